@@ -1,0 +1,3 @@
+//! The trace benchmark.
+
+fn main() {}

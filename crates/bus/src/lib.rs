@@ -1,0 +1,1 @@
+//! Inboxes and who owes whom an answer.

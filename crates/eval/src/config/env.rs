@@ -1,0 +1,23 @@
+//! A copy of the process's surroundings, so that only the command line reads the real ones.
+
+use std::{collections::BTreeMap, ffi::OsString, path::PathBuf};
+
+#[derive(Clone, Default)]
+pub(crate) struct Env {
+    /// The absolute directory that relative paths start from.
+    pub(crate) cwd: PathBuf,
+    pub(crate) variables: BTreeMap<OsString, OsString>,
+}
+
+impl Env {
+    /// A variable's value. An empty one, as CI templates produce, counts as unset.
+    pub(crate) fn get(&self, name: &str) -> Option<&str> {
+        let value = self.variables.get(std::ffi::OsStr::new(name))?.to_str()?.trim();
+        (!value.is_empty()).then_some(value)
+    }
+
+    /// The variables that are valid Unicode.
+    pub(crate) fn text_variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.variables.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()))
+    }
+}

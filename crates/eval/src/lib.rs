@@ -1,0 +1,16 @@
+//! convene runs a team of agents on one question and turns their answer into an exit code that CI
+//! can trust, with a trace that explains it.
+//!
+//! The command line is the interface; [`main`] runs it. To read traces from Rust, use
+//! `convene-trace`. Each module below imports only from those listed after it:
+//! `cli`, `suite`, `modes`, `work`, `agent`, `tools` and `model`, `config`.
+#![allow(dead_code)]
+
+mod cli;
+mod config;
+mod error;
+mod model;
+mod tools;
+mod work;
+
+pub use cli::main;

@@ -1,0 +1,5 @@
+//! The `convene` binary.
+
+fn main() -> std::process::ExitCode {
+    convene::main()
+}

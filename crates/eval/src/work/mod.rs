@@ -1,0 +1,1 @@
+//! Task graphs, gates, workspaces and proposed changes.

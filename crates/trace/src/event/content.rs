@@ -1,0 +1,152 @@
+//! What conversations are made of, in the shapes of Anthropic's Messages API.
+
+use std::{ops::AddAssign, path::PathBuf};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{CallId, is_default};
+
+/// One part of a message.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Block {
+    /// Plain text.
+    Text {
+        /// The text.
+        text: String,
+    },
+    /// A model's reasoning.
+    Thinking {
+        /// The reasoning, which may be empty.
+        thinking: String,
+        /// The provider's seal on it, or empty.
+        #[serde(default)]
+        signature: String,
+    },
+    /// Reasoning that the provider has sealed whole.
+    RedactedThinking {
+        /// The sealed reasoning.
+        data: String,
+    },
+    /// Something that a provider wants back untouched.
+    ProviderData {
+        /// The data, as it came.
+        data: Value,
+    },
+    /// A call to a tool.
+    ToolUse(ToolUse),
+    /// What a call came to.
+    ToolResult(ToolResult),
+}
+
+/// A call to a tool.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
+#[non_exhaustive]
+pub struct ToolUse {
+    /// The call's id.
+    pub id: CallId,
+    /// The tool.
+    pub name: String,
+    /// Its arguments.
+    pub input: Value,
+    /// Why the arguments could not be read. Such a call is never run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[new(default)]
+    pub malformed: Option<String>,
+    /// Something that the provider wants back with the call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[new(default)]
+    pub provider_data: Option<Value>,
+}
+
+/// What a tool call came to.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
+#[non_exhaustive]
+pub struct ToolResult {
+    /// The call.
+    pub tool_use_id: CallId,
+    /// The text that the model saw.
+    pub content: String,
+    /// Whether the call failed.
+    pub is_error: bool,
+    /// A picture that the model saw beside the text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[new(default)]
+    pub image: Option<Image>,
+    /// Whether output was left out.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[new(default)]
+    pub clipped: bool,
+    /// Whether a grant or the sandbox stood in the way.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[new(default)]
+    pub denied: bool,
+    /// The files whose contents it shows, relative to the run's root.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[new(default)]
+    pub looked_at: Vec<PathBuf>,
+}
+
+/// A picture.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
+#[non_exhaustive]
+pub struct Image {
+    /// Such as `image/png`.
+    pub media_type: String,
+    /// The bytes, in base64.
+    pub data: String,
+}
+
+/// A tool as a model is offered it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
+#[non_exhaustive]
+pub struct ToolSpec {
+    /// Its name.
+    pub name: String,
+    /// What it does.
+    pub description: String,
+    /// The JSON Schema of its arguments.
+    pub input_schema: Value,
+}
+
+/// Tokens, in four counts that do not overlap.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Usage {
+    /// Prompt tokens that were neither read from a cache nor written to one.
+    pub input_tokens: u64,
+    /// Prompt tokens written to a cache.
+    pub cache_creation_input_tokens: u64,
+    /// Prompt tokens read from a cache.
+    pub cache_read_input_tokens: u64,
+    /// Tokens of the reply, reasoning included.
+    pub output_tokens: u64,
+}
+
+impl Usage {
+    /// Every token of the prompt.
+    pub fn prompt_tokens(&self) -> u64 {
+        self.input_tokens
+            .saturating_add(self.cache_creation_input_tokens)
+            .saturating_add(self.cache_read_input_tokens)
+    }
+
+    /// Every token, in and out.
+    pub fn total_tokens(&self) -> u64 {
+        self.prompt_tokens().saturating_add(self.output_tokens)
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        let add = |total: &mut u64, more: u64| *total = total.saturating_add(more);
+        add(&mut self.input_tokens, other.input_tokens);
+        add(&mut self.cache_creation_input_tokens, other.cache_creation_input_tokens);
+        add(&mut self.cache_read_input_tokens, other.cache_read_input_tokens);
+        add(&mut self.output_tokens, other.output_tokens);
+    }
+}

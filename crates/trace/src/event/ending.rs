@@ -1,0 +1,215 @@
+//! How a run ends.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{AgentName, Seq, Usage, Verdict, is_default};
+
+/// A budget that ran out.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
+#[non_exhaustive]
+pub struct Limit {
+    /// Which.
+    pub limit: LimitKind,
+    /// Its size: a count, US dollars or seconds.
+    pub allowed: f64,
+    /// How much was spent, in the same unit.
+    pub used: f64,
+    /// Whose, for a limit that is not the whole run's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[new(default)]
+    pub agent: Option<AgentName>,
+}
+
+/// A budget, under the name of its flag.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum LimitKind {
+    /// One agent's model calls.
+    #[serde(rename = "max-turns")]
+    MaxTurns,
+    /// Messages on the bus.
+    #[serde(rename = "max-messages")]
+    MaxMessages,
+    /// Tokens.
+    #[serde(rename = "max-tokens")]
+    MaxTokens,
+    /// US dollars.
+    #[serde(rename = "max-cost")]
+    MaxCost,
+    /// Running time.
+    Timeout,
+    /// Cycles of a loop.
+    #[serde(rename = "max-cycles")]
+    MaxCycles,
+    /// Rounds of planning.
+    Rounds,
+    /// Messages in planning.
+    #[serde(rename = "planning-messages")]
+    PlanningMessages,
+    /// Time for planning.
+    #[serde(rename = "planning-timeout")]
+    PlanningTimeout,
+}
+
+display_as_serialized!(LimitKind);
+
+/// How a run ended.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Outcome {
+    /// It concluded with success.
+    Success,
+    /// It concluded with failure.
+    Failure,
+    /// A budget ran out first.
+    Budget,
+    /// Nobody had anything more to do, and there was no verdict.
+    Stalled,
+    /// A person or a signal stopped it.
+    Cancelled,
+    /// It could not go on.
+    Error,
+    /// It waits for a person's decision.
+    Paused,
+}
+
+display_as_serialized!(Outcome);
+
+/// The last line of a run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
+#[non_exhaustive]
+pub struct Summary {
+    /// How it ended.
+    pub outcome: Outcome,
+    /// Whether the outcome is `success`.
+    pub success: bool,
+    /// The lead's reasons, or the cause.
+    pub summary: String,
+    /// `success` or `failure`; null when the run did not conclude.
+    #[serde(default)]
+    #[new(default)]
+    pub verdict: Option<Outcome>,
+    /// Model calls, by all agents.
+    #[serde(default)]
+    #[new(default)]
+    pub turns: u32,
+    /// Each participant's last vote.
+    #[serde(default)]
+    #[new(default)]
+    pub votes: Vec<Vote>,
+    /// What the run spent, resumed parts included.
+    #[serde(default)]
+    #[new(default)]
+    pub totals: Spend,
+    /// What each agent spent.
+    #[serde(default)]
+    #[new(default)]
+    pub agents: Vec<AgentSpend>,
+    /// `budget` or `error`, for a failure that comes of a missing answer and not of a no-go.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[new(default)]
+    pub cause: Option<Outcome>,
+    /// What a reader should weigh, such as a success over a no-go.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[new(default)]
+    pub flags: Vec<String>,
+    /// The changed files that no model looked at.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[new(default)]
+    pub unread: Vec<PathBuf>,
+    /// Running time, less any wait for a person.
+    #[serde(default)]
+    #[new(default)]
+    pub duration_ms: u64,
+}
+
+/// Where one participant stands.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
+#[non_exhaustive]
+pub struct Vote {
+    /// The participant.
+    pub agent: AgentName,
+    /// Whether success needs its go.
+    pub required: bool,
+    /// Its latest vote; null when it has none.
+    #[serde(default)]
+    #[new(default)]
+    pub verdict: Option<Verdict>,
+    /// The words of that vote, or else of its last answer to the lead.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[new(default)]
+    pub message: Option<String>,
+    /// The record that holds those words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[new(default)]
+    pub seq: Option<Seq>,
+    /// What weakens it: denials, clipped output, a digest, a last turn.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[new(default)]
+    pub notes: Vec<String>,
+}
+
+/// What one agent spent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
+#[non_exhaustive]
+pub struct AgentSpend {
+    /// The agent.
+    pub name: AgentName,
+    /// Its share.
+    pub spend: Spend,
+}
+
+/// Model calls and what they cost.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Spend {
+    /// Replies, reused ones included.
+    pub turns: u32,
+    /// Tokens that were paid for.
+    #[serde(flatten)]
+    pub usage: Usage,
+    /// US dollars; null when a price is unknown.
+    pub cost_usd: Option<f64>,
+    /// Replies that came from a recording.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reused_turns: u32,
+    /// What those had cost, where known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub saved_usd: Option<f64>,
+}
+
+impl Default for Spend {
+    fn default() -> Self {
+        Self {
+            turns: 0,
+            usage: Usage::default(),
+            cost_usd: Some(0.0),
+            reused_turns: 0,
+            saved_usd: None,
+        }
+    }
+}
+
+impl Spend {
+    /// Counts one reply.
+    pub fn add(&mut self, reply: &super::Assistant) {
+        self.turns = self.turns.saturating_add(1);
+        self.usage += reply.message.usage;
+        self.cost_usd = self.cost_usd.zip(reply.cost_usd).map(|(sum, cost)| sum + cost);
+        if let Some(reused) = &reply.reused {
+            self.reused_turns = self.reused_turns.saturating_add(1);
+            if let Some(cost) = reused.cost_usd {
+                *self.saved_usd.get_or_insert(0.0) += cost;
+            }
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! Names and numbers that must not be mistaken for one another.
+
+use std::{borrow::Borrow, fmt, sync::Arc};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+macro_rules! text_id {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+        #[serde(transparent)]
+        pub struct $name(Arc<str>);
+
+        impl $name {
+            /// The id as it is written.
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl From<&str> for $name {
+            fn from(text: &str) -> Self {
+                Self(text.into())
+            }
+        }
+
+        impl From<String> for $name {
+            fn from(text: String) -> Self {
+                Self(text.into())
+            }
+        }
+
+        impl Borrow<str> for $name {
+            fn borrow(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+    };
+}
+
+macro_rules! number_id {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+        #[serde(transparent)]
+        pub struct $name(pub u64);
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+    };
+}
+
+text_id! {
+    /// An agent's name on the bus and in the trace.
+    AgentName
+}
+text_id! {
+    /// One of an agent's conversations, unique in its run.
+    ConversationId
+}
+text_id! {
+    /// A tool call, unique in its conversation.
+    CallId
+}
+text_id! {
+    /// Why an agent was woken, such as `round-2`; unique in its conversation.
+    Cue
+}
+text_id! {
+    /// A task of a plan.
+    TaskId
+}
+text_id! {
+    /// A run.
+    RunId
+}
+number_id! {
+    /// A record's place in its trace.
+    Seq
+}
+number_id! {
+    /// One question to one agent, counted from 1.
+    AskId
+}
+number_id! {
+    /// One opening of a gate, counted from 1.
+    GateId
+}
+
+impl AgentName {
+    /// The source of the events that no agent writes.
+    pub const ORCHESTRATOR: &str = "orchestrator";
+}

@@ -1,0 +1,136 @@
+//! What a trace is made of, as convene writes it.
+//!
+//! Agents write `system`, `assistant`, `user` and `result` events in fit-eval's shapes, and the
+//! orchestrator writes the rest. Later versions may add events and fields, so the structs are
+//! built with `new` and their optional fields set afterwards.
+
+/// Shows an enum's variant to people under the name that it has in a trace.
+macro_rules! display_as_serialized {
+    ($name:ident) => {
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                self.serialize(f)
+            }
+        }
+    };
+}
+
+mod agent;
+mod bus;
+mod content;
+mod ending;
+mod ids;
+mod session;
+mod work;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use agent::*;
+pub use bus::*;
+pub use content::*;
+pub use ending::*;
+pub use ids::*;
+pub use session::*;
+pub use work::*;
+
+/// The format that this version writes, and the newest that it reads.
+pub const FORMAT: u32 = 1;
+
+/// One line of a trace.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
+#[non_exhaustive]
+pub struct Record {
+    /// The agent that wrote the event, or `orchestrator`.
+    pub source: AgentName,
+    /// The line's number, from 0, with no gaps.
+    pub seq: Seq,
+    /// When it was written, in UTC.
+    #[schemars(with = "String")]
+    pub ts: jiff::Timestamp,
+    /// What happened.
+    pub event: Event,
+}
+
+/// Something that happened in a run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Event {
+    /// The first line: everything the run was set up with.
+    SessionStart(Box<SessionStart>),
+    /// Another process took the run up.
+    Resumed(Resumed),
+    /// Something a person should know, which does not stop the run.
+    Warning(Warning),
+    /// An agent's conversation was opened.
+    AgentStart(AgentStart),
+    /// An agent woke, retried a model call or began a command.
+    System(System),
+    /// A model's reply.
+    Assistant(Assistant),
+    /// Text or a tool result given to a model.
+    User(User),
+    /// A wake-up ended.
+    Result(WakeResult),
+    /// A conversation was replaced by a digest of it.
+    Digest(Digest),
+    /// A tool call was refused, or a command ran into the sandbox.
+    Denial(Denial),
+    /// A check's command began.
+    CheckStart(CheckStart),
+    /// A round began.
+    Round(Round),
+    /// An agent put a message on the bus.
+    Message(Message),
+    /// A round ended and its messages were delivered.
+    Delivery(Delivery),
+    /// An agent was reminded of what it owes.
+    Reminder(Reminder),
+    /// An agent did not do what it owed, even when reminded.
+    ProtocolViolation(ProtocolViolation),
+    /// The lead's Conclude was accepted.
+    Conclusion(Conclusion),
+    /// A budget ran out.
+    Limit(Limit),
+    /// A person said something to the run.
+    Tell(Tell),
+    /// The run entered a phase.
+    Phase(PhaseChange),
+    /// A new version of the plan.
+    Plan(Plan),
+    /// A planner's vote on one version.
+    PlanVote(PlanVote),
+    /// The recap that opens review.
+    Recap(Recap),
+    /// The run waits for a decision.
+    Gate(Gate),
+    /// The decision at a gate.
+    Decision(Decision),
+    /// The workspace was set up.
+    Workspace(Workspace),
+    /// A task changed state.
+    Task(TaskChange),
+    /// An agent's report on its task.
+    Report(Report),
+    /// What a task or a cycle really changed.
+    Changes(Changes),
+    /// A cycle of the loop began.
+    Cycle(Cycle),
+    /// The Manager's decision.
+    Decide(Decide),
+    /// The result of the verification command.
+    Verification(Verification),
+    /// The Reviewer's review.
+    Review(Review),
+    /// How the run ended. It counts only as the last line.
+    Summary(Box<Summary>),
+    /// An event of a later version.
+    #[serde(other)]
+    #[schemars(skip)]
+    Unknown,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,1 @@
+//! Traces in other forms: SQLite, Mermaid, JSON Schema.

@@ -1,0 +1,19 @@
+//! The trace of a convene run: one JSON object a line, each an event that happened once.
+//!
+//! - [`event`] has the types. A [`Record`](event::Record) is one line.
+//! - [`TraceWriter`] appends records under a lock, with secrets taken out by a [`Redactor`].
+#![forbid(unsafe_code)]
+
+pub mod event;
+pub mod explain;
+pub mod export;
+pub mod page;
+pub mod query;
+pub mod read;
+mod redact;
+mod text;
+mod writer;
+
+pub use redact::Redactor;
+pub use text::{one_line, printable};
+pub use writer::{TraceWriter, WriteError};

@@ -1,0 +1,1 @@
+//! Filters and views over traces.

@@ -1,0 +1,1 @@
+//! Reads traces: ours, fit-eval's and raw Claude Code streams.

@@ -1,0 +1,11 @@
+//! End-to-end tests of the binary, linked as one target.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, unreachable_pub, dead_code)]
+
+mod config;
+mod providers;
+mod support;
+mod tools;
+mod trace_explain;
+mod trace_page;
+mod trace_verbs;
+mod work;

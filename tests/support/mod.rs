@@ -1,0 +1,4 @@
+//! What the end-to-end tests and the benchmarks share.
+
+pub mod project;
+pub mod server;

@@ -1,0 +1,1 @@
+//! A strict loopback model server.
