@@ -2,7 +2,9 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, unreachable_pub, dead_code)]
 
 mod config;
+mod cycle;
 mod providers;
+mod suite;
 mod support;
 mod tools;
 mod trace_explain;

@@ -10,6 +10,7 @@ mod cli;
 mod config;
 mod error;
 mod model;
+mod suite;
 mod tools;
 mod work;
 

@@ -4,6 +4,7 @@ mod console;
 mod dashboard;
 mod exit;
 mod setup;
+mod suite;
 mod trace;
 mod work;
 
@@ -32,6 +33,8 @@ enum Command {
     #[command(flatten)]
     Work(work::Command),
     #[command(flatten)]
+    Suite(suite::Command),
+    #[command(flatten)]
     Setup(setup::Command),
 }
 
@@ -41,6 +44,7 @@ pub fn main() -> ExitCode {
     let exit = environment().and_then(|env| match command {
         Command::Trace(args) => trace::run(args, &env),
         Command::Work(command) => work::run(command, &env),
+        Command::Suite(command) => suite::run(command, &env),
         Command::Setup(command) => setup::run(command, &env),
     });
     exit.unwrap_or_else(|error| {

@@ -1,0 +1,1 @@
+//! Repeated runs, expectations and statistics.
