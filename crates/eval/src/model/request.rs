@@ -53,3 +53,16 @@ pub(crate) enum FailureKind {
     Overflow,
     Other,
 }
+
+impl Request<'_> {
+    /// The model as its provider knows it.
+    pub(super) fn model_name(&self) -> &str {
+        super::split(self.model).1
+    }
+}
+
+impl Failure {
+    pub(super) fn other(message: String) -> Self {
+        Self { kind: FailureKind::Other, message }
+    }
+}

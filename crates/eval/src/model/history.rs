@@ -1,0 +1,91 @@
+//! A conversation in the form that every API accepts: the two sides in turn, from the user's to
+//! the user's, and no text that is blank.
+//!
+//! A message depends only on the entries up to its end. Caches and thinking signatures are bound to
+//! all that precedes them, so what has been answered must never be written differently.
+
+use convene_trace::event::{Block, Image, ToolResult};
+
+use super::Entry;
+
+const NO_REPLY: &str = "(no reply)";
+const NO_OUTPUT: &str = "(no output)";
+const GO_ON: &str = "Go on.";
+
+pub(super) enum Message<'a> {
+    User { results: Vec<&'a ToolResult>, prompts: Vec<&'a str> },
+    Assistant(Vec<&'a Block>),
+}
+
+pub(super) fn messages(history: &[Entry]) -> Vec<Message<'_>> {
+    static BLANK: std::sync::LazyLock<Block> =
+        std::sync::LazyLock::new(|| Block::Text { text: NO_REPLY.to_owned() });
+
+    let mut messages = Vec::new();
+    let (mut results, mut prompts) = (Vec::new(), Vec::new());
+    for entry in history {
+        match entry {
+            Entry::Prompt(text) if is_blank(text) => {}
+            Entry::Prompt(text) => prompts.push(text.as_str()),
+            Entry::Result(result) => results.push(result),
+            Entry::Reply(blocks) => {
+                messages.push(user(std::mem::take(&mut results), std::mem::take(&mut prompts)));
+                let blocks = sendable(blocks);
+                messages.push(Message::Assistant(if blocks.is_empty() {
+                    vec![&BLANK]
+                } else {
+                    blocks
+                }));
+            }
+        }
+    }
+    messages.push(user(results, prompts));
+    messages
+}
+
+fn user<'a>(results: Vec<&'a ToolResult>, mut prompts: Vec<&'a str>) -> Message<'a> {
+    if results.is_empty() && prompts.is_empty() {
+        prompts.push(GO_ON);
+    }
+    Message::User { results, prompts }
+}
+
+/// Reasoning that leads to neither text nor a call is refused too.
+fn sendable(blocks: &[Block]) -> Vec<&Block> {
+    let mut blocks: Vec<_> = blocks
+        .iter()
+        .filter(|block| !matches!(block, Block::Text { text } if is_blank(text)))
+        .collect();
+    let last =
+        blocks.iter().rposition(|block| matches!(block, Block::Text { .. } | Block::ToolUse(_)));
+    blocks.truncate(last.map_or(0, |last| last + 1));
+    blocks
+}
+
+pub(super) fn is_blank(text: &str) -> bool {
+    // Wider than Unicode's white space, since servers differ on what they strip.
+    text.chars()
+        .all(|c| c.is_whitespace() || c.is_control() || matches!(c, '\u{200b}' | '\u{feff}'))
+}
+
+pub(super) fn result_text(result: &ToolResult) -> &str {
+    if is_blank(&result.content) { NO_OUTPUT } else { &result.content }
+}
+
+/// For APIs whose tool results have no error flag.
+pub(super) fn flagged_result_text(result: &ToolResult) -> std::borrow::Cow<'_, str> {
+    let text = result_text(result);
+    if result.is_error { format!("Error: {text}").into() } else { text.into() }
+}
+
+pub(super) fn data_url(image: &Image) -> String {
+    format!("data:{};base64,{}", image.media_type, image.data)
+}
+
+/// The results that carry a picture.
+pub(super) fn pictures(history: &[Entry]) -> impl Iterator<Item = (&ToolResult, &Image)> {
+    history.iter().filter_map(|entry| match entry {
+        Entry::Result(result) => Some((result, result.image.as_ref()?)),
+        _ => None,
+    })
+}
