@@ -1,0 +1,109 @@
+//! A task graph that a person wrote, in YAML front matter or in Markdown.
+
+mod front;
+mod line;
+mod markdown;
+#[cfg(test)]
+mod tests;
+
+use std::path::{Path, PathBuf};
+
+use convene_trace::event::{Plan, PlannedTask};
+
+use super::graph::{Draft, Flaw, Team, validate};
+use crate::{
+    config::text,
+    error::{Context, Error, Result},
+};
+
+/// A runbook that has been read, and not yet held against a team.
+#[derive(Debug)]
+pub(crate) struct Runbook {
+    file: PathBuf,
+    /// All that it says outside its tasks.
+    prose: String,
+    drafts: Vec<Draft>,
+    source: Source,
+}
+
+#[derive(Debug)]
+enum Source {
+    /// The YAML, below as many blank lines as put it where it is in the file.
+    FrontMatter(String),
+    /// The line of each task.
+    Markdown(Vec<usize>),
+}
+
+/// An error, and the line that it is on.
+type Misread = (usize, Error);
+
+impl Runbook {
+    /// Reads the whole `text` of a file. `file` only names it in errors.
+    pub(crate) fn parse(text: &str, file: &Path) -> Result<Self> {
+        let document = text::split(text, file)?;
+        let located = |(line, error)| locate(error, file, Some(line));
+        let is_yaml = file.extension().is_some_and(|it| it == "yaml" || it == "yml");
+        let (yaml, body) = match document.front {
+            Some(front) => ("\n".repeat(document.front_line - 1) + front, document.body),
+            None if is_yaml => (text.to_owned(), ""),
+            None => (String::new(), document.body),
+        };
+        let (prose, drafts, source) = match front::tasks(&yaml).map_err(located)? {
+            Some(drafts) => {
+                markdown::refuse_tasks(body, document.body_line).map_err(located)?;
+                (body.trim().to_owned(), drafts, Source::FrontMatter(yaml))
+            }
+            None => {
+                let read = markdown::read(body, document.body_line).map_err(located)?;
+                (read.prose, read.drafts, Source::Markdown(read.lines))
+            }
+        };
+        if drafts.is_empty() {
+            return Err(Error::new(format_args!("{} has no tasks", file.display())).hint(
+                "write each as `- Task 1: @owner - What to do`, or list them under `tasks:` in the \
+                 front matter",
+            ));
+        }
+        Ok(Self { file: file.to_owned(), prose, drafts, source })
+    }
+
+    /// The owners that it names, each once, in order.
+    pub(crate) fn owners(&self) -> Vec<String> {
+        let mut owners: Vec<String> = Vec::new();
+        for owner in self.drafts.iter().filter_map(Draft::owner) {
+            if !owners.iter().any(|known| known.eq_ignore_ascii_case(owner)) {
+                owners.push(owner.to_owned());
+            }
+        }
+        owners
+    }
+
+    /// Its tasks as the first version of a plan, unless `team` cannot carry them out.
+    pub(crate) fn plan(&self, team: &Team) -> Result<Plan> {
+        let tasks = validate(&self.drafts, team).map_err(|Flaw { place, error }| {
+            let line = match &self.source {
+                Source::FrontMatter(yaml) => front::line_of_task(yaml, place),
+                Source::Markdown(lines) => lines.get(place).copied(),
+            };
+            locate(error, &self.file, line)
+        })?;
+        Ok(Plan::new(1, self.prose.clone(), tasks))
+    }
+}
+
+fn locate(mut error: Error, file: &Path, line: Option<usize>) -> Error {
+    let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+    error.message = format!("{}{line}: {}", file.display(), error.message);
+    error
+}
+
+/// A runbook that reads back as these tasks. Front matter holds any title and detail as it is.
+pub(crate) fn export(prose: &str, tasks: &[PlannedTask]) -> Result<String> {
+    let tasks = serde_yaml::to_string(tasks).context("cannot write the tasks")?;
+    let prose = match markdown::refuse_tasks(prose, 1) {
+        Ok(()) => prose.to_owned(),
+        // As a quotation, it no longer reads as a second list of tasks.
+        Err(_) => prose.lines().map(|line| format!("> {line}\n")).collect(),
+    };
+    Ok(format!("---\nmode: runbook\ntasks:\n{tasks}---\n\n{prose}").trim_end().to_owned() + "\n")
+}

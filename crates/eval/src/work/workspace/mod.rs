@@ -1,0 +1,77 @@
+//! Where approved work goes, and the private copies that it is made in.
+//!
+//! Every step can be taken again with the same result, since a run may be killed between a step
+//! and the event that records it. Every step blocks; call it through [`Workspace::with`].
+
+mod apply;
+mod changes;
+mod copy;
+mod site;
+pub(super) mod store;
+#[cfg(test)]
+pub(super) mod tests;
+
+use std::{fs::File, path::PathBuf, sync::Arc};
+
+use convene_trace::event::{self, WorkspaceKind};
+
+#[allow(unused_imports)]
+pub(crate) use apply::Applied;
+pub(crate) use site::Site;
+use store::Store;
+
+use crate::error::{Context, Result};
+
+/// A workspace that this process holds, until the last clone is dropped.
+#[derive(Clone)]
+pub(crate) struct Workspace {
+    site: Site,
+    store: Store,
+    /// The commit that the run's work starts from.
+    origin: String,
+    /// Holds each private copy, beside the index by which its changes are found.
+    copies: PathBuf,
+    hold: Arc<Hold>,
+}
+
+enum Hold {
+    /// Keeps other runs out.
+    Lock(#[expect(dead_code, reason = "held until dropped")] File),
+    /// A replay's, whose commits go to a throwaway repository and whose files go nowhere.
+    Rehearsal(#[expect(dead_code, reason = "held until dropped")] tempfile::TempDir),
+}
+
+impl Workspace {
+    /// Takes a step on another thread, so that timers, signals and other agents go on.
+    pub(crate) async fn with<T: Send + 'static>(
+        &self,
+        step: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let workspace = self.clone();
+        off_thread(move || step(&workspace)).await
+    }
+
+    /// The commit that holds all approved work.
+    pub(crate) fn head(&self) -> Result<String> {
+        self.store.git.run(["rev-parse", "--verify", &self.site.branch_ref()])
+    }
+
+    /// The event that records it.
+    pub(crate) fn event(&self) -> event::Workspace {
+        let Site { kind, branch, .. } = &self.site;
+        let mut event = event::Workspace::new(*kind, self.site.shown_dir(), self.origin.clone());
+        event.branch =
+            (*kind == WorkspaceKind::Worktree && !self.is_rehearsal()).then(|| branch.clone());
+        event
+    }
+
+    fn is_rehearsal(&self) -> bool {
+        matches!(*self.hold, Hold::Rehearsal(_))
+    }
+}
+
+pub(crate) async fn off_thread<T: Send + 'static>(
+    step: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(step).await.context("a step in the workspace was cut short")?
+}
