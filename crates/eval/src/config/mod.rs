@@ -1,8 +1,35 @@
 //! Profiles, session files and flags, checked and turned into a run's setup.
 
+mod base;
+mod catalog;
 mod env;
+mod flag;
+mod front;
 pub(crate) mod git;
+mod grants;
+mod model;
+mod options;
+mod paths;
+mod prepare;
+mod profile;
+mod root;
+mod roster;
+mod scripts;
+mod session;
+mod settings;
+pub(crate) mod shipped;
 pub(crate) mod text;
+mod work;
 
 #[allow(unused_imports)]
-pub(crate) use env::Env;
+pub(crate) use {
+    base::{resolve_base, revision},
+    env::Env,
+    options::{BudgetFlags, Format, ReportFlags, RunOptions},
+    paths::find_root,
+    prepare::{Setup, prepare},
+    root::ConfigRoot,
+    roster::local_member,
+    session::{SourceFile, session_mode},
+    settings::Settings,
+};

@@ -1,0 +1,177 @@
+//! Finds a profile by path, by file stem or by `name`.
+
+use std::{
+    cell::OnceCell,
+    path::{Path, PathBuf},
+};
+
+use super::{
+    flag::Given,
+    front::{Place, key_of},
+    paths::Paths,
+    profile::{MAX_BYTES, Profile},
+    shipped, text,
+};
+use crate::error::{Error, Result};
+
+/// The folders to look in, nearest first. The built-in profiles come after them all.
+pub(super) struct Catalog<'a> {
+    paths: &'a Paths<'a>,
+    shelves: Vec<Shelf>,
+}
+
+/// One folder with its subfolders, which is read only as far as a search needs.
+struct Shelf {
+    dir: PathBuf,
+    files: OnceCell<Vec<PathBuf>>,
+    names: OnceCell<Vec<Option<String>>>,
+}
+
+impl<'a> Catalog<'a> {
+    /// The profiles of `profiles_dir`, or else those from `start` up to its repository's root.
+    pub(super) fn new(
+        paths: &'a Paths<'a>,
+        profiles_dir: Option<&Given<PathBuf>>,
+        start: &Path,
+    ) -> Result<Self> {
+        let dirs = if let Some(given) = profiles_dir {
+            let dir = paths.input(&given.value, given.folder());
+            if !paths.on_disk(&dir).is_dir() {
+                return Err(given.blame(paths.missing("directory", &dir)));
+            }
+            vec![dir]
+        } else {
+            let inside = start.starts_with(paths.root());
+            let top = if inside { paths.root().into() } else { super::find_root(start, paths.env) };
+            let above = start.ancestors().take_while(|dir| *dir == start || dir.starts_with(&top));
+            above.flat_map(|dir| [dir.join(".claude/agents"), dir.join("agents")]).collect()
+        };
+        let shelf = |dir| Shelf { dir, files: OnceCell::new(), names: OnceCell::new() };
+        Ok(Self { paths, shelves: dirs.into_iter().map(shelf).collect() })
+    }
+
+    /// The profile that a flag names, or a file at `place`.
+    pub(super) fn find(&self, name: &str, place: Option<&Place>) -> Result<Profile> {
+        let blame = |error| place.iter().fold(error, |error, place| place.blame(error));
+        if is_path(name) {
+            let path = self.paths.input(Path::new(name), place.map(|place| place.folder.as_path()));
+            if self.paths.on_disk(&path).is_file() {
+                return load(&path, self.paths);
+            }
+            if name.starts_with(['/', '.']) {
+                return Err(blame(self.paths.missing("profile", &path)));
+            }
+        }
+        let bare = name.strip_suffix(".md").unwrap_or(name);
+        for shelf in &self.shelves {
+            if let Some(path) = shelf.find(bare, self.paths).map_err(blame)? {
+                return load(&path, self.paths);
+            }
+        }
+        if is_path(name) {
+            let path = self.paths.input(Path::new(name), place.map(|place| place.folder.as_path()));
+            return Err(blame(self.paths.missing("profile", &path)));
+        }
+        built_in(name, self.paths).unwrap_or_else(|| Err(blame(self.unknown(name))))
+    }
+
+    /// The file of every profile on the shelves.
+    pub(super) fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.shelves.iter().flat_map(|shelf| shelf.files(self.paths))
+    }
+
+    fn unknown(&self, name: &str) -> Error {
+        let stems = self.files().filter_map(|file| file.file_stem()?.to_str());
+        let names = self.shelves.iter().flat_map(|shelf| shelf.names(self.paths)).flatten();
+        let shipped: Vec<_> = shipped::profiles().collect();
+        let valid =
+            stems.chain(names.map(String::as_str)).chain(shipped.iter().map(|file| file.name()));
+        let dirs: Vec<String> = self
+            .shelves
+            .iter()
+            .map(|shelf| self.paths.shown(&shelf.dir).display().to_string())
+            .collect();
+        let revision =
+            if self.paths.config.commit().is_some() { " as of --config-ref" } else { "" };
+        Error::new(format_args!("there is no profile `{name}`")).suggest(name, valid).hint(
+            format_args!(
+                "convene looked in {}{revision}, and at its built-in profiles",
+                dirs.join(", ")
+            ),
+        )
+    }
+}
+
+impl Shelf {
+    fn find(&self, name: &str, paths: &Paths) -> Result<Option<PathBuf>> {
+        let file = format!("{name}.md");
+        if paths.on_disk(&self.dir.join(&file)).is_file() {
+            return Ok(Some(paths.join(&self.dir, Path::new(&file))));
+        }
+        let files = self.files(paths);
+        let mut found: Vec<&PathBuf> = files.iter().filter(|path| path.ends_with(&file)).collect();
+        if found.is_empty() {
+            let named = files.iter().zip(self.names(paths));
+            found.extend(
+                named.filter(|(_, own)| own.as_deref() == Some(name)).map(|(path, _)| path),
+            );
+        }
+        match found.as_slice() {
+            [] => Ok(None),
+            [path] => Ok(Some((*path).clone())),
+            [first, second, ..] => Err(Error::new(format_args!(
+                "`{name}` names both {} and {}",
+                paths.shown(first).display(),
+                paths.shown(second).display()
+            ))
+            .hint("give the path of the one that you mean")),
+        }
+    }
+
+    fn files(&self, paths: &Paths) -> &[PathBuf] {
+        self.files.get_or_init(|| {
+            let on_disk = paths.on_disk(&self.dir);
+            let walk = ignore::WalkBuilder::new(&on_disk)
+                .standard_filters(false)
+                .hidden(true)
+                .follow_links(true)
+                .filter_entry(|entry| entry.file_name() != "node_modules")
+                .sort_by_file_name(Ord::cmp)
+                .build();
+            walk.flatten()
+                .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
+                .filter(|entry| entry.path().extension().is_some_and(|end| end == "md"))
+                .filter_map(|entry| Some(self.dir.join(entry.path().strip_prefix(&on_disk).ok()?)))
+                .collect()
+        })
+    }
+
+    /// Each file's `name`. A broken file is found too, so that its error is seen.
+    fn names(&self, paths: &Paths) -> &[Option<String>] {
+        let name = |path: &PathBuf| {
+            let text = text::read(&paths.on_disk(path), MAX_BYTES).ok()?;
+            let front =
+                text::split(&text, path).map_or(Some(text.as_str()), |parts| parts.front)?;
+            let (_, name) = front.lines().filter_map(key_of).find(|(key, _)| *key == "name")?;
+            Some(name.split(" #").next()?.trim().trim_matches(['"', '\'']).to_owned())
+        };
+        self.names.get_or_init(|| self.files(paths).iter().map(name).collect())
+    }
+}
+
+pub(super) fn is_path(name: &str) -> bool {
+    name.contains('/') || name.ends_with(".md")
+}
+
+pub(super) fn load(path: &Path, paths: &Paths) -> Result<Profile> {
+    let text = text::read(&paths.on_disk(path), MAX_BYTES)?;
+    let folder = path.parent().unwrap_or(path).into();
+    let profile = Profile::parse(&text, Place { file: paths.shown(path), folder, line: 1 })?;
+    Ok(Profile { path: Some(path.into()), ..profile })
+}
+
+pub(super) fn built_in(name: &str, paths: &Paths) -> Option<Result<Profile>> {
+    let file = shipped::profile(name)?;
+    let place = Place { file: file.path.clone(), folder: paths.root().into(), line: 1 };
+    Some(Profile::parse(&file.text(), place))
+}

@@ -1,0 +1,137 @@
+//! Where a path that a person wrote leads, and how it is written back.
+
+use std::path::{Component, Path, PathBuf};
+
+use super::{ConfigRoot, Env, flag::Given};
+use crate::error::{Error, Result};
+
+/// The root of the repository that holds `dir`, or `dir` itself outside one.
+pub(crate) fn find_root(dir: &Path, env: &Env) -> PathBuf {
+    let dir = absolute(dir, &env.cwd, env);
+    let dir = dir.canonicalize().unwrap_or(dir);
+    let ceilings: Vec<&Path> =
+        env.get("GIT_CEILING_DIRECTORIES").unwrap_or_default().split(':').map(Path::new).collect();
+    let mut above = dir.ancestors().take_while(|above| *above == dir || !ceilings.contains(above));
+    above.find(|above| is_repository(above)).unwrap_or(&dir).into()
+}
+
+pub(super) fn is_repository(root: &Path) -> bool {
+    let git = root.join(".git");
+    git.is_file() || git.join("HEAD").exists()
+}
+
+/// `path` from `base`, with `~`, `.` and `..` worked out. No link is followed.
+pub(super) fn absolute(path: &Path, base: &Path, env: &Env) -> PathBuf {
+    // A shell leaves the tilde of `--flag=~/x` alone.
+    let joined = match (path.strip_prefix("~"), env.get("HOME")) {
+        (Ok(rest), Some(home)) => Path::new(home).join(rest),
+        _ => base.join(path),
+    };
+    joined.components().fold(PathBuf::new(), |mut path, component| {
+        if component == Component::ParentDir {
+            path.pop();
+        } else {
+            path.push(component);
+        }
+        path
+    })
+}
+
+/// The surroundings of one run. Paths here are in the working tree until [`Paths::on_disk`].
+pub(super) struct Paths<'a> {
+    pub(super) env: &'a Env,
+    pub(super) config: &'a ConfigRoot,
+}
+
+impl Paths<'_> {
+    pub(super) fn root(&self) -> &Path {
+        self.config.working_tree()
+    }
+
+    pub(super) fn in_repository(&self) -> bool {
+        is_repository(self.root())
+    }
+
+    /// `path` from `base`. Links are followed only as far as the root: one inside the repository
+    /// may be a pull request's, and must not lead `--config-ref` astray.
+    pub(super) fn join(&self, base: &Path, path: &Path) -> PathBuf {
+        let path = absolute(path, base, self.env);
+        if path.starts_with(self.root()) {
+            return path;
+        }
+        let entries = path.ancestors().filter_map(|above| {
+            let real = above.canonicalize().ok().filter(|real| real.starts_with(self.root()))?;
+            Some(real.join(path.strip_prefix(above).ok()?).components().collect())
+        });
+        entries.last().unwrap_or(path)
+    }
+
+    /// A file to read: from the current directory for a flag; for a file in `folder`, from that
+    /// folder, else from the root.
+    pub(super) fn input(&self, path: &Path, folder: Option<&Path>) -> PathBuf {
+        let Some(folder) = folder else { return self.join(&self.env.cwd, path) };
+        let beside = self.join(folder, path);
+        let from_root = self.join(self.root(), path);
+        if !self.on_disk(&beside).exists() && self.on_disk(&from_root).exists() {
+            return from_root;
+        }
+        beside
+    }
+
+    /// A place to work or write: from the current directory for a flag, from the root for a file.
+    pub(super) fn place(&self, given: &Given<PathBuf>) -> PathBuf {
+        let base = if given.place.is_some() { self.root() } else { &self.env.cwd };
+        self.join(base, &given.value)
+    }
+
+    /// A place to work that must exist.
+    pub(super) fn directory(&self, given: &Given<PathBuf>) -> Result<PathBuf> {
+        let dir = self.place(given);
+        if !dir.is_dir() {
+            return Err(given.blame(self.missing("directory", &dir)));
+        }
+        Ok(dir)
+    }
+
+    /// Where configuration at `path` is read from.
+    pub(super) fn on_disk(&self, path: &Path) -> PathBuf {
+        path.strip_prefix(self.root()).map_or(path.into(), |rest| self.config.path().join(rest))
+    }
+
+    /// `path` as a trace holds it.
+    pub(super) fn recorded(&self, path: &Path) -> PathBuf {
+        relative(path, self.root())
+    }
+
+    /// `path` as a person would write it.
+    pub(super) fn shown(&self, path: &Path) -> PathBuf {
+        relative(path, &self.env.cwd)
+    }
+
+    /// Says that there is no `kind` at `path`, and what there is nearby.
+    pub(super) fn missing(&self, kind: &str, path: &Path) -> Error {
+        let shown = self.shown(path);
+        let mut error = Error::new(format_args!("there is no {kind} {}", shown.display()));
+        if self.config.commit().is_some() && path.exists() {
+            return error.hint("it is not in the revision that --config-ref names");
+        }
+        // The slip is in the first name of the path that does not exist.
+        if let Some(slip) = path.ancestors().take_while(|above| !above.exists()).last()
+            && let Some(Ok(beside)) = slip.parent().map(Path::read_dir)
+        {
+            let names: Vec<String> =
+                beside.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect();
+            let given = slip.file_name().unwrap_or_default().to_string_lossy();
+            error = error.suggest(&given, names.iter().map(String::as_str));
+        }
+        error
+    }
+}
+
+fn relative(path: &Path, base: &Path) -> PathBuf {
+    match path.strip_prefix(base) {
+        Ok(rest) if rest.as_os_str().is_empty() => ".".into(),
+        Ok(rest) => rest.into(),
+        Err(_) => path.into(),
+    }
+}

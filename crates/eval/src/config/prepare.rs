@@ -1,0 +1,147 @@
+//! From flags and files to everything that a run starts with, checked before any model call.
+
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+    thread,
+};
+
+use convene_trace::event::{Base, Member, Mode, Role, RunId, SessionStart};
+
+use super::{
+    ConfigRoot, Env, RunOptions, Settings, SourceFile, base, find_root,
+    flag::{Flag, Given},
+    paths::{Paths, is_repository},
+    roster::Roster,
+    session, work,
+};
+use crate::error::{Error, Result};
+
+const CONCURRENCY: u32 = 8;
+
+#[derive(Debug)]
+pub(crate) struct Setup {
+    pub(crate) start: SessionStart,
+    pub(crate) options: RunOptions,
+    pub(crate) config_root: ConfigRoot,
+    pub(crate) warnings: Vec<String>,
+    /// The session or the runbook.
+    pub(crate) source: Option<SourceFile>,
+}
+
+pub(crate) fn prepare(mode: Mode, mut settings: Settings, env: &Env) -> Result<Setup> {
+    let root = root(mode, &settings, env)?;
+    let config_root =
+        ConfigRoot::open(&root, settings.trust.config_ref.get().map(String::as_str), env)?;
+    let paths = &Paths { env, config: &config_root };
+    let mut warnings = Vec::new();
+    let (task, source) = session::read(mode, &mut settings, paths, &mut warnings)?;
+    let roster = Roster { mode, settings: &settings, paths, warnings: &mut warnings }.build()?;
+    let options = options(&settings, paths)?;
+    let budgets = settings.budgets.over_defaults(mode);
+
+    let version = env!("CARGO_PKG_VERSION").into();
+    let mut start = SessionStart::new(version, run_id(), mode, task, root.clone(), roster, budgets);
+    start.concurrency = Some(settings.models.concurrency.copied().map_or(CONCURRENCY, u32::from));
+    start.sandbox = settings.trust.sandbox.copied().unwrap_or_default();
+    start.config_ref = config_root.commit().map(String::from);
+    start.work = work::settings(mode, &settings, paths)?;
+    let base = thread::scope(|scope| {
+        scope.spawn(|| start.revision = base::revision(&root, env));
+        settings.task.base.given().map(|given| under_review(given, &options, paths)).transpose()
+    })?;
+    if let Some(Base { name: Some(name), changed, .. }) = &base
+        && changed.is_empty()
+    {
+        warnings.push(format!("nothing has changed since the base `{name}`"));
+    }
+    start.base = base;
+    place_supervised(&mut start, &settings, paths);
+
+    let mut said = BTreeSet::new();
+    warnings.retain(|warning| said.insert(warning.clone()));
+    Ok(Setup { start, options, config_root, warnings, source })
+}
+
+/// The repository that the agents work in. Only flags count: the session is read from there.
+fn root(mode: Mode, settings: &Settings, env: &Env) -> Result<PathBuf> {
+    let team = &settings.team;
+    let leads = find_root(team.lead_cwd.get().or(team.cwd.get()).unwrap_or(&env.cwd), env);
+    let agents = team.agent_cwd.get().map(|dir| find_root(dir, env)).filter(|agents| {
+        mode != Mode::Supervise
+            && is_repository(agents)
+            && !(is_repository(&leads) && agents.starts_with(&leads))
+    });
+    let root = agents.unwrap_or(leads);
+    if !root.is_dir() {
+        return Err(Error::new(format_args!("there is no directory {}", root.display())));
+    }
+    if root.to_str().is_none() {
+        return Err(Error::new(format_args!("the path {} is not Unicode", root.display())));
+    }
+    Ok(root)
+}
+
+/// Sorts by time, and suits a file's or a branch's name.
+fn run_id() -> RunId {
+    let time = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S");
+    format!("{time}-{:06x}", fastrand::u32(..1 << 24)).into()
+}
+
+fn options(settings: &Settings, paths: &Paths) -> Result<RunOptions> {
+    let place = |flag: &Flag<PathBuf>| flag.given().map(|given| paths.place(given));
+    let mut options = settings.report.clone().options(paths.env);
+    options.junit = place(&settings.report.junit);
+    options.summary_file = place(&settings.report.summary_file);
+    options.output = match settings.trace.output.get() {
+        Some(path) if path == Path::new("-") => Some(path.clone()),
+        _ => place(&settings.trace.output),
+    };
+    if let Some(Given { value, place }) = settings.trace.reuse.given() {
+        let path = |path: &String| paths.place(&Given { value: path.into(), place: place.clone() });
+        options.reuse = value.0.iter().map(path).collect();
+    }
+    if let Some(given) = settings.report.prices.given() {
+        let prices = paths.input(&given.value, given.folder());
+        if !paths.on_disk(&prices).exists() {
+            return Err(given.blame(paths.missing("price table", &prices)));
+        }
+        options.prices = Some(paths.on_disk(&prices));
+    }
+    Ok(options)
+}
+
+/// The base, less the files that this run and those before it write.
+fn under_review(given: &Given<String>, options: &RunOptions, paths: &Paths) -> Result<Base> {
+    let base = base::resolve_base(&given.value, paths.root(), paths.env);
+    let mut base = base.map_err(|error| given.blame(error))?;
+    let outputs = [&options.output, &options.junit, &options.summary_file];
+    base.changed.retain(|path| {
+        let path = paths.root().join(path);
+        let is_trace = path.extension().is_some_and(|end| end == "ndjson");
+        let is_reused =
+            |reused: &PathBuf| *reused == path || (is_trace && path.starts_with(reused));
+        !outputs.iter().any(|output| output.as_ref() == Some(&path))
+            && !options.reuse.iter().any(is_reused)
+    });
+    Ok(base)
+}
+
+/// Moves a supervised agent with no directory of its own to a scratch copy of the root, and lets
+/// the supervisor see its work.
+fn place_supervised(start: &mut SessionStart, settings: &Settings, paths: &Paths) {
+    let [supervisor @ Member { role: Role::Supervisor, .. }, agent] = start.roster.as_mut_slice()
+    else {
+        return;
+    };
+    let team = &settings.team;
+    let shared = team.cwd.given().map_or_else(|| paths.env.cwd.clone(), |cwd| paths.place(cwd));
+    if team.agent_cwd.given().is_none() {
+        agent.cwd = format!(".convene/runs/{}.scratch", start.run).into();
+    }
+    if team.lead_cwd.given().is_none() && supervisor.cwd == paths.recorded(&shared) {
+        supervisor.cwd = agent.cwd.clone();
+    } else if supervisor.cwd != agent.cwd {
+        supervisor.grants.readable.push(agent.cwd.clone());
+    }
+}

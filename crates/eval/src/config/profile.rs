@@ -1,0 +1,300 @@
+//! A profile: a Claude Code agent file, with a few keys of convene's own.
+
+use std::path::PathBuf;
+
+use convene_trace::event::Check;
+use serde_yaml::Value as Yaml;
+
+use super::{
+    flag::{Deadline, Given, List, Millis, Value, choose},
+    front::{Entry, Front, Place, key_of, squash},
+    grants, text,
+};
+use crate::error::{Result, nearest};
+
+pub(super) const MAX_BYTES: u64 = 256 * 1024;
+
+const CHECK_TIMEOUT: Millis = Millis::minutes(10);
+
+const KEYS: &[&str] = &[
+    "name",
+    "description",
+    "tools",
+    "allowed-tools",
+    "disallowedTools",
+    "model",
+    "maxTurns",
+    "effort",
+    "color",
+    "command",
+    "timeout",
+    "required",
+    "cwd",
+    "readable",
+    "writable",
+    "network",
+    "env",
+    "lane",
+];
+
+/// Keys of other programs. They are known only so that they end the field above them.
+const FOREIGN_KEYS: &[&str] = &[
+    "skills",
+    "mcpServers",
+    "hooks",
+    "background",
+    "initialPrompt",
+    "isolation",
+    "memory",
+    "permissionMode",
+    "version",
+    "category",
+    "author",
+    "tags",
+];
+
+/// Keys that take away. If one may have been meant but cannot be read, no tool is granted.
+const NARROWING: &[&str] = &["tools", "allowed-tools", "disallowedTools"];
+
+/// Keys that give. They count only where they cannot be a line of prose.
+const WIDENING: &[&str] = &["command", "cwd", "readable", "writable", "network", "env"];
+
+#[derive(Clone, Debug)]
+pub(super) struct Profile {
+    pub(super) name: String,
+    /// Its file; absent for a built-in one.
+    pub(super) path: Option<PathBuf>,
+    pub(super) place: Place,
+    pub(super) prompt: String,
+    pub(super) description: String,
+    pub(super) lane: Option<String>,
+    pub(super) color: Option<String>,
+    pub(super) model: Option<Given<String>>,
+    pub(super) effort: Option<String>,
+    pub(super) max_turns: Option<u32>,
+    pub(super) check: Option<Check>,
+    pub(super) required: bool,
+    pub(super) cwd: Option<Given<PathBuf>>,
+    /// Absent when the role decides.
+    pub(super) tools: Option<Vec<String>>,
+    pub(super) disallowed_tools: Vec<String>,
+    pub(super) readable: Vec<String>,
+    pub(super) writable: Vec<String>,
+    pub(super) network: bool,
+    pub(super) env: Vec<String>,
+    /// All that was not understood, in one line.
+    pub(super) warning: Option<String>,
+}
+
+impl Profile {
+    pub(super) fn parse(text: &str, place: Place) -> Result<Self> {
+        let document = text::split(text, &place.file)?;
+        let front = match document.front {
+            Some(front) => Front::read(front, &place.at(document.front_line), &starts_field)?,
+            None => unfenced(text, &place),
+        };
+        let mut reader = Reader { front: &front, notes: Vec::new(), doubt: None };
+        reader.audit()?;
+        let check = reader.check()?;
+        let stem = place.file.file_stem().unwrap_or_default().to_string_lossy();
+        let mut profile = Self {
+            name: reader.prose("name").unwrap_or_else(|| stem.into()),
+            path: None,
+            prompt: document.body.trim().into(),
+            description: reader.prose("description").unwrap_or_default(),
+            lane: reader.prose("lane"),
+            color: reader.prose("color"),
+            model: reader.given("model")?,
+            effort: reader.effort()?,
+            max_turns: reader.value("maxTurns")?.filter(|turns| *turns > 0),
+            required: reader.value("required")?.unwrap_or(check.is_some()),
+            check,
+            cwd: reader.given("cwd")?,
+            disallowed_tools: reader.disallowed_tools(),
+            tools: reader.tools()?,
+            readable: reader.list("readable")?,
+            writable: reader.list("writable")?,
+            network: reader.value("network")?.unwrap_or_default(),
+            env: reader.list("env")?,
+            warning: None,
+            place,
+        };
+        profile.warning = reader.warning();
+        Ok(profile)
+    }
+}
+
+fn among(keys: &[&'static str], key: &str) -> bool {
+    keys.iter().any(|known| squash(known) == key)
+}
+
+/// The key of `keys` that a squashed `key` is one slip away from.
+fn slip_for(keys: &[&'static str], key: &str) -> Option<&'static str> {
+    keys.iter().copied().find(|known| {
+        strsim::damerau_levenshtein(&squash(known), key) <= 1 + usize::from(known.len() > 8)
+    })
+}
+
+fn starts_field(key: &str) -> bool {
+    among(KEYS, key)
+        || among(FOREIGN_KEYS, key)
+        || slip_for(NARROWING, key).is_some()
+        || slip_for(&["command", "required"], key).is_some()
+}
+
+/// With no front matter, keys near the top were meant as one whose fence is broken.
+fn unfenced(text: &str, place: &Place) -> Front {
+    let keys = text.lines().zip(1..).take(20).filter_map(|(line, number)| {
+        let key = key_of(line.trim_start())?.0;
+        key.starts_with(char::is_lowercase).then(|| (squash(key), place.at(number)))
+    });
+    Front { buried: keys.collect(), ..Front::default() }
+}
+
+struct Reader<'a> {
+    front: &'a Front,
+    notes: Vec<(Place, String)>,
+    /// Why no tool is granted.
+    doubt: Option<(Place, String)>,
+}
+
+impl Reader<'_> {
+    /// Deals with every key that will not be read as it stands.
+    fn audit(&mut self) -> Result<()> {
+        for (key, place) in &self.front.buried {
+            if among(NARROWING, key) {
+                self.doubt = Some((place.clone(), "this line is not read as a key".into()));
+            } else if among(&["command", "required"], key) {
+                return Err(place.error(format_args!("`{key}` is not read as a key here")).hint(
+                    "put it at the start of a line, between two `---` lines at the top of the file",
+                ));
+            }
+        }
+        for entry in &self.front.entries {
+            let key = squash(&entry.key);
+            if entry.below_prose && among(WIDENING, &key) {
+                return Err(entry
+                    .invalid("it cannot be told from the text above it, which is not valid YAML")
+                    .hint("move it above that text, or put the text in quotes"));
+            }
+            if !among(KEYS, &key) {
+                self.unknown(entry, &key)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn unknown(&mut self, entry: &Entry, key: &str) -> Result<()> {
+        let said = format!("unknown key `{}`", entry.key);
+        let gating = match entry.value {
+            Yaml::Bool(_) => slip_for(&["required"], key),
+            Yaml::String(_) => slip_for(&["command"], key),
+            _ => None,
+        };
+        if let Some(meant) = gating {
+            return Err(entry.place.error(said).suggest(key, [meant]));
+        }
+        let note = match nearest(key, KEYS.iter().copied()) {
+            _ if among(FOREIGN_KEYS, key) => format!("`{}` is ignored", entry.key),
+            Some(meant) => format!("{said} (did you mean `{meant}`?)"),
+            None => said,
+        };
+        match slip_for(NARROWING, key) {
+            Some(_) => self.doubt = Some((entry.place.clone(), note)),
+            None => self.notes.push((entry.place.clone(), note)),
+        }
+        Ok(())
+    }
+
+    fn check(&self) -> Result<Option<Check>> {
+        let Some(entry) = self.front.get("command") else { return Ok(None) };
+        let command = entry.text()?;
+        if command.is_empty() || (entry.value.is_sequence() && !command.starts_with("[ ")) {
+            return Err(entry.invalid("expected a shell command"));
+        }
+        let timeout = self.value("timeout")?.map_or(CHECK_TIMEOUT, |Deadline(timeout)| timeout);
+        Ok(Some(Check::new(command, timeout.0)))
+    }
+
+    fn tools(&mut self) -> Result<Option<Vec<String>>> {
+        let entry = match (self.front.get("tools"), self.front.get("allowed-tools")) {
+            (Some(_), Some(other)) => return Err(other.invalid("`tools` is given too")),
+            (tools, other) => tools.or(other),
+        };
+        let list = entry.and_then(|entry| {
+            let text = self.tool_list(entry, true);
+            if text.is_empty() {
+                self.doubt
+                    .get_or_insert((entry.place.clone(), format!("`{}` is empty", entry.key)));
+            }
+            let list = grants::allowed(&text)?;
+            if !list.unknown.is_empty() {
+                let rest = if list.rules.is_empty() { ", so it has no tools" } else { "" };
+                let note = format!("convene has no {}{rest}", list.unknown.join(", "));
+                self.notes.push((entry.place.clone(), note));
+            }
+            Some(list.rules)
+        });
+        Ok(if self.doubt.is_some() { Some(Vec::new()) } else { list })
+    }
+
+    fn disallowed_tools(&mut self) -> Vec<String> {
+        let Some(entry) = self.front.get("disallowedTools") else { return Vec::new() };
+        let list = grants::denied(&self.tool_list(entry, false));
+        if !list.unknown.is_empty() {
+            self.notes.push((entry.place.clone(), format!("denied {}", list.unknown.join(", "))));
+        }
+        list.rules
+    }
+
+    /// A list of tools as text. Some programs write one as `{read: true, write: false}`.
+    fn tool_list(&mut self, entry: &Entry, allowing: bool) -> String {
+        match &entry.value {
+            Yaml::Mapping(switches) => {
+                let named = switches.iter().filter(|(_, on)| !allowing || **on == Yaml::Bool(true));
+                named.filter_map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(",")
+            }
+            _ => entry.text().unwrap_or_else(|_| {
+                self.doubt = Some((entry.place.clone(), format!("`{}` cannot be read", entry.key)));
+                String::new()
+            }),
+        }
+    }
+
+    fn effort(&self) -> Result<Option<String>> {
+        let Some(effort) = self.given::<String>("effort")? else { return Ok(None) };
+        let levels = ["none", "minimal", "low", "medium", "high", "xhigh", "max"];
+        let level = choose(&effort.value, &levels).map_err(|expected| {
+            effort.blame(crate::error::Error::new(format_args!("invalid `effort`: {expected}")))
+        })?;
+        Ok(Some(level.into()))
+    }
+
+    fn given<T: Value>(&self, key: &str) -> Result<Option<Given<T>>> {
+        let Some(entry) = self.front.get(key) else { return Ok(None) };
+        Ok(entry.parse()?.map(|value| Given { value, place: Some(entry.place.clone()) }))
+    }
+
+    fn value<T: Value>(&self, key: &str) -> Result<Option<T>> {
+        Ok(self.given(key)?.map(|given| given.value))
+    }
+
+    fn list(&self, key: &str) -> Result<Vec<String>> {
+        Ok(self.value(key)?.map(|List(items)| items).unwrap_or_default())
+    }
+
+    fn prose(&self, key: &str) -> Option<String> {
+        self.front.get(key).map(Entry::prose).filter(|text| !text.is_empty())
+    }
+
+    fn warning(mut self) -> Option<String> {
+        let doubt = self.doubt.map(|(place, why)| (place, why + ", so no tool is granted"));
+        self.notes.extend(doubt);
+        self.notes.sort_by_key(|(place, _)| place.line);
+        let mut notes = self.notes.into_iter();
+        let (place, first) = notes.next()?;
+        Some(notes.fold(format!("{place}: {first}"), |all, (place, note)| {
+            format!("{all}; line {}: {note}", place.line)
+        }))
+    }
+}

@@ -1,0 +1,296 @@
+//! Who takes part in a run: a profile in each of the mode's seats, with the flags applied.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Component, Path, PathBuf},
+};
+
+use convene_trace::event::{AgentName, Grants, Member, Mind, Mode, Persona, Role};
+
+use super::{
+    ConfigRoot, Env, Settings,
+    catalog::{self, Catalog},
+    flag::{Given, List},
+    grants::{self, Job},
+    model,
+    paths::Paths,
+    profile::Profile,
+};
+use crate::error::{Error, Result};
+
+/// Names that mean something else in a trace, in mail or in `--require`.
+const RESERVED: &[&str] = &[AgentName::ORCHESTRATOR, "system", "shared", "person", "all", "none"];
+
+const MAX_NAME_CHARS: usize = 64;
+
+/// Seats profiles for one run.
+pub(super) struct Roster<'a> {
+    pub(super) mode: Mode,
+    pub(super) settings: &'a Settings,
+    pub(super) paths: &'a Paths<'a>,
+    pub(super) warnings: &'a mut Vec<String>,
+}
+
+impl Roster<'_> {
+    /// The members, the lead first.
+    pub(super) fn build(mut self) -> Result<Vec<Member>> {
+        let team = &self.settings.team;
+        let start = self.cwd(team.lead_cwd.given().or(team.cwd.given()))?;
+        let catalog = Catalog::new(self.paths, team.profiles_dir.given(), &start)?;
+        let seats: &[Role] = match self.mode {
+            Mode::Facilitate => &[Role::Facilitator],
+            Mode::Supervise => &[Role::Supervisor, Role::Agent],
+            Mode::Run => &[Role::Agent],
+            Mode::Loop => &[Role::Manager, Role::Worker, Role::Reviewer],
+            _ => &[],
+        };
+        let mut members = Vec::new();
+        for &role in seats {
+            let chosen = match role {
+                Role::Agent | Role::Worker => &team.agent_profile,
+                Role::Reviewer => &team.reviewer_profile,
+                _ => &team.lead_profile,
+            };
+            let name = role.to_string();
+            let profile = match chosen.given() {
+                Some(given) => catalog.find(&given.value, given.place.as_ref())?,
+                None => catalog::built_in(&name, self.paths)
+                    .unwrap_or_else(|| Err(Error::new(format_args!("no {name} is built in"))))?,
+            };
+            members.push(self.seat(name, role, &profile)?);
+        }
+        if !matches!(self.mode, Mode::Supervise | Mode::Run | Mode::Loop) {
+            self.add_participants(&catalog, &mut members)?;
+        }
+        if self.mode == Mode::Facilitate {
+            self.require(&mut members)?;
+        }
+        if matches!(self.mode, Mode::Facilitate | Mode::Supervise) {
+            self.warnings.extend(shared_directories(&members));
+        }
+        Ok(members)
+    }
+
+    fn add_participants(&mut self, catalog: &Catalog, members: &mut Vec<Member>) -> Result<()> {
+        let mut seen = BTreeSet::new();
+        let owners = self.settings.owners.iter().filter(|owner| seen.insert(*owner)).cloned();
+        let owners = Given { value: List(owners.collect()), place: None };
+        let given = self.settings.team.agent_profiles.given().unwrap_or(&owners);
+        if given.value.0.is_empty() {
+            return Err(given.blame(Error::new("there are no participants")).hint(
+                "name their profiles with --agent-profiles a,b, or `agent-profiles` in the session",
+            ));
+        }
+        let lead = members.iter().flat_map(|lead| [lead.name.as_str(), &lead.profile]);
+        let mut taken: BTreeSet<String> = lead.map(str::to_lowercase).collect();
+        for written in &given.value.0 {
+            let profile = catalog.find(written, given.place.as_ref())?;
+            let name = bus_name(if catalog::is_path(written) { &profile.name } else { written });
+            let refusal = if name.is_empty() {
+                format!("the profile `{written}` needs a `name` with a letter or a digit in it")
+            } else if RESERVED.contains(&name.to_lowercase().as_str()) {
+                format!("`{name}` is reserved, so no participant can have that name")
+            } else if !taken.insert(name.to_lowercase()) {
+                format!("two agents would be named `{name}`")
+            } else {
+                members.push(self.seat(name, Role::Participant, &profile)?);
+                continue;
+            };
+            return Err(given.blame(Error::new(refusal)));
+        }
+        Ok(())
+    }
+
+    pub(super) fn seat(&mut self, name: String, role: Role, profile: &Profile) -> Result<Member> {
+        let team = &self.settings.team;
+        let own = profile.cwd.as_ref();
+        let cwd = match job(role, self.mode) {
+            Job::Lead if self.mode != Mode::Loop => team.lead_cwd.given().or(own),
+            _ => own.or(team.agent_cwd.given()),
+        };
+        let cwd = self.paths.recorded(&self.cwd(cwd.or(team.cwd.given()))?);
+        let mind = self.mind(role, profile)?;
+        let mut member = Member::new(name.into(), role, profile.name.clone(), cwd, mind);
+        member.profile_path = profile.path.as_deref().map(|path| self.paths.recorded(path));
+        member.description = profile.description.clone();
+        member.lane = profile.lane.clone();
+        member.color = profile.color.clone();
+        member.required =
+            profile.required && role == Role::Participant && self.mode == Mode::Facilitate;
+        // A limit that was asked for holds, whatever a profile would like.
+        let asked = self.settings.budgets.max_turns.copied().filter(|turns| *turns > 0);
+        member.max_turns = profile.max_turns.filter(|own| asked.is_none_or(|asked| *own < asked));
+        member.grants = self.grants(role, profile, member.persona().is_some());
+        if profile.check.is_some() && profile.path.is_none() {
+            self.paths.config.shipped()?;
+        }
+        self.warnings.extend(profile.warning.clone());
+        Ok(member)
+    }
+
+    fn cwd(&self, given: Option<&Given<PathBuf>>) -> Result<PathBuf> {
+        given.map_or_else(|| Ok(self.paths.env.cwd.clone()), |given| self.paths.directory(given))
+    }
+
+    fn mind(&self, role: Role, profile: &Profile) -> Result<Mind> {
+        if let Some(check) = &profile.check {
+            if role != Role::Participant {
+                let said = format!("`{}` is a check, which cannot be the {role}", profile.name);
+                return Err(profile.place.error(said));
+            }
+            return Ok(Mind::Check(check.clone()));
+        }
+        let models = &self.settings.models;
+        let for_role = match role {
+            Role::Participant | Role::Agent | Role::Worker => &models.agent_model,
+            Role::Reviewer => &models.reviewer_model,
+            _ => &models.lead_model,
+        };
+        let mut flags = [for_role.given(), models.model.given()];
+        // The command line's --model wins even over a role's model in the session.
+        flags.sort_by_key(|given| given.is_some_and(|given| given.place.is_some()));
+        let is_rules = |given: &&Given<String>| given.value.eq_ignore_ascii_case(model::RULES);
+        let plain = |value: &str| Given { value: value.to_owned(), place: None };
+        let from_env = self.paths.env.get("CONVENE_MODEL").map(plain);
+        let default = plain(model::DEFAULT);
+        let own = profile.model.as_ref();
+        let order = [own.filter(is_rules), flags[0], flags[1], own, from_env.as_ref()];
+        let chosen = order.into_iter().flatten().find(|given| !model::defers(&given.value));
+        match chosen.unwrap_or(&default) {
+            chosen if is_rules(&chosen) && role == Role::Facilitator => Ok(Mind::Rules),
+            chosen if is_rules(&chosen) => Err(chosen.blame(Error::new(format_args!(
+                "only a facilitator can have the model `rules`, and `{}` is the {role}",
+                profile.name
+            )))),
+            chosen => {
+                let model = model::canonical(&chosen.value, chosen.folder(), self.paths);
+                let model = model.map_err(|error| chosen.blame(error))?;
+                let mut persona = Persona::new(model, profile.prompt.clone());
+                persona.effort = profile.effort.clone();
+                Ok(Mind::Model(persona))
+            }
+        }
+    }
+
+    fn grants(&mut self, role: Role, profile: &Profile, has_model: bool) -> Grants {
+        let reach = |written: &[String]| {
+            let path = |path: &String| self.paths.join(self.paths.root(), Path::new(path));
+            written.iter().map(|written| self.paths.recorded(&path(written))).collect()
+        };
+        let mut grants = Grants::default();
+        grants.readable = reach(&profile.readable);
+        grants.writable = reach(&profile.writable);
+        grants.network = profile.network;
+        grants.env = profile.env.clone();
+        if !has_model {
+            return grants;
+        }
+        let job = job(role, self.mode);
+        let flag = match (job, role) {
+            (_, Role::Reviewer) => None,
+            (Job::Lead, _) => self.settings.team.lead_allowed_tools.get(),
+            _ => self.settings.team.allowed_tools.get(),
+        };
+        let listed = match flag.map(|text| grants::allowed(text)) {
+            None => profile.tools.clone(),
+            Some(list) => list.map(|list| {
+                if !list.unknown.is_empty() {
+                    self.warnings.push(format!("convene has no {}", list.unknown.join(", ")));
+                }
+                list.rules
+            }),
+        };
+        grants.tools = listed.unwrap_or_else(|| job.tools());
+        grants.tools.retain(|rule| {
+            let tool = rule.split('(').next().unwrap_or(rule);
+            !(profile.disallowed_tools.iter().any(|denied| denied == tool)
+                || (role == Role::Reviewer && grants::writes(rule)))
+        });
+        grants.disallowed_tools = profile.disallowed_tools.clone();
+        grants
+    }
+
+    fn require(&self, members: &mut [Member]) -> Result<()> {
+        let Some(given) = self.settings.trust.require.given() else { return Ok(()) };
+        let participants = members.get_mut(1..).unwrap_or_default();
+        for name in given.value.0.iter().filter(|name| *name != "none") {
+            let is_named = |member: &Member| {
+                name == "all" || member.name.as_str() == name || member.profile == *name
+            };
+            if !participants.iter().any(is_named) {
+                let names: Vec<&str> = participants.iter().map(|one| one.name.as_str()).collect();
+                let error = Error::new(format_args!("`{name}` is required, but is no participant"))
+                    .suggest(name, names.iter().copied().chain(["all"]))
+                    .hint(format_args!("the participants are {}", names.join(", ")));
+                return Err(given.blame(error));
+            }
+            participants.iter_mut().for_each(|member| member.required |= is_named(member));
+        }
+        Ok(())
+    }
+}
+
+fn job(role: Role, mode: Mode) -> Job {
+    match role {
+        Role::Agent | Role::Worker => Job::Change,
+        Role::Participant if mode != Mode::Facilitate => Job::Change,
+        Role::Participant | Role::Reviewer => Job::Examine,
+        _ => Job::Lead,
+    }
+}
+
+/// `name` with nothing in it that could break the header of a message.
+fn bus_name(name: &str) -> String {
+    let words = name.split(|letter: char| !letter.is_alphanumeric() && !"-_.".contains(letter));
+    let name = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
+    name.trim_start_matches(['-', '_', '.']).chars().take(MAX_NAME_CHARS).collect()
+}
+
+fn can_write(member: &Member) -> bool {
+    member.grants.tools.iter().any(|rule| grants::writes(rule))
+}
+
+fn shared_directories(members: &[Member]) -> impl Iterator<Item = String> {
+    let mut writers: BTreeMap<&Path, Vec<&str>> = BTreeMap::new();
+    for member in members.iter().filter(|member| can_write(member)) {
+        writers.entry(&member.cwd).or_default().push(member.name.as_str());
+    }
+    writers.into_iter().filter(|(_, names)| names.len() > 1).map(|(dir, names)| {
+        format!(
+            "{} can each write to `{}`, and may undo each other's work; give each its own `cwd`",
+            names.join(", "),
+            dir.display()
+        )
+    })
+}
+
+/// What today's profile says for a member of a trace, which may have come from anywhere.
+pub(crate) fn local_member(recorded: &Member, config: &ConfigRoot, env: &Env) -> Option<Member> {
+    let paths = &Paths { env, config };
+    let is_inside =
+        |path: &Path| path.components().all(|part| matches!(part, Component::Normal(_)));
+    let profile = match &recorded.profile_path {
+        Some(path) if is_inside(path) => catalog::load(&paths.root().join(path), paths).ok()?,
+        // A file outside the repository may have come with the trace.
+        Some(_) => return None,
+        None => catalog::built_in(&recorded.profile, paths)?.ok()?,
+    };
+    // The model may have come from a flag, and is no grant.
+    let model = Given { value: "anthropic:unused".to_owned(), place: None };
+    let profile = Profile { model: Some(model), ..profile };
+    let mode = if can_write(recorded) { Mode::Collaborate } else { Mode::Facilitate };
+    let mut roster =
+        Roster { mode, settings: &Settings::default(), paths, warnings: &mut Vec::new() };
+    let mut local = roster.seat(recorded.name.to_string(), recorded.role, &profile).ok()?;
+    if profile.cwd.is_none() {
+        local.cwd = recorded.cwd.clone();
+    }
+    if let Mind::Model(persona) = &mut local.mind {
+        match recorded.persona() {
+            Some(was) => persona.model = was.model.clone(),
+            None if recorded.mind == Mind::Rules => local.mind = Mind::Rules,
+            None => return None,
+        }
+    }
+    Some(local)
+}

@@ -1,0 +1,162 @@
+//! The settings of the modes with tasks.
+
+use std::{num::NonZeroU32, path::PathBuf};
+
+use clap::ValueHint;
+use convene_trace::event::{
+    Check, GateKind,
+    Mode::{self, Collaborate, Loop, Runbook},
+    OnBlocked, Route, WorkSettings, WorkspaceKind,
+};
+use serde::Deserialize;
+
+use super::{
+    Settings,
+    flag::{Deadline, Flag, List, Millis, Value, choose, flags},
+    front::Entry,
+    model,
+    paths::Paths,
+};
+use crate::error::{Error, Result};
+
+pub(super) const WITH_GRAPH: &[Mode] = &[Collaborate, Runbook];
+const WITH_WORKSPACE: &[Mode] = &[Collaborate, Runbook, Loop];
+
+flags! {
+    #[heading = "Work"]
+    pub(super) struct WorkFlags {
+        /// Rounds of planning [default: 3]
+        #[arg(value_name = "N")]
+        rounds: NonZeroU32, in WITH_GRAPH;
+        /// Messages in planning [default: 20]
+        #[arg(value_name = "N")]
+        planning_messages: NonZeroU32, in WITH_GRAPH;
+        /// Time for planning [default: 5m]
+        #[arg(value_name = "TIME")]
+        planning_timeout: Deadline, in WITH_GRAPH;
+        /// Approve these gates ahead: any of `plan`, `workspace` and `changes`, or `all` or `none`
+        #[arg(value_name = "GATES")]
+        approve: Gates, in WITH_GRAPH;
+        /// Tasks that run at once [default: 4]
+        #[arg(value_name = "N")]
+        jobs: NonZeroU32, in WITH_GRAPH;
+        /// A blocked task's dependants wait for a person (`stop`), are skipped (`skip`), or the run
+        /// fails (`fail`) [default: stop]
+        #[arg(value_name = "POLICY")]
+        on_blocked: OnBlocked, in WITH_GRAPH;
+        /// Work in a git worktree, on a branch of the run's own; the default in a repository
+        #[arg(value_name = "BOOL", num_args = 0..=1, require_equals = true)]
+        #[arg(default_missing_value = "true")]
+        worktree: bool, in WITH_WORKSPACE;
+        /// Work in this folder
+        #[arg(value_name = "DIR", value_hint = ValueHint::DirPath)]
+        workspace: PathBuf, in WITH_WORKSPACE;
+        /// A shell command that must pass after each cycle, such as the tests
+        #[arg(value_name = "COMMAND")]
+        verify: String, in &[Loop];
+        /// Time for that command [default: 30m]
+        #[arg(value_name = "TIME")]
+        verify_timeout: Deadline, in &[Loop];
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Gates(Vec<GateKind>);
+
+impl Value for Gates {
+    fn parse(text: &str) -> Result<Self, String> {
+        let all = [GateKind::Plan, GateKind::Workspace, GateKind::Changes];
+        let mut gates = Vec::new();
+        for name in List::parse(text)?.0 {
+            match name.as_str() {
+                "all" => gates.extend(all),
+                "none" => {}
+                name => gates.push(choose(name, &all).map_err(|said| said + ", all, none")?),
+            }
+        }
+        gates.sort();
+        gates.dedup();
+        Ok(Self(gates))
+    }
+}
+
+pub(super) fn settings(
+    mode: Mode,
+    settings: &Settings,
+    paths: &Paths,
+) -> Result<Option<WorkSettings>> {
+    if !WITH_WORKSPACE.contains(&mode) {
+        return Ok(None);
+    }
+    let flags = &settings.work;
+    let count = |flag: &Flag<NonZeroU32>, default| flag.copied().map_or(default, NonZeroU32::get);
+    let time = |flag: &Flag<Deadline>, minutes| {
+        flag.get().map_or(Millis::minutes(minutes), |deadline| deadline.0).0
+    };
+    let mut work = WorkSettings::default();
+    work.rounds = count(&flags.rounds, 3);
+    work.planning_messages = count(&flags.planning_messages, 20);
+    work.planning_timeout_ms = time(&flags.planning_timeout, 5);
+    work.jobs = count(&flags.jobs, 4);
+    work.approve = flags.approve.get().map(|gates| gates.0.clone()).unwrap_or_default();
+    work.on_blocked = flags.on_blocked.copied().unwrap_or_default();
+    work.workspace_dir = workspace_folder(flags, paths)?;
+    if work.workspace_dir.is_some() {
+        work.workspace = WorkspaceKind::Folder;
+    }
+    work.routes = settings.routes.clone();
+    work.verify = flags
+        .verify
+        .get()
+        .map(|verify| Check::new(verify.clone(), time(&flags.verify_timeout, 30)));
+    Ok(Some(work))
+}
+
+fn workspace_folder(flags: &WorkFlags, paths: &Paths) -> Result<Option<PathBuf>> {
+    let worktree = flags.worktree.given();
+    let folder = match (worktree.filter(|worktree| worktree.value), flags.workspace.given()) {
+        (Some(worktree), Some(folder)) if worktree.place.is_some() == folder.place.is_some() => {
+            return Err(folder.blame(Error::new("give `worktree` or `workspace`, not both")));
+        }
+        (Some(worktree), Some(_)) if worktree.place.is_none() => None,
+        (_, folder) => folder,
+    };
+    let refusal = match folder {
+        Some(folder) => return Ok(Some(paths.recorded(&paths.place(folder)))),
+        None if worktree.is_some_and(|worktree| !worktree.value) => "`worktree` is turned off",
+        None if !paths.in_repository() => "a worktree needs a git repository, and this is none",
+        None => return Ok(None),
+    };
+    Err(Error::new(refusal).hint("name a folder to work in with --workspace DIR"))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+struct Rule {
+    name: Option<String>,
+    model: String,
+    #[serde(default)]
+    keywords: Vec<String>,
+    #[serde(alias = "min_prompt_chars")]
+    min_prompt_chars: Option<u64>,
+    #[serde(alias = "max_prompt_chars")]
+    max_prompt_chars: Option<u64>,
+    image: Option<bool>,
+}
+
+/// Reads the `routes` of a session file.
+pub(super) fn routes(entry: &Entry, paths: &Paths) -> Result<Vec<Route>> {
+    let rules: Option<Vec<Rule>> =
+        serde_yaml::from_value(entry.value.clone()).map_err(|cause| entry.invalid(cause))?;
+    let route = |(rule, number): (Rule, u32)| {
+        let model = model::canonical(&rule.model, Some(&entry.place.folder), paths)
+            .map_err(|error| entry.place.blame(error))?;
+        let mut route = Route::new(rule.name.unwrap_or_else(|| format!("route {number}")), model);
+        route.keywords = rule.keywords;
+        route.min_prompt_chars = rule.min_prompt_chars;
+        route.max_prompt_chars = rule.max_prompt_chars;
+        route.image = rule.image;
+        Ok(route)
+    };
+    rules.into_iter().flatten().zip(1..).map(route).collect()
+}
