@@ -1,1 +1,131 @@
 //! The tools that agents work with, and the grants and sandbox that hold them.
+//!
+//! A run has one [`Host`]. It hands each waking agent a [`Toolbox`], and runs the checks. A call
+//! passes the agent's `policy`, runs in `files` or `shell`, and its text goes through `clean` and
+//! then `clip`. Commands run under `process`, a model's inside the `sandbox`.
+
+mod call;
+mod check;
+mod clean;
+mod clip;
+mod files;
+mod policy;
+mod process;
+mod sandbox;
+mod shell;
+mod spec;
+mod temp;
+mod toolbox;
+
+use std::{path::PathBuf, sync::Arc};
+
+use convene_trace::{
+    Redactor,
+    event::{ConversationId, Grants, SandboxMode},
+};
+
+#[allow(unused_imports)]
+pub(crate) use self::{check::CheckCall, toolbox::Toolbox};
+use self::{
+    clean::Cleaner, policy::Policy, process::Processes, sandbox::Sandbox, spec::Tool,
+    temp::TempRoot,
+};
+use crate::{
+    config::Env,
+    error::{Context, Error, Result},
+};
+
+pub(crate) struct HostSetup {
+    pub(crate) env: Env,
+    /// Absolute.
+    pub(crate) root: PathBuf,
+    pub(crate) redactor: Arc<Redactor>,
+    pub(crate) sandbox: SandboxMode,
+    /// The commit under review, for `CONVENE_BASE`.
+    pub(crate) base: Option<String>,
+    /// The run's own outputs, as absolute paths. Any `.convene/runs` is hidden too.
+    pub(crate) hidden: Vec<PathBuf>,
+}
+
+/// Where an agent or a check works.
+#[derive(Clone, Debug)]
+pub(crate) struct Place {
+    /// Absolute.
+    pub(crate) cwd: PathBuf,
+    /// The run's root, or the private copy that stands in for it. Relative grants and
+    /// `looked_at` start here.
+    pub(crate) root: PathBuf,
+    /// Whose private temporary folder is used.
+    pub(crate) owner: ConversationId,
+}
+
+/// What the tools of one run share. Dropping it ends every process that it started and removes
+/// its temporary folders.
+pub(crate) struct Host {
+    setup: HostSetup,
+    sandbox: Option<Sandbox>,
+    cleaner: Cleaner,
+    // In this order, so that nothing still writes to a folder while it is removed.
+    processes: Processes,
+    temp: TempRoot,
+}
+
+impl Host {
+    pub(crate) fn new(setup: HostSetup) -> Result<Self> {
+        let sandbox = (setup.sandbox != SandboxMode::Off).then(Sandbox::probe);
+        let gaps = sandbox.as_ref().map(Sandbox::gaps).unwrap_or_default();
+        if setup.sandbox == SandboxMode::Require && !gaps.is_empty() {
+            let gaps = gaps.join("; ");
+            return Err(Error::new(format_args!("--sandbox require cannot be met: {gaps}")).hint(
+                "use Linux 6.12 or later with Landlock on, or accept this with --sandbox auto",
+            ));
+        }
+        let random = || getrandom::u64().context("cannot get random numbers");
+        let temp = TempRoot::new(&setup.env, random()?);
+        let processes = Processes::new(&setup.env, temp.path(), random()?);
+        let names = [(clean::ROOT, setup.root.as_path())];
+        let cleaner = Cleaner::new(setup.redactor.clone(), temp.path(), &names);
+        Ok(Self { setup, sandbox, cleaner, processes, temp })
+    }
+
+    /// What `--sandbox auto` cannot enforce on this system.
+    pub(crate) fn gaps(&self) -> Vec<String> {
+        self.sandbox.as_ref().map(Sandbox::gaps).unwrap_or_default()
+    }
+
+    /// `text` without secrets, and with stable names for the root and the temporary folders.
+    pub(crate) fn clean(&self, text: &str) -> String {
+        self.cleaner.clean(text)
+    }
+
+    pub(crate) fn toolbox(&self, place: Place, grants: &Grants) -> Toolbox<'_> {
+        Toolbox::new(self, place, grants)
+    }
+
+    /// The cleaner for what is seen from `place`, where a private copy is the root.
+    fn cleaner_at(&self, place: &Place) -> Cleaner {
+        let mut names = vec![(clean::ROOT, place.root.as_path())];
+        if place.root != self.setup.root {
+            names.push((clean::CHECKOUT, &self.setup.root));
+        }
+        if !place.cwd.starts_with(&place.root) {
+            names.push((clean::CWD, &place.cwd));
+        }
+        Cleaner::new(self.setup.redactor.clone(), self.temp.path(), &names)
+    }
+}
+
+pub(crate) fn is_tool(name: &str) -> bool {
+    Tool::named(name).is_some()
+}
+
+/// Whether running a call twice could differ from running it once.
+pub(crate) fn has_side_effects(tool: &str) -> bool {
+    matches!(Tool::named(tool), Some(Tool::Bash | Tool::Edit | Tool::Write))
+}
+
+/// Whether `grants` let an agent change its working directory.
+pub(crate) fn can_write(grants: &Grants) -> bool {
+    let policy = Policy::new(grants);
+    policy.offers(Tool::Edit) || policy.offers(Tool::Write)
+}

@@ -1,0 +1,82 @@
+//! A call's arguments, and what a tool makes of them.
+
+use std::{fmt::Display, path::PathBuf};
+
+use convene_trace::event::Image;
+use serde_json::Value;
+
+/// Arguments as models really send them: with extras, with nulls, and with numbers in quotes.
+pub(super) struct Arguments(pub(super) Value);
+
+impl Arguments {
+    fn get(&self, name: &str) -> Option<&Value> {
+        self.0.get(name).filter(|value| !value.is_null())
+    }
+
+    /// A text that must be given, though it may be empty.
+    pub(super) fn text(&self, name: &str) -> Result<&str, Refusal> {
+        let value =
+            self.get(name).ok_or_else(|| Refusal::error(format_args!("`{name}` is required")));
+        value?.as_str().ok_or_else(|| wrong(name, "a string"))
+    }
+
+    /// An empty text counts as not given.
+    pub(super) fn option(&self, name: &str) -> Result<Option<&str>, Refusal> {
+        let text = self.get(name).map(|_| self.text(name)).transpose()?;
+        Ok(text.filter(|text| !text.is_empty()))
+    }
+
+    pub(super) fn number(&self, name: &str) -> Result<Option<usize>, Refusal> {
+        let Some(value) = self.get(name).filter(|value| *value != "") else { return Ok(None) };
+        match value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()) {
+            Some(number) if number >= 0.0 => Ok(Some(number as usize)),
+            _ => Err(wrong(name, "a number, 0 or more")),
+        }
+    }
+
+    pub(super) fn flag(&self, name: &str) -> Result<bool, Refusal> {
+        let Some(value) = self.get(name) else { return Ok(false) };
+        let flag = value.as_bool().or_else(|| value.as_str()?.to_lowercase().parse().ok());
+        flag.ok_or_else(|| wrong(name, "true or false"))
+    }
+}
+
+fn wrong(name: &str, expected: &str) -> Refusal {
+    Refusal::error(format_args!("`{name}` must be {expected}"))
+}
+
+/// What a call that ran came to. Its text is clean and clipped.
+#[derive(Debug, Default)]
+pub(super) struct Outcome {
+    pub(super) text: String,
+    pub(super) failed: bool,
+    pub(super) clipped: bool,
+    pub(super) denied: bool,
+    /// Absolute.
+    pub(super) looked_at: Vec<PathBuf>,
+    pub(super) image: Option<Image>,
+}
+
+impl From<String> for Outcome {
+    fn from(text: String) -> Self {
+        Self { text, ..Self::default() }
+    }
+}
+
+/// Why a call was not carried out, in words that the model can act on. They are not clean yet.
+#[derive(Debug)]
+pub(super) struct Refusal {
+    pub(super) reason: String,
+    /// Whether a grant stood in the way, and not a mistake.
+    pub(super) denied: bool,
+}
+
+impl Refusal {
+    pub(super) fn error(reason: impl Display) -> Self {
+        Self { reason: reason.to_string(), denied: false }
+    }
+
+    pub(super) fn denied(reason: impl Display) -> Self {
+        Self { reason: reason.to_string(), denied: true }
+    }
+}

@@ -1,0 +1,85 @@
+//! Runs a check: the user's own command, unconfined, without the providers' keys.
+
+use std::{
+    ffi::OsStr,
+    time::{Duration, Instant},
+};
+
+use convene_trace::event::{Check, CheckRun};
+
+use super::{
+    Host, Place, clip,
+    process::{Ending, Job},
+};
+
+/// An answer goes to the lead with every later request, so it is shorter than a tool's result.
+const ANSWER_BYTES: usize = 16_000;
+
+const PROVIDER_KEYS: &[&str] = &[
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "CLAUDE_CODE_OAUTH_TOKEN",
+    "GEMINI_API_KEY",
+    "OLLAMA_API_KEY",
+    "OPENAI_API_KEY",
+    "OPENROUTER_API_KEY",
+];
+
+pub(crate) struct CheckCall<'a> {
+    pub(crate) check: &'a Check,
+    pub(crate) place: &'a Place,
+    pub(crate) stdin: &'a str,
+    /// The provider keys that it may see.
+    pub(crate) env: &'a [String],
+    pub(crate) extra_env: &'a [(&'a str, &'a OsStr)],
+}
+
+impl Host {
+    /// How the check ended, and its clean, clipped output. Without an exit code, that says why.
+    pub(crate) async fn run_check(&self, call: CheckCall<'_>) -> (CheckRun, String) {
+        let started = Instant::now();
+        let cleaner = self.cleaner_at(call.place);
+        let limit = Duration::from_millis(call.check.timeout_ms);
+        let finished = async {
+            let temp = self.temp.create(&call.place.owner)?;
+            let mut shell = self.shell(&call.check.command, &call.place.cwd, &temp, &cleaner);
+            for key in PROVIDER_KEYS.iter().filter(|key| !call.env.iter().any(|name| name == *key))
+            {
+                shell.env_remove(key);
+            }
+            shell.envs(call.extra_env.iter().copied());
+            let job =
+                Job { shell, stdin: Some(call.stdin), limit, most_output: u64::MAX, fence: None };
+            self.processes.run(job).await
+        };
+        let (code, (mut answer, clipped)) = match finished.await {
+            Ok((ending, output)) => {
+                let rest = "run the check's command to see them";
+                (exit_code(ending, limit), output.show(&cleaner, ANSWER_BYTES, rest))
+            }
+            Err(error) => (Err(format!("could not start: {error}")), Default::default()),
+        };
+        if let Err(why) = &code {
+            clip::note(&mut answer, format_args!("the check {}", cleaner.clean(why)));
+        }
+        let duration_ms = u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX);
+        let mut run = CheckRun::new(call.check.command.clone(), code.ok(), duration_ms);
+        run.clipped = clipped;
+        (run, answer)
+    }
+}
+
+/// The check's own exit code, or why it gave none.
+fn exit_code(ending: Ending, limit: Duration) -> Result<i32, String> {
+    match ending {
+        Ending::Exited(126) => Err("could not start: a command is not executable".into()),
+        Ending::Exited(127) => Err("could not start: a command was not found".into()),
+        Ending::Exited(code) => Ok(code),
+        Ending::Signalled(signal) => Err(format!("was killed by signal {signal}")),
+        Ending::TimedOut => Err(format!(
+            "timed out after {}; `timeout` in its profile gives it longer",
+            humantime::format_duration(limit)
+        )),
+        Ending::Flooded => Err("was stopped for its endless output".into()),
+    }
+}

@@ -1,0 +1,269 @@
+//! Grep. It searches the real text, so that a committed credential can be found, and shows the
+//! clean text of the same lines.
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
+use globset::GlobMatcher;
+use grep_regex::{RegexMatcher, RegexMatcherBuilder};
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
+use ignore::types::{Types, TypesBuilder};
+
+use super::{
+    Reach, Stop,
+    disk::{self, LARGEST_FILE},
+    list::{matcher, search_start, walk},
+    read::clean_text,
+};
+use crate::tools::{
+    call::{Arguments, Outcome, Refusal},
+    clip::{self, Page},
+    spec::Tool,
+};
+
+const DEFAULT_ENTRIES: usize = 250;
+const MOST_CONTEXT: usize = 200;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Files,
+    Content,
+    Count,
+}
+
+pub(in crate::tools) fn grep(
+    reach: &Reach,
+    arguments: &Arguments,
+    stop: &Stop,
+) -> Result<Outcome, Refusal> {
+    let mode = match arguments.option("output_mode")? {
+        None | Some("files_with_matches") => Mode::Files,
+        Some("content") => Mode::Content,
+        Some("count") => Mode::Count,
+        Some(_) => {
+            return Err(Refusal::error(
+                "`output_mode` must be files_with_matches, content or count",
+            ));
+        }
+    };
+    let (pattern, mut searcher) = searcher(arguments, mode)?;
+    let filter = Filter::new(arguments)?;
+    let start = search_start(reach, arguments.option("path")?.unwrap_or("."))?;
+    let mut listing = Listing::new(arguments)?;
+    let mut unsearched = Vec::new();
+    for path in walk(reach, Tool::Grep, &start, None, stop) {
+        if path.is_symlink() || path != start && !filter.admits(&path, &[&start, &reach.cwd]) {
+            continue;
+        }
+        let mut hits = Hits { mode, stop, count: 0, lines: Vec::new(), skip: &mut listing.skip };
+        if disk::open(&path)
+            .and_then(|file| searcher.search_reader(&pattern, file, &mut hits))
+            .is_err()
+        {
+            unsearched.push(reach.show(&path));
+            continue;
+        }
+        let Hits { count, lines, .. } = hits;
+        match mode {
+            _ if count == 0 => {}
+            Mode::Files => listing.add_file(&reach.show(&path)),
+            Mode::Count => listing.add_file(&format!("{}:{count}", reach.show(&path))),
+            Mode::Content => listing.add_lines(reach, path, &lines),
+        }
+        if listing.has_more {
+            break;
+        }
+    }
+    Ok(listing.finish(&unsearched))
+}
+
+fn searcher(arguments: &Arguments, mode: Mode) -> Result<(RegexMatcher, Searcher), Refusal> {
+    let multiline = arguments.flag("multiline")?;
+    let mut pattern = RegexMatcherBuilder::new();
+    pattern.case_insensitive(arguments.flag("-i")?).multi_line(true).crlf(true);
+    pattern.dot_matches_new_line(multiline).line_terminator((!multiline).then_some(b'\n'));
+    let pattern =
+        pattern.size_limit(10 << 20).build(arguments.text("pattern")?).map_err(|error| {
+            Refusal::error(format_args!("The pattern is not a valid regex: {error}"))
+        })?;
+
+    let around = arguments.number("-C")?.or(arguments.number("context")?);
+    let context = |name| {
+        let lines = arguments.number(name)?.or(around).filter(|_| mode == Mode::Content);
+        Ok(lines.unwrap_or(0).min(MOST_CONTEXT))
+    };
+    let searcher = SearcherBuilder::new()
+        .before_context(context("-B")?)
+        .after_context(context("-A")?)
+        .multi_line(multiline)
+        .binary_detection(BinaryDetection::quit(0))
+        .heap_limit(Some(LARGEST_FILE as usize))
+        .build();
+    Ok((pattern, searcher))
+}
+
+/// The `glob` and `type` arguments.
+struct Filter {
+    wanted: Vec<GlobMatcher>,
+    unwanted: Vec<GlobMatcher>,
+    types: Types,
+}
+
+impl Filter {
+    fn new(arguments: &Arguments) -> Result<Self, Refusal> {
+        let mut filter = Self { wanted: Vec::new(), unwanted: Vec::new(), types: Types::empty() };
+        let words = arguments.option("glob")?.unwrap_or_default().split_whitespace();
+        for glob in words.flat_map(|word| word.split(move |c| c == ',' && !word.contains('{'))) {
+            let (list, glob) = match glob.strip_prefix('!') {
+                Some(glob) => (&mut filter.unwanted, glob),
+                None => (&mut filter.wanted, glob),
+            };
+            let anywhere = if glob.contains('/') { "" } else { "**/" };
+            list.push(matcher(&format!("{anywhere}{}", glob.trim_start_matches("./")))?);
+        }
+        if let Some(name) = arguments.option("type")? {
+            filter.types =
+                TypesBuilder::new().add_defaults().select(name).build().map_err(Refusal::error)?;
+        }
+        Ok(filter)
+    }
+
+    /// A glob may start at any of `bases`.
+    fn admits(&self, path: &Path, bases: &[&Path]) -> bool {
+        let matches = |glob: &GlobMatcher| {
+            bases.iter().any(|base| path.strip_prefix(base).is_ok_and(|path| glob.is_match(path)))
+        };
+        (self.wanted.is_empty() || self.wanted.iter().any(matches))
+            && !self.unwanted.iter().any(matches)
+            && !self.types.matched(path, false).is_ignore()
+    }
+}
+
+/// What one file holds.
+struct Hits<'a> {
+    mode: Mode,
+    stop: &'a Stop,
+    count: u64,
+    /// Line numbers, each with `:` for a match or `-` for context.
+    lines: Vec<(u64, char)>,
+    /// The lines that `offset` has yet to pass over.
+    skip: &'a mut usize,
+}
+
+impl Hits<'_> {
+    /// Returns whether to search on.
+    fn add(&mut self, first: Option<u64>, lines: usize, sign: char) -> bool {
+        let is_full = |hits: &Self| hits.lines.len() > clip::RESULT_BYTES;
+        for number in
+            (first.unwrap_or(1)..).take(if self.mode == Mode::Content { lines } else { 0 })
+        {
+            if *self.skip > 0 {
+                *self.skip -= 1;
+            } else if !is_full(self) {
+                self.lines.push((number, sign));
+            }
+        }
+        self.mode != Mode::Files && !is_full(self) && !self.stop.requested()
+    }
+}
+
+impl Sink for Hits<'_> {
+    type Error = io::Error;
+
+    fn matched(&mut self, _: &Searcher, found: &SinkMatch<'_>) -> io::Result<bool> {
+        self.count += 1;
+        Ok(self.add(found.line_number(), found.lines().count(), ':'))
+    }
+
+    fn context(&mut self, _: &Searcher, context: &SinkContext<'_>) -> io::Result<bool> {
+        Ok(self.add(context.line_number(), 1, '-'))
+    }
+}
+
+/// The entries from `offset` on, up to `head_limit`.
+struct Listing {
+    page: Page,
+    offset: usize,
+    skip: usize,
+    limit: Option<usize>,
+    has_more: bool,
+    looked_at: Vec<PathBuf>,
+}
+
+impl Listing {
+    fn new(arguments: &Arguments) -> Result<Self, Refusal> {
+        let offset = arguments.number("offset")?.unwrap_or(0);
+        let limit = arguments
+            .number("head_limit")?
+            .map(|limit| if limit == 0 { usize::MAX } else { limit });
+        Ok(Self {
+            page: Page::default(),
+            offset,
+            skip: offset,
+            limit,
+            has_more: false,
+            looked_at: Vec::new(),
+        })
+    }
+
+    fn add(&mut self, prefix: &str, line: &str) -> bool {
+        self.has_more = self.page.lines >= self.limit.unwrap_or(DEFAULT_ENTRIES)
+            || !self.page.push(prefix, line);
+        !self.has_more
+    }
+
+    fn add_file(&mut self, entry: &str) {
+        if self.skip > 0 {
+            self.skip -= 1;
+        } else {
+            self.add("", entry);
+        }
+    }
+
+    fn add_lines(&mut self, reach: &Reach, path: PathBuf, lines: &[(u64, char)]) {
+        let text = disk::load(&path)
+            .ok()
+            .and_then(|contents| clean_text(reach, &contents))
+            .unwrap_or_default();
+        let mut numbered = (1..).zip(text.lines());
+        let (name, before) = (reach.show(&path), self.page.lines);
+        for &(number, sign) in lines {
+            let line = numbered.find(|(at, _)| *at == number).map(|(_, line)| line);
+            if !self.add(
+                &format!("{name}{sign}{number}{sign}"),
+                line.unwrap_or("[beyond what Grep can show]"),
+            ) {
+                break;
+            }
+        }
+        if self.page.lines > before {
+            self.looked_at.push(path);
+        }
+    }
+
+    fn finish(self, unsearched: &[String]) -> Outcome {
+        let Page { mut text, lines, cut_line } = self.page;
+        if text.is_empty() {
+            text.push_str("No matches found.");
+        }
+        if self.has_more {
+            let next = self.offset.saturating_add(lines);
+            clip::note(
+                &mut text,
+                format_args!("there is more; narrow the search, or go on with offset {next}"),
+            );
+        }
+        if let [first, ..] = unsearched {
+            let count = unsearched.len();
+            clip::note(
+                &mut text,
+                format_args!("not searched, as unreadable or too large: {first} ({count} in all)"),
+            );
+        }
+        let clipped =
+            cut_line || !unsearched.is_empty() || self.has_more && self.limit != Some(lines);
+        Outcome { text, clipped, looked_at: self.looked_at, ..Outcome::default() }
+    }
+}

@@ -1,0 +1,103 @@
+//! Glob, and the walk that it shares with Grep.
+
+use std::path::{Path, PathBuf};
+
+use globset::{GlobBuilder, GlobMatcher};
+use ignore::WalkBuilder;
+
+use super::{Reach, Stop, read::cannot_read};
+use crate::tools::{
+    call::{Arguments, Outcome, Refusal},
+    clip::{self, Page},
+    spec::Tool,
+};
+
+const MOST_FILES: usize = 500;
+const LONGEST_GLOB: usize = 1_000;
+
+pub(in crate::tools) fn glob(
+    reach: &Reach,
+    arguments: &Arguments,
+    stop: &Stop,
+) -> Result<Outcome, Refusal> {
+    let (folder, pattern) = split_pattern(arguments.text("pattern")?);
+    let start = match arguments.option("path")? {
+        Some(path) if !folder.starts_with(['/', '$', '~']) => format!("{path}/{folder}"),
+        _ if folder.is_empty() => ".".into(),
+        _ => folder.into(),
+    };
+    let start = reach.locate(Tool::Glob, &start)?;
+    let matcher = matcher(pattern)?;
+    let depth = (!pattern.contains("**")).then(|| pattern.split('/').count());
+
+    let mut page = Page::default();
+    let mut left_out = 0_usize;
+    for path in walk(reach, Tool::Glob, &start, depth, stop) {
+        if path != start && path.strip_prefix(&start).is_ok_and(|path| matcher.is_match(path)) {
+            let shown =
+                left_out == 0 && page.lines < MOST_FILES && page.push("", &reach.show(&path));
+            left_out += usize::from(!shown);
+        }
+    }
+    let mut outcome = Outcome { text: page.text, clipped: left_out > 0, ..Outcome::default() };
+    if left_out > 0 {
+        clip::note(
+            &mut outcome.text,
+            format_args!("{left_out} more files; narrow the pattern to see them"),
+        );
+    } else if outcome.text.is_empty() {
+        outcome.text = "No files found.".into();
+    }
+    Ok(outcome)
+}
+
+/// The folders that a pattern names outright, and the rest of it.
+fn split_pattern(pattern: &str) -> (&str, &str) {
+    let literal = pattern.find(['*', '?', '[', '{', '\\']).unwrap_or(pattern.len());
+    pattern.split_at(pattern[..literal].rfind('/').map_or(0, |slash| slash + 1))
+}
+
+pub(super) fn matcher(pattern: &str) -> Result<GlobMatcher, Refusal> {
+    // Beyond these, the regex that a glob becomes may fail to compile, which panics.
+    if pattern.len() > LONGEST_GLOB || pattern.matches('{').count() > 20 {
+        return Err(Refusal::error("The glob is too long."));
+    }
+    let glob = GlobBuilder::new(pattern).literal_separator(true).build().map_err(Refusal::error)?;
+    Ok(glob.compile_matcher())
+}
+
+/// The real path of where a search starts, which must exist.
+pub(super) fn search_start(reach: &Reach, given: &str) -> Result<PathBuf, Refusal> {
+    let start = reach.locate(Tool::Grep, given)?;
+    match start.metadata() {
+        Ok(found) if found.is_dir() => Ok(start),
+        Ok(_) => reach.file(Tool::Grep, given),
+        Err(error) => Err(cannot_read(reach, given, &start, &error)),
+    }
+}
+
+/// The files and links under `start` that `tool` may see, in the order of their names.
+///
+/// Only `.gitignore` files count. A user's own excludes would make results differ by machine, and
+/// with an `.ignore` a change could hide from its review at no cost.
+pub(super) fn walk<'a>(
+    reach: &'a Reach,
+    tool: Tool,
+    start: &Path,
+    depth: Option<usize>,
+    stop: &'a Stop,
+) -> impl Iterator<Item = PathBuf> + use<'a> {
+    WalkBuilder::new(start)
+        .standard_filters(false)
+        .git_ignore(true)
+        .parents(true)
+        .max_depth(depth)
+        .sort_by_file_name(Ord::cmp)
+        .filter_entry(|entry| entry.file_name() != ".git" && entry.path() != Path::new("/proc"))
+        .build()
+        .take_while(|_| !stop.requested())
+        .flatten()
+        .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file() || kind.is_symlink()))
+        .map(ignore::DirEntry::into_path)
+        .filter(move |path| !reach.hides(path) && reach.rules_allow(tool, path))
+}

@@ -1,0 +1,66 @@
+//! Read, Grep, Glob, Edit and Write. They run in convene's own process, so `reach` confines them.
+
+mod change;
+mod disk;
+mod grep;
+mod list;
+mod reach;
+mod read;
+mod rule;
+mod text;
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+pub(super) use self::{
+    change::{edit, write},
+    disk::real_path,
+    grep::grep,
+    list::glob,
+    reach::Reach,
+    read::read,
+    rule::PathRule,
+};
+use super::call::{Outcome, Refusal};
+
+const TIME_LIMIT: Duration = Duration::from_secs(120);
+
+/// Tells work on another thread that nobody waits for it any longer. Dropping any copy says so.
+#[derive(Clone, Default)]
+pub(super) struct Stop(Arc<AtomicBool>);
+
+impl Stop {
+    fn requested(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+impl Drop for Stop {
+    fn drop(&mut self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
+
+/// Runs `work` on a thread of its own. The runtime would wait at its end for one from its pool,
+/// even one stuck on a dead network drive.
+pub(super) async fn off_thread(
+    work: impl FnOnce(&Stop) -> Result<Outcome, Refusal> + Send + 'static,
+) -> Result<Outcome, Refusal> {
+    let (sender, receiver) = tokio::sync::oneshot::channel();
+    let stop = Stop::default();
+    let _stop_when_dropped = stop.clone();
+    std::thread::Builder::new()
+        .spawn(move || sender.send(work(&stop)).is_ok())
+        .map_err(|error| Refusal::error(format_args!("The tool could not start: {error}")))?;
+    match tokio::time::timeout(TIME_LIMIT, receiver).await {
+        Ok(result) => {
+            result.unwrap_or_else(|_| Err(Refusal::error("The tool failed unexpectedly.")))
+        }
+        Err(_) => Err(Refusal::error("The tool ran out of time. Try a narrower path.")),
+    }
+}

@@ -1,0 +1,110 @@
+//! Landlock for paths, TCP and signals; seccomp for what Landlock leaves open; and no
+//! capabilities with which root could step around either.
+
+use std::io;
+
+use landlock::{
+    ABI, Access, AccessFs, AccessNet, CompatLevel, Compatible, Ruleset, RulesetAttr,
+    RulesetCreated, RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
+};
+use rustix::thread::{CapabilitySet, capabilities, set_capabilities, set_no_new_privs};
+use seccompiler::BpfProgram;
+
+use super::{Allowance, syscalls};
+
+/// The newest version whose rights have been tried here. An older kernel enforces those it knows.
+const TRIED: ABI = ABI::V9;
+
+const DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
+
+/// What root needs for files that belong to another user, as a checkout in a container often does.
+const FILE_CAPABILITIES: CapabilitySet =
+    CapabilitySet::CHOWN.union(CapabilitySet::DAC_OVERRIDE).union(CapabilitySet::FOWNER);
+
+/// What this kernel can hold back.
+#[derive(Clone, Copy)]
+pub(in crate::tools) struct Sandbox {
+    writes: bool,
+    truncation: bool,
+    signals: bool,
+    socket_files: bool,
+    syscalls: bool,
+}
+
+pub(in crate::tools) struct Fence {
+    ruleset: Option<RulesetCreated>,
+    filters: Vec<BpfProgram>,
+}
+
+impl Sandbox {
+    pub(in crate::tools) fn probe() -> Self {
+        let strict = || Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+        let handles =
+            |right: AccessFs| strict().handle_access(right).and_then(Ruleset::create).is_ok();
+        Self {
+            writes: handles(AccessFs::WriteFile),
+            truncation: handles(AccessFs::Truncate),
+            signals: strict().scope(Scope::Signal).is_ok(),
+            socket_files: handles(AccessFs::ResolveUnix),
+            syscalls: syscalls::available(),
+        }
+    }
+
+    pub(in crate::tools) fn gaps(&self) -> Vec<String> {
+        let landlock = if !self.writes {
+            Some("without Landlock, Bash can write anywhere and inspect or signal other processes")
+        } else if !self.truncation {
+            Some("before Linux 6.2, Bash can empty any file and signal other processes")
+        } else if !self.signals {
+            Some("before Linux 6.12, Bash can signal other processes")
+        } else {
+            None
+        };
+        let seccomp =
+            "without seccomp, Bash can change file modes and is not cut off from the network";
+        landlock.into_iter().chain((!self.syscalls).then_some(seccomp)).map(Into::into).collect()
+    }
+
+    pub(in crate::tools) fn fence(&self, allowance: &Allowance) -> io::Result<Fence> {
+        let ruleset =
+            self.writes.then(|| ruleset(allowance)).transpose().map_err(io::Error::other)?;
+        let filters = self.syscalls.then(|| syscalls::filters(allowance, self.socket_files));
+        Ok(Fence {
+            ruleset,
+            filters: filters.transpose().map_err(io::Error::other)?.unwrap_or_default(),
+        })
+    }
+}
+
+fn ruleset(allowance: &Allowance) -> Result<RulesetCreated, RulesetError> {
+    let writes = AccessFs::from_write(TRIED);
+    let mut ruleset = Ruleset::default().handle_access(writes)?.scope(Scope::from_all(TRIED))?;
+    if !allowance.network {
+        ruleset = ruleset.handle_access(AccessNet::from_all(TRIED))?;
+    }
+    // A device file of its own would give a command the disk beneath every rule.
+    let granted = writes & !(AccessFs::MakeBlock | AccessFs::MakeChar);
+    ruleset
+        .create()?
+        .add_rules(path_beneath_rules(&allowance.writable, granted))?
+        .add_rules(path_beneath_rules(DEVICES, granted))
+}
+
+impl Fence {
+    /// Confines the calling process for good. This runs after a fork, so it must not allocate.
+    pub(in crate::tools) fn enter(&mut self) -> io::Result<()> {
+        // This also keeps root from getting its capabilities back at the next exec.
+        set_no_new_privs(true)?;
+        let mut held = capabilities(None)?;
+        held.effective &= FILE_CAPABILITIES;
+        held.permitted &= FILE_CAPABILITIES;
+        held.inheritable &= FILE_CAPABILITIES;
+        set_capabilities(None, held)?;
+        if let Some(ruleset) = self.ruleset.take() {
+            ruleset.restrict_self().map_err(|_| io::Error::last_os_error())?;
+        }
+        self.filters.iter().try_for_each(|filter| {
+            seccompiler::apply_filter(filter).map_err(|_| io::Error::last_os_error())
+        })
+    }
+}

@@ -1,0 +1,93 @@
+//! Seccomp filters for what Landlock does not cover: sockets other than plain TCP, and modes.
+
+use std::collections::BTreeMap;
+
+use libc::c_long;
+use seccompiler::{
+    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
+    SeccompFilter, SeccompRule, TargetArch,
+};
+
+use super::Allowance;
+
+// Calls this new have one number on every architecture, and `libc` does not name them on all.
+const FCHMODAT2: c_long = 452;
+const SETXATTRAT: c_long = 463;
+const REMOVEXATTRAT: c_long = 466;
+
+/// The calls that change a file's mode, owner or access list.
+const METADATA: &[c_long] = &[
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_chmod,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_chown,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_lchown,
+    libc::SYS_fchmod,
+    libc::SYS_fchmodat,
+    FCHMODAT2,
+    libc::SYS_fchown,
+    libc::SYS_fchownat,
+    libc::SYS_setxattr,
+    libc::SYS_lsetxattr,
+    libc::SYS_fsetxattr,
+    SETXATTRAT,
+    libc::SYS_removexattr,
+    libc::SYS_lremovexattr,
+    libc::SYS_fremovexattr,
+    REMOVEXATTRAT,
+];
+
+pub(super) fn available() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    architecture().is_ok() && status.contains("\nSeccomp_filters:")
+}
+
+fn architecture() -> Result<TargetArch, BackendError> {
+    std::env::consts::ARCH.try_into()
+}
+
+/// `socket_files_held` says that Landlock keeps a command from other programs' Unix sockets, such
+/// as Docker's, so that it may have its own.
+pub(super) fn filters(
+    allowance: &Allowance,
+    socket_files_held: bool,
+) -> Result<Vec<BpfProgram>, BackendError> {
+    // An io_uring does its work without the calls that are filtered here.
+    let mut filters = vec![filter([(libc::SYS_io_uring_setup, Vec::new())], libc::ENOSYS)?];
+    if !allowance.network {
+        let local =
+            [libc::AF_NETLINK].into_iter().chain(socket_files_held.then_some(libc::AF_UNIX));
+        let is_not = |family: i32| {
+            let family = family.unsigned_abs().into();
+            SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::Ne, family)
+        };
+        let other_family = SeccompRule::new(local.map(is_not).collect::<Result<_, _>>()?)?;
+        filters.push(filter([(libc::SYS_socket, vec![other_family])], libc::EACCES)?);
+    }
+    if !allowance.metadata {
+        // These succeed and do nothing. An error would stop `git clone`, `tar` and `cp -p` in the
+        // command's own temporary folder, which a filter cannot tell from any other.
+        filters.push(filter(METADATA.iter().map(|call| (*call, Vec::new())), 0)?);
+    }
+    Ok(filters)
+}
+
+/// Answers `calls` with `errno` where one of their rules holds, or always if they have none.
+fn filter(
+    calls: impl IntoIterator<Item = (c_long, Vec<SeccompRule>)>,
+    errno: i32,
+) -> Result<BpfProgram, BackendError> {
+    const X32: i64 = 0x4000_0000;
+    let mut rules = BTreeMap::new();
+    for (call, conditions) in calls {
+        #[allow(clippy::useless_conversion, reason = "`c_long` is narrower on some targets")]
+        let call = i64::from(call);
+        if cfg!(target_arch = "x86_64") {
+            rules.insert(call | X32, conditions.clone());
+        }
+        rules.insert(call, conditions);
+    }
+    let answer = SeccompAction::Errno(errno.unsigned_abs());
+    SeccompFilter::new(rules, SeccompAction::Allow, answer, architecture()?)?.try_into()
+}

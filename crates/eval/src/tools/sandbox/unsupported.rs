@@ -1,0 +1,32 @@
+//! Systems on which commands run unconfined.
+
+use std::io;
+
+use super::Allowance;
+
+pub(in crate::tools) struct Sandbox;
+
+pub(in crate::tools) struct Fence;
+
+impl Sandbox {
+    pub(in crate::tools) fn probe() -> Self {
+        Self
+    }
+
+    pub(in crate::tools) fn gaps(&self) -> Vec<String> {
+        let system = std::env::consts::OS;
+        vec![format!(
+            "on {system}, Bash can write anywhere, use the network and inspect other processes"
+        )]
+    }
+
+    pub(in crate::tools) fn fence(&self, _: &Allowance) -> io::Result<Fence> {
+        Ok(Fence)
+    }
+}
+
+impl Fence {
+    pub(in crate::tools) fn enter(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

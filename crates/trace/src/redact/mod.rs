@@ -1,0 +1,115 @@
+//! Takes secrets out of text.
+//!
+//! Three finders report where secrets lie: `values` knows this environment's, `shapes` knows what
+//! vendors' credentials look like, and `keys` knows private keys. This module puts markers there.
+
+mod keys;
+mod shapes;
+#[cfg(test)]
+mod tests;
+mod values;
+mod variables;
+
+use std::{borrow::Cow, cmp::Reverse, fmt, ops::Range};
+
+use values::Values;
+
+const MARKER_OPENING: &str = "[REDACTED:";
+
+/// No secret is shorter, which spares most ids and names a search.
+const SHORTEST_SECRET: usize = 6;
+
+/// Replaces secrets with markers that name their kind, such as `[REDACTED:github-token]`.
+///
+/// Lines keep their numbers, and redacting a second time changes nothing.
+#[derive(Default)]
+pub struct Redactor {
+    values: Values,
+}
+
+/// Where a secret lies in a text.
+struct Found<'a> {
+    range: Range<usize>,
+    kind: &'a str,
+}
+
+impl Redactor {
+    /// Hides the values of the secret-looking ones among `variables`, beside well-known
+    /// credential shapes and private keys.
+    pub fn new<'a>(variables: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
+        let secrets = variables.into_iter().flat_map(|(name, value)| {
+            variables::secrets_in(name, value).into_iter().map(move |secret| (name, secret))
+        });
+        Self { values: Values::new(secrets) }
+    }
+
+    /// Whether a variable looks as if it holds a secret, or the way to one.
+    pub fn looks_secret(name: &str, value: &str) -> bool {
+        variables::has_secret_name(name) || !variables::secrets_in(name, value).is_empty()
+    }
+
+    /// `text` without its secrets; borrowed when it had none.
+    pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        // A marker gives its neighbours a new boundary, which can make a credential of them. The
+        // bound is for text built to do so again and again.
+        const PASSES: usize = 8;
+        let mut text = Cow::Borrowed(text);
+        for _ in 0..PASSES {
+            let found = self.find(&text);
+            if found.is_empty() {
+                break;
+            }
+            text = Cow::Owned(mark(&text, found));
+        }
+        text
+    }
+
+    /// How many of this redactor's markers `text` holds.
+    pub fn count_markers(&self, text: &str) -> usize {
+        let is_marker = |rest: &&str| {
+            let mut kinds = self.values.kinds().chain(shapes::kinds()).chain([keys::KIND]);
+            kinds.any(|kind| rest.strip_prefix(kind).is_some_and(|end| end.starts_with(']')))
+        };
+        text.split(MARKER_OPENING).skip(1).filter(is_marker).count()
+    }
+
+    fn find(&self, text: &str) -> Vec<Found<'_>> {
+        let mut found = Vec::new();
+        if text.len() >= SHORTEST_SECRET {
+            self.values.find(text, &mut found);
+            shapes::find(text, &mut found);
+            keys::find(text, &mut found);
+        }
+        found
+    }
+}
+
+impl fmt::Debug for Redactor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Redactor").finish_non_exhaustive()
+    }
+}
+
+/// Secrets that overlap share the marker of the one that starts first.
+fn mark(text: &str, mut found: Vec<Found<'_>>) -> String {
+    found.sort_by_key(|secret| (secret.range.start, Reverse(secret.range.end)));
+    let mut marked = String::with_capacity(text.len());
+    let mut done = 0;
+    for Found { range, kind } in found {
+        let (start, end) =
+            (text.floor_char_boundary(range.start), text.ceil_char_boundary(range.end));
+        if start >= done {
+            marked.extend([&text[done..start], MARKER_OPENING, kind, "]"]);
+            done = start;
+        }
+        if end > done {
+            marked.extend(text[done..end].matches('\n'));
+            done = end;
+        }
+    }
+    marked + &text[done..]
+}
+
+fn is_base64(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'=')
+}

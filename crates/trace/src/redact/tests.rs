@@ -1,0 +1,1 @@
+//! Secrets in every form go, and everything else stays.
