@@ -1,1 +1,7 @@
-//! Filters and views over traces.
+//! Questions to a trace: what it adds up to, and what each event says.
+
+mod describe;
+mod overview;
+
+pub use describe::{Entry, Tone, describe};
+pub use overview::{AgentTotals, Overview, ToolTotals};

@@ -1,1 +1,25 @@
-//! Reads traces: ours, fit-eval's and raw Claude Code streams.
+//! Reads convene's traces, fit-eval's and raw Claude Code stream-json as one kind of thing.
+//!
+//! A [`Reader`] is lenient: it skips what it cannot read and says what it skipped. [`Recorded`]
+//! is strict, for going on with a run.
+
+mod chunks;
+mod decode;
+mod error;
+mod line;
+mod mend;
+mod reader;
+mod rebuild;
+mod recorded;
+
+pub use error::ReadError;
+pub use line::{Line, Skipped};
+pub use reader::Reader;
+pub use recorded::Recorded;
+
+/// What fit-eval puts before the names of the bus's tools.
+pub(crate) const BUS_PREFIX: &str = "mcp__orchestration__";
+
+/// The source of events that come without an envelope.
+pub(crate) const SOLE_AGENT: &str = "agent";
+pub(crate) use line::Origin;

@@ -1,10 +1,23 @@
 //! `convene trace`.
 
 mod explain;
+mod input;
 mod view;
 
 use super::exit::Exit;
 use crate::{config::Env, error::Result};
+
+#[allow(unused_imports)]
+use input::{Files, warn_skipped};
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Format {
+    /// For people
+    #[default]
+    Text,
+    /// For scripts
+    Json,
+}
 
 #[derive(clap::Args)]
 pub(super) struct TraceArgs {

@@ -1,0 +1,112 @@
+//! Turns bytes, however they were saved, into runs of whole UTF-8 lines.
+
+use std::{
+    io::{self, Cursor, ErrorKind, Read},
+    mem,
+};
+
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+
+pub(super) type Bytes = Box<dyn Read + Send>;
+
+/// Small enough to stay in a core's cache between being read and being decoded.
+const CHUNK: usize = 256 << 10;
+
+/// A file without line ends must not take all memory.
+const LONGEST_LINE: usize = 256 << 20;
+
+/// `bytes` as UTF-8, and whether they were that already.
+fn unpack(bytes: Bytes) -> io::Result<(Bytes, bool)> {
+    let (mut start, mut bytes) = peek(bytes)?;
+    let is_gzip = start == [0x1f, 0x8b];
+    if is_gzip {
+        (start, bytes) = peek(Box::new(UpToTheCut(MultiGzDecoder::new(bytes))))?;
+    }
+    let encoding: &Encoding = match start[..] {
+        [0xff, 0xfe] | [b'{', 0] => UTF_16LE,
+        [0xfe, 0xff] | [0, b'{'] => UTF_16BE,
+        _ => return Ok((bytes, !is_gzip)),
+    };
+    Ok((Box::new(DecodeReaderBytesBuilder::new().encoding(Some(encoding)).build(bytes)), false))
+}
+
+fn peek(mut bytes: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
+    let mut start = Vec::new();
+    bytes.by_ref().take(2).read_to_end(&mut start)?;
+    Ok((start.clone(), Box::new(Cursor::new(start).chain(bytes))))
+}
+
+/// An archive that was cut short reads like a file that was.
+struct UpToTheCut<R>(R);
+
+impl<R: Read> Read for UpToTheCut<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.0.read(buffer) {
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => Ok(0),
+            read => read,
+        }
+    }
+}
+
+pub(super) struct Chunks {
+    bytes: Bytes,
+    /// The start of a line whose end has not been read yet.
+    unfinished: Vec<u8>,
+    /// Whether the end of the bytes may yet move, so that it ends no line.
+    pub(super) is_growing: bool,
+    /// Whether the lines are the bytes as they were saved.
+    pub(super) is_plain: bool,
+    pub(super) bytes_read: u64,
+}
+
+impl Chunks {
+    pub(super) fn new(bytes: Bytes) -> io::Result<Self> {
+        let (bytes, is_plain) = unpack(bytes)?;
+        Ok(Self { bytes, unfinished: Vec::new(), is_growing: false, is_plain, bytes_read: 0 })
+    }
+
+    /// The next whole lines, as soon as there are any; empty at the end.
+    pub(super) fn next<'a>(&mut self, buffer: &'a mut Vec<u8>) -> io::Result<&'a [u8]> {
+        let mut filled = self.unfinished.len();
+        buffer.resize(CHUNK.max(filled), 0);
+        buffer[..filled].copy_from_slice(&mem::take(&mut self.unfinished));
+        let end = loop {
+            if filled > LONGEST_LINE {
+                return Err(io::Error::other("it has a line of more than 256 MiB"));
+            }
+            if filled == buffer.len() {
+                buffer.resize(filled + CHUNK, 0);
+            }
+            let start = filled;
+            match self.bytes.read(&mut buffer[start..]) {
+                Ok(0) => break if self.is_growing { 0 } else { filled },
+                Ok(read) => filled += read,
+                Err(error) if error.kind() == ErrorKind::Interrupted => continue,
+                Err(error) => return Err(error),
+            }
+            self.bytes_read += (filled - start) as u64;
+            if let Some(newline) = memchr::memrchr(b'\n', &buffer[start..filled]) {
+                break start + newline + 1;
+            }
+        };
+        self.unfinished.extend_from_slice(&buffer[end..filled]);
+        Ok(&buffer[..end])
+    }
+}
+
+/// The lines of a chunk, each with its line end.
+pub(super) fn lines(mut chunk: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let end = memchr::memchr(b'\n', chunk).map_or(chunk.len(), |newline| newline + 1);
+        let (line, rest) = chunk.split_at(end);
+        chunk = rest;
+        (!line.is_empty()).then_some(line)
+    })
+}
+
+/// A line without the space around it. Files that were joined have byte order marks inside.
+pub(super) fn trim(line: &[u8]) -> &[u8] {
+    line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii()
+}

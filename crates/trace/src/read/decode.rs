@@ -1,0 +1,88 @@
+//! The plain way from one line to its event, which defines what every faster way must give.
+
+use std::{borrow::Cow, sync::LazyLock};
+
+use regex::{Captures, Regex};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Line, SOLE_AGENT, line::Origin, mend::mend};
+use crate::event::{AgentName, Event, FORMAT, Seq};
+
+/// What a line turned out to be.
+#[derive(Debug, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "nearly every line is the large variant")]
+pub(super) enum Decoded {
+    Event {
+        line: Line,
+        has_seq: bool,
+    },
+    Blank,
+    /// The start of a record.
+    Torn,
+    NoEvent,
+    NewerFormat(u64),
+}
+
+/// Decodes a trimmed line.
+pub(super) fn plain(bytes: &[u8]) -> Decoded {
+    let text = String::from_utf8_lossy(bytes);
+    let parsed =
+        serde_json::from_str(&text).or_else(|_| serde_json::from_str(&whole_characters(&text)));
+    match parsed {
+        Ok(value) => from_value(value, text).unwrap_or(Decoded::NoEvent),
+        Err(_) if text.is_empty() => Decoded::Blank,
+        Err(_) if text == "{" || text.starts_with("{\"") => Decoded::Torn,
+        Err(_) => Decoded::NoEvent,
+    }
+}
+
+fn from_value(mut value: Value, raw: Cow<'_, str>) -> Option<Decoded> {
+    let time = |value: &Value| value.as_str()?.parse().ok();
+    let (source, seq, ts, origin, mut event) = if value["event"]["type"].is_string()
+        && let Some(source) = value["source"].as_str()
+    {
+        let ts = time(&value["ts"]);
+        let origin = if ts.is_some() { Origin::Convene } else { Origin::Enveloped };
+        (AgentName::from(source), value["seq"].as_u64(), ts, origin, value["event"].take())
+    } else if is_stream_event(&value) {
+        (SOLE_AGENT.into(), None, None, Origin::Bare, value)
+    } else {
+        return None;
+    };
+    if event["type"] == "session_start"
+        && let Some(format) = event["format"].as_u64().filter(|&format| format > FORMAT.into())
+    {
+        return Some(Decoded::NewerFormat(format));
+    }
+    let time = ts.or_else(|| time(&event["timestamp"]));
+    mend(event.as_object_mut()?);
+    let event = Event::deserialize(event).unwrap_or(Event::Unknown);
+    let line = Line::new(source, Seq(seq.unwrap_or(0)), origin, event);
+    let line = Line { time, raw: raw.into_owned(), ..line };
+    Some(Decoded::Event { line, has_seq: seq.is_some() })
+}
+
+/// Many files have a `type` on each line. Only those with more of Claude Code's shape are traces.
+fn is_stream_event(value: &Value) -> bool {
+    let has_session = value["session_id"].is_string();
+    match value["type"].as_str() {
+        Some("assistant" | "user") => has_session || value["message"].is_object(),
+        Some("system" | "result") => has_session || value["subtype"].is_string(),
+        Some(_) => has_session && value["uuid"].is_string(),
+        None => false,
+    }
+}
+
+/// JavaScript writes half of a surrogate pair where it cut a text inside one.
+fn whole_characters(json: &str) -> Cow<'_, str> {
+    static ESCAPE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(r"(?i-u)\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})|\\\\")
+            .ok()
+    });
+    let Some(escape) = ESCAPE.as_ref() else { return json.into() };
+    escape.replace_all(json, |found: &Captures<'_>| match found.get(1) {
+        Some(_) => char::REPLACEMENT_CHARACTER.to_string(),
+        None => found[0].to_owned(),
+    })
+}

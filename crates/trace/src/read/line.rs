@@ -1,0 +1,108 @@
+//! What a reader gives: lines, and an account of those that it could not read.
+
+use std::fmt;
+
+use jiff::Timestamp;
+
+use crate::event::{AgentName, Event, Record, Seq};
+
+/// One event of a trace, in convene's types whoever wrote it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Line {
+    /// The agent that wrote it, or `orchestrator`; `agent` in a stream without envelopes.
+    pub source: AgentName,
+    /// Its number. In a stream without envelopes, its place among the lines that are not blank.
+    pub seq: Seq,
+    /// When it was written, if it says.
+    pub time: Option<Timestamp>,
+    /// What happened; [`Event::Unknown`] where only [`Self::raw`] can tell.
+    pub event: Event,
+    pub(crate) origin: Origin,
+    pub(crate) continues_reply: bool,
+    pub(crate) raw: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Origin {
+    /// In convene's envelope, which has a time.
+    Convene,
+    /// In fit-eval's envelope.
+    Enveloped,
+    /// Without an envelope.
+    Bare,
+    /// Not a line of the file, but what its lines imply.
+    Rebuilt,
+}
+
+impl Line {
+    pub(crate) fn new(source: AgentName, seq: Seq, origin: Origin, event: Event) -> Self {
+        Self { source, seq, time: None, event, origin, continues_reply: false, raw: String::new() }
+    }
+
+    /// The line's JSON as it was written, with the events and fields that have no type here.
+    /// It is empty for a line that was rebuilt, or made from a [`Record`].
+    pub fn raw(&self) -> &str {
+        &self.raw
+    }
+
+    /// Whether it is no line of the file, but a message, delivery, conclusion or denial that
+    /// another program's trace only implies. It has the `seq` of the line that it came from.
+    pub fn is_rebuilt(&self) -> bool {
+        self.origin == Origin::Rebuilt
+    }
+
+    /// Whether it is a further block of a reply that an earlier line began, and so no new turn.
+    pub fn continues_reply(&self) -> bool {
+        self.continues_reply
+    }
+}
+
+impl From<Record> for Line {
+    fn from(record: Record) -> Self {
+        let line = Self::new(record.source, record.seq, Origin::Convene, record.event);
+        Self { time: Some(record.ts), ..line }
+    }
+}
+
+/// The lines that were torn, or were no events.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Skipped {
+    count: u64,
+    first: Vec<u64>,
+    /// Whether a record was begun, and not finished, after the last whole one.
+    pub(crate) ends_torn: bool,
+}
+
+impl Skipped {
+    const NUMBERS_KEPT: usize = 10;
+
+    /// How many there were.
+    pub fn count(&self) -> u64 {
+        self.count
+    }
+
+    /// The numbers, from 1, of the first ten.
+    pub fn numbers(&self) -> &[u64] {
+        &self.first
+    }
+
+    pub(crate) fn add(&mut self, number: u64) {
+        self.count += 1;
+        if self.first.len() < Self::NUMBERS_KEPT {
+            self.first.push(number);
+        }
+    }
+}
+
+impl fmt::Display for Skipped {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let numbers = self.first.iter().map(u64::to_string).collect::<Vec<_>>().join(", ");
+        let more = if self.count > self.first.len() as u64 { ", …" } else { "" };
+        match self.count {
+            0 => write!(f, "skipped no line"),
+            1 => write!(f, "skipped 1 line that is torn or no event: line {numbers}"),
+            n => write!(f, "skipped {n} lines that are torn or no events: lines {numbers}{more}"),
+        }
+    }
+}

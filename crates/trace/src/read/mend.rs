@@ -1,0 +1,144 @@
+//! Brings the events of other programs, and of other versions, into the shapes that convene writes.
+
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use crate::event::{Block, Outcome, StopReason, WakeEnd};
+
+type Object = Map<String, Value>;
+
+pub(super) fn mend(event: &mut Object) {
+    let word = |key| event.get(key).and_then(Value::as_str).unwrap_or_default().to_owned();
+    match (word("type").as_str(), word("subtype").as_str()) {
+        ("assistant", _) => message(event, reply),
+        ("user", _) => message(event, |_| ()),
+        ("result", _) => result(event),
+        ("summary", _) => summary(event),
+        ("system", "init") => {
+            fill(event, json!({"session_id": "", "cue": "", "cwd": "", "model": "", "tools": []}));
+        }
+        ("system", "api_retry") => {
+            let delay = event.get("retry_delay_ms").and_then(Value::as_f64).unwrap_or_default();
+            event.insert("retry_delay_ms".into(), (delay as u64).into());
+            fill(event, json!({"session_id": "", "attempt": 0, "max_retries": 0, "error": ""}));
+        }
+        ("agent_start", _) => {
+            fill(event, json!({"conversation": "", "model": "", "briefing": "", "tools": []}));
+        }
+        ("protocol_violation", _) => fill(event, json!({"agent": "", "reason": "did not answer"})),
+        _ => {}
+    }
+}
+
+/// Gives each field its default, unless it has a value of the default's kind.
+fn fill(object: &mut Object, defaults: Value) {
+    let Value::Object(defaults) = defaults else { return };
+    for (key, default) in defaults {
+        let fits = object.get(&key).is_some_and(|value| match default {
+            Value::Number(_) => value.is_u64(),
+            _ => std::mem::discriminant(value) == std::mem::discriminant(&default),
+        });
+        if !fits {
+            object.insert(key, default);
+        }
+    }
+}
+
+fn holds<'a, T: Deserialize<'a>>(object: &'a Object, key: &str) -> Option<T> {
+    T::deserialize(object.get(key)?).ok()
+}
+
+fn message(event: &mut Object, more: fn(&mut Object)) {
+    fill(event, json!({"session_id": "", "message": {}}));
+    let Some(Value::Object(message)) = event.get_mut("message") else { return };
+    message.remove("role");
+    let blocks = match message.remove("content") {
+        Some(Value::String(text)) => vec![json!({"type": "text", "text": text})],
+        Some(Value::Array(blocks)) => blocks.into_iter().map(block).collect(),
+        _ => Vec::new(),
+    };
+    message.insert("content".into(), blocks.into());
+    more(message);
+}
+
+fn reply(message: &mut Object) {
+    fill(message, json!({"id": "", "model": ""}));
+    usage(message);
+    if holds::<StopReason>(message, "stop_reason").is_none() {
+        let blocks = message.get("content").and_then(Value::as_array);
+        let calls = blocks.into_iter().flatten().any(|block| block["type"] == "tool_use");
+        message.insert("stop_reason".into(), if calls { "tool_use" } else { "end_turn" }.into());
+    }
+}
+
+fn usage(owner: &mut Object) {
+    fill(owner, json!({"usage": {}}));
+    if let Some(Value::Object(usage)) = owner.get_mut("usage") {
+        usage.retain(|_, count| count.is_u64());
+    }
+}
+
+fn block(mut block: Value) -> Value {
+    let kind = block["type"].as_str().map(str::to_owned);
+    match (kind.as_deref(), block.as_object_mut()) {
+        (Some("tool_use"), Some(call)) => {
+            fill(call, json!({"id": ""}));
+            call.entry("input").or_insert(Value::Null);
+        }
+        (Some("tool_result"), Some(result)) => {
+            if let Some(Value::Array(parts)) = result.get("content") {
+                let text = parts.iter().map(text_of).collect::<Vec<_>>().join("\n");
+                result.insert("content".into(), text.into());
+            }
+            fill(result, json!({"tool_use_id": "", "content": "", "is_error": false}));
+        }
+        _ => {}
+    }
+    match Block::deserialize(&block) {
+        Ok(_) => block,
+        Err(_) => json!({"type": "provider_data", "data": block}),
+    }
+}
+
+fn text_of(part: &Value) -> String {
+    match part["text"].as_str() {
+        Some(text) => text.to_owned(),
+        None => format!("[{}]", part["type"].as_str().unwrap_or("data")),
+    }
+}
+
+fn result(event: &mut Object) {
+    let end = holds::<WakeEnd>(event, "subtype");
+    // An ending that has no name here keeps its own, and is never taken for a good one.
+    let said = holds::<Vec<&str>>(event, "errors")
+        .map(|errors| errors.join("\n"))
+        .or_else(|| holds(event, "subtype").filter(|_| end.is_none()))
+        .unwrap_or_default();
+    if end.is_none() {
+        event.insert("subtype".into(), "error_during_execution".into());
+    }
+    let is_error = end != Some(WakeEnd::Success);
+    fill(event, json!({"session_id": "", "is_error": is_error, "result": said}));
+    fill(event, json!({"num_turns": 0, "duration_ms": 0}));
+    usage(event);
+    let cost = holds::<f64>(event, "total_cost_usd");
+    event.insert("total_cost_usd".into(), cost.into());
+}
+
+/// A summary is a success only if nothing in it says otherwise.
+fn summary(event: &mut Object) {
+    let stated = |key| event.get(key).filter(|value| !value.is_null());
+    let verdict = holds::<Outcome>(event, "verdict");
+    let agreed = holds(event, "success") == Some(true)
+        && stated("verdict").is_none_or(|verdict| verdict != "failure");
+    let outcome = match stated("outcome").map(Outcome::deserialize) {
+        None | Some(Ok(Outcome::Success)) if agreed => Outcome::Success,
+        None | Some(Ok(Outcome::Success)) => Outcome::Failure,
+        Some(Ok(outcome)) => outcome,
+        Some(Err(_)) => Outcome::Error,
+    };
+    event.insert("outcome".into(), json!(outcome));
+    event.insert("verdict".into(), json!(verdict));
+    event.insert("success".into(), (outcome == Outcome::Success).into());
+    fill(event, json!({"summary": "", "turns": 0, "totals": {"turns": 0, "cost_usd": null}}));
+}

@@ -1,0 +1,166 @@
+//! Reads a trace line by line.
+
+use std::{
+    collections::VecDeque,
+    fs::{self, File},
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
+
+use super::{
+    Line, ReadError, Skipped,
+    chunks::{self, Chunks},
+    decode::{self, Decoded},
+    rebuild::Rebuilder,
+};
+use crate::event::Seq;
+
+/// The lines of a trace, in order, with little held in memory.
+///
+/// A byte order mark, CRLF, blank lines, UTF-16 and gzip make no difference. Input without any
+/// event ends in an error, and nothing follows an error.
+pub struct Reader {
+    pub(super) chunks: Chunks,
+    pub(super) tally: Tally,
+    buffer: Vec<u8>,
+    ready: VecDeque<Result<Line, ReadError>>,
+    is_done: bool,
+}
+
+impl Reader {
+    /// Reads the file at `path`, or standard input if that is `-`.
+    pub fn open(path: &Path) -> Result<Self, ReadError> {
+        if path == Path::new("-") {
+            return Self::new("standard input", io::stdin());
+        }
+        Self::new(path, File::open(path).map_err(|error| ReadError::Io(path.into(), error))?)
+    }
+
+    /// Reads `bytes`, which errors call `name`.
+    pub fn new(
+        name: impl Into<PathBuf>,
+        bytes: impl Read + Send + 'static,
+    ) -> Result<Self, ReadError> {
+        let tally = Tally { name: name.into(), ..Tally::default() };
+        let chunks = Chunks::new(Box::new(bytes)).map_err(|error| tally.io(error))?;
+        Ok(Self { chunks, tally, buffer: Vec::new(), ready: VecDeque::new(), is_done: false })
+    }
+
+    /// Reads a file that is still being written. `None` then means that there is nothing more
+    /// yet: the next call goes on from there, and a line is held back until it is whole.
+    pub fn follow(path: &Path) -> Result<Self, ReadError> {
+        let mut reader = Self::open(path)?;
+        reader.chunks.is_growing = path != Path::new("-") && path.is_file();
+        Ok(reader)
+    }
+
+    /// Takes the file's present end for its last, so that what was held back is read too.
+    pub fn stop_following(&mut self) {
+        self.chunks.is_growing = false;
+    }
+
+    /// What errors call the trace.
+    pub fn name(&self) -> &Path {
+        &self.tally.name
+    }
+
+    /// The lines skipped so far.
+    pub fn skipped(&self) -> &Skipped {
+        &self.tally.skipped
+    }
+
+    /// Reads one more chunk, and returns whether there was one.
+    fn advance(&mut self) -> Result<bool, ReadError> {
+        let emit = &mut |line| self.ready.push_back(Ok(line));
+        let chunk = self.chunks.next(&mut self.buffer).map_err(|error| self.tally.io(error))?;
+        for line in chunks::lines(chunk) {
+            self.tally.take(decode::plain(chunks::trim(line)), emit)?;
+        }
+        if !chunk.is_empty() {
+            return Ok(true);
+        }
+        if !self.chunks.is_growing {
+            self.is_done = true;
+            self.tally.finish(emit)?;
+        } else if self.was_cut() {
+            return Err(ReadError::Replaced(self.tally.name.clone()));
+        }
+        Ok(false)
+    }
+
+    fn was_cut(&self) -> bool {
+        let length = fs::metadata(self.name()).map_or(0, |file| file.len());
+        self.chunks.is_plain && length < self.chunks.bytes_read
+    }
+}
+
+impl Iterator for Reader {
+    type Item = Result<Line, ReadError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        while self.ready.is_empty() && !self.is_done {
+            match self.advance() {
+                Ok(true) => {}
+                Ok(false) => break,
+                Err(error) => {
+                    self.is_done = true;
+                    self.ready.push_back(Err(error));
+                }
+            }
+        }
+        self.ready.pop_front()
+    }
+}
+
+/// The part of reading that needs the lines in their order.
+#[derive(Default)]
+pub(super) struct Tally {
+    pub(super) name: PathBuf,
+    pub(super) skipped: Skipped,
+    lines: u64,
+    blank_lines: u64,
+    rebuilder: Rebuilder,
+}
+
+impl Tally {
+    pub(super) fn take(
+        &mut self,
+        decoded: Decoded,
+        emit: &mut impl FnMut(Line),
+    ) -> Result<(), ReadError> {
+        let place = self.lines - self.blank_lines;
+        self.lines += 1;
+        match decoded {
+            Decoded::Event { mut line, has_seq } => {
+                if !has_seq {
+                    line.seq = Seq(place);
+                }
+                self.skipped.ends_torn = false;
+                self.rebuilder.push(line, emit);
+            }
+            Decoded::Blank => self.blank_lines += 1,
+            Decoded::Torn => {
+                self.skipped.add(self.lines);
+                self.skipped.ends_torn = true;
+            }
+            Decoded::NoEvent => self.skipped.add(self.lines),
+            Decoded::NewerFormat(format) => {
+                return Err(ReadError::NewerFormat(self.name.clone(), format));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn finish(&mut self, emit: &mut impl FnMut(Line)) -> Result<(), ReadError> {
+        self.rebuilder.finish(emit);
+        match self.lines - self.blank_lines {
+            0 => Err(ReadError::Empty(self.name.clone())),
+            all if all == self.skipped.count() => Err(ReadError::NotATrace(self.name.clone())),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn io(&self, error: io::Error) -> ReadError {
+        ReadError::Io(self.name.clone(), error)
+    }
+}

@@ -1,0 +1,223 @@
+//! Recovers what other programs' traces only imply: turns, messages, conclusions and denials.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use serde_json::Value;
+
+use super::{BUS_PREFIX, Line, line::Origin};
+use crate::event::{
+    AgentName, AskId, Assistant, Block, CallId, Conclusion, DeliveredAsk, Delivery, Denial, Event,
+    Message, MessageKind, Outcome, Seq, ToolResult, ToolUse, Usage, Verdict,
+};
+
+/// How far back a reply's earlier blocks, an open question or a call's result is looked for.
+const MEMORY: usize = 64;
+
+/// The state that turns lines, taken in order, into those that convene would have written.
+#[derive(Default)]
+pub(super) struct Rebuilder {
+    /// Each agent's latest replies, whose blocks may still be coming.
+    replies: BTreeMap<AgentName, VecDeque<String>>,
+    /// The first to speak.
+    lead: Option<AgentName>,
+    /// Bus calls that may yet be refused.
+    calls: VecDeque<BusCall>,
+    open_asks: VecDeque<DeliveredAsk>,
+    last_ask: u64,
+}
+
+struct BusCall {
+    agent: AgentName,
+    seq: Seq,
+    call: ToolUse,
+}
+
+impl Rebuilder {
+    /// Passes `line` on, after the lines that it implies.
+    pub(super) fn push(&mut self, mut line: Line, emit: &mut impl FnMut(Line)) {
+        if line.origin == Origin::Convene {
+            return emit(line);
+        }
+        let agent = match &line.event {
+            Event::AgentStart(start) => &start.agent,
+            _ => &line.source,
+        };
+        if !self.replies.contains_key(agent) && agent.as_str() != AgentName::ORCHESTRATOR {
+            self.lead.get_or_insert_with(|| agent.clone());
+            self.replies.insert(agent.clone(), VecDeque::new());
+        }
+        let mut rebuilt = |source, seq, event| {
+            emit(Line { time: line.time, ..Line::new(source, seq, Origin::Rebuilt, event) });
+        };
+        match &mut line.event {
+            Event::Assistant(reply) => {
+                line.continues_reply = self.is_repeat(&line.source, reply);
+                self.note_calls(&line.source, line.seq, reply);
+            }
+            Event::User(user) => {
+                for block in &user.message.content {
+                    if let Block::ToolResult(result) = block
+                        && let Some(call) = self.take_call(&line.source, &result.tool_use_id)
+                        && !result.is_error
+                    {
+                        self.send(call, Some(result), &mut rebuilt);
+                    }
+                }
+            }
+            Event::Result(result) => {
+                self.replies.entry(line.source.clone()).or_default().clear();
+                for (call, tool) in denied_calls(&line.raw) {
+                    let (agent, session) = (line.source.clone(), result.session_id.clone());
+                    let denial = Denial::new(agent, session, call, tool, "not permitted".into());
+                    rebuilt(line.source.clone(), line.seq, Event::Denial(denial));
+                }
+            }
+            Event::ProtocolViolation(violation) => {
+                self.take_ask(&violation.agent, violation.ask_id);
+            }
+            Event::Summary(_) => self.finish(emit),
+            _ => {}
+        }
+        emit(line);
+    }
+
+    /// Passes on the messages whose calls were never answered, and so never refused.
+    pub(super) fn finish(&mut self, emit: &mut impl FnMut(Line)) {
+        while let Some(call) = self.calls.pop_front() {
+            self.send(call, None, &mut |source, seq, event| {
+                emit(Line::new(source, seq, Origin::Rebuilt, event));
+            });
+        }
+    }
+
+    /// Each block of a reply repeats its id and its usage, which must count once.
+    fn is_repeat(&mut self, agent: &AgentName, reply: &mut Assistant) -> bool {
+        let (Some(seen), id) = (self.replies.get_mut(agent), &reply.message.id) else {
+            return false;
+        };
+        let is_repeat = !id.is_empty() && seen.iter().rev().any(|earlier| earlier == id);
+        if is_repeat {
+            reply.message.usage = Usage::default();
+        } else {
+            remember(seen, id.clone());
+        }
+        is_repeat
+    }
+
+    fn note_calls(&mut self, agent: &AgentName, seq: Seq, reply: &mut Assistant) {
+        for block in &mut reply.message.content {
+            let Block::ToolUse(call) = block else { continue };
+            if call.name.starts_with(BUS_PREFIX) {
+                call.name.drain(..BUS_PREFIX.len());
+            }
+            let is_bus = matches!(call.name.as_str(), "Ask" | "Answer" | "Announce" | "Conclude");
+            if is_bus && call.input.is_object() {
+                let call = BusCall { agent: agent.clone(), seq, call: call.clone() };
+                remember(&mut self.calls, call);
+            }
+        }
+    }
+
+    fn take_call(&mut self, agent: &AgentName, id: &CallId) -> Option<BusCall> {
+        let at = self.calls.iter().position(|open| open.call.id == *id && open.agent == *agent)?;
+        self.calls.remove(at)
+    }
+
+    /// Earlier releases of fit-eval have no ask ids: an answer settles the oldest question.
+    fn take_ask(&mut self, agent: &AgentName, id: Option<AskId>) -> Option<DeliveredAsk> {
+        let settled = |ask: &DeliveredAsk| ask.to == *agent && id.is_none_or(|id| id == ask.ask_id);
+        self.open_asks.remove(self.open_asks.iter().position(settled)?)
+    }
+
+    fn send(
+        &mut self,
+        BusCall { agent, seq, call }: BusCall,
+        result: Option<&ToolResult>,
+        emit: &mut impl FnMut(AgentName, Seq, Event),
+    ) {
+        let ToolUse { id, name, input, .. } = call;
+        let text = |key: &str| input[key].as_str().unwrap_or_default().to_owned();
+        let mut message = Message::new(agent.clone(), MessageKind::Announce, String::new());
+        match name.as_str() {
+            "Conclude" => {
+                let verdict = serde::Deserialize::deserialize(&input["verdict"]).ok();
+                let success = match input["success"].as_bool() {
+                    Some(success) => success,
+                    // Before there were verdicts, to conclude was to succeed.
+                    None => input["verdict"].is_null() || verdict == Some(Outcome::Success),
+                };
+                let mut conclusion = Conclusion::new(agent.clone(), success, text("summary"));
+                conclusion.call = Some(id);
+                return emit(agent, seq, Event::Conclusion(conclusion));
+            }
+            "Ask" => {
+                message.kind = MessageKind::Ask;
+                message.to = self.addressees(&agent, input["to"].as_str());
+            }
+            "Answer" => {
+                let id = input["askId"].as_u64().map(AskId);
+                let ask = self.take_ask(&agent, id);
+                message.kind = MessageKind::Answer;
+                message.ask_id = ask.as_ref().map(|ask| ask.ask_id).or(id);
+                message.to = ask.into_iter().map(|ask| ask.from).collect();
+                message.verdict = match input["verdict"].as_str() {
+                    Some("go") => Some(Verdict::Go),
+                    Some("no-go") => Some(Verdict::NoGo),
+                    _ => None,
+                };
+            }
+            _ => {}
+        }
+        let is_ask = message.kind == MessageKind::Ask;
+        message.text = text(if is_ask { "question" } else { "message" });
+        message.call = Some(id);
+        let delivery = is_ask.then(|| self.deliver(&message, seq, result));
+        emit(agent, seq, Event::Message(message));
+        if let Some(delivery) = delivery {
+            emit(AgentName::ORCHESTRATOR.into(), seq, Event::Delivery(delivery));
+        }
+    }
+
+    fn addressees(&self, from: &AgentName, named: Option<&str>) -> Vec<AgentName> {
+        match (named, &self.lead) {
+            (Some(name), _) => vec![name.into()],
+            (None, Some(lead)) if lead != from => vec![lead.clone()],
+            (None, _) => self.replies.keys().filter(|name| *name != from).cloned().collect(),
+        }
+    }
+
+    fn deliver(&mut self, ask: &Message, seq: Seq, result: Option<&ToolResult>) -> Delivery {
+        let result = result.and_then(|result| serde_json::from_str(&result.content).ok());
+        let result: Value = result.unwrap_or_default();
+        let mut delivery = Delivery::new(0);
+        for (at, to) in ask.to.iter().enumerate() {
+            let given = result["askIds"][at].as_u64();
+            self.last_ask = given.unwrap_or(self.last_ask.saturating_add(1));
+            let ask = DeliveredAsk::new(AskId(self.last_ask), ask.from.clone(), to.clone(), seq);
+            remember(&mut self.open_asks, ask.clone());
+            delivery.asks.push(ask);
+        }
+        delivery
+    }
+}
+
+fn remember<T>(recent: &mut VecDeque<T>, item: T) {
+    if recent.len() == MEMORY {
+        recent.pop_front();
+    }
+    recent.push_back(item);
+}
+
+/// The calls and tools that a `result` lists as denied.
+fn denied_calls(raw: &str) -> Vec<(CallId, String)> {
+    if !raw.contains("\"tool_name\"") {
+        return Vec::new();
+    }
+    let line: Value = serde_json::from_str(raw).unwrap_or_default();
+    let denials = line.get("event").unwrap_or(&line)["permission_denials"].as_array();
+    let call = |denial: &Value| {
+        let id = denial["tool_use_id"].as_str().unwrap_or_default();
+        Some((id.into(), denial["tool_name"].as_str()?.to_owned()))
+    };
+    denials.into_iter().flatten().filter_map(call).collect()
+}
