@@ -1,30 +1,25 @@
 //! A YAML or JSON file that maps names to values, as scripts and price lists do.
 
-use std::{collections::BTreeMap, fmt, fs::File, io::Read, marker::PhantomData, path::Path};
+use std::{collections::BTreeMap, fmt, marker::PhantomData, path::Path};
 
 use serde::{
     Deserialize, Deserializer,
     de::{self, DeserializeOwned, MapAccess, Visitor},
 };
 
-use super::limits::MIB;
-use crate::error::{Context, Error, Result};
+use crate::{
+    config::text,
+    error::{Error, Result},
+};
 
-const FILE_BYTES: usize = 16 * MIB;
+const FILE_BYTES: u64 = 16 << 20;
 
-/// Errors call the file `shown`.
+/// Errors in its content call the file `shown`.
 pub(super) fn read<T: DeserializeOwned>(path: &Path, shown: &str) -> Result<BTreeMap<String, T>> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
-        .context(format_args!("cannot read {shown}"))?;
-    if bytes.len() > FILE_BYTES {
-        return Err(Error::new(format_args!("{shown} is larger than {} MiB", FILE_BYTES / MIB)));
-    }
-    parse(&encoding_rs::UTF_8.decode(&bytes).0, shown)
+    parse(&text::read(path, FILE_BYTES)?, shown)
 }
 
-pub(super) fn parse<T: DeserializeOwned>(text: &str, shown: &str) -> Result<BTreeMap<String, T>> {
+fn parse<T: DeserializeOwned>(text: &str, shown: &str) -> Result<BTreeMap<String, T>> {
     // YAML reads most JSON, but not its escapes for characters beyond the first plane.
     let table = if serde_json::from_str::<de::IgnoredAny>(text).is_ok() {
         serde_json::from_str(text).map_err(|error| (error.line(), error.to_string()))
