@@ -1,1 +1,279 @@
-//! A strict loopback model server.
+//! A model server on loopback that speaks all three APIs and refuses what the real ones refuse.
+//!
+//! ```ignore
+//! let server = Server::start(|request| match request.turn {
+//!     0 if request.attempt == 0 => Reply::status(529),
+//!     0 => Reply::call("Read", json!({"file_path": "README.md"})).thinking("Look first."),
+//!     _ => Reply::call("Conclude", json!({"success": true, "summary": "Fine"})),
+//! });
+//! server.serve(&mut project);
+//! ```
+//!
+//! A refusal, or a panic in the closure, fails the test when the server is dropped.
+
+mod anthropic;
+mod api;
+mod chat;
+mod reply;
+mod request;
+mod responses;
+
+use std::{
+    collections::HashMap,
+    io, mem,
+    net::SocketAddr,
+    panic::{self, AssertUnwindSafe},
+    sync::{Arc, Mutex},
+    thread,
+    time::Duration,
+};
+
+use axum::{
+    Router,
+    body::{Body, Bytes},
+    extract::{DefaultBodyLimit, State},
+    http::{HeaderMap, Uri},
+    response::Response,
+    serve::ListenerExt,
+};
+use futures_util::{StreamExt, stream};
+use serde_json::Value;
+use tokio::{net::TcpSocket, sync::oneshot};
+
+#[allow(unused_imports)]
+pub use self::{
+    api::Api,
+    reply::{Reply, Stop},
+    request::{Request, ToolResult},
+};
+use self::{api::Events, reply::Delivery};
+use super::project::Project;
+
+/// A model for each way to this server.
+pub const MODELS: [&str; 4] =
+    ["anthropic:claude-sonnet-5-6", "openai:chat", "openai-responses:responses", "ollama:local"];
+
+/// The only key that the server accepts.
+pub fn key() -> String {
+    ["made", "up", "7c1f0b9e4d2a"].join("-")
+}
+
+pub struct Server {
+    address: SocketAddr,
+    shared: Arc<Shared>,
+    stop: Option<oneshot::Sender<()>>,
+    thread: Option<thread::JoinHandle<()>>,
+}
+
+struct Shared {
+    respond: Box<dyn Fn(&Request) -> Reply + Send + Sync>,
+    log: Mutex<Log>,
+}
+
+#[derive(Default)]
+struct Log {
+    requests: Vec<Arc<Request>>,
+    /// How often each body has come.
+    attempts: HashMap<u64, usize>,
+    refusals: Vec<String>,
+    in_flight: usize,
+    peak_in_flight: usize,
+}
+
+impl Server {
+    /// `respond` must not block, since all requests share one thread: use [`Reply::delay`].
+    pub fn start(respond: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
+        let shared = Arc::new(Shared { respond: Box::new(respond), log: Mutex::default() });
+        let app = Router::new()
+            .fallback(handle)
+            .layer(DefaultBodyLimit::max(32 << 20))
+            .with_state(Arc::clone(&shared));
+        let (stop, stopped) = oneshot::channel();
+        let (bound, address) = std::sync::mpsc::channel();
+        let thread = thread::spawn(move || {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+            runtime.unwrap().block_on(async {
+                let socket = TcpSocket::new_v4().unwrap();
+                socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+                let listener = socket.listen(4096).unwrap();
+                bound.send(listener.local_addr().unwrap()).unwrap();
+                let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+                tokio::select! {
+                    served = axum::serve(listener, app).into_future() => served.unwrap(),
+                    _ = stopped => {}
+                }
+            });
+        });
+        Self { address: address.recv().unwrap(), shared, stop: Some(stop), thread: Some(thread) }
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}", self.address)
+    }
+
+    /// The variables that lead every provider here.
+    pub fn variables(&self) -> [(&'static str, String); 5] {
+        let url = self.url();
+        [
+            ("ANTHROPIC_API_KEY", key()),
+            ("OPENAI_API_KEY", key()),
+            ("OPENAI_BASE_URL", format!("{url}/v1")),
+            ("OLLAMA_HOST", format!("{url}/ollama")),
+            ("ANTHROPIC_BASE_URL", url),
+        ]
+    }
+
+    pub fn serve(&self, project: &mut Project) {
+        for (name, value) in self.variables() {
+            project.set_env(name, &value);
+        }
+    }
+
+    /// The requests that were not refused, in the order in which they came.
+    pub fn requests(&self) -> Vec<Arc<Request>> {
+        self.shared.log().requests.clone()
+    }
+
+    /// The size of all their bodies.
+    pub fn request_bytes(&self) -> usize {
+        self.shared.log().requests.iter().map(|request| request.bytes).sum()
+    }
+
+    /// The most requests that waited for their response at once.
+    pub fn peak_in_flight(&self) -> usize {
+        self.shared.log().peak_in_flight
+    }
+
+    /// For a test that expects refusals.
+    pub fn take_refusals(&self) -> Vec<String> {
+        mem::take(&mut self.shared.log().refusals)
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        drop(self.stop.take());
+        let ended = self.thread.take().map(thread::JoinHandle::join);
+        let refusals = self.take_refusals();
+        if thread::panicking() {
+            #[allow(clippy::print_stderr)]
+            refusals.iter().for_each(|refusal| eprintln!("the server refused: {refusal}"));
+        } else {
+            assert!(refusals.is_empty(), "the server refused: {refusals:#?}");
+            assert!(matches!(ended, Some(Ok(()))), "the server failed");
+        }
+    }
+}
+
+impl Shared {
+    fn log(&self) -> std::sync::MutexGuard<'_, Log> {
+        self.log.lock().unwrap()
+    }
+
+    fn refuse(&self, api: Api, status: u16, reason: String) -> Response {
+        let body = api.error(status, &reason);
+        self.log().refusals.push(reason);
+        document(status, &body)
+    }
+}
+
+struct InFlight<'a>(&'a Shared);
+
+impl<'a> InFlight<'a> {
+    fn enter(shared: &'a Shared) -> Self {
+        let mut log = shared.log();
+        log.in_flight += 1;
+        log.peak_in_flight = log.peak_in_flight.max(log.in_flight);
+        Self(shared)
+    }
+}
+
+impl Drop for InFlight<'_> {
+    fn drop(&mut self) {
+        self.0.log().in_flight -= 1;
+    }
+}
+
+async fn handle(
+    State(shared): State<Arc<Shared>>,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
+    let _in_flight = InFlight::enter(&shared);
+    let (api, needs_key) = match uri.path() {
+        "/v1/messages" => (Api::Anthropic, true),
+        "/v1/chat/completions" => (Api::Chat, true),
+        "/ollama/v1/chat/completions" => (Api::Chat, false),
+        "/v1/responses" => (Api::Responses, true),
+        path => return shared.refuse(Api::Chat, 404, format!("nothing is at {path}")),
+    };
+    if needs_key && let Err(reason) = api.check_key(&headers) {
+        return shared.refuse(api, 401, reason);
+    }
+    let mut request = match Request::read(api, headers, &body) {
+        Ok(request) => request,
+        Err(reason) => return shared.refuse(api, 400, reason),
+    };
+    let request = {
+        let mut log = shared.log();
+        request.number = log.requests.len();
+        let attempts = log.attempts.entry(request.hash).or_default();
+        request.attempt = mem::replace(attempts, *attempts + 1);
+        let request = Arc::new(request);
+        log.requests.push(Arc::clone(&request));
+        request
+    };
+    let Ok(reply) = panic::catch_unwind(AssertUnwindSafe(|| (shared.respond)(&request))) else {
+        return shared.refuse(api, 400, "the test's closure panicked".to_owned());
+    };
+    if !reply.delay.is_zero() {
+        tokio::time::sleep(reply.delay).await;
+    }
+    let mut response = deliver(&request, &reply);
+    if !reply.headers.keys().any(|name| name.as_str().starts_with("retry-after")) {
+        response.headers_mut().insert("retry-after-ms", 0.into());
+    }
+    response.headers_mut().extend(reply.headers);
+    response
+}
+
+fn deliver(request: &Request, reply: &Reply) -> Response {
+    let api = request.api;
+    let events = || api.events(request, reply);
+    let whole = |text: String| stream::iter([Ok::<_, io::Error>(text)]);
+    // All the content, so that only the missing end tells a client not to act on it.
+    let unfinished = || events().content.concat();
+    let body = match &reply.delivery {
+        Delivery::Status(status, body) => {
+            let usual = || api.error(*status, "scripted failure");
+            return document(*status, &body.clone().unwrap_or_else(usual));
+        }
+        Delivery::Overflow => return document(400, &api.overflow()),
+        Delivery::Reset => {
+            Body::from_stream(stream::iter([Err::<String, _>(io::Error::other("reset"))]))
+        }
+        Delivery::Raw(text) => text.clone().into(),
+        Delivery::Whole => events().all().into(),
+        Delivery::Cut => unfinished().into(),
+        Delivery::Broken => {
+            let Events { content, end } = events();
+            (content.concat() + "data: {\"type\": \"con\n\n" + &end.concat()).into()
+        }
+        Delivery::Error => (unfinished() + &api.stream_error()).into(),
+        Delivery::Silent => Body::from_stream(whole(unfinished()).chain(stream::pending())),
+        Delivery::KeepAlives => {
+            let pings = stream::repeat(api.keep_alive()).then(|ping| async {
+                tokio::time::sleep(Duration::from_millis(5)).await;
+                Ok(ping.to_owned())
+            });
+            Body::from_stream(whole(unfinished()).chain(pings))
+        }
+    };
+    Response::builder().header("content-type", "text/event-stream").body(body).unwrap()
+}
+
+fn document(status: u16, body: &Value) -> Response {
+    let response = Response::builder().status(status).header("content-type", "application/json");
+    response.body(body.to_string().into()).unwrap()
+}
