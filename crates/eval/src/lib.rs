@@ -6,10 +6,12 @@
 //! `cli`, `suite`, `modes`, `work`, `agent`, `tools` and `model`, `config`.
 #![allow(dead_code)]
 
+mod agent;
 mod cli;
 mod config;
 mod error;
 mod model;
+mod modes;
 mod suite;
 mod tools;
 mod work;

@@ -1,11 +1,18 @@
 //! Writing to the terminal. A closed pipe is never an error, and never a panic.
 
-use std::io::{ErrorKind, Write};
+use std::{
+    borrow::Cow,
+    io::{self, ErrorKind, Write},
+    sync::LazyLock,
+};
 
 use anstyle::{AnsiColor, Style};
-use convene_trace::printable;
+use convene_trace::{Redactor, printable};
 
-use crate::error::{Context, Error, Result};
+use crate::{
+    config::Env,
+    error::{Context, Error, Result},
+};
 
 pub(crate) const BOLD: Style = Style::new().bold();
 pub(crate) const DIM: Style = Style::new().dimmed();
@@ -16,7 +23,7 @@ pub(crate) const CAUTION: Style = AnsiColor::Yellow.on_default().bold();
 /// Writes a result to standard output. Styles are dropped where colour is not wanted.
 pub(crate) fn print(text: &str) -> Result<()> {
     let mut out = anstream::stdout().lock();
-    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+    match out.write_all(defused(text).as_bytes()).and_then(|()| out.flush()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         written => written.context("cannot write to standard output"),
     }
@@ -24,16 +31,63 @@ pub(crate) fn print(text: &str) -> Result<()> {
 
 /// Writes a line to standard error, where a failure has nowhere to be reported.
 pub(crate) fn note(line: &str) {
-    let _ = writeln!(anstream::stderr().lock(), "{line}");
+    let _ = writeln!(anstream::stderr().lock(), "{}", defused(line));
+}
+
+/// Writes a question to standard error, and stays on its line.
+pub(crate) fn prompt(question: &str) {
+    let _ = write!(anstream::stderr().lock(), "{question}");
+}
+
+/// Writes a line that GitHub's runner is meant to act on.
+pub(crate) fn workflow_command(command: &str) {
+    let _ = writeln!(io::stderr().lock(), "{}", command.replace("##[", r"#\u0023["));
+}
+
+/// Whole lines of which GitHub's runner takes none for a command. It looks for `::` at the start
+/// of a line and for `##[` anywhere. The escapes are JSON's, so JSON keeps its meaning.
+pub(crate) fn defused(lines: &str) -> Cow<'_, str> {
+    static IS_WATCHED: LazyLock<bool> =
+        LazyLock::new(|| std::env::var_os("GITHUB_ACTIONS").is_some());
+    if !*IS_WATCHED {
+        return Cow::Borrowed(lines);
+    }
+    let defuse = |line: &str| {
+        let plain = anstream::adapter::strip_str(line).to_string();
+        let line = line.replace("##[", r"#\u0023[");
+        if plain.trim_start().starts_with("::") { line.replacen(':', r"\u003a", 1) } else { line }
+    };
+    lines.split_inclusive('\n').map(defuse).collect()
+}
+
+pub(crate) fn is_ci(env: &Env) -> bool {
+    env.get("CI").is_some_and(|value| !matches!(value, "0" | "false"))
+}
+
+/// Standard output, for a trace. Each write is one whole line.
+pub(crate) struct TraceStream;
+
+impl Write for TraceStream {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        io::stdout().write_all(defused(&String::from_utf8_lossy(line)).as_bytes())?;
+        Ok(line.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        io::stdout().flush()
+    }
 }
 
 pub(crate) fn warning(text: &str) {
     note(&format!("{CAUTION}warning{CAUTION:#}: {}", printable(text)));
 }
 
+/// An error can quote a file or a server, so it is redacted like anything else.
 pub(crate) fn error(error: &Error) {
-    note(&format!("{BAD}error{BAD:#}: {}", printable(&error.message)));
+    let env = Env { variables: std::env::vars_os().collect(), ..Env::default() };
+    let redactor = Redactor::new(env.text_variables());
+    note(&format!("{BAD}error{BAD:#}: {}", printable(&redactor.redact(&error.message))));
     for hint in &error.hints {
-        note(&format!("{BOLD}hint{BOLD:#}: {}", printable(hint)));
+        note(&format!("{BOLD}hint{BOLD:#}: {}", printable(&redactor.redact(hint))));
     }
 }

@@ -2,6 +2,8 @@
 
 use std::process::ExitCode;
 
+use convene_trace::event::Outcome;
+
 /// How the process ends. 2, for a command line that does not parse, is clap's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Exit {
@@ -17,5 +19,18 @@ pub(crate) enum Exit {
 impl From<Exit> for ExitCode {
     fn from(exit: Exit) -> Self {
         Self::from(exit as u8)
+    }
+}
+
+impl Exit {
+    pub(crate) fn for_outcome(outcome: Outcome, is_detailed: bool) -> Self {
+        match outcome {
+            Outcome::Success => Self::Success,
+            Outcome::Paused => Self::Paused,
+            _ if !is_detailed => Self::Failure,
+            Outcome::Failure => Self::Failure,
+            Outcome::Budget => Self::Budget,
+            _ => Self::Fault,
+        }
     }
 }

@@ -3,6 +3,8 @@
 mod console;
 mod dashboard;
 mod exit;
+mod report;
+mod run;
 mod setup;
 mod suite;
 mod trace;
@@ -10,10 +12,11 @@ mod work;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use convene_trace::event::Mode;
 
 use crate::{
-    config::Env,
+    config::{Env, Settings},
     error::{Context, Result},
 };
 use exit::Exit;
@@ -27,7 +30,12 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
+#[allow(clippy::large_enum_variant, reason = "there is one, made once")]
 enum Command {
+    #[command(flatten)]
+    Start(run::Start),
+    #[command(flatten)]
+    Continue(run::Continue),
     /// Read, search and explain traces, offline
     Trace(trace::TraceArgs),
     #[command(flatten)]
@@ -38,10 +46,31 @@ enum Command {
     Setup(setup::Command),
 }
 
+/// The command line, in which each mode's command has only the flags that apply to it.
+fn command() -> clap::Command {
+    let modes = [
+        Mode::Facilitate,
+        Mode::Supervise,
+        Mode::Run,
+        Mode::Collaborate,
+        Mode::Runbook,
+        Mode::Loop,
+    ];
+    Cli::command().mut_subcommands(|command| {
+        match modes.iter().find(|mode| mode.to_string() == command.get_name()) {
+            Some(mode) => Settings::tailor(command, *mode),
+            None => command,
+        }
+    })
+}
+
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
-    let command = Cli::parse().command;
+    let matches = command().get_matches();
+    let command = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
     let exit = environment().and_then(|env| match command {
+        Command::Start(command) => run::start(command, &env),
+        Command::Continue(command) => run::go_on(command, &env),
         Command::Trace(args) => trace::run(args, &env),
         Command::Work(command) => work::run(command, &env),
         Command::Suite(command) => suite::run(command, &env),

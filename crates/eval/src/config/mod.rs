@@ -27,7 +27,7 @@ pub(crate) use {
     env::Env,
     options::{BudgetFlags, Format, ReportFlags, RunOptions},
     paths::find_root,
-    prepare::{Setup, prepare},
+    prepare::{Setup, prepare, scratch_cwd},
     root::ConfigRoot,
     roster::local_member,
     session::{SourceFile, session_mode},

@@ -127,6 +127,11 @@ fn under_review(given: &Given<String>, options: &RunOptions, paths: &Paths) -> R
     Ok(base)
 }
 
+/// Where a run's scratch copy is, under its root.
+pub(crate) fn scratch_cwd(run: &RunId) -> PathBuf {
+    Path::new(".convene/scratch").join(run.as_str())
+}
+
 /// Moves a supervised agent with no directory of its own to a scratch copy of the root, and lets
 /// the supervisor see its work.
 fn place_supervised(start: &mut SessionStart, settings: &Settings, paths: &Paths) {
@@ -137,7 +142,7 @@ fn place_supervised(start: &mut SessionStart, settings: &Settings, paths: &Paths
     let team = &settings.team;
     let shared = team.cwd.given().map_or_else(|| paths.env.cwd.clone(), |cwd| paths.place(cwd));
     if team.agent_cwd.given().is_none() {
-        agent.cwd = format!(".convene/runs/{}.scratch", start.run).into();
+        agent.cwd = scratch_cwd(&start.run);
     }
     if team.lead_cwd.given().is_none() && supervisor.cwd == paths.recorded(&shared) {
         supervisor.cwd = agent.cwd.clone();

@@ -334,6 +334,10 @@ pub struct Resumed {
     pub version: String,
     /// The limits from here on.
     pub budgets: Budgets,
+    /// The commit at `HEAD` now.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[new(default)]
+    pub commit: Option<String>,
 }
 
 /// Something a person should know, which does not stop the run.

@@ -210,7 +210,7 @@ pub(in crate::work) fn make_folder(path: &Path) -> Result<()> {
 }
 
 /// Makes one of convene's folders under `anchor`, which keeps itself out of `git status`.
-pub(super) fn make_own_folder(anchor: &Path, name: &str) -> Result<PathBuf> {
+pub(crate) fn make_own_folder(anchor: &Path, name: &str) -> Result<PathBuf> {
     let folder = anchor.join(OWN_FOLDER).join(name);
     write(&folder.join(".gitignore"), "*\n")?;
     Ok(folder)

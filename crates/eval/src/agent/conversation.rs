@@ -1,0 +1,256 @@
+//! One conversation, folded from its events.
+
+use std::{path::PathBuf, rc::Rc};
+
+use convene_trace::event::{
+    AgentStart, Assistant, Block, CallId, Cue, Digest, DigestReason, Notice, Persona, Record,
+    Spend, StopReason, ToolResult, ToolUse, User, WakeEnd, WakeResult,
+};
+use jiff::Timestamp;
+use sha2::{Digest as _, Sha256};
+
+use crate::model::Entry;
+
+pub(crate) struct Conversation {
+    pub(super) opening: Rc<Opening>,
+    /// Shared with the request in flight, which lets go of it before the reply is added.
+    pub(super) history: Rc<Vec<Entry>>,
+    pub(super) fingerprint: Fingerprint,
+    /// The calls of the latest reply, until all of them have results.
+    pub(super) calls: Vec<OpenCall>,
+    pub(super) wake: Option<Wake>,
+    /// The notice that the history ends in, if it ends in one.
+    pub(super) notice: Option<Notice>,
+    /// The history holds a reply that is not what the model said.
+    pub(super) is_tainted: bool,
+    pub(super) has_overflowed: bool,
+    /// Files in results that the model has not been sent yet.
+    pub(super) unseen_files: Vec<PathBuf>,
+    pub(crate) turns: u32,
+    pub(crate) denied_calls: u32,
+    pub(crate) clipped_results: u32,
+    pub(crate) was_digested: bool,
+}
+
+/// What never changes in a conversation.
+pub(super) struct Opening {
+    pub(super) start: AgentStart,
+    pub(super) system: String,
+    pub(super) effort: Option<String>,
+}
+
+#[derive(Clone)]
+pub(super) struct OpenCall {
+    pub(super) call: ToolUse,
+    pub(super) was_started: bool,
+    pub(super) effect: Option<Record>,
+    pub(super) result: Option<ToolResult>,
+}
+
+/// All that was done under one cue.
+#[derive(Clone)]
+pub(super) struct Wake {
+    pub(super) cue: Cue,
+    pub(super) is_prompted: bool,
+    /// Set while the history ends in a reply without calls.
+    pub(super) stopped: Option<StopReason>,
+    pub(super) was_told_of_cut: bool,
+    pub(super) last_words: String,
+    pub(super) failed_tools: Vec<String>,
+    /// When the latest `init` was written, and what has been spent since.
+    pub(super) began: Timestamp,
+    pub(super) spend: Spend,
+    pub(super) end: Option<(WakeEnd, String)>,
+}
+
+/// Stands for a whole request: equal fingerprints mean equal requests.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Fingerprint([u8; 32]);
+
+impl Fingerprint {
+    fn of(parts: &impl serde::Serialize) -> Self {
+        let mut hash = Sha256::new();
+        // Neither hashing nor these types can fail.
+        let _ = serde_json::to_writer(&mut hash, parts);
+        Self(hash.finalize().into())
+    }
+
+    pub(super) fn then(self, entry: &Entry) -> Self {
+        match entry {
+            Entry::Prompt(text) => Self::of(&(self.0, "prompt", text)),
+            Entry::Reply(blocks) => Self::of(&(self.0, "reply", blocks)),
+            Entry::Result(result) => Self::of(&(
+                self.0,
+                &result.tool_use_id,
+                &result.content,
+                result.is_error,
+                &result.image,
+            )),
+        }
+    }
+}
+
+impl Opening {
+    pub(super) fn fingerprint(&self) -> Fingerprint {
+        let AgentStart { conversation, model, tools, .. } = &self.start;
+        Fingerprint::of(&(conversation, model, &self.effort, &self.system, tools))
+    }
+}
+
+impl Conversation {
+    pub(super) fn open(start: &AgentStart, persona: &Persona) -> Self {
+        let system = format!("{}\n\n{}", persona.prompt.trim(), start.briefing).trim().to_owned();
+        let opening = Opening { start: start.clone(), system, effort: persona.effort.clone() };
+        Self {
+            fingerprint: opening.fingerprint(),
+            opening: Rc::new(opening),
+            history: Rc::default(),
+            calls: Vec::new(),
+            wake: None,
+            notice: None,
+            is_tainted: false,
+            has_overflowed: false,
+            unseen_files: Vec::new(),
+            turns: 0,
+            denied_calls: 0,
+            clipped_results: 0,
+            was_digested: false,
+        }
+    }
+
+    /// How many calls to a tool were sent back under the current cue.
+    pub(crate) fn failed_calls(&self, tool: &str) -> usize {
+        self.wake.iter().flat_map(|wake| &wake.failed_tools).filter(|name| *name == tool).count()
+    }
+
+    pub(crate) fn is_awake(&self) -> bool {
+        self.wake.as_ref().is_some_and(|wake| wake.end.is_none())
+    }
+
+    pub(super) fn open_call(&mut self, id: &CallId) -> Option<&mut OpenCall> {
+        self.calls.iter_mut().find(|open| open.call.id == *id && open.result.is_none())
+    }
+
+    pub(super) fn woke(&mut self, cue: &Cue, began: Timestamp) {
+        let spend = Spend::default();
+        self.wake = Some(match self.wake.take() {
+            Some(wake) if wake.cue == *cue => Wake { began, spend, end: None, ..wake },
+            _ => Wake {
+                cue: cue.clone(),
+                is_prompted: false,
+                stopped: None,
+                was_told_of_cut: false,
+                last_words: String::new(),
+                failed_tools: Vec::new(),
+                began,
+                spend,
+                end: None,
+            },
+        });
+    }
+
+    pub(super) fn was_given(&mut self, user: &User) {
+        for block in &user.message.content {
+            match block {
+                Block::Text { text } => self.was_prompted(text, user.notice),
+                Block::ToolResult(result) => self.got_result(result),
+                _ => {}
+            }
+        }
+    }
+
+    fn was_prompted(&mut self, text: &str, notice: Option<Notice>) {
+        self.push(Entry::Prompt(text.to_owned()));
+        self.notice = notice;
+        if let Some(wake) = &mut self.wake {
+            wake.is_prompted = true;
+            wake.stopped = None;
+            wake.was_told_of_cut |= notice == Some(Notice::CutOff);
+        }
+    }
+
+    fn got_result(&mut self, result: &ToolResult) {
+        let Some(open) = self.open_call(&result.tool_use_id) else { return };
+        open.result = Some(result.clone());
+        let failed_tool = result.is_error.then(|| open.call.name.clone());
+        if let Some(wake) = &mut self.wake {
+            wake.failed_tools.extend(failed_tool);
+        }
+        self.denied_calls += u32::from(result.denied);
+        self.clipped_results += u32::from(result.clipped);
+        self.unseen_files.extend_from_slice(&result.looked_at);
+        // A result that was held back arrives late; the model gets them in the order of its calls.
+        if self.calls.iter().all(|open| open.result.is_some()) {
+            for result in std::mem::take(&mut self.calls).into_iter().filter_map(|open| open.result)
+            {
+                self.push(Entry::Result(result));
+            }
+        }
+    }
+
+    pub(super) fn replied(&mut self, reply: &Assistant) {
+        let content = &reply.message.content;
+        self.turns = self.turns.saturating_add(1);
+        self.is_tainted |= reply.redacted;
+        self.calls = calls_in(content)
+            .map(|call| OpenCall {
+                call: call.clone(),
+                was_started: false,
+                effect: None,
+                result: None,
+            })
+            .collect();
+        if let Some(wake) = &mut self.wake {
+            wake.spend.add(reply);
+            wake.stopped = self.calls.is_empty().then_some(reply.message.stop_reason);
+            wake.last_words = words_in(content);
+        }
+        self.push(Entry::Reply(content.clone()));
+    }
+
+    pub(super) fn slept(&mut self, result: &WakeResult) {
+        if let Some(wake) = &mut self.wake {
+            wake.end = Some((result.subtype, result.result.clone()));
+        }
+    }
+
+    /// A new process may have a working provider, or more turns to give.
+    pub(super) fn resumed(&mut self) {
+        if let Some(Wake { end: Some((end, _)), .. }) = &mut self.wake
+            && *end != WakeEnd::Success
+        {
+            *end = WakeEnd::Interrupted;
+        }
+    }
+
+    pub(super) fn digested(&mut self, digest: &Digest) {
+        self.history = Rc::default();
+        self.fingerprint = self.opening.fingerprint();
+        self.unseen_files.clear();
+        self.is_tainted = false;
+        self.was_digested = true;
+        self.has_overflowed |= digest.reason == DigestReason::Overflow;
+        self.push(Entry::Prompt(digest.text.clone()));
+    }
+
+    fn push(&mut self, entry: Entry) {
+        self.notice = None;
+        self.fingerprint = self.fingerprint.then(&entry);
+        Rc::make_mut(&mut self.history).push(entry);
+    }
+}
+
+pub(super) fn calls_in(content: &[Block]) -> impl Iterator<Item = &ToolUse> {
+    content.iter().filter_map(|block| match block {
+        Block::ToolUse(call) => Some(call),
+        _ => None,
+    })
+}
+
+pub(super) fn words_in(content: &[Block]) -> String {
+    let texts = content.iter().filter_map(|block| match block {
+        Block::Text { text } => Some(text.as_str()),
+        _ => None,
+    });
+    texts.collect::<Vec<_>>().join("\n").trim().to_owned()
+}

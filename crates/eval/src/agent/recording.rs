@@ -1,0 +1,161 @@
+//! What earlier runs were told and what they answered, for replay and reuse.
+
+use std::{collections::HashMap, rc::Rc};
+
+use convene_trace::event::{
+    AgentStart, Assistant, ConversationId, Decision, DigestReason, Event, GateKind, Notice, Record,
+    Reused, SessionStart, TaskId, Tell, Usage, WakeEnd,
+};
+
+use super::{State, conversation::Fingerprint};
+use crate::model::{Entry, Failure, FailureKind};
+
+#[derive(Default)]
+pub(crate) struct Recording {
+    sequels: HashMap<Fingerprint, Sequel>,
+    /// The entry that followed each history, to show where a replay parts from it.
+    pub(super) entries: HashMap<Fingerprint, Entry>,
+    openings: HashMap<ConversationId, AgentStart>,
+    decisions: HashMap<(GateKind, Option<TaskId>), Vec<Decision>>,
+    tells: HashMap<Beat, Vec<Tell>>,
+}
+
+/// What came of a conversation once it had reached some point.
+pub(super) enum Sequel {
+    /// Marked as reused, and ready to be recorded again.
+    Reply(Box<Assistant>),
+    /// The model replied, but the trace does not have what it said.
+    Redacted,
+    Failure(Failure),
+    LastTurn,
+    OutOfTurns,
+}
+
+/// The events at which a mode takes in what a person has told it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Beat {
+    Start,
+    Round(u32),
+    Cycle(u32),
+}
+
+impl Beat {
+    fn of(event: &Event) -> Option<Self> {
+        match event {
+            Event::SessionStart(_) => Some(Self::Start),
+            Event::Round(round) => Some(Self::Round(round.number)),
+            Event::Cycle(cycle) => Some(Self::Cycle(cycle.number)),
+            _ => None,
+        }
+    }
+}
+
+impl Recording {
+    /// All that a replay of one run needs.
+    pub(crate) fn of_run(start: &SessionStart, records: &[Record]) -> Self {
+        let mut recording = Self::default();
+        let mut state = State::new(Rc::new(start.clone()));
+        let mut beat = Beat::Start;
+        for record in records {
+            beat = Beat::of(&record.event).unwrap_or(beat);
+            recording.note_people(record, &state, beat);
+            let before = conversation_of(&record.event)
+                .and_then(|id| state.conversations.get(id))
+                .map(|it| (it.fingerprint, it.history.len(), it.opening.fingerprint()));
+            state.apply(record);
+            let Some((mut fingerprint, mut known, opening)) = before else { continue };
+            recording.sequels.extend(sequel_of(&record.event).map(|sequel| (fingerprint, sequel)));
+            if matches!(record.event, Event::Digest(_)) {
+                (fingerprint, known) = (opening, 0);
+            }
+            let after = conversation_of(&record.event).and_then(|id| state.conversations.get(id));
+            for entry in after.iter().flat_map(|it| it.history.iter().skip(known)) {
+                recording.entries.entry(fingerprint).or_insert_with(|| entry.clone());
+                fingerprint = fingerprint.then(entry);
+            }
+        }
+        recording
+    }
+
+    /// Takes another recording's replies, which win over any here for the same request.
+    pub(crate) fn add_replies(&mut self, other: Self) {
+        self.sequels.extend(
+            other.sequels.into_iter().filter(|(_, sequel)| matches!(sequel, Sequel::Reply(_))),
+        );
+    }
+
+    fn note_people(&mut self, record: &Record, state: &State, beat: Beat) {
+        match &record.event {
+            Event::AgentStart(start) => {
+                drop(self.openings.insert(start.conversation.clone(), start.clone()))
+            }
+            Event::Tell(tell) => self.tells.entry(beat).or_default().push(tell.clone()),
+            Event::Decision(decision) => {
+                if let Some(gate) = state.open_gates.get(&decision.gate) {
+                    self.decisions
+                        .entry((gate.kind, gate.task.clone()))
+                        .or_default()
+                        .push(decision.clone());
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn sequel(&self, fingerprint: Fingerprint) -> Option<&Sequel> {
+        self.sequels.get(&fingerprint)
+    }
+
+    pub(super) fn opening(&self, conversation: &ConversationId) -> Option<&AgentStart> {
+        self.openings.get(conversation)
+    }
+
+    /// What a person said between this event and the next of its kind.
+    pub(super) fn tells_after(&self, event: &Event) -> &[Tell] {
+        Beat::of(event).and_then(|beat| self.tells.get(&beat)).map_or(&[], Vec::as_slice)
+    }
+
+    /// What was decided at the gates of one kind about one task, in order.
+    pub(crate) fn decisions(&self, kind: GateKind, task: Option<&TaskId>) -> &[Decision] {
+        self.decisions.get(&(kind, task.cloned())).map_or(&[], Vec::as_slice)
+    }
+}
+
+fn conversation_of(event: &Event) -> Option<&ConversationId> {
+    match event {
+        Event::Assistant(reply) => Some(&reply.session_id),
+        Event::User(user) => Some(&user.session_id),
+        Event::Result(result) => Some(&result.session_id),
+        Event::Digest(digest) => Some(&digest.conversation),
+        _ => None,
+    }
+}
+
+fn sequel_of(event: &Event) -> Option<Sequel> {
+    let failure =
+        |kind, message: &str| Some(Sequel::Failure(Failure { kind, message: message.to_owned() }));
+    match event {
+        Event::Assistant(reply) if reply.redacted => Some(Sequel::Redacted),
+        Event::Assistant(reply) => Some(Sequel::Reply(Box::new(as_reused(reply)))),
+        Event::User(user) if user.notice == Some(Notice::LastTurn) => Some(Sequel::LastTurn),
+        Event::Digest(digest) if digest.reason == DigestReason::Overflow => {
+            failure(FailureKind::Overflow, "the context overflowed")
+        }
+        Event::Result(result) if result.subtype == WakeEnd::ErrorMaxTurns => {
+            Some(Sequel::OutOfTurns)
+        }
+        Event::Result(result) if result.subtype == WakeEnd::ErrorDuringExecution => {
+            failure(FailureKind::Other, &result.result)
+        }
+        _ => None,
+    }
+}
+
+fn as_reused(recorded: &Assistant) -> Assistant {
+    let mut reply = recorded.clone();
+    reply.reused.get_or_insert(Reused::new(recorded.message.usage, recorded.cost_usd));
+    reply.message.usage = Usage::default();
+    reply.cost_usd = Some(0.0);
+    reply.duration_ms = 0;
+    reply
+}

@@ -1,0 +1,85 @@
+//! Begins a new run. All that can be checked is checked before its trace is made.
+
+use std::{fs, path::PathBuf};
+
+use convene_trace::{
+    TraceWriter,
+    event::{Event, Mind, SessionStart, Warning},
+};
+
+use super::{
+    launch::{Launch, connect},
+    reuse,
+};
+use crate::{
+    agent::Replies,
+    cli::{console, exit::Exit, report},
+    config::{Env, Settings, Setup},
+    error::{Context, Result},
+    work::make_own_folder,
+};
+
+/// Runs whatever `prepare` makes of the flags. Should that fail, the reports that were asked for
+/// say so, rather than stay as an earlier run left them.
+pub(in crate::cli) fn start_with(
+    flags: Settings,
+    env: &Env,
+    prepare: impl FnOnce(Settings) -> Result<Setup>,
+) -> Result<Exit> {
+    let flagged = flags.report.clone().options(env);
+    match prepare(flags) {
+        Ok(setup) => {
+            let options = setup.options.clone();
+            begin(setup, env).or_else(|error| report::never_started(&error, &options, env))
+        }
+        Err(error) => report::never_started(&error, &flagged, env),
+    }
+}
+
+fn begin(setup: Setup, env: &Env) -> Result<Exit> {
+    let Setup { mut start, mut options, config_root, mut warnings, .. } = setup;
+    let root = start.root.clone();
+    let models = connect(&start, &start.budgets, config_root.path(), &options, env)?;
+    // Read before the trace is made, which may replace one of these.
+    let reuse = reuse::load(&mut options.reuse, &mut warnings);
+
+    let trace = match &options.output {
+        Some(path) if path.as_os_str() == "-" => None,
+        Some(path) => Some(path.clone()),
+        None => Some(default_trace(&start)?),
+    };
+    let replies = Replies::Live { models, reuse };
+    let launch = Launch::new(&start, root, config_root, replies, trace.clone(), options, env)?;
+    clean_prompts(&mut start, &launch);
+    let writer = match &trace {
+        Some(path) => {
+            if let Some(folder) = path.parent() {
+                fs::create_dir_all(folder)
+                    .context(format_args!("cannot make the folder {}", folder.display()))?;
+            }
+            TraceWriter::create(path, launch.redactor()).map_err(super::resume::refusal)?
+        }
+        None => TraceWriter::stream(console::TraceStream, launch.redactor()),
+    };
+    let opening = std::iter::once(Event::SessionStart(Box::new(start.clone())));
+    let warnings = warnings.into_iter().map(|text| Event::Warning(Warning::new(text)));
+    launch.run(start, writer, &[], opening.chain(warnings).collect())
+}
+
+/// The models get these from the run's setup, and must get just what the trace holds.
+fn clean_prompts(start: &mut SessionStart, launch: &Launch) {
+    let host = &launch.around.host;
+    start.task = host.clean(&start.task);
+    for member in &mut start.roster {
+        member.description = host.clean(&member.description);
+        if let Mind::Model(persona) = &mut member.mind {
+            persona.prompt = host.clean(&persona.prompt);
+        }
+    }
+}
+
+fn default_trace(start: &SessionStart) -> Result<PathBuf> {
+    let folder = make_own_folder(&start.root, "runs")
+        .map_err(|error| error.hint("name another place with --output FILE"))?;
+    Ok(folder.join(format!("{}.ndjson", start.run)))
+}

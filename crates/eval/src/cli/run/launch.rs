@@ -1,0 +1,212 @@
+//! Gives a run its surroundings, conducts it and reports on it. New, resumed and replayed runs all
+//! come through here.
+
+use std::{
+    path::{Path, PathBuf},
+    rc::Rc,
+    sync::Arc,
+};
+
+use convene_trace::{
+    Redactor, TraceWriter,
+    event::{Budgets, Event, Record, SessionStart, Warning},
+};
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::{origin, person::Attendant, progress::Progress, scratch::Scratch};
+use crate::{
+    agent::{Fold, Replies, Run, Surroundings},
+    cli::{console, dashboard, exit::Exit, report::Report},
+    config::{ConfigRoot, Env, RunOptions},
+    error::{Context, Error, Result},
+    model::{Models, Prices},
+    modes,
+    tools::{Host, HostSetup},
+    work::spool::Spool,
+};
+
+pub(super) struct Launch {
+    pub(super) around: Surroundings,
+    /// `None` when the trace is no file.
+    trace: Option<PathBuf>,
+    options: RunOptions,
+    scratch: Option<Scratch>,
+}
+
+/// Checks every model's key and address, and that a cost limit can be kept.
+pub(super) fn connect(
+    start: &SessionStart,
+    budgets: &Budgets,
+    scripts: &Path,
+    options: &RunOptions,
+    env: &Env,
+) -> Result<Models> {
+    let of_members = start
+        .roster
+        .iter()
+        .filter_map(|member| member.persona())
+        .map(|persona| persona.model.as_str());
+    let of_routes =
+        start.work.iter().flat_map(|work| &work.routes).map(|route| route.model.as_str());
+    let mut names = of_members.chain(of_routes);
+    let prices =
+        options.prices.as_deref().map_or_else(|| Ok(Prices::built_in()), Prices::with_overrides)?;
+    let models = Models::connect(names.clone(), env, scripts, prices)?;
+    match names.find(|name| budgets.max_cost_usd.is_some() && !models.is_priced(name)) {
+        Some(name) => Err(Error::new(format_args!(
+            "--max-cost cannot be kept: the price of {name} is unknown"
+        ))
+        .hint("give its price with --prices FILE, or set --max-tokens instead")),
+        None => Ok(models),
+    }
+}
+
+impl Launch {
+    pub(super) fn new(
+        start: &SessionStart,
+        root: PathBuf,
+        config_root: ConfigRoot,
+        replies: Replies,
+        trace: Option<PathBuf>,
+        options: RunOptions,
+        env: &Env,
+    ) -> Result<Self> {
+        let redactor = Arc::new(Redactor::new(env.text_variables()));
+        let outputs = [&trace, &options.junit, &options.summary_file].into_iter().flatten();
+        let host = Host::new(HostSetup {
+            env: env.clone(),
+            root: root.clone(),
+            redactor: redactor.clone(),
+            sandbox: start.sandbox,
+            base: start.base.as_ref().and_then(|base| base.commit.clone()),
+            hidden: outputs.chain(&options.reuse).cloned().chain([Spool::folder()]).collect(),
+        })?;
+        let person = Box::new(Attendant::find(options.dashboard, env));
+        let scratch = Scratch::open(start, &root, matches!(replies, Replies::Replay(_)), env)?;
+        let around = Surroundings {
+            root,
+            scratch: scratch.as_ref().map(|scratch| scratch.path.clone()),
+            env: env.clone(),
+            config_root,
+            redactor,
+            host,
+            replies,
+            person,
+        };
+        Ok(Self { around, trace, options, scratch })
+    }
+
+    pub(super) fn redactor(&self) -> Arc<Redactor> {
+        self.around.redactor.clone()
+    }
+
+    /// Folds the `earlier` records, records the `opening` events, and runs on to an end.
+    pub(super) fn run(
+        self,
+        start: SessionStart,
+        writer: TraceWriter,
+        earlier: &[Record],
+        opening: Vec<Event>,
+    ) -> Result<Exit> {
+        let Self { around, trace, options, scratch: _scratch } = self;
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .context("cannot start the runtime")?;
+        let interrupted = runtime.block_on(async { listen_for_signals() })?;
+
+        let start = Rc::new(start);
+        let policy = modes::policy(&start)?;
+        let progress = Rc::new(Progress::new(earlier.len(), trace.is_some(), &around.env));
+        let folds: Vec<Rc<dyn Fold>> = vec![policy.clone(), progress.clone()];
+        let run = Run::new(start, around, writer, folds);
+        earlier.iter().for_each(|record| run.apply(record));
+
+        let trace = trace.as_deref().filter(|path| path.is_file());
+        let mut receipt =
+            trace.zip(earlier.first()).map(|(trace, first)| origin::Receipt::of(trace, first));
+        for event in opening {
+            let record = run.record(event)?;
+            if let (Some(trace), Event::SessionStart(_)) = (trace, &record.event) {
+                receipt.insert(origin::Receipt::of(trace, &record)).leave();
+            }
+        }
+        warn_of_gaps(&run)?;
+        let spool = open_spool(&run, trace)?;
+        let dashboard = serve_dashboard(&options, trace, &run.around.env)?;
+
+        let summary = runtime.block_on(modes::conduct(&run, &*policy, spool.as_ref(), interrupted));
+        progress.finish();
+        if summary.verdict.is_some() {
+            receipt.iter().for_each(origin::Receipt::remove);
+        }
+        let report = Report::new(summary, trace, &run.state(), &run.around.env);
+        let env = run.around.env.clone();
+        // Ends every command and frees the trace before anyone is told to go on with it.
+        drop(run);
+        // A search that is still running on another thread has nobody left to report to.
+        runtime.shutdown_background();
+        let exit = report.publish(&options, &env);
+        drop(dashboard);
+        exit
+    }
+}
+
+/// The handlers are installed at once, so that no signal falls between the first event and the
+/// first poll.
+fn listen_for_signals() -> Result<impl Future<Output = String>> {
+    let listen = |kind| signal(kind).context("cannot listen for signals");
+    let (mut interrupt, mut terminate) =
+        (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+    Ok(async move {
+        let name = tokio::select! {
+            _ = interrupt.recv() => "SIGINT",
+            _ = terminate.recv() => "SIGTERM",
+        };
+        format!("Cancelled by {name}.")
+    })
+}
+
+fn warn(run: &Run, text: String) -> Result<()> {
+    run.record(Event::Warning(Warning::new(text))).map(drop)
+}
+
+fn warn_of_gaps(run: &Run) -> Result<()> {
+    let gaps = run.around.host.gaps();
+    if gaps.is_empty() || run.start.roster.iter().all(|member| member.persona().is_none()) {
+        return Ok(());
+    }
+    warn(run, format!("this system cannot enforce all grants: {}", gaps.join("; ")))
+}
+
+fn open_spool(run: &Run, trace: Option<&Path>) -> Result<Option<Spool>> {
+    let Some(trace) = trace else { return Ok(None) };
+    let Some(agent) = Spool::forger(&run.start, &run.around.root) else {
+        return Ok(Some(Spool::of(trace, &run.start)));
+    };
+    let folder = Spool::folder();
+    warn(
+        run,
+        format!(
+            "{agent} may write to {}, so this run takes no word from other processes",
+            folder.display()
+        ),
+    )?;
+    Ok(None)
+}
+
+fn serve_dashboard(
+    options: &RunOptions,
+    trace: Option<&Path>,
+    env: &Env,
+) -> Result<Option<dashboard::Dashboard>> {
+    if !options.dashboard {
+        return Ok(None);
+    }
+    let trace = trace.ok_or_else(|| {
+        Error::new("--dashboard needs a trace file to follow").hint("name a file with --output")
+    })?;
+    let dashboard = dashboard::start(trace, env)?;
+    console::note(&format!("dashboard: {}", dashboard.address()));
+    Ok(Some(dashboard))
+}

@@ -1,0 +1,41 @@
+//! Tells an unfinished trace that this user began here from one that came from elsewhere.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use convene_trace::event::Record;
+use sha2::{Digest, Sha256};
+
+use crate::work::spool::Spool;
+
+/// An empty file, out of the agents' reach, named after a trace's path and its first line. Without
+/// it nothing is lost: the trace is only vetted like any other.
+pub(super) struct Receipt(PathBuf);
+
+impl Receipt {
+    pub(super) fn of(trace: &Path, first: &Record) -> Self {
+        let trace = trace.canonicalize().unwrap_or_else(|_| trace.to_owned());
+        let line = serde_json::to_vec(first).unwrap_or_default();
+        let hash = Sha256::new()
+            .chain_update(trace.as_os_str().as_encoded_bytes())
+            .chain_update(line)
+            .finalize();
+        Self(Spool::folder().join("begun").join(format!("{hash:x}")))
+    }
+
+    pub(super) fn leave(&self) {
+        if let (Ok(()), Some(folder)) = (Spool::make_folder(), self.0.parent()) {
+            let _ = fs::create_dir_all(folder).and_then(|()| fs::write(&self.0, ""));
+        }
+    }
+
+    pub(super) fn exists(&self) -> bool {
+        Spool::is_private() && self.0.is_file()
+    }
+
+    pub(super) fn remove(&self) {
+        let _ = fs::remove_file(&self.0);
+    }
+}

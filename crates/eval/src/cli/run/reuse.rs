@@ -1,0 +1,47 @@
+//! Loads the recordings that `--reuse` names.
+
+use std::path::{Path, PathBuf};
+
+use convene_trace::{event::Event, read::Recorded};
+
+use crate::agent::Recording;
+
+/// A cache that is missing or damaged costs model calls, never the run, so each is a warning.
+/// `paths` is left holding the files that were looked at, which are hidden from the agents.
+pub(super) fn load(paths: &mut Vec<PathBuf>, warnings: &mut Vec<String>) -> Recording {
+    *paths = paths.iter().flat_map(|path| traces_at(path)).collect();
+    let mut found = Vec::new();
+    for trace in paths.iter() {
+        match Recorded::load(trace) {
+            Ok(recorded) => {
+                if let Some(first) = recorded.records.first()
+                    && let Event::SessionStart(start) = &first.event
+                {
+                    found.push((first.ts, Recording::of_run(start, &recorded.records)));
+                }
+            }
+            Err(error) => warnings.push(format!("nothing to reuse there: {error}")),
+        }
+    }
+    // Where two runs made the same request, the newer one's reply leads to its later requests.
+    found.sort_by_key(|(began, _)| *began);
+    let mut all = Recording::default();
+    found.into_iter().for_each(|(_, recording)| all.add_replies(recording));
+    all
+}
+
+fn traces_at(path: &Path) -> Vec<PathBuf> {
+    if !path.is_dir() {
+        return vec![path.to_owned()];
+    }
+    let is_trace = |path: &PathBuf| {
+        let name = path.to_string_lossy();
+        path.is_file()
+            && [".ndjson", ".jsonl"]
+                .iter()
+                .any(|ending| name.trim_end_matches(".gz").ends_with(ending))
+    };
+    let walk =
+        ignore::WalkBuilder::new(path).standard_filters(false).sort_by_file_path(Path::cmp).build();
+    walk.flatten().map(ignore::DirEntry::into_path).filter(is_trace).collect()
+}

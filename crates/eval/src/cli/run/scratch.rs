@@ -1,0 +1,52 @@
+//! The copy of the working tree that a supervised agent works in.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use convene_trace::event::SessionStart;
+use tempfile::TempDir;
+
+use crate::{
+    config::{self, Env},
+    error::{Context, Result},
+    work::{make_own_folder, scratch_copy},
+};
+
+pub(super) struct Scratch {
+    pub(super) path: PathBuf,
+    /// A replay's copy is thrown away, and leaves the recorded run's as it is.
+    _temporary: Option<TempDir>,
+}
+
+impl Scratch {
+    /// Makes the copy if the run needs one, unless an earlier process did.
+    pub(super) fn open(
+        start: &SessionStart,
+        root: &Path,
+        is_replay: bool,
+        env: &Env,
+    ) -> Result<Option<Self>> {
+        let cwd = config::scratch_cwd(&start.run);
+        if start.roster.iter().all(|member| member.cwd != cwd) {
+            return Ok(None);
+        }
+        let temporary =
+            is_replay.then(TempDir::new).transpose().context("cannot make a temporary folder")?;
+        let path =
+            temporary.as_ref().map_or_else(|| root.join(cwd), |folder| folder.path().join("copy"));
+        if !path.exists() {
+            if !is_replay {
+                make_own_folder(root, "scratch")?;
+            }
+            // Under another name until it is whole, since a kill may come in between.
+            let partial = path.with_extension("partial");
+            let _ = fs::remove_dir_all(&partial);
+            scratch_copy(root, &partial, env)?;
+            fs::rename(&partial, &path).context(format_args!("cannot make {}", path.display()))?;
+        }
+        let path = path.canonicalize().context(format_args!("cannot find {}", path.display()))?;
+        Ok(Some(Self { path, _temporary: temporary }))
+    }
+}

@@ -1,0 +1,151 @@
+//! A trace is input from elsewhere. This says what it would run, and holds it to what the local
+//! profiles allow.
+
+use std::path::{Component, Path};
+
+use convene_trace::{
+    event::{Grants, Member, Mind, SandboxMode, SessionStart},
+    one_line, printable,
+};
+
+use crate::{
+    cli::console,
+    config::{self, ConfigRoot, Env},
+    error::{Error, Result},
+};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Trust {
+    /// The user passed `--trust`.
+    Given,
+    /// This user began the run here. Its checks must still be today's.
+    BegunHere,
+    None,
+}
+
+/// Returns where the checks' scripts are found. `start` is left within the sandbox.
+pub(super) fn vet(
+    start: &mut SessionStart,
+    root: &Path,
+    trust: Trust,
+    env: &Env,
+) -> Result<ConfigRoot> {
+    disclose(start);
+    let commits =
+        start.base.iter().filter_map(|base| base.commit.as_ref()).chain(&start.config_ref);
+    if let Some(odd) =
+        commits.into_iter().find(|commit| !commit.bytes().all(|byte| byte.is_ascii_hexdigit()))
+    {
+        return Err(Error::new(format_args!("the trace names {odd:?} as a commit")));
+    }
+    let config_root = ConfigRoot::open(root, start.config_ref.as_deref(), env)?;
+    if trust == Trust::Given {
+        return Ok(config_root);
+    }
+    let mut objections = Vec::new();
+    for member in &mut start.roster {
+        let local = config::local_member(member, &config_root, env);
+        objections.extend(objection_to_check(member, local.as_ref()));
+        if trust == Trust::None {
+            objections.extend(objection_to_reach(member, local.as_ref()));
+            // A check finds its scripts beside its profile, so the local one must say where that is.
+            member.profile_path = local.and_then(|local| local.profile_path);
+        }
+    }
+    if trust == Trust::None {
+        objections.extend(objections_to_settings(start));
+        if start.sandbox == SandboxMode::Off {
+            console::warning(
+                "the recorded run had --sandbox off; this one is confined unless you pass --trust",
+            );
+            start.sandbox = SandboxMode::Auto;
+        }
+    }
+    if objections.is_empty() {
+        return Ok(config_root);
+    }
+    Err(Error::new(format_args!(
+        "the trace asks for more than the local profiles give:\n  {}",
+        objections.join("\n  ")
+    ))
+    .hint("if you trust whoever wrote this trace, pass --trust"))
+}
+
+fn objection_to_check(member: &Member, local: Option<&Member>) -> Option<String> {
+    let Mind::Check(check) = &member.mind else { return None };
+    match local.map(|local| &local.mind) {
+        Some(Mind::Check(same)) if same.command == check.command => None,
+        Some(_) => Some(format!("{}: the local profile does not have this command", member.name)),
+        None => {
+            Some(format!("{}: there is no local profile named {}", member.name, member.profile))
+        }
+    }
+}
+
+fn objection_to_reach(member: &Member, local: Option<&Member>) -> Option<String> {
+    let allowed = local.map(|local| reach(&local.grants)).unwrap_or_default();
+    let mut beyond: Vec<_> =
+        reach(&member.grants).into_iter().filter(|grant| !allowed.contains(grant)).collect();
+    if !stays_inside(&member.cwd) && local.is_none_or(|local| local.cwd != member.cwd) {
+        beyond.push(format!("cwd {}", member.cwd.display()));
+    }
+    (!beyond.is_empty()).then(|| format!("{}: {}", member.name, beyond.join(", ")))
+}
+
+/// What no profile could vouch for.
+fn objections_to_settings(start: &SessionStart) -> Vec<String> {
+    let has_checks = start.roster.iter().any(|member| matches!(member.mind, Mind::Check(_)));
+    let work = start.work.as_ref();
+    [
+        start
+            .config_ref
+            .as_ref()
+            .filter(|_| has_checks)
+            .map(|commit| format!("checks from the commit {commit}")),
+        work.and_then(|work| work.verify.as_ref())
+            .map(|verify| format!("--verify {}", one_line(&verify.command, 200))),
+        work.and_then(|work| work.workspace_dir.as_ref())
+            .filter(|folder| !stays_inside(folder))
+            .map(|folder| format!("--workspace {}", folder.display())),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
+}
+
+fn stays_inside(path: &Path) -> bool {
+    path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+}
+
+/// The grants that go beyond an agent's own directory.
+fn reach(grants: &Grants) -> Vec<String> {
+    let readable = grants.readable.iter().map(|path| format!("readable {}", path.display()));
+    let writable = grants.writable.iter().map(|path| format!("writable {}", path.display()));
+    let variables = grants.env.iter().map(|name| format!("env {name}"));
+    readable
+        .chain(writable)
+        .chain(variables)
+        .chain(grants.network.then(|| "network".to_owned()))
+        .collect()
+}
+
+fn disclose(start: &SessionStart) {
+    let mut lines = vec!["The trace carries:".to_owned()];
+    for member in &start.roster {
+        let ability = match &member.mind {
+            Mind::Check(check) => vec![format!("runs `{}`", one_line(&check.command, usize::MAX))],
+            Mind::Model(_) if member.grants.tools.is_empty() => vec!["no tools".to_owned()],
+            Mind::Model(_) => member.grants.tools.clone(),
+            _ => continue,
+        };
+        lines.push(format!(
+            "  {}: {}",
+            member.name,
+            [ability, reach(&member.grants)].concat().join(", ")
+        ));
+    }
+    if let Some(verify) = start.work.as_ref().and_then(|work| work.verify.as_ref()) {
+        lines.push(format!("  --verify: runs `{}`", one_line(&verify.command, usize::MAX)));
+    }
+    console::note(&printable(&lines.join("\n")));
+}

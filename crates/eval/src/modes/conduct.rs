@@ -1,0 +1,95 @@
+//! Takes a run from its first step to its summary, whatever stops it.
+
+use std::time::Duration;
+
+use convene_trace::event::{AgentSpend, Event, Outcome, Summary};
+
+use super::{Ending, Policy};
+use crate::{
+    agent::{self, Halt, Run, State, describe_limit},
+    work::spool::Spool,
+};
+
+/// How long a person's word can lie in the spool.
+const LISTEN_EVERY: Duration = Duration::from_millis(100);
+
+/// Returns the summary that reached the trace, or one that says why none could.
+pub(crate) async fn conduct(
+    run: &Run,
+    policy: &dyn Policy,
+    spool: Option<&Spool>,
+    signal: impl Future<Output = String>,
+) -> Summary {
+    // The losers are dropped, which cuts their retries, streams and commands.
+    let ending = tokio::select! {
+        biased;
+        cause = signal => Err(Halt::Cancelled(cause)),
+        halt = watch(run, spool) => Err(halt),
+        ending = policy.drive(run) => ending,
+    };
+    let write = |ending| {
+        agent::interrupt_all(run)?;
+        let summary = summarize(&run.state(), policy, ending, run.running_time());
+        run.record(Event::Summary(Box::new(summary)))
+    };
+    let cause = match write(ending) {
+        Ok(record) => match record.event {
+            Event::Summary(summary) => return *summary,
+            _ => crate::error::Error::new("the summary did not reach the trace"),
+        },
+        Err(cause) => cause,
+    };
+    summarize(&run.state(), policy, Err(Halt::Error(cause)), run.running_time())
+}
+
+/// Keeps the time, and listens to the spool.
+async fn watch(run: &Run, spool: Option<&Spool>) -> Halt {
+    loop {
+        match spool.map_or(Ok(()), |spool| spool.take_in(run)).and_then(|()| run.time_left()) {
+            Ok(left) => tokio::time::sleep(left.min(LISTEN_EVERY)).await,
+            Err(halt) => return halt,
+        }
+    }
+}
+
+pub(crate) fn summarize(
+    state: &State,
+    policy: &dyn Policy,
+    ending: Result<Ending, Halt>,
+    running_time: Duration,
+) -> Summary {
+    let mut summary = match ending {
+        Ok(Ending { success, summary }) => {
+            let verdict = if success { Outcome::Success } else { Outcome::Failure };
+            let mut summary = Summary::new(verdict, success, summary);
+            summary.verdict = Some(verdict);
+            summary.flags.extend(state.overshoot().map(|limit| {
+                format!("The last calls went over budget. {}", describe_limit(&limit))
+            }));
+            summary
+        }
+        Err(halt) => Summary::new(halt.outcome(), false, halt.cause()),
+    };
+    let thinkers = state.start.roster.iter().filter(|member| member.persona().is_some());
+    summary.agents = thinkers
+        .map(|member| AgentSpend::new(member.name.clone(), state.spend_of(member.name.as_str())))
+        .collect();
+    summary.turns = state.spend.turns;
+    summary.totals = state.spend;
+    summary.duration_ms = running_time.as_millis().try_into().unwrap_or(u64::MAX);
+    if summary.agents.is_empty() {
+        summary.flags.push("No model review ran: this result rests on checks alone.".to_owned());
+    } else if let Some(base) = &state.start.base {
+        summary.unread =
+            base.changed.iter().filter(|path| !state.seen_files.contains(*path)).cloned().collect();
+    }
+    if let Some(base) = state.start.base.as_ref().filter(|base| base.changed.is_empty())
+        && let Some(name) = &base.name
+    {
+        summary
+            .flags
+            .push(format!("Nothing has changed since {name}, so there was no diff to review."));
+    }
+    policy.annotate(state, &mut summary);
+    summary
+}

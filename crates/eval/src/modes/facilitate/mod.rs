@@ -1,0 +1,239 @@
+//! `facilitate` and `supervise`: a lead and its participants, in rounds on the bus.
+
+mod chair;
+mod desk;
+mod floor;
+mod prompts;
+mod votes;
+
+use std::{cell::RefCell, rc::Rc};
+
+use async_trait::async_trait;
+use convene_bus::{self as bus, Next, Seat};
+use convene_trace::event::{
+    AskId, Check, DeliveredAsk, Delivery, Event, Member, Message, MessageKind, Mind,
+    ProtocolViolation, Record, Reminder, Round, SessionStart, StandIn, Summary, Verdict,
+};
+use futures_util::future::join_all;
+
+use self::{desk::BusDesk, floor::Floor};
+use super::{Ending, Policy};
+use crate::{
+    agent::{self, Assignment, Fold, Halt, Run, State, Yield, describe_limit},
+    config,
+    error::{Error, Result},
+};
+
+pub(super) struct Facilitation {
+    start: Rc<SessionStart>,
+    floor: RefCell<Floor>,
+}
+
+impl Fold for Facilitation {
+    fn apply(&self, record: &Record, state: &State) {
+        self.floor.borrow_mut().apply(record, state);
+    }
+}
+
+#[async_trait(?Send)]
+impl Policy for Facilitation {
+    async fn drive(&self, run: &Run) -> Result<Ending, Halt> {
+        loop {
+            if !self.floor.borrow().woken.is_empty() {
+                self.play_round(run).await?;
+            }
+            self.give_out_ask_ids(run)?;
+            if let Some(ending) = self.floor.borrow().ending() {
+                return Ok(ending);
+            }
+            let next = self.floor.borrow().bus.next();
+            match next {
+                Next::Deliver => self.deliver(run)?,
+                Next::Wake(seats) => {
+                    let woken = seats.iter().map(|seat| self.member(*seat).name.clone()).collect();
+                    let number = self.floor.borrow().round.saturating_add(1);
+                    run.record(Event::Round(Round::new(number, woken)))?;
+                }
+                Next::Remind(seat, ask) => {
+                    let text = prompts::reminder(&self.floor.borrow(), seat);
+                    let mut reminder = Reminder::new(self.member(seat).name.clone(), text);
+                    reminder.ask_id = ask.map(|ask| AskId(ask.0));
+                    run.record(Event::Reminder(reminder))?;
+                }
+                Next::GiveUp(seat, ask) => self.give_up(run, seat, ask)?,
+                Next::Stalled => {
+                    let lead = &self.member(Seat::LEAD).name;
+                    return Err(Halt::Stalled(format!(
+                        "{lead} stopped without calling Conclude, even when reminded."
+                    )));
+                }
+            }
+        }
+    }
+
+    fn annotate(&self, state: &State, summary: &mut Summary) {
+        let floor = self.floor.borrow();
+        floor.votes.annotate(summary);
+        if let Some(commit) = &state.other_commit {
+            summary.flags.push(format!("The run was resumed at another commit, {commit:.12}, which earlier votes did not see."));
+        }
+        let scratch = config::scratch_cwd(&self.start.run);
+        if self.start.roster.iter().any(|member| member.cwd == scratch) {
+            summary.flags.push(format!("The agent's work is in {}", scratch.display()));
+        }
+        if floor.has_unread_tell {
+            summary
+                .flags
+                .push("The run ended before the lead read what a person told it.".to_owned());
+        }
+    }
+
+    fn standing(&self, _: &State) -> Vec<String> {
+        let floor = self.floor.borrow();
+        let debts = floor.debts();
+        std::iter::once(format!("round {}", floor.round)).chain(debts).collect()
+    }
+}
+
+impl Facilitation {
+    pub(super) fn new(start: Rc<SessionStart>) -> Self {
+        Self { floor: RefCell::new(Floor::new(start.clone())), start }
+    }
+
+    /// Every seat comes from the bus, which was made for this roster.
+    fn member(&self, seat: Seat) -> &Member {
+        &self.start.roster[seat.0]
+    }
+
+    async fn play_round(&self, run: &Run) -> Result<(), Halt> {
+        let woken = self.floor.borrow().woken.clone();
+        // A call in flight is paid for, so one agent's halt does not cut the others short.
+        let halts =
+            join_all(woken.into_iter().map(|(seat, prompt)| self.act(run, seat, prompt))).await;
+        halts.into_iter().collect::<Result<(), Halt>>()?;
+        let has_concluded = self.floor.borrow().conclusion.is_some();
+        let unvoted = self.floor.borrow().votes.to_be_asked();
+        for agent in unvoted.into_iter().filter(|_| !has_concluded) {
+            let mut request = Message::new(
+                self.member(Seat::LEAD).name.clone(),
+                MessageKind::Ask,
+                prompts::VOTE_REQUEST.to_owned(),
+            );
+            request.to = vec![agent];
+            request.stand_in = Some(StandIn::VoteRequest);
+            run.record(Event::Message(request))?;
+        }
+        Ok(self.deliver(run)?)
+    }
+
+    async fn act(&self, run: &Run, seat: Seat, prompt: String) -> Result<(), Halt> {
+        let member = self.member(seat);
+        match &member.mind {
+            Mind::Rules => chair::preside(run, &self.floor),
+            Mind::Check(check) => self.answer_by_command(run, seat, check).await,
+            _ => self.think(run, seat, prompt).await,
+        }
+    }
+
+    async fn think(&self, run: &Run, seat: Seat, prompt: String) -> Result<(), Halt> {
+        let member = self.member(seat);
+        let cue = format!("round-{}", self.floor.borrow().round).into();
+        let briefing = prompts::briefing(&self.floor.borrow(), seat);
+        let assignment =
+            Assignment::new(run, member, member.name.as_str().into(), cue, prompt, briefing);
+        let (why, reason) = match (
+            agent::wake(run, assignment, &BusDesk { floor: &self.floor, seat }).await?,
+            seat,
+        ) {
+            (Yield::Finished | Yield::Stopped { .. }, _) => return Ok(()),
+            (Yield::OutOfTurns(limit), Seat::LEAD) => return Err(Halt::Limit(limit)),
+            (Yield::Failed(cause), Seat::LEAD) => {
+                return Err(
+                    Error::new(format_args!("{}'s model failed: {cause}", member.name)).into()
+                );
+            }
+            (Yield::OutOfTurns(limit), _) => (StandIn::Budget, describe_limit(&limit)),
+            (Yield::Failed(cause), _) => (StandIn::Error, cause),
+        };
+        while let Some(ask) = self.oldest_debt(seat) {
+            run.record(Event::Message(self.no_answer(seat, &ask, why, &reason)))?;
+        }
+        Ok(())
+    }
+
+    async fn answer_by_command(&self, run: &Run, seat: Seat, check: &Check) -> Result<(), Halt> {
+        let member = self.member(seat);
+        let place = run.place(member, &member.name.as_str().into());
+        while let Some(ask) = self.oldest_debt(seat) {
+            let (ended, output) =
+                agent::run_check(run, member, check, &place, &ask.body.text).await?;
+            let mut answer = match ended.exit_code {
+                Some(code) => {
+                    let silent = || format!("Exited with {code} and printed nothing.");
+                    let text = Some(output.trim_end().to_owned())
+                        .filter(|text| !text.is_empty())
+                        .unwrap_or_else(silent);
+                    let mut answer = self.floor.borrow().answer(seat, &ask, text);
+                    answer.verdict = Some(if code == 0 { Verdict::Go } else { Verdict::NoGo });
+                    answer
+                }
+                None => self.no_answer(seat, &ask, StandIn::Error, output.trim()),
+            };
+            answer.check = Some(ended);
+            run.record_action(Event::Message(answer))?;
+        }
+        Ok(())
+    }
+
+    fn oldest_debt(&self, seat: Seat) -> Option<floor::OpenAsk> {
+        self.floor.borrow().bus.owed_by(seat).next().cloned()
+    }
+
+    fn no_answer(&self, seat: Seat, ask: &floor::OpenAsk, why: StandIn, reason: &str) -> Message {
+        let mut answer = self.floor.borrow().answer(seat, ask, format!("[no answer: {reason}]"));
+        answer.stand_in = Some(why);
+        answer
+    }
+
+    fn give_up(&self, run: &Run, seat: Seat, id: bus::AskId) -> Result<()> {
+        const REASON: &str = "stopped without answering, even when reminded";
+        let ask = self.floor.borrow().bus.owed_by(seat).find(|ask| ask.id == id).cloned();
+        let ask =
+            ask.ok_or_else(|| Error::new(format_args!("ask#{} is open but not owed", id.0)))?;
+        if self.floor.borrow().latest_violation != Some(AskId(id.0)) {
+            let mut violation =
+                ProtocolViolation::new(self.member(seat).name.clone(), REASON.to_owned());
+            violation.ask_id = Some(AskId(id.0));
+            run.record(Event::ProtocolViolation(violation))?;
+        }
+        run.record(Event::Message(self.no_answer(seat, &ask, StandIn::Silence, REASON))).map(drop)
+    }
+
+    fn deliver(&self, run: &Run) -> Result<()> {
+        let floor = self.floor.borrow();
+        let mut delivery = Delivery::new(floor.round);
+        for ask in floor.bus.undelivered_asks() {
+            let (from, to) = (floor.name(ask.from).clone(), floor.name(ask.to).clone());
+            delivery.asks.push(DeliveredAsk::new(AskId(ask.id.0), from, to, ask.body.seq));
+        }
+        drop(floor);
+        run.record(Event::Delivery(delivery)).map(drop)
+    }
+
+    /// An Ask's result is its ids, which only a delivery gives out.
+    fn give_out_ask_ids(&self, run: &Run) -> Result<()> {
+        let mut askers: Vec<_> =
+            self.floor.borrow().delivered.iter().map(|ask| ask.from.clone()).collect();
+        askers.dedup();
+        for asker in askers {
+            let Some(seat) = run.state().seat(asker.as_str()).map(Seat) else { continue };
+            agent::settle_deferred(
+                run,
+                &asker,
+                &asker.as_str().into(),
+                &BusDesk { floor: &self.floor, seat },
+            )?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,61 @@
+//! The modes: small policies that say who acts next.
+//!
+//! A policy is a fold over events and a loop that does the one step that the folded state calls
+//! for. It keeps nothing else, so a resumed run is the same loop after folding the old events.
+
+mod conduct;
+mod cycle;
+mod facilitate;
+mod opening;
+mod plan;
+mod solo;
+
+use std::rc::Rc;
+
+use async_trait::async_trait;
+use convene_trace::event::{Event, Mode, SessionStart, Summary};
+
+pub(crate) use conduct::{conduct, summarize};
+
+use crate::{
+    agent::{Fold, Halt, Run, State},
+    error::{Error, Result},
+};
+
+#[async_trait(?Send)]
+pub(crate) trait Policy: Fold {
+    /// Takes the run from wherever its events have left it to an end.
+    async fn drive(&self, run: &Run) -> Result<Ending, Halt>;
+
+    /// Adds what only this mode knows to a summary, however the run ended.
+    fn annotate(&self, _state: &State, _summary: &mut Summary) {}
+
+    /// What to record when a person cancels the run while no process is running it.
+    fn on_cancel(&self) -> Vec<Event> {
+        Vec::new()
+    }
+
+    /// Where an unfinished run stands, a line for each thing worth saying.
+    fn standing(&self, _state: &State) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+/// A verdict.
+pub(crate) struct Ending {
+    pub(crate) success: bool,
+    pub(crate) summary: String,
+}
+
+pub(crate) fn policy(start: &Rc<SessionStart>) -> Result<Rc<dyn Policy>> {
+    if start.roster.is_empty() {
+        return Err(Error::new("the run has no agents"));
+    }
+    Ok(match start.mode {
+        Mode::Facilitate | Mode::Supervise => Rc::new(facilitate::Facilitation::new(start.clone())),
+        Mode::Run => Rc::new(solo::Solo::default()),
+        other => {
+            return Err(Error::new(format_args!("this version cannot run the mode `{other}`")));
+        }
+    })
+}

@@ -1,0 +1,1 @@
+//! `collaborate` and `runbook`.
