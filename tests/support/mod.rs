@@ -2,3 +2,4 @@
 
 pub mod project;
 pub mod server;
+pub mod team;
