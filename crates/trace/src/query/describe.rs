@@ -34,7 +34,7 @@ pub struct Entry<'a> {
     /// How a reader should take it.
     pub tone: Tone,
     /// The part of a message that it tells of.
-    pub(super) block: Option<&'a Block>,
+    pub(crate) block: Option<&'a Block>,
 }
 
 /// How a reader should take an entry.
@@ -62,7 +62,7 @@ pub fn describe<'a>(source: &'a AgentName, event: &'a Event) -> impl Iterator<It
 }
 
 /// All that an event says, which is at least one entry.
-pub(super) fn entries<'a>(
+pub(crate) fn entries<'a>(
     source: &'a AgentName,
     event: &'a Event,
 ) -> impl Iterator<Item = Entry<'a>> {

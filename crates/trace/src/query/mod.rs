@@ -3,5 +3,6 @@
 mod describe;
 mod overview;
 
+pub(crate) use describe::entries;
 pub use describe::{Entry, Tone, describe};
 pub use overview::{AgentTotals, Overview, ToolTotals};

@@ -1,0 +1,117 @@
+// Building blocks. The scripts of this folder are joined into one module, in the order that
+// ../html.rs lists them. Trace text enters the page only as text nodes, made here.
+
+const byId = (id) => document.getElementById(id);
+const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
+
+/** Control characters and bidirectional overrides would make text read as what it is not. */
+const UNPRINTABLE = /[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+
+function printable(text) {
+  const escape = (character) => `\\u{${character.codePointAt(0).toString(16)}}`;
+  return String(text).replaceAll("\r\n", "\n").replace(UNPRINTABLE, escape);
+}
+
+/** Replaces a node's children. Lists are flattened, and false, null and undefined left out. */
+function fill(node, ...children) {
+  const fragment = document.createDocumentFragment();
+  for (const child of children.flat(Infinity)) {
+    if (child instanceof Node) fragment.append(child);
+    else if (child != null && child !== false) fragment.append(printable(child));
+  }
+  node.replaceChildren(fragment);
+  return node;
+}
+
+/** `el("a.quiet", {href, onclick, style: {"--hue": 30}}, children)`; the attributes are optional. */
+function el(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const node = document.createElement(tag);
+  if (classes.length) node.className = classes.join(" ");
+  const attributes = children[0]?.constructor === Object ? children.shift() : {};
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value == null) continue;
+    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
+    else if (name === "style") for (const pair of Object.entries(value)) node.style.setProperty(...pair);
+    else node.setAttribute(name, printable(value));
+  }
+  return fill(node, children);
+}
+
+const badge = (text, tone) => el("span.badge", { "data-tone": tone ?? "" }, text);
+const meter = (share) => el("div.meter", { style: { "--share": clamp(share || 0, 0, 1) } });
+
+/** What the reader has unfolded, by key, so that it stays so when a live run redraws it. */
+const unfolded = new Map();
+
+/** A `<details>` whose body is built only once it is opened. */
+function foldable(selector, key, summary, body, openAtFirst = false) {
+  const head = el("summary", { "data-key": key }, summary);
+  const node = el(selector, head);
+  const build = () => node.childElementCount === 1 && node.append(body());
+  head.addEventListener("click", () => {
+    unfolded.set(key, !node.open);
+    build();
+  });
+  node.open = unfolded.get(key) ?? openAtFirst;
+  if (node.open) build();
+  return node;
+}
+
+const drawnFrom = new Map();
+const forgetPanels = () => drawnFrom.clear();
+
+/**
+ * Redraws a panel if `data` has changed, and hides it when `draw` gives nothing. Focus and scroll
+ * positions are carried over between elements of the same `data-key`.
+ */
+function panel(id, data, draw) {
+  const node = byId(id);
+  const fingerprint = JSON.stringify(data);
+  if (drawnFrom.get(node) === fingerprint) return;
+  drawnFrom.set(node, fingerprint);
+
+  const keyed = () => [...node.querySelectorAll("[data-key]")];
+  const focused = node.contains(document.activeElement) && document.activeElement.dataset.key;
+  const scrolled = new Map(keyed().map((old) => [old.dataset.key, [old.scrollLeft, old.scrollTop]]));
+  node.hidden = !fill(node, draw()).hasChildNodes();
+  for (const fresh of keyed()) {
+    const [left, top] = scrolled.get(fresh.dataset.key) ?? [];
+    if (left || top) fresh.scrollTo(left, top);
+    if (fresh.dataset.key === focused) fresh.focus({ preventScroll: true });
+  }
+}
+
+/** Wraps `work` so that any number of calls within a frame run it once. */
+function oncePerFrame(work) {
+  let due = false;
+  return () => {
+    if (due) return;
+    due = true;
+    requestAnimationFrame(() => {
+      due = false;
+      work();
+    });
+  };
+}
+
+/** The first of `length` places at which `reached` holds, or `length`. */
+function firstWhere(length, reached) {
+  let [low, high] = [0, length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (reached(middle)) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+/** Runs `actions[key]` for a key pressed on `target`, and leaves the browser its own shortcuts. */
+function onKeys(target, actions, applies = () => true) {
+  target.addEventListener("keydown", (press) => {
+    if (press.ctrlKey || press.metaKey || press.altKey || !applies(press)) return;
+    if (!Object.hasOwn(actions, press.key)) return;
+    press.preventDefault();
+    actions[press.key]();
+  });
+}

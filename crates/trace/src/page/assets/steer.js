@@ -1,0 +1,96 @@
+// What waits for a person and, on the dashboard, the ways to answer it.
+
+const GATE_TITLES = {
+  plan: "The plan waits for approval",
+  workspace: "The workspace waits for approval",
+  changes: "Changes wait for approval",
+  ask_human: "The Manager has a question",
+};
+/** A gate that has just appeared cannot take a click that was meant for the one before it. */
+const ARMING_MS = 500;
+
+const isDashboard = document.body.dataset.live === "true";
+const endpoint = (path) => `${path}${location.search}`;
+const gateCards = new Map();
+
+function notify(text, tone) {
+  fill(byId("notice"), text).dataset.tone = tone;
+}
+
+/** Sends a person's word, with `controls` disabled meanwhile. Says whether it was taken. */
+async function send(word, controls) {
+  for (const control of controls) control.disabled = true;
+  try {
+    const request = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(word) };
+    const response = await fetch(endpoint("steer"), request);
+    notify(await response.text(), response.ok ? "good" : "bad");
+    return response.ok;
+  } catch {
+    notify("The dashboard cannot be reached, so this may not have been sent.", "bad");
+    return false;
+  } finally {
+    for (const control of controls) control.disabled = false;
+  }
+}
+
+function gateControls({ kind, hash }) {
+  const isQuestion = kind === "ask_human";
+  const prompt = isQuestion ? "Your answer" : "What should change?";
+  const feedback = el("textarea", { rows: 2, placeholder: prompt, "aria-label": prompt });
+  const decide = async (word) => {
+    if (await send({ ...word, hash }, buttons)) for (const button of buttons) button.disabled = true;
+  };
+  const revise = () => (feedback.value.trim() ? decide({ action: "revise", text: feedback.value }) : feedback.focus());
+  const approve = () => decide({ action: "approve" });
+  const button = (style, label, onclick) => el(`button${style}`, { type: "button", disabled: "", onclick }, label);
+  const buttons = isQuestion
+    ? [button(".primary", "Answer", revise), button("", "Go on without an answer", approve)]
+    : [button(".primary", "Approve", approve), button("", "Revise", revise)];
+  setTimeout(() => buttons.forEach((each) => (each.disabled = false)), ARMING_MS);
+  return [feedback, el("div.actions", buttons)];
+}
+
+function gateCard(gate) {
+  const row = store.rows[gate.row];
+  const title = `${GATE_TITLES[gate.kind] ?? row.label}${gate.task == null ? "" : `: task ${gate.task}`}`;
+  const commands = el("p.muted", "Go on with ", el("code", "convene approve"), ", ", el("code", "revise"), " or ", el("code", "cancel"), ".");
+  return el(
+    "article.card.gate.flow",
+    el("div.heading", el("h2", title), el("span.push"), linkTo(row)),
+    row.parts?.map((part) => partView(part)),
+    isDashboard ? gateControls(gate) : commands,
+  );
+}
+
+/** A card is made once and never redrawn, so that what is being typed into it stays. */
+function drawSteering({ work, accepts, mode }) {
+  const open = new Map(work.gates.filter((gate) => gate.open).map((gate) => [`${gate.row} ${gate.hash}`, gate]));
+  for (const [key, card] of gateCards) {
+    if (open.has(key)) continue;
+    card.remove();
+    gateCards.delete(key);
+  }
+  for (const [key, gate] of open) {
+    if (!gateCards.has(key)) gateCards.set(key, byId("gates").appendChild(gateCard(gate)));
+  }
+  const form = byId("tell");
+  form.hidden = !(isDashboard && accepts.cancel);
+  for (const control of form.querySelectorAll(":scope > :not(#cancel)")) control.hidden = !accepts.tell;
+  byId("tell-text").placeholder = `Tell the ${mode === "loop" ? "Manager" : "lead"} something for its next decision`;
+}
+
+function setUpSteering() {
+  const [form, text, confirm] = [byId("tell"), byId("tell-text"), byId("confirm")];
+  form.addEventListener("submit", async (submission) => {
+    submission.preventDefault();
+    const word = { action: "tell", kind: byId("tell-kind").value, text: text.value };
+    if (await send(word, [form.querySelector("[type=submit]")])) text.value = "";
+  });
+  byId("cancel").addEventListener("click", () => {
+    confirm.returnValue = "";
+    confirm.showModal();
+  });
+  confirm.addEventListener("close", () => {
+    if (confirm.returnValue === "cancel") send({ action: "cancel" }, [byId("cancel")]);
+  });
+}

@@ -1,0 +1,115 @@
+//! Puts the page together. Its policy lets nothing load or run but its own script and style.
+
+use std::io::{self, Write};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+use super::{
+    fold::Fold,
+    row::Row,
+    state::{State, Writer},
+};
+use crate::read::{ReadError, Reader};
+
+const BODY: &str = include_str!("assets/page.html");
+const STYLE: &str = concat!(include_str!("assets/base.css"), include_str!("assets/panels.css"));
+const SCRIPT: &str = concat!(
+    include_str!("assets/dom.js"),
+    include_str!("assets/format.js"),
+    include_str!("assets/store.js"),
+    include_str!("assets/document.js"),
+    include_str!("assets/verdict.js"),
+    include_str!("assets/work.js"),
+    include_str!("assets/graph.js"),
+    include_str!("assets/paint.js"),
+    include_str!("assets/lanes.js"),
+    include_str!("assets/events.js"),
+    include_str!("assets/steer.js"),
+    include_str!("assets/main.js"),
+);
+
+/// Rows travel in batches, so that neither end holds a whole trace as one string.
+pub(super) const BATCH: usize = 2000;
+
+/// Why a page could not be made.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum PageError {
+    /// The trace could not be read.
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    /// The page could not be written.
+    #[error(transparent)]
+    Write(#[from] io::Error),
+}
+
+/// What the page's scripts take in: the rows from `from` on and, once they are all there, the state.
+#[derive(Serialize)]
+pub(super) struct Batch<'a, S = State<'a>> {
+    pub(super) from: u64,
+    pub(super) rows: &'a [Row],
+    pub(super) state: Option<S>,
+}
+
+/// Writes all that `reader` gives as one page, which needs no other file and no network.
+pub fn write(reader: &mut Reader, out: &mut dyn Write) -> Result<(), PageError> {
+    // Input that is no trace fails here, before anything is written.
+    let first = reader.next().transpose()?;
+    out.write_all(opening(false).as_bytes())?;
+    let (mut fold, mut rows, mut from) = (Fold::default(), Vec::new(), 0);
+    for line in first.map(Ok).into_iter().chain(reader.by_ref()) {
+        rows.extend(fold.add(&line?));
+        if rows.len() >= BATCH {
+            embed(&Batch { from, rows: &rows, state: None }, out)?;
+            from += rows.len() as u64;
+            rows.clear();
+        }
+    }
+    fold.overview.set_skipped(reader.skipped());
+    embed(&Batch { from, rows: &rows, state: Some(fold.state(reader.name(), Writer::Gone)) }, out)?;
+    Ok(out.flush()?)
+}
+
+/// The page for a server that has a [`Feed`](super::Feed).
+///
+/// With the query string of its own address, it reads server-sent events from
+/// `updates?…&after=ID`, and posts what a person says to `steer?…`.
+pub fn dashboard() -> String {
+    opening(true)
+}
+
+/// All but the data. A module script runs only once the document has been read to its end.
+fn opening(is_live: bool) -> String {
+    let (script, style) = (hash(SCRIPT), hash(STYLE));
+    let connect = if is_live { "'self'" } else { "'none'" };
+    format!(
+        r#"<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src '{script}'; style-src '{style}'; connect-src {connect}; img-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="referrer" content="no-referrer">
+<link rel="icon" href="data:,">
+<title>convene</title>
+<style>{STYLE}</style>
+<script type="module">{SCRIPT}</script>
+</head>
+<body data-live="{is_live}">
+{BODY}"#
+    )
+}
+
+/// A browser hashes the text after turning CRLF into LF, and a checkout may have CRLF.
+fn hash(text: &str) -> String {
+    format!("sha256-{}", BASE64_STANDARD.encode(Sha256::digest(text.replace("\r\n", "\n"))))
+}
+
+/// In JSON a `<` can only be within a string, and without it nothing can end the element. On
+/// standard output, GitHub Actions would take `##[` for a command.
+fn embed(batch: &Batch, out: &mut dyn Write) -> io::Result<()> {
+    let json = serde_json::to_string(batch)?.replace('<', "\\u003c").replace("##[", "##\\u005b");
+    writeln!(out, r#"<script class="update" type="application/json">{json}</script>"#)
+}

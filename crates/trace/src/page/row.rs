@@ -1,0 +1,157 @@
+//! One line of the page's list, worded as the timeline words it.
+
+use serde::Serialize;
+
+use super::parts::{self, Part};
+use crate::{
+    event::{AgentName, Block, Event, Seq},
+    one_line,
+    query::{Entry, Tone},
+    read::Line,
+};
+
+/// How much of an entry's text the list gets. The rest is in the row's parts.
+const TEXT_WIDTH: usize = 200;
+
+/// A row's place among all rows. An event can make several, so this is not its `seq`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub(super) struct RowId(pub(super) u64);
+
+#[derive(Debug, Serialize)]
+pub(super) struct Row {
+    pub(super) seq: Seq,
+    /// Milliseconds since the first line that has a time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) at: Option<u64>,
+    pub(super) agent: AgentName,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) to: Vec<AgentName>,
+    pub(super) kind: &'static str,
+    pub(super) group: Group,
+    pub(super) label: String,
+    /// A word or two for a badge, such as a vote.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub(super) status: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) tone: Option<Colour>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) problem: bool,
+    pub(super) text: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) parts: Vec<Part>,
+    /// The call, the check or the wake-ups that end here.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) closes: Vec<RowId>,
+    /// The Ask that this settles.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) answers: Option<RowId>,
+}
+
+/// What the page's filters tell apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Group {
+    Message,
+    Tool,
+    Thought,
+    Work,
+    /// Bookkeeping, listed only on request or when it is a problem.
+    Runtime,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Colour {
+    Good,
+    Warn,
+    Bad,
+}
+
+impl Row {
+    pub(super) fn new(line: &Line, entry: &Entry, at: Option<u64>) -> Self {
+        let mut row = Self {
+            seq: line.seq,
+            at,
+            agent: entry.who.clone(),
+            to: entry.to.to_vec(),
+            kind: entry.kind,
+            group: group(&line.event, entry),
+            label: capitalised(entry.kind),
+            status: entry.subject.to_string(),
+            tone: match entry.tone {
+                Tone::Good => Some(Colour::Good),
+                Tone::Caution => Some(Colour::Warn),
+                Tone::Bad => Some(Colour::Bad),
+                Tone::Quiet | Tone::Aside | Tone::Plain => None,
+            },
+            problem: is_problem(&line.event, entry),
+            text: one_line(&entry.text, TEXT_WIDTH),
+            parts: parts::of(line, entry),
+            closes: Vec::new(),
+            answers: None,
+        };
+        row.fit_columns(&line.event, entry.block);
+        row
+    }
+
+    /// Where the timeline's subject is too long for a badge, or is no badge at all.
+    fn fit_columns(&mut self, event: &Event, block: Option<&Block>) {
+        match (event, block) {
+            (_, Some(Block::ToolUse(_))) => self.label = std::mem::take(&mut self.status),
+            (_, Some(Block::ToolResult(result))) => {
+                // It is listed with its call, so its words are needed only in full.
+                (self.kind, self.label) = ("result", "Result".into());
+                if result.is_error {
+                    self.status = if result.denied { "denied" } else { "error" }.into();
+                    (self.tone, self.problem) = (Some(Colour::Bad), true);
+                }
+            }
+            (Event::Report(report), _) => {
+                self.status = report.status.to_string();
+                self.text = format!("{}: {}", report.task, self.text);
+            }
+            (Event::Review(review), _) => {
+                self.status = review.result.to_string();
+                self.text = format!("{}: {}", review.task, self.text);
+            }
+            (Event::Decision(decision), _) => {
+                self.status = decision.choice.to_string();
+                self.text = format!("gate {}, by {} {}", decision.gate, decision.by, self.text);
+            }
+            _ => {}
+        }
+    }
+}
+
+fn group(event: &Event, entry: &Entry) -> Group {
+    match (event, entry.block) {
+        (_, Some(Block::Thinking { thinking, .. })) if !thinking.is_empty() => Group::Thought,
+        _ if entry.tone == Tone::Quiet => Group::Runtime,
+        (_, Some(Block::Text { .. })) => Group::Thought,
+        (_, Some(_)) | (Event::CheckStart(_), _) => Group::Tool,
+        (Event::Message(_) | Event::Conclusion(_) | Event::Tell(_) | Event::Reminder(_), _) => {
+            Group::Message
+        }
+        (
+            Event::System(_)
+            | Event::Result(_)
+            | Event::Denial(_)
+            | Event::ProtocolViolation(_)
+            | Event::Limit(_)
+            | Event::Warning(_),
+            _,
+        ) => Group::Runtime,
+        _ => Group::Work,
+    }
+}
+
+/// A pause or a request for changes calls for attention, but nothing has gone wrong.
+fn is_problem(event: &Event, entry: &Entry) -> bool {
+    let is_routine = matches!(event, Event::Gate(_) | Event::Decision(_) | Event::Summary(_));
+    entry.tone == Tone::Bad || (entry.tone == Tone::Caution && !is_routine)
+}
+
+fn capitalised(word: &str) -> String {
+    let mut letters = word.chars();
+    letters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(letters).collect()
+}

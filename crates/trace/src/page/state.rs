@@ -1,0 +1,221 @@
+//! What the page says of the run as a whole. Outcome and spend are the overview's.
+
+use std::{
+    borrow::Cow,
+    path::{Path, PathBuf},
+};
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{
+    fold::{Fold, between},
+    work::Work,
+};
+use crate::{
+    event::{AgentName, Member, Mind, Mode, Outcome, Role, Vote},
+    query::AgentTotals,
+};
+
+const INCOMPLETE: &str =
+    "The trace ends without a summary: the run was cut short, or had not ended when it was read.";
+
+/// Whether a process is writing the trace.
+#[derive(Clone, Copy)]
+pub(super) enum Writer {
+    Gone,
+    /// It still was at this time.
+    Live(Timestamp),
+}
+
+#[derive(Serialize)]
+pub(super) struct State<'a> {
+    name: Cow<'a, str>,
+    /// The mode, the run's id and what it ran on.
+    identity: Vec<String>,
+    mode: Option<Mode>,
+    task: Option<&'a str>,
+    /// The overview's, or `running`.
+    outcome: String,
+    summary: Option<&'a str>,
+    flags: Vec<String>,
+    unread: &'a [PathBuf],
+    gauges: Vec<Gauge>,
+    votes: Vec<Vote>,
+    agents: Vec<Agent<'a>>,
+    work: &'a Work,
+    accepts: Accepts,
+}
+
+/// Something that is spent, and its budget.
+#[derive(Serialize)]
+struct Gauge {
+    label: &'static str,
+    unit: Unit,
+    used: Option<f64>,
+    allowed: Option<f64>,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Unit {
+    Count,
+    Tokens,
+    Usd,
+    Ms,
+}
+
+#[derive(Serialize)]
+struct Agent<'a> {
+    name: &'a AgentName,
+    about: String,
+    color: Option<&'a str>,
+    check: bool,
+    doing: Option<String>,
+    turns: u32,
+    tokens: u64,
+    cost_usd: Option<f64>,
+}
+
+/// What a person can still do to the run.
+#[derive(Serialize)]
+struct Accepts {
+    tell: bool,
+    cancel: bool,
+}
+
+impl Fold {
+    pub(super) fn state<'a>(&'a self, trace: &'a Path, writer: Writer) -> State<'a> {
+        let overview = &self.overview;
+        let (start, ended) = (overview.start(), overview.outcome());
+        let now = match writer {
+            Writer::Live(now) if ended.is_none() => Some(now),
+            Writer::Live(_) | Writer::Gone => None,
+        };
+        let is_open = start.is_some() && matches!(ended, None | Some(Outcome::Paused));
+        let mode = start.map(|start| start.mode);
+        let has_listener = matches!(mode, Some(Mode::Facilitate | Mode::Supervise | Mode::Loop))
+            && start.and_then(|start| start.roster.first()?.persona()).is_some();
+        State {
+            name: trace.file_name().unwrap_or(trace.as_os_str()).to_string_lossy(),
+            identity: self.identity(),
+            mode,
+            task: start.map(|start| start.task.as_str()),
+            outcome: match now {
+                Some(_) if self.is_waiting_for_person() => Outcome::Paused.to_string(),
+                Some(_) => "running".into(),
+                None => overview.outcome_name(),
+            },
+            summary: overview.last_words().or(now.is_none().then_some(INCOMPLETE)),
+            flags: self.flags(now.is_some()),
+            unread: overview.summary().map_or(&[], |summary| &summary.unread),
+            gauges: self.gauges(now),
+            votes: self.standing_votes(),
+            agents: overview.agents().iter().map(|it| self.agent(it, now.is_some())).collect(),
+            work: &self.work,
+            accepts: Accepts { tell: is_open && has_listener, cancel: is_open },
+        }
+    }
+
+    fn member(&self, name: &AgentName) -> Option<&Member> {
+        self.overview.start()?.roster.iter().find(|member| member.name == *name)
+    }
+
+    fn identity(&self) -> Vec<String> {
+        let Some(start) = self.overview.start() else { return Vec::new() };
+        let revision = start.revision.iter().map(|revision| {
+            let dirty = if revision.dirty { ", with changes" } else { "" };
+            format!("at {:.8}{dirty}", revision.commit)
+        });
+        let base = start.base.iter().flat_map(|base| &base.name).map(|it| format!("since {it}"));
+        [start.mode.to_string(), start.run.to_string()]
+            .into_iter()
+            .chain(revision)
+            .chain(base)
+            .collect()
+    }
+
+    fn flags(&self, is_running: bool) -> Vec<String> {
+        let overview = &self.overview;
+        let mut flags = overview.summary().map(|it| it.flags.clone()).unwrap_or_default();
+        if overview.skipped().count() > 0 {
+            flags.push(format!("The reader {}.", overview.skipped()));
+        }
+        if overview.is_lower_bound() && !is_running {
+            flags.push("A wake-up has no result, so more was spent than is shown.".into());
+        }
+        flags
+    }
+
+    fn gauges(&self, now: Option<Timestamp>) -> Vec<Gauge> {
+        let (spend, budgets) = (self.overview.spend(), &self.budgets);
+        let whole = |label, unit, used: u64, allowed: Option<u64>| Gauge {
+            label,
+            unit,
+            used: Some(used as f64),
+            allowed: allowed.map(|allowed| allowed as f64),
+        };
+        let cycles = |cycle: u32| {
+            whole("Cycle", Unit::Count, cycle.into(), budgets.max_cycles.map(u64::from))
+        };
+        let messages = |most| whole("Messages", Unit::Count, self.messages, Some(most));
+        let (used, allowed) = (spend.cost_usd, budgets.max_cost_usd);
+        let gauges = [
+            self.work.cycle().map(cycles),
+            self.elapsed_ms(now).map(|ms| whole("Time", Unit::Ms, ms, budgets.timeout_ms)),
+            Some(whole("Turns", Unit::Count, spend.turns.into(), None)),
+            budgets.max_messages.map(messages),
+            Some(whole("Tokens", Unit::Tokens, spend.usage.total_tokens(), budgets.max_tokens)),
+            Some(Gauge { label: "Cost", unit: Unit::Usd, used, allowed }),
+        ];
+        gauges.into_iter().flatten().collect()
+    }
+
+    /// A live run's time moves in whole seconds, so that its state changes only as often.
+    fn elapsed_ms(&self, now: Option<Timestamp>) -> Option<u64> {
+        let (_, last) = self.overview.span()?;
+        Some(match (self.overview.summary(), now) {
+            (Some(summary), _) if summary.duration_ms > 0 => summary.duration_ms,
+            (_, Some(now)) if !self.is_waiting_for_person() => {
+                self.running_ms.saturating_add(between(last, now)) / 1000 * 1000
+            }
+            _ => self.running_ms,
+        })
+    }
+
+    fn standing_votes(&self) -> Vec<Vote> {
+        let overview = &self.overview;
+        if let Some(summary) = overview.summary().filter(|summary| !summary.votes.is_empty()) {
+            return summary.votes.clone();
+        }
+        if overview.start().is_some_and(|start| start.mode != Mode::Facilitate) {
+            return Vec::new();
+        }
+        let vote = |agent: &AgentTotals| {
+            let name = agent.name();
+            let cast = self.votes.get(name).cloned();
+            let mut vote = cast.unwrap_or_else(|| Vote::new(name.clone(), false));
+            vote.required = self.member(name).is_some_and(|member| member.required);
+            vote
+        };
+        overview.agents().iter().skip(1).map(vote).collect()
+    }
+
+    fn agent<'a>(&'a self, totals: &'a AgentTotals, is_running: bool) -> Agent<'a> {
+        let (name, spend) = (totals.name(), totals.spend());
+        let member = self.member(name);
+        let role = member.map(|member| member.role).filter(|role| *role != Role::Participant);
+        let description = member.map(|it| it.description.clone()).filter(|it| !it.is_empty());
+        let about = [role.map(|it| it.to_string()), totals.model().map(Into::into), description];
+        Agent {
+            name,
+            about: about.into_iter().flatten().collect::<Vec<_>>().join("\n"),
+            color: member.and_then(|member| member.color.as_deref()),
+            check: member.is_some_and(|member| matches!(member.mind, Mind::Check(_))),
+            doing: is_running.then(|| self.activity.doing(name)).flatten(),
+            turns: spend.turns,
+            tokens: spend.usage.total_tokens(),
+            cost_usd: spend.cost_usd,
+        }
+    }
+}
