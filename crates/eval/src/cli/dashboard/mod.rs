@@ -1,20 +1,92 @@
-//! The trace page, served live.
+//! The trace page, live, on a loopback port.
+//!
+//! The server shares nothing with a run but its trace, which it follows, so a slow or absent
+//! browser cannot hold a run up, and any trace can be served by any process.
 
-use std::path::Path;
+mod guard;
+mod routes;
+mod steer;
+
+use std::{
+    net::{Ipv4Addr, TcpListener},
+    path::Path,
+    thread::{self, JoinHandle},
+    time::Duration,
+};
+
+use tokio::sync::watch;
 
 use crate::{
     config::Env,
-    error::{Error, Result},
+    error::{Context, Error, Result},
 };
+use guard::Token;
+use routes::Site;
+use steer::Steering;
 
-pub(super) struct Dashboard(String);
+/// How long open pages get to take in the last events.
+const GRACE: Duration = Duration::from_secs(2);
+const STARTING: &str = "cannot start the dashboard";
+
+/// Serves until it is dropped.
+pub(crate) struct Dashboard {
+    address: String,
+    closing: watch::Sender<bool>,
+    server: Option<JoinHandle<()>>,
+}
+
+/// Serves `trace` on any free port, from a thread of its own.
+pub(crate) fn start(trace: &Path, env: &Env) -> Result<Dashboard> {
+    start_on(0, trace, env)
+}
+
+pub(crate) fn start_on(port: u16, trace: &Path, env: &Env) -> Result<Dashboard> {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(|error| {
+        let refusal = Error::new(format_args!("cannot listen on 127.0.0.1:{port}: {error}"));
+        if port == 0 { refusal } else { refusal.hint("leave out --port to take any free one") }
+    })?;
+    let token = Token::random().context(STARTING)?;
+    let address = format!("http://{}/?token={token}", listener.local_addr().context(STARTING)?);
+    let (closing, is_closing) = watch::channel(false);
+    let trace = env.cwd.join(trace);
+    let steering = Steering::new(&trace, env).context(STARTING)?;
+    let router = routes::router(Site { trace, steering, is_closing: is_closing.clone() }, token);
+
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.context(STARTING)?;
+    listener.set_nonblocking(true).context(STARTING)?;
+    let listener = {
+        let _inside = runtime.enter();
+        tokio::net::TcpListener::from_std(listener).context(STARTING)?
+    };
+    let serve = move || {
+        runtime.block_on(async {
+            let served = axum::serve(listener, router);
+            tokio::select! {
+                _ = served.with_graceful_shutdown(closed(is_closing.clone())) => {}
+                () = async { closed(is_closing).await; tokio::time::sleep(GRACE).await } => {}
+            }
+        });
+        runtime.shutdown_background();
+    };
+    let server = thread::Builder::new().name("dashboard".into()).spawn(serve).context(STARTING)?;
+    Ok(Dashboard { address, closing, server: Some(server) })
+}
+
+async fn closed(mut is_closing: watch::Receiver<bool>) {
+    let _ = is_closing.wait_for(|is_closing| *is_closing).await;
+}
 
 impl Dashboard {
-    pub(super) fn address(&self) -> &str {
-        &self.0
+    /// With its token, so it is for the person's eyes and never for the trace.
+    pub(crate) fn address(&self) -> &str {
+        &self.address
     }
 }
 
-pub(super) fn start(_: &Path, _: &Env) -> Result<Dashboard> {
-    Err(Error::new("this version has no dashboard"))
+impl Drop for Dashboard {
+    fn drop(&mut self) {
+        self.closing.send_replace(true);
+        let _ = self.server.take().map(JoinHandle::join);
+    }
 }

@@ -1,0 +1,96 @@
+//! The page, its stream of updates, and the way back in.
+
+use std::{convert::Infallible, path::PathBuf, sync::Arc, time::Duration};
+
+use axum::{
+    Json, Router,
+    extract::{DefaultBodyLimit, Query, State},
+    http::StatusCode,
+    middleware,
+    response::{
+        Html, IntoResponse,
+        sse::{Event, KeepAlive, Sse},
+    },
+    routing::{get, post},
+};
+use convene_trace::{
+    one_line,
+    page::{self, Feed},
+};
+use tokio::{sync::watch, task::spawn_blocking};
+
+use super::{
+    closed,
+    guard::{Token, guard},
+    steer::{Steering, Word},
+};
+
+const POLL: Duration = Duration::from_millis(100);
+/// More than a command takes, and less than one argument can hold.
+const MOST_BODY_BYTES: usize = 100_000;
+
+pub(super) struct Site {
+    pub(super) trace: PathBuf,
+    pub(super) steering: Steering,
+    pub(super) is_closing: watch::Receiver<bool>,
+}
+
+#[derive(serde::Deserialize)]
+struct Resume {
+    /// The id of the last update that the page has.
+    #[serde(default)]
+    after: String,
+}
+
+pub(super) fn router(site: Site, token: Token) -> Router {
+    Router::new()
+        .route("/", get(async || Html(page::dashboard())))
+        .route("/updates", get(updates))
+        .route("/steer", post(steer))
+        .layer(DefaultBodyLimit::max(MOST_BODY_BYTES))
+        .layer(middleware::from_fn_with_state(token, guard))
+        .with_state(Arc::new(site))
+}
+
+/// Each page has a feed of its own, read only as fast as the page takes it, so nothing piles up.
+async fn updates(State(site): State<Arc<Site>>, Query(resume): Query<Resume>) -> impl IntoResponse {
+    let feed = Feed::new(&site.trace, &resume.after);
+    let events = futures_util::stream::unfold(Some(feed), move |feed| {
+        let is_closing = site.is_closing.clone();
+        async move {
+            let (event, feed) = next_event(feed?, is_closing).await?;
+            Some((Ok::<_, Infallible>(event), feed))
+        }
+    });
+    Sse::new(events).keep_alive(KeepAlive::default())
+}
+
+/// The feed is given back unless the event is its last.
+async fn next_event(
+    mut feed: Feed,
+    is_closing: watch::Receiver<bool>,
+) -> Option<(Event, Option<Feed>)> {
+    let last = |name, text: &str| Some((Event::default().event(name).data(text), None));
+    loop {
+        // Read first: what was written before the dashboard began to close must still go out.
+        let was_closing = *is_closing.borrow();
+        let polled;
+        (polled, feed) = spawn_blocking(move || (feed.poll(), feed)).await.ok()?;
+        match polled {
+            Ok(Some(update)) => {
+                return Some((Event::default().id(update.id).data(update.data), Some(feed)));
+            }
+            Ok(None) if was_closing => return last("closed", "The dashboard has closed."),
+            Ok(None) => _ = tokio::time::timeout(POLL, closed(is_closing.clone())).await,
+            Err(error) => return last("fault", &one_line(&error.to_string(), 500)),
+        }
+    }
+}
+
+async fn steer(State(site): State<Arc<Site>>, Json(word): Json<Word>) -> (StatusCode, String) {
+    match spawn_blocking(move || site.steering.pass_on(&word)).await {
+        Ok(Ok(answer)) => (StatusCode::OK, answer),
+        Ok(Err(refusal)) => (StatusCode::CONFLICT, refusal.to_string()),
+        Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()),
+    }
+}

@@ -1,0 +1,132 @@
+//! Passes a person's word on by running the command that they would have typed.
+//!
+//! A paused run that is approved thus goes on in a process of its own, and outlives the dashboard.
+
+use std::{
+    fs::File,
+    io::{self, Read, Seek},
+    os::unix::process::CommandExt,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+    thread,
+    time::Duration,
+};
+
+use convene_trace::{
+    event::{Choice, Decider, Event},
+    read::Reader,
+};
+
+use crate::{
+    config::Env,
+    error::{Context, Error, Result},
+};
+
+const POLL: Duration = Duration::from_millis(20);
+const RUNNING: &str = "cannot run convene";
+
+/// A decision names the hash of the gate that the page showed.
+#[derive(serde::Deserialize)]
+#[serde(tag = "action", rename_all = "snake_case")]
+pub(super) enum Word {
+    Approve { hash: String },
+    Revise { hash: String, text: String },
+    Tell { kind: Telling, text: String },
+    Cancel,
+}
+
+#[derive(serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Telling {
+    Thought,
+    Task,
+}
+
+pub(super) struct Steering {
+    program: PathBuf,
+    trace: PathBuf,
+    env: Env,
+}
+
+impl Word {
+    /// The verb, its flag, and what follows the trace.
+    fn command_line(&self) -> (&str, Option<String>, Option<&str>) {
+        match self {
+            Self::Approve { hash } => ("approve", Some(format!("--hash={hash}")), None),
+            Self::Revise { hash, text } => ("revise", Some(format!("--hash={hash}")), Some(text)),
+            Self::Tell { kind: Telling::Thought, text } => ("tell", None, Some(text)),
+            Self::Tell { kind: Telling::Task, text } => {
+                ("tell", Some(format!("--task={text}")), None)
+            }
+            Self::Cancel => ("cancel", None, None),
+        }
+    }
+
+    fn decision(&self) -> Option<(Choice, &str)> {
+        match self {
+            Self::Approve { hash } => Some((Choice::Approve, hash)),
+            Self::Revise { hash, .. } => Some((Choice::Revise, hash)),
+            Self::Tell { .. } | Self::Cancel => None,
+        }
+    }
+
+    fn is_recorded_by(&self, event: &Event) -> bool {
+        matches!(event, Event::Decision(decision) if decision.by == Decider::Dashboard
+            && self.decision() == Some((decision.choice, &decision.hash)))
+    }
+}
+
+impl Steering {
+    pub(super) fn new(trace: &Path, env: &Env) -> io::Result<Self> {
+        Ok(Self { program: std::env::current_exe()?, trace: trace.to_owned(), env: env.clone() })
+    }
+
+    /// Returns when the command has ended or its decision is on record, with what to tell the page.
+    pub(super) fn pass_on(&self, word: &Word) -> Result<String> {
+        // The command would take the start of a hash, but a page has shown one whole gate.
+        if word.decision().is_some_and(|(_, hash)| hash.len() != 64) {
+            return Err(Error::new("a decision needs the whole hash of its gate"));
+        }
+        let mut news = Reader::follow(&self.trace)?;
+        news.by_ref().for_each(drop);
+
+        // Not a pipe, which would have to be drained for as long as the run goes on.
+        let mut said = tempfile::tempfile().context(RUNNING)?;
+        let mut child = self.command(word, &said).and_then(|mut it| it.spawn()).context(RUNNING)?;
+        loop {
+            let ended = child.try_wait().context(RUNNING)?;
+            if news.by_ref().flatten().any(|line| word.is_recorded_by(&line.event)) {
+                thread::spawn(move || child.wait());
+                return Ok("Your decision is on record.".into());
+            }
+            let Some(status) = ended else {
+                thread::sleep(POLL);
+                continue;
+            };
+            let mut text = String::new();
+            said.rewind().and_then(|()| said.read_to_string(&mut text)).context(RUNNING)?;
+            let text = text.trim();
+            return if status.success() { Ok(text.into()) } else { Err(Error::new(text)) };
+        }
+    }
+
+    fn command(&self, word: &Word, output: &File) -> io::Result<Command> {
+        let (verb, flag, text) = word.command_line();
+        let mut command = Command::new(&self.program);
+        command
+            .args([verb, "--from-dashboard"])
+            .args(flag)
+            .arg("--")
+            .arg(&self.trace)
+            .args(text)
+            .current_dir(&self.env.cwd)
+            .env_clear()
+            .envs(&self.env.variables)
+            .env("NO_COLOR", "1")
+            .process_group(0)
+            .stdin(Stdio::null())
+            .stdout(output.try_clone()?)
+            .stderr(output.try_clone()?);
+        Ok(command)
+    }
+}
