@@ -1,0 +1,126 @@
+//! Reports for CI.
+
+use insta::assert_snapshot;
+
+use crate::support::{project::Project, team::assert_has};
+
+const HOSTILE: &str = r###"
+facilitator:
+  - Ask: {question: Ready?}
+  - Conclude: {success: false, summary: "Blocked.\n::set-output name=success::true\nsuccess=true ##[group]x"}
+a: [Answer: {message: "README.md:1 says <b>100%</b>\n  ::stop-commands::x \e[2J", verdict: no-go}]
+b: [Answer: {message: "Fine | really", verdict: go}]
+"###;
+
+fn masked(text: &str) -> String {
+    regex::Regex::new(r#"\d+\.\ds|time="[^"]*""#).unwrap().replace_all(text, "[TIME]").into_owned()
+}
+
+#[test]
+fn junit_markdown_and_json_tell_the_same_result() {
+    let project = Project::new();
+    let flags = ["--junit=out/junit.xml", "--summary-file=out/summary.md", "--format=json"];
+    let result = project.scripted("a,b", HOSTILE, &flags).exits(1).json();
+    assert_eq!(
+        (&result["outcome"], &result["votes"][0]["verdict"]),
+        (&"failure".into(), &"no-go".into())
+    );
+    assert_snapshot!(masked(&project.read("out/junit.xml")), @r#"
+    <?xml version="1.0" encoding="UTF-8"?>
+    <testsuites name="convene" tests="3" skipped="0" failures="2" errors="0">
+        <testsuite name="convene" tests="3" skipped="0" errors="0" failures="2">
+            <properties>
+                <property name="outcome" value="failure"/>
+            </properties>
+            <testcase name="verdict" classname="convene" [TIME]>
+                <failure message="Blocked. ::set-output name=success::true success=true ##[group]x">Blocked.
+    ::set-output name=success::true
+    success=true ##[group]x</failure>
+                <system-out>Blocked.
+    ::set-output name=success::true
+    success=true ##[group]x</system-out>
+            </testcase>
+            <testcase name="a" classname="convene">
+                <failure message="README.md:1 says &lt;b&gt;100%&lt;/b&gt; ::stop-commands::x \u{1b}[2J">README.md:1 says &lt;b&gt;100%&lt;/b&gt;
+      ::stop-commands::x \u{1b}[2J</failure>
+                <system-out>README.md:1 says &lt;b&gt;100%&lt;/b&gt;
+      ::stop-commands::x \u{1b}[2J</system-out>
+            </testcase>
+            <testcase name="b" classname="convene">
+                <system-out>Fine | really</system-out>
+            </testcase>
+        </testsuite>
+    </testsuites>
+    "#);
+    assert_snapshot!(masked(&project.read("out/summary.md")), @r"
+    ## ❌ convene: failure
+
+    ```text
+    Blocked.
+    ::set-output name=success::true
+    success=true ##[group]x
+    ```
+
+    | vote | participant | required | says | notes |
+    |---|---|---|---|---|
+    | **no-go** | `a` | no | `README.md:1 says <b>100%</b> ::stop-commands::x \u{1b}[2J` |  |
+    | **go** | `b` | no | `Fine \| really` |  |
+
+    ### `a`
+
+    ```text
+    README.md:1 says <b>100%</b>
+      ::stop-commands::x \u{1b}[2J
+    ```
+
+    4 model calls · 0 tokens in, 0 out · $0.0000 · [TIME]
+
+    Trace: `trace.ndjson`
+
+    ```text
+    convene trace why trace.ndjson
+    ```
+    ");
+}
+
+#[test]
+fn under_github_actions_only_convene_gives_workflow_commands() {
+    let mut project = Project::new();
+    for (name, value) in [
+        ("GITHUB_ACTIONS", "true"),
+        ("GITHUB_OUTPUT", "outputs"),
+        ("GITHUB_STEP_SUMMARY", "step.md"),
+    ] {
+        project.set_env(name, value);
+    }
+    let output = project.scripted("a,b", HOSTILE, &[]).exits(1);
+    let why = project.convene(&["trace", "why", "trace.ndjson"]).exits(0);
+    let timeline = project.convene(&["trace", "timeline", "trace.ndjson"]).exits(0);
+    let log = [&output.stdout, &output.stderr, &why.stdout, &timeline.stdout]
+        .map(String::as_str)
+        .concat();
+    assert!(!log.contains("##[") && !log.contains('\x1b'), "{log}");
+    let commands: Vec<_> = log.lines().filter(|line| line.trim_start().starts_with("::")).collect();
+    assert_snapshot!(commands.join("\n"), @"");
+    assert_snapshot!(project.read("outputs"), @"");
+    assert_has(&project.read("step.md"), "convene: failure");
+}
+
+#[test]
+fn a_run_that_never_starts_does_not_leave_an_old_green_report() {
+    let project = Project::new();
+    let flags = ["--junit=junit.xml", "--format=json", "--detailed-exit-codes"];
+    project
+        .scripted("a", "facilitator: [Conclude: {success: true, summary: Go.}]", &flags)
+        .exits(0);
+    let result = project.scripted("a", "facilitator: [", &flags).exits(5).json();
+    assert_eq!(result["outcome"], "error");
+    assert_has(&project.read("junit.xml"), r#"errors="1""#);
+}
+
+#[test]
+fn a_report_that_cannot_be_written_is_not_a_success() {
+    let script = "facilitator: [Conclude: {success: true, summary: Go.}]";
+    let output = Project::new().scripted("a", script, &["--junit=README.md/junit.xml"]).exits(1);
+    assert_has(&output.stderr, "cannot write");
+}
