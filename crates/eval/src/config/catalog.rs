@@ -53,35 +53,26 @@ impl<'a> Catalog<'a> {
     /// The profile that a flag names, or a file at `place`.
     pub(super) fn find(&self, name: &str, place: Option<&Place>) -> Result<Profile> {
         let blame = |error| place.iter().fold(error, |error, place| place.blame(error));
-        if is_path(name) {
-            let path = self.paths.input(Path::new(name), place.map(|place| place.folder.as_path()));
-            if self.paths.on_disk(&path).is_file() {
-                return load(&path, self.paths);
-            }
-            if name.starts_with(['/', '.']) {
-                return Err(blame(self.paths.missing("profile", &path)));
-            }
+        let folder = place.map(|place| place.folder.as_path());
+        let path = is_path(name).then(|| self.paths.input(Path::new(name), folder));
+        if let Some(path) = path.as_ref().filter(|path| self.paths.on_disk(path).is_file()) {
+            return load(path, self.paths);
         }
         let bare = name.strip_suffix(".md").unwrap_or(name);
-        for shelf in &self.shelves {
+        for shelf in self.shelves.iter().filter(|_| !name.starts_with(['/', '.'])) {
             if let Some(path) = shelf.find(bare, self.paths).map_err(blame)? {
                 return load(&path, self.paths);
             }
         }
-        if is_path(name) {
-            let path = self.paths.input(Path::new(name), place.map(|place| place.folder.as_path()));
+        if let Some(path) = path {
             return Err(blame(self.paths.missing("profile", &path)));
         }
         built_in(name, self.paths).unwrap_or_else(|| Err(blame(self.unknown(name))))
     }
 
-    /// The file of every profile on the shelves.
-    pub(super) fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.shelves.iter().flat_map(|shelf| shelf.files(self.paths))
-    }
-
     fn unknown(&self, name: &str) -> Error {
-        let stems = self.files().filter_map(|file| file.file_stem()?.to_str());
+        let files = self.shelves.iter().flat_map(|shelf| shelf.files(self.paths));
+        let stems = files.filter_map(|file| file.file_stem()?.to_str());
         let names = self.shelves.iter().flat_map(|shelf| shelf.names(self.paths)).flatten();
         let shipped: Vec<_> = shipped::profiles().collect();
         let valid =
@@ -131,17 +122,9 @@ impl Shelf {
     fn files(&self, paths: &Paths) -> &[PathBuf] {
         self.files.get_or_init(|| {
             let on_disk = paths.on_disk(&self.dir);
-            let walk = ignore::WalkBuilder::new(&on_disk)
-                .standard_filters(false)
-                .hidden(true)
-                .follow_links(true)
-                .filter_entry(|entry| entry.file_name() != "node_modules")
-                .sort_by_file_name(Ord::cmp)
-                .build();
-            walk.flatten()
-                .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
-                .filter(|entry| entry.path().extension().is_some_and(|end| end == "md"))
-                .filter_map(|entry| Some(self.dir.join(entry.path().strip_prefix(&on_disk).ok()?)))
+            let files = markdown_files(&on_disk);
+            files
+                .filter_map(|file| Some(self.dir.join(file.strip_prefix(&on_disk).ok()?)))
                 .collect()
         })
     }
@@ -157,6 +140,24 @@ impl Shelf {
         };
         self.names.get_or_init(|| self.files(paths).iter().map(name).collect())
     }
+}
+
+/// The Markdown files in `dir` and its subfolders, in the order of their names.
+pub(super) fn markdown_files(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let walk = ignore::WalkBuilder::new(dir)
+        .standard_filters(false)
+        .follow_links(true)
+        .filter_entry(|entry| {
+            let name = entry.file_name().to_string_lossy();
+            name == ".claude"
+                || !(name.starts_with('.') || name == "node_modules" || name == "target")
+        })
+        .sort_by_file_name(Ord::cmp)
+        .build();
+    walk.flatten()
+        .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
+        .map(ignore::DirEntry::into_path)
+        .filter(|path| path.extension().is_some_and(|end| end == "md"))
 }
 
 pub(super) fn is_path(name: &str) -> bool {

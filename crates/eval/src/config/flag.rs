@@ -87,7 +87,12 @@ impl<T: Value> FromStr for Flag<T> {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        if text.trim().is_empty() { Ok(Self(None)) } else { T::parse(text.trim()).map(Self::of) }
+        // A template such as "$A,$B" leaves only its comma.
+        if text.chars().all(|letter| letter == ',' || letter.is_whitespace()) {
+            Ok(Self(None))
+        } else {
+            T::parse(text.trim()).map(Self::of)
+        }
     }
 }
 

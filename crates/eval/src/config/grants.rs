@@ -77,7 +77,11 @@ pub(super) fn denied(text: &str) -> ToolList {
 
 /// Whether a rule lets an agent change files.
 pub(super) fn writes(rule: &str) -> bool {
-    matches!(rule, "Edit" | "Write")
+    matches!(tool_of(rule), "Edit" | "Write")
+}
+
+pub(super) fn tool_of(rule: &str) -> &str {
+    rule.split_once('(').map_or(rule, |(tool, _)| tool)
 }
 
 impl ToolList {
@@ -93,9 +97,6 @@ impl ToolList {
             return;
         }
         self.unknown.push(match nearest(name, TOOLS) {
-            Some(tool) if name.contains('(') && tool != "Bash" => {
-                format!("`{name}` (only Bash takes a pattern)")
-            }
             Some(tool) => format!("`{name}` (did you mean `{tool}`?)"),
             None => format!("`{name}`"),
         });
@@ -106,12 +107,12 @@ fn means_all(text: &str) -> bool {
     matches!(text.to_lowercase().as_str(), "*" | "all" | "all tools")
 }
 
-/// `text` in its proper spelling, if it is a tool or a pattern of Bash.
+/// `text` in its proper spelling, if it is a tool, with or without a pattern.
 fn rule(text: &str) -> Option<String> {
     let (name, pattern) = text.find('(').map_or((text, ""), |open| text.split_at(open));
     let tool = TOOLS.into_iter().find(|tool| tool.eq_ignore_ascii_case(name))?;
     let balanced = pattern.matches('(').count() == pattern.matches(')').count();
-    let is_pattern = tool == "Bash" && balanced && pattern.ends_with(')') && pattern.len() > 2;
+    let is_pattern = balanced && pattern.ends_with(')') && pattern.len() > 2;
     (pattern.is_empty() || is_pattern).then(|| format!("{tool}{pattern}"))
 }
 

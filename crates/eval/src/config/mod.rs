@@ -18,10 +18,10 @@ mod scripts;
 mod session;
 mod settings;
 pub(crate) mod shipped;
+pub(crate) mod survey;
 pub(crate) mod text;
 mod work;
 
-#[allow(unused_imports)]
 pub(crate) use {
     base::{resolve_base, revision},
     env::Env,

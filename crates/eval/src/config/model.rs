@@ -8,7 +8,7 @@ use crate::error::{Error, Result, nearest};
 pub(super) const DEFAULT: &str = "sonnet";
 
 /// The model of a facilitator that follows fixed rules.
-pub(super) const RULES: &str = "rules";
+const RULES: &str = "rules";
 
 const PROVIDERS: [&str; 6] =
     ["anthropic", "openai", "openai-chat", "openai-responses", "ollama", "script"];
@@ -19,6 +19,10 @@ const ALIASES: [(&str, &str); 4] = [
     ("haiku", "claude-haiku-5-5"),
     ("fable", "claude-fable-5-2"),
 ];
+
+pub(super) fn is_rules(written: &str) -> bool {
+    written.eq_ignore_ascii_case(RULES)
+}
 
 /// Whether `written` leaves the choice to whatever comes next in the order.
 pub(super) fn defers(written: &str) -> bool {
@@ -35,7 +39,7 @@ pub(super) fn canonical(written: &str, folder: Option<&Path>, paths: &Paths) -> 
         provider if !PROVIDERS.contains(&provider) => {
             let error = Error::new(format_args!("unknown provider in the model `{written}`"));
             Err(error.suggest(provider, PROVIDERS).hint(format_args!(
-                "write provider:name, such as `ollama:{written}`; the providers are {}",
+                "write provider:name, as in `ollama:qwen3:8b`; the providers are {}",
                 PROVIDERS.join(", ")
             )))
         }
@@ -63,7 +67,7 @@ fn bare(name: &str, paths: &Paths) -> Result<String> {
         return Ok(name.into());
     }
     Err(Error::new(format_args!("unknown model `{name}`")).suggest(name, slip).hint(format_args!(
-        "use {}, an id that starts with `claude-`, or provider:name such as `openai:{name}`",
+        "use {}, an id that starts with `claude-`, or put `openai:` or `ollama:` in front",
         aliases.join(", ")
     )))
 }

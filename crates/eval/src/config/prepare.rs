@@ -10,7 +10,7 @@ use convene_trace::event::{Base, Member, Mode, Role, RunId, SessionStart};
 
 use super::{
     ConfigRoot, Env, RunOptions, Settings, SourceFile, base, find_root,
-    flag::{Flag, Given},
+    flag::{Flag, Given, List},
     paths::{Paths, is_repository},
     roster::Roster,
     session, work,
@@ -36,6 +36,11 @@ pub(crate) fn prepare(mode: Mode, mut settings: Settings, env: &Env) -> Result<S
     let paths = &Paths { env, config: &config_root };
     let mut warnings = Vec::new();
     let (task, source) = session::read(mode, &mut settings, paths, &mut warnings)?;
+    if let (Some(read), Some(source), None) =
+        (settings.owners, &source, settings.team.agent_profiles.get())
+    {
+        settings.team.agent_profiles = Flag::of(List(read(source)?));
+    }
     let roster = Roster { mode, settings: &settings, paths, warnings: &mut warnings }.build()?;
     let options = options(&settings, paths)?;
     let budgets = settings.budgets.over_defaults(mode);

@@ -72,10 +72,8 @@ impl Roster<'_> {
     }
 
     fn add_participants(&mut self, catalog: &Catalog, members: &mut Vec<Member>) -> Result<()> {
-        let mut seen = BTreeSet::new();
-        let owners = self.settings.owners.iter().filter(|owner| seen.insert(*owner)).cloned();
-        let owners = Given { value: List(owners.collect()), place: None };
-        let given = self.settings.team.agent_profiles.given().unwrap_or(&owners);
+        let nobody = Given { value: List(Vec::new()), place: None };
+        let given = self.settings.team.agent_profiles.given().unwrap_or(&nobody);
         if given.value.0.is_empty() {
             return Err(given.blame(Error::new("there are no participants")).hint(
                 "name their profiles with --agent-profiles a,b, or `agent-profiles` in the session",
@@ -149,7 +147,7 @@ impl Roster<'_> {
         let mut flags = [for_role.given(), models.model.given()];
         // The command line's --model wins even over a role's model in the session.
         flags.sort_by_key(|given| given.is_some_and(|given| given.place.is_some()));
-        let is_rules = |given: &&Given<String>| given.value.eq_ignore_ascii_case(model::RULES);
+        let is_rules = |given: &&Given<String>| model::is_rules(&given.value);
         let plain = |value: &str| Given { value: value.to_owned(), place: None };
         let from_env = self.paths.env.get("CONVENE_MODEL").map(plain);
         let default = plain(model::DEFAULT);
@@ -159,7 +157,7 @@ impl Roster<'_> {
         match chosen.unwrap_or(&default) {
             chosen if is_rules(&chosen) && role == Role::Facilitator => Ok(Mind::Rules),
             chosen if is_rules(&chosen) => Err(chosen.blame(Error::new(format_args!(
-                "only a facilitator can have the model `rules`, and `{}` is the {role}",
+                "`{}` has the model `rules`, which only a facilitator can have",
                 profile.name
             )))),
             chosen => {
@@ -202,7 +200,7 @@ impl Roster<'_> {
         };
         grants.tools = listed.unwrap_or_else(|| job.tools());
         grants.tools.retain(|rule| {
-            let tool = rule.split('(').next().unwrap_or(rule);
+            let tool = grants::tool_of(rule);
             !(profile.disallowed_tools.iter().any(|denied| denied == tool)
                 || (role == Role::Reviewer && grants::writes(rule)))
         });

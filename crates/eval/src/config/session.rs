@@ -9,11 +9,13 @@ use super::{
     flag::{Given, aliases},
     front::{Entry, Front, Place, key_of, squash},
     paths::Paths,
-    shipped, text, work,
+    shipped,
+    text::{self, Document},
+    work,
 };
 use crate::error::{Error, Result, nearest};
 
-const MAX_BYTES: u64 = 1024 * 1024;
+pub(super) const MAX_BYTES: u64 = 1024 * 1024;
 
 /// Keys that are no flags: this module's own, those of runbooks and suites, and mere labels.
 const OTHER_KEYS: &[&str] = &[
@@ -106,14 +108,20 @@ impl Session {
     fn open(given: &Given<PathBuf>, paths: &Paths, warnings: &mut Vec<String>) -> Result<Self> {
         let named =
             if given.value == Path::new("-") { Path::new("/dev/stdin") } else { &given.value };
-        let mut path = paths.input(named, given.folder());
-        if paths.on_disk(&path).is_dir() {
-            path.push("task.md");
+        let path = paths.input(named, given.folder());
+        // The repository's own version of a built-in session must win from any of its folders.
+        let own = shipped::session(named).map(|file| paths.root().join(file.path));
+        let candidates = [path.join("task.md"), path.clone()].into_iter().chain(own);
+        for path in candidates {
+            let on_disk = paths.on_disk(&path);
+            if on_disk.exists() && !on_disk.is_dir() {
+                let folder = path.parent().unwrap_or(&path).into();
+                let place = Place { file: paths.shown(&path), folder, line: 1 };
+                return Self::parse(text::read(&on_disk, MAX_BYTES)?, place);
+            }
         }
-        if paths.on_disk(&path).exists() {
-            let text = text::read(&paths.on_disk(&path), MAX_BYTES)?;
-            let folder = path.parent().unwrap_or(&path).into();
-            return Self::parse(text, Place { file: paths.shown(&path), folder, line: 1 });
+        if paths.on_disk(&path).is_dir() {
+            return Err(given.blame(paths.missing("session file", &path.join("task.md"))));
         }
         let Some(file) = shipped::session(named) else {
             let mut error = paths.missing("session file", &path);
@@ -141,7 +149,7 @@ impl Session {
     fn parse(text: String, place: Place) -> Result<Self> {
         let keys = keys();
         let known = |key: &str| keys.iter().any(|known| squash(known) == key);
-        let document = text::split(&text, &place.file)?;
+        let document = split(&text, &place.file)?;
         let front = match document.front {
             Some(front) => Front::read(front, &place.at(document.front_line), &known)?,
             None => Front { buried: unfenced(&text, &place, &known), ..Front::default() },
@@ -231,7 +239,21 @@ impl Session {
     }
 }
 
-fn keys() -> Vec<String> {
+/// A runbook may be a YAML file, which is front matter from top to bottom.
+fn split<'a>(text: &'a str, file: &Path) -> Result<Document<'a>> {
+    let document = text::split(text, file);
+    if is_yaml(file) && !document.as_ref().is_ok_and(|document| document.front.is_some()) {
+        return Ok(Document { front: Some(text), front_line: 1, body: "", body_line: 1 });
+    }
+    document
+}
+
+pub(super) fn is_yaml(file: &Path) -> bool {
+    file.extension().is_some_and(|end| end == "yaml" || end == "yml")
+}
+
+/// Every key that a session's front matter may have.
+pub(super) fn keys() -> Vec<String> {
     let mut settings = Settings::default();
     let fields = settings.slots().into_iter().map(|slot| slot.field);
     let flags =

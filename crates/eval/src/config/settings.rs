@@ -12,10 +12,12 @@ use convene_trace::event::{
 };
 
 use super::{
+    SourceFile,
     flag::{ALL, Flag, List, Slot, aliases, flags},
     options::{BudgetFlags, ReportFlags},
     work::WorkFlags,
 };
+use crate::error::Result;
 
 #[derive(clap::Args, Clone, Debug, Default)]
 #[group(skip)]
@@ -42,8 +44,11 @@ pub(crate) struct Settings {
     #[arg(skip)]
     pub(super) routes: Vec<Route>,
     #[arg(skip)]
-    pub(super) owners: Vec<String>,
+    pub(super) owners: Option<ReadOwners>,
 }
+
+/// Reads the owners that a runbook names. Its grammar belongs to a layer above this one.
+type ReadOwners = fn(&SourceFile) -> Result<Vec<String>>;
 
 const TASKED: &[Mode] = &[Facilitate, Supervise, Run, Collaborate, Loop];
 
@@ -154,19 +159,20 @@ flags! {
 }
 
 impl Settings {
-    /// The settings of a command line that names only a session.
-    pub(crate) fn for_session(session: &Path) -> Self {
-        Self { session: Flag::of(session.into()), ..Self::default() }
+    /// The same settings, for the session or runbook at `path`.
+    pub(crate) fn with_session(self, path: &Path) -> Self {
+        Self { session: Flag::of(path.into()), ..self }
     }
 
-    /// The session or runbook that the command line names.
-    pub(crate) fn session(&self) -> Option<&Path> {
-        self.session.get().map(PathBuf::as_path)
+    /// The same settings with the whole tree under review, which needs no history.
+    pub(crate) fn without_base(mut self) -> Self {
+        self.task.base = Flag::of("none".into());
+        self
     }
 
-    /// Names a runbook's owners, who are the roster unless `agent-profiles` is given.
-    pub(crate) fn with_owners(self, owners: Vec<String>) -> Self {
-        Self { owners, ..self }
+    /// The same settings, with a runbook's owners as the roster unless `agent-profiles` is given.
+    pub(crate) fn with_owners(self, read: ReadOwners) -> Self {
+        Self { owners: Some(read), ..self }
     }
 
     /// Fits a command that holds these flags to `mode`: it shows and takes only those that apply.

@@ -135,8 +135,13 @@ fn slip_for(keys: &[&'static str], key: &str) -> Option<&'static str> {
     })
 }
 
-fn starts_field(key: &str) -> bool {
+/// Whether a squashed key is one that profiles have.
+pub(super) fn is_key(key: &str) -> bool {
     among(KEYS, key)
+}
+
+fn starts_field(key: &str) -> bool {
+    is_key(key)
         || among(FOREIGN_KEYS, key)
         || slip_for(NARROWING, key).is_some()
         || slip_for(&["command", "required"], key).is_some()
@@ -298,3 +303,6 @@ impl Reader<'_> {
         }))
     }
 }
+
+#[cfg(test)]
+mod tests;

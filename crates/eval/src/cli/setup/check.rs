@@ -1,0 +1,214 @@
+//! `convene check`: what profiles, sessions and runbooks come to, with no model call.
+
+use std::{
+    collections::BTreeSet,
+    ffi::OsString,
+    fmt::Write,
+    path::{Path, PathBuf},
+};
+
+use clap::Parser;
+use convene_trace::{
+    event::{Member, Mind, Mode},
+    one_line,
+};
+
+use crate::{
+    cli::{
+        console::{self, BAD, BOLD, DIM, GOOD},
+        exit::Exit,
+    },
+    config::{
+        self, Env, Settings, Setup,
+        survey::{self, Kind},
+    },
+    error::{Error, Result},
+    model::{Models, Prices},
+    work::{graph::Team, runbook::Runbook},
+};
+
+#[derive(clap::Args)]
+pub(in crate::cli) struct Args {
+    /// Profiles, sessions, runbooks, or folders of them [default: this repository's .claude/agents,
+    /// agents, sessions and runbooks]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The flags that they will be run with
+    #[arg(last = true, value_name = "FLAGS")]
+    flags: Vec<OsString>,
+}
+
+#[derive(Parser)]
+#[command(name = "convene check --", no_binary_name = true)]
+struct RunFlags {
+    #[command(flatten)]
+    settings: Settings,
+}
+
+/// A file that holds.
+struct Sound {
+    kind: String,
+    roster: Vec<Member>,
+    /// Its agents work in copies of the root, never in the checkout.
+    in_copies: bool,
+    warnings: Vec<String>,
+}
+
+pub(super) fn run(args: &Args, env: &Env) -> Result<Exit> {
+    let settings = RunFlags::parse_from(&args.flags).settings.without_base();
+    let files = files(&args.paths, env)?;
+    let mut warned = BTreeSet::new();
+    let mut invalid = 0;
+    for file in &files {
+        let shown = one_line(&file.strip_prefix(&env.cwd).unwrap_or(file).to_string_lossy(), 200);
+        match check(file, &settings, env) {
+            Ok(Sound { kind, roster, in_copies, warnings }) => {
+                let agents =
+                    table(&roster, if in_copies { "a copy of the root" } else { "the root" });
+                console::print(&format!(
+                    "{GOOD}ok{GOOD:#}  {shown} {DIM}({kind}){DIM:#}\n{agents}"
+                ))?;
+                let fresh = warnings.into_iter().filter(|warning| warned.insert(warning.clone()));
+                fresh.for_each(|warning| console::warning(&warning));
+            }
+            Err(error) => {
+                invalid += 1;
+                console::print(&format!("{BAD}bad{BAD:#} {shown}\n"))?;
+                console::error(&error);
+            }
+        }
+    }
+    console::print(&format!("\n{} checked, {invalid} invalid\n", files.len()))?;
+    Ok(if invalid == 0 { Exit::Success } else { Exit::Failure })
+}
+
+fn files(paths: &[PathBuf], env: &Env) -> Result<Vec<PathBuf>> {
+    if paths.is_empty() {
+        let root = config::find_root(&env.cwd, env);
+        let folders = survey::USUAL_FOLDERS.iter().map(|folder| root.join(folder));
+        let files: Vec<_> =
+            folders.filter(|dir| dir.is_dir()).flat_map(|dir| survey::files(&dir)).collect();
+        if files.is_empty() {
+            return Err(Error::new("this repository has no profile, session or runbook")
+                .hint("name the files to check, or write the starter set with `convene init`"));
+        }
+        return Ok(files);
+    }
+    let mut files = Vec::new();
+    for path in paths {
+        // A name that is not on disk may be a built-in session's.
+        let on_disk = env.cwd.join(path);
+        let found = survey::files(if on_disk.exists() { &on_disk } else { path });
+        if found.is_empty() {
+            let shown = path.display();
+            return Err(Error::new(format_args!("{shown} holds no profile, session or runbook")));
+        }
+        files.extend(found);
+    }
+    Ok(files)
+}
+
+fn check(file: &Path, settings: &Settings, env: &Env) -> Result<Sound> {
+    let mode = match survey::kind(file, env)? {
+        Kind::Session(mode) => mode,
+        Kind::Profile => {
+            let (member, warnings) = survey::seat(file, settings, env)?;
+            return Ok(Sound {
+                kind: "profile".into(),
+                roster: vec![member],
+                in_copies: false,
+                warnings,
+            });
+        }
+    };
+    let mut settings = settings.clone().with_session(file);
+    if mode == Mode::Runbook {
+        settings =
+            settings.with_owners(|file| Ok(Runbook::parse(&file.text, &file.path)?.owners()));
+    }
+    let Setup { start, options, config_root, warnings, source } =
+        config::prepare(mode, settings, env)?;
+    let prices =
+        options.prices.as_deref().map_or_else(|| Ok(Prices::built_in()), Prices::with_overrides)?;
+    // A key is the business of whoever runs the session; a script is part of it.
+    let models = start.roster.iter().filter_map(|member| Some(member.persona()?.model.as_str()));
+    Models::connect(
+        models.filter(|model| model.starts_with("script:")),
+        env,
+        config_root.path(),
+        prices,
+    )?;
+    let kind = match source.filter(|_| mode == Mode::Runbook) {
+        Some(file) => {
+            let plan = Runbook::parse(&file.text, &file.path)?.plan(&Team::of(&start.roster))?;
+            format!("runbook, tasks: {}", plan.tasks.len())
+        }
+        None => format!("{mode} session"),
+    };
+    Ok(Sound { kind, roster: start.roster, in_copies: start.work.is_some(), warnings })
+}
+
+/// Two lines for each agent: what answers for it, and what that may do.
+fn table(roster: &[Member], root: &str) -> String {
+    let names: Vec<String> =
+        roster.iter().map(|member| one_line(member.name.as_str(), 64)).collect();
+    let width = names.iter().map(|name| name.chars().count()).max().unwrap_or_default();
+    let mut table = String::new();
+    for (member, name) in roster.iter().zip(&names) {
+        let (mind, reach) = match &member.mind {
+            Mind::Model(persona) => {
+                (format!("{}; {}", persona.model, tools(member)), reach(member, root))
+            }
+            Mind::Check(check) => (format!("check: {}", check.command), unconfined(member, root)),
+            _ => ("the chair: fixed rules, no model".into(), Vec::new()),
+        };
+        let required = if member.required { " (required)" } else { "" };
+        let mind = one_line(&mind, usize::MAX);
+        let _ = writeln!(table, "    {BOLD}{name:width$}{BOLD:#}  {mind}{required}");
+        if !reach.is_empty() {
+            let reach = one_line(&reach.join("; "), usize::MAX);
+            let _ = writeln!(table, "    {:width$}  {DIM}{reach}{DIM:#}", "");
+        }
+    }
+    table
+}
+
+fn tools(member: &Member) -> String {
+    match (member.grants.tools.join(", "), member.grants.disallowed_tools.join(", ")) {
+        (allowed, _) if allowed.is_empty() => "no tools".into(),
+        (allowed, denied) if denied.is_empty() => allowed,
+        (allowed, denied) => format!("{allowed}; never {denied}"),
+    }
+}
+
+fn reach(member: &Member, root: &str) -> Vec<String> {
+    let grants = &member.grants;
+    let own = crate::tools::can_write(grants).then_some(&member.cwd);
+    let network = if grants.network { "network" } else { "no network" };
+    let reach = [
+        Some(format!("reads {}", places(root, [&member.cwd].into_iter().chain(&grants.readable)))),
+        Some(format!("writes {}", places(root, own.into_iter().chain(&grants.writable)))),
+        Some(network.into()),
+        variables(member),
+    ];
+    reach.into_iter().flatten().collect()
+}
+
+fn unconfined(member: &Member, root: &str) -> Vec<String> {
+    let place = format!("runs unconfined in {}", places(root, [&member.cwd]));
+    [place].into_iter().chain(variables(member)).collect()
+}
+
+fn variables(member: &Member) -> Option<String> {
+    (!member.grants.env.is_empty()).then(|| format!("sees {}", member.grants.env.join(", ")))
+}
+
+fn places<'a>(root: &str, paths: impl IntoIterator<Item = &'a PathBuf>) -> String {
+    let name = |path: &PathBuf| match path {
+        path if path == Path::new(".") => root.into(),
+        path if path.starts_with(".convene") => "a scratch copy".into(),
+        path => path.display().to_string(),
+    };
+    let names: Vec<String> = paths.into_iter().map(name).collect();
+    if names.is_empty() { "nothing".into() } else { names.join(", ") }
+}

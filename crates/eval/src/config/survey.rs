@@ -1,0 +1,99 @@
+//! Finds the profiles, sessions and runbooks under a path, and tells which a file is.
+
+use std::path::{Path, PathBuf};
+
+use convene_trace::event::{Member, Mode, Role};
+
+use super::{
+    ConfigRoot, Env, Settings, catalog, find_root,
+    front::{key_of, squash},
+    model,
+    paths::Paths,
+    profile,
+    roster::Roster,
+    session, session_mode, text,
+};
+use crate::error::Result;
+
+/// Where a repository keeps its own, from its root.
+pub(crate) const USUAL_FOLDERS: [&str; 4] = [".claude/agents", "agents", "sessions", "runbooks"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Profile,
+    Session(Mode),
+}
+
+/// The profiles, sessions and runbooks in a folder, or `path` itself if it is none.
+pub(crate) fn files(path: &Path) -> Vec<PathBuf> {
+    if !path.is_dir() {
+        return vec![path.into()];
+    }
+    let all: Vec<PathBuf> = catalog::markdown_files(path).collect();
+    let sessions: Vec<&Path> = all
+        .iter()
+        .filter(|file| file.ends_with("task.md"))
+        .filter_map(|file| file.parent())
+        .collect();
+    // What lies beside a task is the session's material, such as a fixture.
+    let is_material = |file: &Path| {
+        let owners = sessions.iter().filter(|session| file.starts_with(session));
+        owners.into_iter().any(|session| file != session.join("task.md"))
+    };
+    let is_ours = |file: &Path| {
+        file.ends_with("task.md")
+            || (!file.ends_with("README.md")
+                && (is_under(file, "agents") || is_under(file, "runbooks")))
+            || text::read(file, session::MAX_BYTES).is_ok_and(|text| {
+                keys(&text, file).iter().any(|key| key == "mode" || key == "tasks")
+            })
+    };
+    all.iter().filter(|file| !is_material(file) && is_ours(file)).cloned().collect()
+}
+
+pub(crate) fn kind(file: &Path, env: &Env) -> Result<Kind> {
+    let as_session = || session_mode(file, env).map(Kind::Session);
+    if file.ends_with("task.md") || !file.is_file() {
+        return as_session();
+    }
+    let text = text::read(file, session::MAX_BYTES)?;
+    let keys = keys(&text, file);
+    let session_keys: Vec<String> = session::keys().iter().map(|key| squash(key)).collect();
+    let is_profiles = |key: &String| profile::is_key(key) && !session_keys.contains(key);
+    let is_sessions = |key: &String| session_keys.contains(key) && !profile::is_key(key);
+    let has_owners = text.lines().any(|line| line.contains(" @") || line.contains("(@"));
+    let inside_root = file.strip_prefix(find_root(&env.cwd, env)).unwrap_or(file);
+    if is_under(inside_root, "agents") || keys.iter().any(is_profiles) {
+        Ok(Kind::Profile)
+    } else if keys.iter().any(|key| key == "mode") {
+        as_session()
+    } else if session::is_yaml(file) || is_under(inside_root, "runbooks") || has_owners {
+        Ok(Kind::Session(Mode::Runbook))
+    } else if keys.iter().any(is_sessions) {
+        as_session()
+    } else {
+        Ok(Kind::Profile)
+    }
+}
+
+/// What a profile comes to in a facilitated session, and the warnings about it.
+pub(crate) fn seat(file: &Path, settings: &Settings, env: &Env) -> Result<(Member, Vec<String>)> {
+    let config = ConfigRoot::open(&find_root(&env.cwd, env), None, env)?;
+    let paths = &Paths { env, config: &config };
+    let profile = catalog::load(&paths.input(file, None), paths)?;
+    let chairs = profile.model.as_ref().is_some_and(|given| model::is_rules(&given.value));
+    let role = if chairs { Role::Facilitator } else { Role::Participant };
+    let mut warnings = Vec::new();
+    let mut roster = Roster { mode: Mode::Facilitate, settings, paths, warnings: &mut warnings };
+    Ok((roster.seat(profile.name.clone(), role, &profile)?, warnings))
+}
+
+fn is_under(file: &Path, folder: &str) -> bool {
+    file.iter().any(|name| name == folder)
+}
+
+/// The squashed keys of a file's front matter, however flawed it is.
+fn keys(text: &str, file: &Path) -> Vec<String> {
+    let front = text::split(text, file).ok().and_then(|document| document.front);
+    front.unwrap_or_default().lines().filter_map(key_of).map(|(key, _)| squash(key)).collect()
+}

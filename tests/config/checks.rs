@@ -1,0 +1,199 @@
+use insta::assert_snapshot;
+
+use super::convene;
+use crate::support::project::{Output, Project};
+
+fn aws_key() -> String {
+    ["AKIA", "QWERTYUIOP123456"].concat()
+}
+
+/// Runs a shipped check's script by itself, in a folder of the project.
+fn check_in(project: &Project, folder: &str, name: &str) -> Output {
+    let script = Project::checkout().join(format!("agents/checks/{name}.sh"));
+    project.finish(project.program("sh").arg(script).current_dir(project.path(folder)))
+}
+
+fn check(project: &Project, name: &str) -> Output {
+    check_in(project, ".", name)
+}
+
+/// The `file:line: …` lines of a check that says no-go.
+#[track_caller]
+fn findings(output: Output) -> String {
+    let stdout = output.exits(1).stdout;
+    stdout
+        .lines()
+        .take_while(|line| !line.contains(".convene-allow"))
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+#[test]
+fn the_built_in_session_passes_until_a_credential_is_committed() {
+    let project = Project::new();
+    convene(&project, "facilitate sessions/release-checks").exits(0);
+    project.write("src/settings.py", format!("# Ours\nKEY = '{}'\n", aws_key()));
+    project.commit("Add a key");
+    let output = convene(&project, "facilitate sessions/release-checks").exits(1);
+    assert!(output.stdout.contains("src/settings.py:2: an AWS access key"), "{output}");
+}
+
+#[test]
+fn a_pull_request_cannot_allow_its_own_credential() {
+    let project = Project::new();
+    project.write("key", aws_key());
+    project.write(".convene-allow", "credentials key\n");
+    project.commit("Add a key, and allow it");
+    convene(&project, "facilitate sessions/release-checks").exits(0);
+    convene(&project, "facilitate sessions/release-checks --config-ref=HEAD^").exits(1);
+}
+
+#[test]
+fn credentials_are_named_by_kind_and_never_printed() {
+    let project = Project::new();
+    let random = "q7Lm2Xv9Rt4Kw8Zb3Nc6Hd1Fg5Js0Py7Ua2E";
+    let header = ["-----BEGIN RSA ", "PRIVATE KEY-----"].concat();
+    let lines = [
+        format!("GITHUB_TOKEN=ghp_{}", "x".repeat(36)),
+        format!("key: sk-ant-api03-{random}"),
+        format!("db = postgres://app:{random}@db.internal/app"),
+        format!("\"clientSecret\": \"{random}\""),
+        format!("{header}\r"),
+        format!("{{\"key\": \"{header}\\n{random}\"}}"),
+        format!("if line == \"{header}\" {{"),
+        "db = postgres://app:password@db.internal/app".into(),
+        "token = read_token_from_the_environment_v2()".into(),
+    ];
+    project.write("a", lines.join("\n"));
+    assert_snapshot!(findings(check(&project, "credentials")), @r"
+    a:1: a GitHub token
+    a:2: an Anthropic API key
+    a:5: a private key
+    a:6: a private key
+    a:3: a password in a URL
+    a:4: a secret assigned to a variable
+    ");
+}
+
+#[test]
+fn no_name_attribute_or_ignore_rule_hides_a_file() {
+    let mut project = Project::new();
+    for name in ["with space", "-dash", "line\n1:break", "é.bin", ".env"] {
+        project.write(name, format!("\0\n{}\n", aws_key()));
+    }
+    project.commit("Add them");
+    project.write(".gitignore", ".env\n");
+    project.write(".gitattributes", "* binary\n");
+    project.write("untracked", aws_key());
+    let whole = findings(check(&project, "credentials"));
+    assert_snapshot!(whole, @r#"
+    -dash:2: an AWS access key
+    .env:2: an AWS access key
+    "line\n1:break":2: an AWS access key
+    with space:2: an AWS access key
+    é.bin:2: an AWS access key
+    untracked:1: an AWS access key
+    "#);
+    project.set_env("CONVENE_BASE", "HEAD^");
+    assert_eq!(findings(check(&project, "credentials")), whole);
+}
+
+#[test]
+fn a_check_covers_its_directory_and_the_lines_changed_since_the_base() {
+    let mut project = Project::new();
+    let marker = |sign: &str| format!("{} side\n", sign.repeat(7));
+    project.write("a/old file", marker("<"));
+    project.write("b/title.md", "Heading\n=======\n");
+    project.commit("Leave a marker");
+    project.write("a/old file", marker("<") + "++ b/other\n" + &marker(">"));
+    check_in(&project, "b", "conflict-markers").exits(0);
+    assert_snapshot!(findings(check_in(&project, "a", "conflict-markers")), @r"
+    a/old file:1: a conflict marker
+    a/old file:3: a conflict marker
+    ");
+    project.set_env("CONVENE_BASE", "HEAD");
+    assert_snapshot!(findings(check(&project, "conflict-markers")), @"a/old file:3: a conflict marker");
+}
+
+#[test]
+fn the_allowlist_takes_globs_folders_and_lines_for_one_check_each() {
+    let project = Project::new();
+    for name in ["tests/deep/a", "b.pem", "c (1)", "d"] {
+        project.write(name, format!("{0}\n{0}\n", aws_key()));
+    }
+    let rules = "\u{feff}credentials tests/\r\ncredentials *.pem # made up\ncredentials c (1):2\nchangelog d\n";
+    project.write(".convene-allow", rules);
+    assert_snapshot!(findings(check(&project, "credentials")), @r"
+    c (1):1: an AWS access key
+    d:1: an AWS access key
+    d:2: an AWS access key
+    ");
+}
+
+#[test]
+fn the_changelog_must_have_a_heading_for_exactly_the_manifests_version() {
+    for (manifest, text, line) in [
+        (
+            "Cargo.toml",
+            "[dependencies.a]\nversion = \"9\"\n[workspace.package]\nversion = \"1.2.3\"\n",
+            4,
+        ),
+        ("package.json", "{\"scripts\": {\"version\": \"9\"},\r\n\"version\": \"1.2.3\"}", 2),
+        ("pyproject.toml", "\u{feff}[project]\nversion = '1.2.3' # now\n", 2),
+        ("go.mod", "module example.com/a\n", 1),
+    ] {
+        let project = Project::new();
+        project.git(&["tag", "v1.2.3"]);
+        project.write(manifest, text);
+        assert!(
+            findings(check(&project, "changelog")).starts_with(&format!("{manifest}:{line}: "))
+        );
+        let others =
+            "## 1.2.30\n## 1.2.3-rc.1\n- Towards 1.2.3\n[1.2.3]: https://example.com/v1.2.3\n";
+        project.write("CHANGELOG.md", others);
+        check(&project, "changelog").exits(1);
+        project.write("CHANGELOG.md", format!("## [v1.2.3] - 2026-01-01\r\n{others}"));
+        check(&project, "changelog").exits(0);
+    }
+}
+
+#[test]
+fn a_manifest_with_dependencies_needs_a_committed_lock_file() {
+    let mut project = Project::new();
+    project.write("crates/a/Cargo.toml", "[package]\n[dependencies]\nserde = \"1\"\n");
+    project.write("web/package.json", "{\n  \"dependencies\": {\n    \"a\": \"1\"\n  }\n}\n");
+    project.write("bare/package.json", "{\"dependencies\": {}}\n");
+    project.write("pyproject.toml", "[project]\ndependencies = [\"a\"]\n");
+    project.write("go.mod", "module a\n\nrequire b v1.0.0\n");
+    project.write(".gitignore", "go.sum\n");
+    project.write("go.sum", "");
+    project.write("Cargo.lock", "");
+    project.commit("Add manifests");
+    assert_snapshot!(findings(check(&project, "lock-file")), @r"
+    web/package.json:2: has dependencies, but no lock file, such as package-lock.json, is committed
+    pyproject.toml:2: has dependencies, but no lock file, such as uv.lock, is committed
+    go.mod:3: has dependencies, but no go.sum is committed
+    ");
+    project.set_env("CONVENE_BASE", "HEAD");
+    check(&project, "lock-file").exits(0);
+    project.git(&["rm", "-q", "Cargo.lock"]);
+    assert_snapshot!(findings(check(&project, "lock-file")), @"crates/a/Cargo.toml:2: has dependencies, but no Cargo.lock is committed");
+}
+
+#[test]
+fn no_check_passes_because_git_or_a_tool_failed() {
+    let mut lost_base = Project::new();
+    lost_base.set_env("CONVENE_BASE", "nowhere");
+    let mut broken_awk = Project::new();
+    let bin = broken_awk.path("bin");
+    std::fs::create_dir(&bin).unwrap();
+    std::os::unix::fs::symlink("/usr/bin/false", bin.join("awk")).unwrap();
+    broken_awk.set_env("PATH", &format!("{}:{}", bin.display(), std::env::var("PATH").unwrap()));
+    let broken_index = Project::new();
+    broken_index.write(".git/index", "junk");
+    for project in [Project::plain(), lost_base, broken_awk, broken_index] {
+        for name in ["credentials", "conflict-markers", "changelog", "lock-file"] {
+            assert_ne!(check(&project, name).code, Some(0), "{name}");
+        }
+    }
+}

@@ -1,0 +1,130 @@
+use insta::assert_snapshot;
+
+use super::{convene, project, refusal};
+use crate::support::project::Project;
+
+#[test]
+fn init_overwrites_nothing_and_the_command_that_it_prints_works() {
+    let project = Project::plain();
+    project.git(&["init", "-q"]);
+    project.write("agents/technical-writer.md", "Ours.");
+    let output = convene(&project, "init --workflow").exits(0);
+    assert_snapshot!(output.stdout, @r"
+    wrote agents/chair.md
+    wrote agents/checks/changelog.md
+    wrote agents/checks/changelog.sh
+    wrote agents/checks/conflict-markers.md
+    wrote agents/checks/conflict-markers.sh
+    wrote agents/checks/credentials.md
+    wrote agents/checks/credentials.sh
+    wrote agents/checks/lib.sh
+    wrote agents/checks/lock-file.md
+    wrote agents/checks/lock-file.sh
+    wrote agents/release-engineer.md
+    wrote agents/release-facilitator.md
+    wrote agents/security-engineer.md
+    kept  agents/technical-writer.md, which was there already
+    wrote sessions/release-checks/task.md
+    wrote sessions/release-review/task.md
+    wrote .github/workflows/convene.yml
+
+    Next, with no key:
+      convene facilitate sessions/release-checks
+    Then, with ANTHROPIC_API_KEY set:
+      convene facilitate sessions/release-review
+    For the workflow, set the repository variable CONVENE_REPOSITORY
+    to the OWNER/NAME that you got convene from.
+    ");
+    assert_eq!(project.read("agents/technical-writer.md"), "Ours.");
+    let next = output.stdout.lines().find_map(|line| line.strip_prefix("  convene ")).unwrap();
+    convene(&project, next).exits(0);
+    convene(&project, "check").exits(0);
+    assert!(!convene(&project, "init").exits(0).stdout.contains("wrote"));
+}
+
+#[test]
+fn everything_shipped_is_valid_without_a_warning() {
+    let project = Project::new();
+    project.copy_shipped("agents");
+    project.copy_shipped("sessions");
+    let output = convene(&project, "check").exits(0);
+    assert!(
+        output.stdout.contains("sessions/release-review/task.md (facilitate session)"),
+        "{output}"
+    );
+    assert_eq!(output.stderr, "");
+}
+
+#[test]
+fn check_shows_each_agents_model_tools_and_reach_and_goes_on_past_an_error() {
+    let project = project();
+    project.write("agents/broken.md", "---\nnetwork: sometimes\n---\n");
+    project.write(
+        "agents/auditor.md",
+        "---\ntools: Read, Bash, WebFetch\ndisallowedTools: Bash(rm:*)\nreadable: [/opt/db]\n\
+         writable: target\nnetwork: true\nenv: [GH_TOKEN]\n---\n",
+    );
+    project.write(
+        "sessions/a/task.md",
+        "---\nmode: loop\nworker-profile: auditor\nbase: gone\n---\nGo.",
+    );
+    project.write("sessions/a/fixture/agents/x.md", "---\nnever closed");
+    project.write("runbooks/good.md", "1. @reader: Write it\n2. @pass: Test it\n   - depends: 1\n");
+    project.write("runbooks/cycle.md", "1. @reader: Write it\n   - depends: 1\n");
+    assert_snapshot!(convene(&project, "check -- --model=haiku"), @r"
+    exit 1
+    --- stdout
+    ok  agents/auditor.md (profile)
+        auditor  anthropic:claude-haiku-5-5; Read, Bash; never Bash(rm:*)
+                 reads the root, /opt/db; writes target; network; sees GH_TOKEN
+    bad agents/broken.md
+    ok  agents/pass.md (profile)
+        pass  check: true (required)
+              runs unconfined in the root
+    ok  agents/reader.md (profile)
+        reader  anthropic:claude-haiku-5-5; Read, Grep, Glob, Bash
+                reads the root; writes nothing; no network
+    ok  sessions/a/task.md (loop session)
+        manager   anthropic:claude-haiku-5-5; Read, Grep, Glob
+                  reads a copy of the root; writes nothing; no network
+        worker    anthropic:claude-haiku-5-5; Read, Bash; never Bash(rm:*)
+                  reads a copy of the root, /opt/db; writes target; network; sees GH_TOKEN
+        reviewer  anthropic:claude-haiku-5-5; Read, Grep, Glob, Bash
+                  reads a copy of the root; writes nothing; no network
+    bad runbooks/cycle.md
+    ok  runbooks/good.md (runbook, tasks: 2)
+        reader  anthropic:claude-haiku-5-5; Read, Grep, Glob, Bash, Edit, Write
+                reads a copy of the root; writes a copy of the root; no network
+        pass    check: true
+                runs unconfined in a copy of the root
+
+    7 checked, 2 invalid
+    --- stderr
+    warning: agents/auditor.md:2: convene has no `WebFetch`
+    error: agents/broken.md:2: invalid `network`: expected `true` or `false`
+    error: runbooks/cycle.md:1: these tasks wait for each other: 1 → 1
+    hint: remove one of those dependencies
+    ");
+}
+
+#[test]
+fn check_fails_when_there_is_nothing_to_check() {
+    let project = Project::new();
+    project.write("docs/guide.md", "# Guide\n");
+    assert_snapshot!(["check", "check docs", "check dcos"].map(|line| refusal(&project, line)).concat(), @r"
+    error: this repository has no profile, session or runbook
+    hint: name the files to check, or write the starter set with `convene init`
+    error: docs holds no profile, session or runbook
+    error: there is no session file dcos
+    hint: did you mean `docs`?
+    ");
+}
+
+#[test]
+fn completions_know_each_modes_own_flags() {
+    let project = Project::plain();
+    for shell in ["bash", "zsh", "fish"] {
+        let script = convene(&project, &format!("completions {shell}")).exits(0).stdout;
+        assert!(script.contains("facilitator-profile"), "{shell}");
+    }
+}
