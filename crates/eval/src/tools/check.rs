@@ -8,7 +8,7 @@ use std::{
 use convene_trace::event::{Check, CheckRun};
 
 use super::{
-    Host, Place, clip,
+    Host, Place,
     process::{Ending, Job},
 };
 
@@ -35,7 +35,8 @@ pub(crate) struct CheckCall<'a> {
 }
 
 impl Host {
-    /// How the check ended, and its clean, clipped output. Without an exit code, that says why.
+    /// How the check ended, and its clean, clipped output. Without an exit code, its first line
+    /// says why.
     pub(crate) async fn run_check(&self, call: CheckCall<'_>) -> (CheckRun, String) {
         let started = Instant::now();
         let cleaner = self.cleaner_at(call.place);
@@ -60,7 +61,7 @@ impl Host {
             Err(error) => (Err(format!("could not start: {error}")), Default::default()),
         };
         if let Err(why) = &code {
-            clip::note(&mut answer, format_args!("the check {}", cleaner.clean(why)));
+            answer = format!("the check {}\n{answer}", cleaner.clean(why)).trim_end().to_owned();
         }
         let duration_ms = u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX);
         let mut run = CheckRun::new(call.check.command.clone(), code.ok(), duration_ms);

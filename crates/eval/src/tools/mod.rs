@@ -15,6 +15,8 @@ mod sandbox;
 mod shell;
 mod spec;
 mod temp;
+#[cfg(test)]
+mod tests;
 mod toolbox;
 
 use std::{path::PathBuf, sync::Arc};
@@ -24,7 +26,6 @@ use convene_trace::{
     event::{ConversationId, Grants, SandboxMode},
 };
 
-#[allow(unused_imports)]
 pub(crate) use self::{check::CheckCall, toolbox::Toolbox};
 use self::{
     clean::Cleaner, policy::Policy, process::Processes, sandbox::Sandbox, spec::Tool,

@@ -90,12 +90,13 @@ fn with_short_line(text: &[u8], mut lines: Vec<Range<usize>>, end: usize) -> Vec
         && text[end..].starts_with(b"-----END ")
     {
         let is_break = |at: &usize| text[*at] == b'\n' || text[*at..].starts_with(b"\\n");
-        let mut breaks = (start..end).filter(is_break);
-        let line = match breaks.next() {
-            Some(first) => first..breaks.next().unwrap_or(first),
-            None => start..end,
-        };
-        lines.extend(runs(text, line).filter(|run| run.len() >= 2).last());
+        let mut edges: Vec<_> = (start..end).filter(is_break).collect();
+        if edges.is_empty() {
+            edges = vec![start, end];
+        }
+        let last_run =
+            |edges: &[usize]| runs(text, edges[0]..edges[1]).filter(|run| run.len() > 1).last();
+        lines.extend(edges.windows(2).filter_map(last_run));
     }
     lines
 }

@@ -67,7 +67,7 @@ impl Redactor {
     /// How many of this redactor's markers `text` holds.
     pub fn count_markers(&self, text: &str) -> usize {
         let is_marker = |rest: &&str| {
-            let mut kinds = self.values.kinds().chain(shapes::kinds()).chain([keys::KIND]);
+            let mut kinds = self.values.kinds().chain(shapes::kinds());
             kinds.any(|kind| rest.strip_prefix(kind).is_some_and(|end| end.starts_with(']')))
         };
         text.split(MARKER_OPENING).skip(1).filter(is_marker).count()
@@ -112,4 +112,11 @@ fn mark(text: &str, mut found: Vec<Found<'_>>) -> String {
 
 fn is_base64(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'=')
+}
+
+/// Whether `text` ends in a full line of base64, which the next line may continue.
+fn ends_wrapped(text: &[u8]) -> bool {
+    const NARROWEST_WRAP: usize = 60;
+    let line = text.last_chunk::<NARROWEST_WRAP>();
+    line.is_some_and(|line| line.iter().all(|byte| is_base64(*byte) || matches!(byte, b'-' | b'_')))
 }

@@ -4,7 +4,7 @@ use std::{ops::Range, sync::LazyLock};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
-use super::{Found, is_base64};
+use super::{Found, ends_wrapped, is_base64, keys};
 
 struct Shape {
     kind: &'static str,
@@ -22,11 +22,13 @@ enum Rest {
     KeyId,
     /// Three parts with dots between them.
     Jwt,
+    /// Base64, over as many lines as it fills.
+    Wrapped,
     /// `user:password@`
     UserInfo,
 }
 
-use Rest::{Jwt, KeyId, Labelled, Token, UserInfo};
+use Rest::{Jwt, KeyId, Labelled, Token, UserInfo, Wrapped};
 
 const fn shape(kind: &'static str, starts: &'static [&'static str], rest: Rest) -> Shape {
     Shape { kind, starts, rest }
@@ -71,6 +73,17 @@ const SHAPES: &[Shape] = &[
         Labelled(is_base64, 16),
     ),
     shape("authorization", &["Authorization: Bearer"], Labelled(dotted, 32)),
+    // A key file in base64, as in a kubeconfig. These spell the start of its first line.
+    shape(
+        keys::KIND,
+        &[
+            "LS0tLS1CRUdJTiBQUklWQVRFIEtF",
+            "LS0tLS1CRUdJTiBSU0EgUFJJVkFU",
+            "LS0tLS1CRUdJTiBFQyBQUklWQVRF",
+            "LS0tLS1CRUdJTiBPUEVOU1NIIFBS",
+        ],
+        Wrapped,
+    ),
     shape("url-password", &["://"], UserInfo),
 ];
 
@@ -128,6 +141,13 @@ impl Rest {
             Labelled(class, least) => {
                 let value = run(end, |byte| b" \t:=\"'\\".contains(&byte));
                 Some(value..run(value, class)).filter(|value| value.len() >= least)
+            }
+            Wrapped => {
+                let mut stop = run(end, is_base64);
+                while text.get(stop) == Some(&b'\n') && ends_wrapped(&text[..stop]) {
+                    stop = run(stop + 1, is_base64);
+                }
+                (stop > end).then_some(start..stop)
             }
             UserInfo => {
                 let stop =

@@ -3,7 +3,7 @@
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use base64::{Engine, engine::general_purpose::STANDARD_NO_PAD};
 
-use super::{Found, MARKER_OPENING, SHORTEST_SECRET, is_base64};
+use super::{Found, MARKER_OPENING, SHORTEST_SECRET, ends_wrapped};
 
 #[derive(Default)]
 pub(super) struct Values {
@@ -27,7 +27,7 @@ impl Values {
         }
         let mut values = Self { needles, starts: None };
         // A secret that is part of a marker would be found again in every marker.
-        let kinds = values.kinds().chain(super::shapes::kinds()).chain([super::keys::KIND]);
+        let kinds = values.kinds().chain(super::shapes::kinds());
         let markers: String = kinds.flat_map(|kind| [MARKER_OPENING, kind, "]"]).collect();
         values.needles.retain(|needle| !markers.contains(&needle.text));
         if !values.needles.is_empty() {
@@ -97,7 +97,6 @@ struct Decoded {
 impl Decoded {
     /// `None` when it would equal `text`.
     fn of(text: &str) -> Option<Self> {
-        const NARROWEST_WRAP: usize = 60;
         let source = text.as_bytes();
         let mut decoded = Self { bytes: Vec::new(), steps: Vec::new() };
         let mut done = 0;
@@ -108,9 +107,7 @@ impl Decoded {
                 (at, at + 3, u8::try_from(high * 16 + low).ok())
             } else {
                 let line = source[..at].strip_suffix(b"\r").unwrap_or(&source[..at]);
-                let run =
-                    line.iter().rev().take(NARROWEST_WRAP).take_while(|byte| is_base64(**byte));
-                if run.count() < NARROWEST_WRAP {
+                if !ends_wrapped(line) {
                     continue;
                 }
                 (line.len(), at + 1, None)

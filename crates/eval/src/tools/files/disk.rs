@@ -120,3 +120,25 @@ fn open_parent(real: &Path, create: bool) -> io::Result<(OwnedFd, &OsStr)> {
     }
     Ok((folder, name))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn a_link_swapped_in_after_the_check_is_not_followed() {
+        let folder = tempfile::tempdir().unwrap();
+        let top = real_path(folder.path());
+        let (through, at) = (real_path(&top.join("folder/note")), real_path(&top.join("file")));
+        fs::create_dir(top.join("outside")).unwrap();
+        fs::write(top.join("outside/note"), "private").unwrap();
+        symlink("outside", top.join("folder")).unwrap();
+        symlink("outside/note", top.join("file")).unwrap();
+
+        assert!(load(&through).is_err() && load(&at).is_err() && store(&through, b"x").is_err());
+        store(&at, b"x").unwrap();
+        assert_eq!(fs::read_to_string(top.join("outside/note")).unwrap(), "private");
+    }
+}

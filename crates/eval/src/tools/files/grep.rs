@@ -2,7 +2,7 @@
 //! clean text of the same lines.
 
 use std::{
-    io,
+    io::{self, Read},
     path::{Path, PathBuf},
 };
 
@@ -16,6 +16,7 @@ use super::{
     disk::{self, LARGEST_FILE},
     list::{matcher, search_start, walk},
     read::clean_text,
+    text,
 };
 use crate::tools::{
     call::{Arguments, Outcome, Refusal},
@@ -58,10 +59,7 @@ pub(in crate::tools) fn grep(
             continue;
         }
         let mut hits = Hits { mode, stop, count: 0, lines: Vec::new(), skip: &mut listing.skip };
-        if disk::open(&path)
-            .and_then(|file| searcher.search_reader(&pattern, file, &mut hits))
-            .is_err()
-        {
+        if search(&mut searcher, &pattern, &path, &mut hits).is_err() {
             unsearched.push(reach.show(&path));
             continue;
         }
@@ -77,6 +75,24 @@ pub(in crate::tools) fn grep(
         }
     }
     Ok(listing.finish(&unsearched))
+}
+
+/// A file of ordinary size is decoded as Read would decode it, and a larger one is streamed.
+fn search(
+    searcher: &mut Searcher,
+    pattern: &RegexMatcher,
+    path: &Path,
+    hits: &mut Hits<'_>,
+) -> io::Result<()> {
+    const ORDINARY_SIZE: u64 = 1024 * 1024;
+    let mut file = disk::open(path)?;
+    let mut start = Vec::new();
+    if file.by_ref().take(ORDINARY_SIZE).read_to_end(&mut start)? as u64 == ORDINARY_SIZE {
+        return searcher.search_reader(pattern, start.chain(file), hits);
+    }
+    // Read shows a file with a stray NUL far from its start, so that must not hide it here.
+    let text = text::decode(&start).map(|(text, _)| text.replace('\0', " ")).unwrap_or_default();
+    searcher.search_slice(pattern, text.as_bytes(), hits)
 }
 
 fn searcher(arguments: &Arguments, mode: Mode) -> Result<(RegexMatcher, Searcher), Refusal> {

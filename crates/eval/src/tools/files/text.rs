@@ -39,6 +39,11 @@ pub(super) fn decode(bytes: &[u8]) -> Option<(Cow<'_, str>, Format)> {
 
 /// A file with no sign of UTF-8 but bytes that are not ASCII is taken for Windows-1252.
 fn guess(bytes: &[u8]) -> &'static Encoding {
+    match bytes {
+        [1..=127, 0, 1..=127, 0, ..] => return UTF_16LE,
+        [0, 1..=127, 0, 1..=127, ..] => return UTF_16BE,
+        _ => {}
+    }
     let is_legacy =
         str::from_utf8(bytes).is_err() && bytes.utf8_chunks().all(|chunk| chunk.valid().is_ascii());
     if is_legacy { WINDOWS_1252 } else { UTF_8 }

@@ -93,6 +93,7 @@ fn ruleset(allowance: &Allowance) -> Result<RulesetCreated, RulesetError> {
 impl Fence {
     /// Confines the calling process for good. This runs after a fork, so it must not allocate.
     pub(in crate::tools) fn enter(&mut self) -> io::Result<()> {
+        close_inherited_files();
         // This also keeps root from getting its capabilities back at the next exec.
         set_no_new_privs(true)?;
         let mut held = capabilities(None)?;
@@ -107,4 +108,12 @@ impl Fence {
             seccompiler::apply_filter(filter).map_err(|_| io::Error::last_os_error())
         })
     }
+}
+
+/// Landlock has no say over a file that is open already, such as one that convene was started with.
+#[expect(unsafe_code, reason = "no safe wrapper has `close_range`")]
+fn close_inherited_files() {
+    // SAFETY: the call takes no pointer, and only marks descriptors to be closed by the next exec.
+    // It fails on a kernel too old for Landlock, where there is no fence to keep.
+    unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) };
 }

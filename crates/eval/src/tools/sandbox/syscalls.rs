@@ -10,10 +10,11 @@ use seccompiler::{
 
 use super::Allowance;
 
-// Calls this new have one number on every architecture, and `libc` does not name them on all.
+// `libc` does not name these on every architecture.
 const FCHMODAT2: c_long = 452;
 const SETXATTRAT: c_long = 463;
 const REMOVEXATTRAT: c_long = 466;
+const SETRLIMIT: c_long = if cfg!(target_arch = "x86_64") { 160 } else { 164 };
 
 /// The calls that change a file's mode, owner or access list.
 const METADATA: &[c_long] = &[
@@ -53,18 +54,29 @@ pub(super) fn filters(
     allowance: &Allowance,
     socket_files_held: bool,
 ) -> Result<Vec<BpfProgram>, BackendError> {
-    // An io_uring does its work without the calls that are filtered here.
-    let mut filters = vec![filter([(libc::SYS_io_uring_setup, Vec::new())], libc::ENOSYS)?];
+    let argument = |index, comparison, value: u32| {
+        SeccompCondition::new(index, SeccompCmpArgLen::Dword, comparison, value.into())
+    };
+    // The limit on file locks carries the tag by which a run finds its daemons.
+    const LOCKS: u32 = 10;
+    let has_new_limit = SeccompCondition::new(2, SeccompCmpArgLen::Qword, SeccompCmpOp::Ne, 0)?;
+    let mut refused = vec![
+        (SETRLIMIT, vec![SeccompRule::new(vec![argument(0, SeccompCmpOp::Eq, LOCKS)?])?]),
+        (
+            libc::SYS_prlimit64,
+            vec![SeccompRule::new(vec![argument(1, SeccompCmpOp::Eq, LOCKS)?, has_new_limit])?],
+        ),
+        // An io_uring does its work without the calls that are filtered here.
+        (libc::SYS_io_uring_setup, Vec::new()),
+    ];
     if !allowance.network {
         let local =
             [libc::AF_NETLINK].into_iter().chain(socket_files_held.then_some(libc::AF_UNIX));
-        let is_not = |family: i32| {
-            let family = family.unsigned_abs().into();
-            SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::Ne, family)
-        };
-        let other_family = SeccompRule::new(local.map(is_not).collect::<Result<_, _>>()?)?;
-        filters.push(filter([(libc::SYS_socket, vec![other_family])], libc::EACCES)?);
+        let others = local.map(|family| argument(0, SeccompCmpOp::Ne, family.unsigned_abs()));
+        refused
+            .push((libc::SYS_socket, vec![SeccompRule::new(others.collect::<Result<_, _>>()?)?]));
     }
+    let mut filters = vec![filter(refused, libc::EPERM)?];
     if !allowance.metadata {
         // These succeed and do nothing. An error would stop `git clone`, `tar` and `cp -p` in the
         // command's own temporary folder, which a filter cannot tell from any other.

@@ -4,9 +4,10 @@
 
 use crate::tools::sandbox::Allowance;
 
-/// How programs report a refusal, in lower case.
-const REFUSED: &[&str] =
-    &["permission denied", "operation not permitted", "eacces", "read-only file system"];
+/// How programs report Landlock's refusal, in lower case.
+const DENIED: &[&str] = &["permission denied", "eacces"];
+/// The same for seccomp's, which is nearly always of a socket.
+const NOT_PERMITTED: &[&str] = &["operation not permitted", "eperm"];
 
 /// Signs that a refusal was about the network.
 const SOCKETS: &[&str] =
@@ -72,14 +73,15 @@ impl Run<'_> {
         // A command that succeeded may only be showing a file with such words. But a pipeline or
         // a list hides a failure, so a line still counts if it reads like a program's complaint.
         let complaints = output.lines().filter(|line| self.failed || is_complaint(line));
+        let names_socket = has(&output, SOCKETS) || self.script.contains("socket");
         let (mut network, mut write) = (false, false);
         for line in complaints {
-            let refused = has(line, REFUSED);
-            // A Python traceback names the socket on one line and the refusal on another.
-            let is_socket = has(line, SOCKETS)
-                || line.ends_with("[errno 13] permission denied") && has(&output, SOCKETS);
-            network |= has(line, UNREACHED) || refused && is_socket;
-            write |= refused && !is_socket && !line.contains("/proc/") && !line.contains("kill");
+            let (denied, is_socket) = (has(line, DENIED), has(line, SOCKETS));
+            // A traceback names the socket on one line and the refusal on another.
+            network |= has(line, UNREACHED)
+                || denied && is_socket
+                || has(line, NOT_PERMITTED) && names_socket;
+            write |= denied && !is_socket && !line.contains("/proc/");
         }
         // Quiet modes, such as `curl -s`, fail without a word.
         let is_quiet_client = self.failed

@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::parse::{Part, Word};
+use super::{parse::Part, word::Word};
 use crate::tools::files::Reach;
 
 const VIEWERS: &[&str] = &["bat", "cat", "head", "less", "more", "nl", "sed", "tac", "tail"];

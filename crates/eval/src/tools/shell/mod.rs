@@ -4,6 +4,9 @@ mod hints;
 mod looked;
 mod parse;
 mod rules;
+#[cfg(test)]
+mod tests;
+mod word;
 
 use std::{fs, io, process::Command, time::Duration};
 

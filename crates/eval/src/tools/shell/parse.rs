@@ -3,7 +3,9 @@
 //! Only syntax that is known to be harmless or fully accounted for is accepted. Bash runs code in
 //! surprising places (`$((a[$(id)]))`, `${x@P}`), and the grammar differs from Bash in corners.
 
-use tree_sitter::{Node, Parser};
+use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
+
+use super::word::{UNKNOWN, Word, double_quoted, has_brace_list, unquoted};
 
 const DEEPEST: usize = 64;
 
@@ -17,40 +19,13 @@ pub(super) enum Part {
     Redirect { target: Word, discards_errors: bool },
 }
 
-/// A word with its quotes removed, and [`UNKNOWN`] for each piece that only running it can tell.
-#[derive(Debug, PartialEq)]
-pub(super) struct Word {
-    pub(super) value: String,
-    pub(super) source: String,
-}
-
-pub(super) const UNKNOWN: char = '\0';
-
-impl Word {
-    pub(super) fn literal(&self) -> Option<&str> {
-        (!self.value.contains(UNKNOWN)).then_some(&self.value)
-    }
-}
-
 /// The piece of a script that could not be accounted for.
 #[derive(Debug)]
 pub(super) struct Opaque(pub(super) String);
 
 pub(super) fn parts(script: &str) -> Result<Vec<Part>, Opaque> {
     let opaque = || Opaque(script.to_owned());
-    // To the grammar these part words, and to Bash they do not.
-    let is_odd = |c: char| (c.is_control() || c.is_whitespace()) && !matches!(c, ' ' | '\t' | '\n');
-    let joins_lines =
-        script.match_indices("\\\n").any(|(at, _)| !script[..at].ends_with([' ', '\t']));
-    if script.contains(is_odd) || joins_lines {
-        return Err(opaque());
-    }
-    let mut parser = Parser::new();
-    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).map_err(|_| opaque())?;
-    let tree = parser
-        .parse(script, None)
-        .filter(|tree| !tree.root_node().has_error())
-        .ok_or_else(opaque)?;
+    let tree = suits_grammar(script).then(|| tree(script)).flatten().ok_or_else(opaque)?;
     let root = tree.root_node();
     if !is_blank(&script[..root.start_byte()]) || !is_blank(&script[root.end_byte()..]) {
         return Err(opaque());
@@ -58,6 +33,36 @@ pub(super) fn parts(script: &str) -> Result<Vec<Part>, Opaque> {
     let mut reader = Reader { script, parts: Vec::new(), depth: 0, substitutions: 0 };
     reader.statement(root)?;
     Ok(reader.parts)
+}
+
+/// False for the corners in which the grammar misreads a script without noticing.
+fn suits_grammar(script: &str) -> bool {
+    // To the grammar these part words, and to Bash they do not.
+    let is_odd = |c: char| (c.is_control() || c.is_whitespace()) && !matches!(c, ' ' | '\t' | '\n');
+    let joins_words =
+        script.match_indices("\\\n").any(|(at, _)| !script[..at].ends_with([' ', '\t']));
+    // `{name}>file` sets a variable.
+    let names_descriptor = script.contains("}>") || script.contains("}<");
+    // Its scanner keeps the delimiters of here-documents in a buffer of 1 KiB, and can overrun it.
+    let delimiters =
+        script.split("<<").skip(1).map(|rest| rest.lines().next().map_or(0, str::len) + 8);
+    !script.contains(is_odd) && !joins_words && !names_descriptor && delimiters.sum::<usize>() < 900
+}
+
+/// `None` for a syntax error, and for a script that takes too many steps to parse.
+fn tree(script: &str) -> Option<Tree> {
+    const MOST_STEPS: u32 = 500;
+    let mut parser = Parser::new();
+    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
+    let mut steps = 0;
+    let mut gives_up = |_: &ParseState| {
+        steps += 1;
+        steps > MOST_STEPS
+    };
+    let options = ParseOptions::new().progress_callback(&mut gives_up);
+    let mut rest = |at: usize, _| script.as_bytes().get(at..).unwrap_or_default();
+    let tree = parser.parse_with_options(&mut rest, None, Some(options))?;
+    (!tree.root_node().has_error()).then_some(tree)
 }
 
 struct Reader<'a> {
@@ -141,6 +146,7 @@ impl<'a> Reader<'a> {
             });
         others.into_iter().try_for_each(|other| self.statement(other))?;
         let words = self.arguments(&words)?;
+        self.require(node, !may_name_variable(&words))?;
         let source = words.iter().map(|word| word.source.as_str()).collect::<Vec<_>>().join(" ");
         self.parts.push(Part::Command { words, source, nested: self.substitutions > 0 });
         Ok(())
@@ -292,51 +298,19 @@ fn children(node: Node<'_>) -> Vec<Node<'_>> {
     node.named_children(&mut node.walk()).collect()
 }
 
+/// Some builtins take a variable's name, set it, and run whatever its subscript holds.
+fn may_name_variable(words: &[Word]) -> bool {
+    let may_be_v = |word: &Word| word.value.starts_with("-v") || word.literal().is_none();
+    match words {
+        [name, first, ..] if name.value == "printf" => {
+            first.value.starts_with(['-', UNKNOWN]) && may_be_v(first)
+        }
+        [name, rest @ ..] if name.value == "test" => rest.iter().any(may_be_v),
+        [name, ..] => ["getopts", "let", "mapfile", "read", "readarray"].contains(&&*name.value),
+        [] => false,
+    }
+}
+
 fn is_blank(gap: &str) -> bool {
     gap.replace("\\\n", "").trim().is_empty()
-}
-
-/// As in `{a,b}` and `{1..3}`, but not in `HEAD@{1}`.
-fn has_brace_list(word: &str) -> bool {
-    word.split_once('{')
-        .and_then(|(_, rest)| rest.rsplit_once('}'))
-        .is_some_and(|(inner, _)| inner.contains(',') || inner.contains(".."))
-}
-
-/// `None` if the word holds something that Bash would act on and the grammar has not seen.
-fn unquoted(word: &str) -> Option<String> {
-    let mut value = String::new();
-    let mut characters = word.chars();
-    while let Some(character) = characters.next() {
-        value.push(match character {
-            '\\' => characters.next().filter(|escaped| *escaped != '\n')?,
-            '*' | '?' | '[' => UNKNOWN,
-            '~' if value.is_empty() => UNKNOWN,
-            '$' | '`' | '\'' | '"' | ';' | '&' | '|' | '<' | '>' | '(' | ')' | ' ' | '\t'
-            | '\n' => return None,
-            plain => plain,
-        });
-    }
-    Some(if has_brace_list(word) { UNKNOWN.into() } else { value })
-}
-
-/// The same for the plain text within double quotes, where a `$` that starts nothing is itself.
-fn double_quoted(text: &str) -> Option<String> {
-    let mut value = String::new();
-    let mut characters = text.chars().peekable();
-    while let Some(character) = characters.next() {
-        match character {
-            '\\' => match characters.next()? {
-                '\n' => {}
-                escaped @ ('$' | '`' | '"' | '\\') => value.push(escaped),
-                other => value.extend(['\\', other]),
-            },
-            '$' if characters.peek().is_none_or(|next| matches!(next, ' ' | '|' | ')' | '/')) => {
-                value.push('$')
-            }
-            '$' | '`' | '"' => return None,
-            plain => value.push(plain),
-        }
-    }
-    Some(value)
 }

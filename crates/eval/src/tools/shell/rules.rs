@@ -4,7 +4,10 @@
 
 use std::fmt;
 
-use super::parse::{Opaque, Part, UNKNOWN, Word};
+use super::{
+    parse::{Opaque, Part},
+    word::{UNKNOWN, Word},
+};
 use crate::tools::policy::Limits;
 
 /// Programs whose arguments are another command.
