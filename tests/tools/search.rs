@@ -1,0 +1,134 @@
+//! Grep and Glob, and which files count as looked at.
+
+use insta::assert_snapshot;
+
+use super::*;
+
+fn project() -> Project {
+    let project = Project::new();
+    project.write("src/z.rs", "one\nneedle\nthree\nNeedle\n");
+    project.write("src/a/b.rs", "needle\n");
+    project.write(".github/ci.yml", "needle\n");
+    project.write("target/built.rs", "needle\n");
+    project.write("blob", "\0needle");
+    project.write(".gitignore", "target\n");
+    project.write(".ignore", "src\n");
+    project.write("../outside/note.rs", "needle\n");
+    std::os::unix::fs::symlink("../outside", project.path("door")).unwrap();
+    project
+}
+
+#[test]
+fn grep_is_sorted_and_sees_what_git_sees() {
+    let calls = [
+        json!({"pattern": "needle"}),
+        json!({"pattern": "needle", "-i": true, "output_mode": "count", "type": "rust"}),
+        json!({"pattern": "needle", "glob": "*.{rs,yml} !z.*"}),
+        json!({"pattern": "needle", "path": "src/z.rs", "output_mode": "content", "-C": "1"}),
+        json!({"pattern": "one.needle", "multiline": true, "output_mode": "content"}),
+        json!({"pattern": "needle", "output_mode": "content", "offset": 1, "head_limit": 1}),
+        json!({"pattern": "needle", "path": "target"}),
+        json!({"pattern": "absent"}),
+        json!({"pattern": "a", "path": "scr"}),
+    ];
+    assert_snapshot!(play(&project(), "", &calls.map(|input| json!({"Grep": input}))), @r#"
+    > Grep "needle"
+    .github/ci.yml
+    src/a/b.rs
+    src/z.rs
+    > Grep "needle" true "count" "rust"
+    src/a/b.rs:1
+    src/z.rs:2
+    > Grep "needle" "*.{rs,yml} !z.*"
+    .github/ci.yml
+    src/a/b.rs
+    > Grep "needle" "src/z.rs" "content" "1"
+    src/z.rs-1-one
+    src/z.rs:2:needle
+    src/z.rs-3-three
+    > Grep "one.needle" true "content"
+    src/z.rs:1:one
+    src/z.rs:2:needle
+    > Grep "needle" "content" 1 1
+    src/a/b.rs:1:needle
+    [there is more; narrow the search, or go on with offset 2]
+    > Grep "needle" "target"
+    target/built.rs
+    > Grep "absent"
+    No matches found.
+    > Grep "a" "scr" (is_error)
+    scr does not exist.
+    "#);
+    play(&project(), "", &[json!({"Grep": {"pattern": "("}})]).assert_all("is_error");
+}
+
+#[test]
+fn glob_lists_files_and_leaves_out_the_trace() {
+    let calls = [
+        json!({"pattern": "**/*"}),
+        json!({"pattern": "src/*.rs"}),
+        json!({"pattern": "**/*.rs", "path": "src/a"}),
+        json!({"pattern": "README.md"}),
+        json!({"pattern": "*.py"}),
+        json!({"pattern": "["}),
+    ];
+    assert_snapshot!(play(&project(), "", &calls.map(|input| json!({"Glob": input}))), @r#"
+    > Glob "**/*"
+    .github/ci.yml
+    .gitignore
+    .ignore
+    README.md
+    blob
+    door
+    src/a/b.rs
+    src/z.rs
+    > Glob "src/*.rs"
+    src/z.rs
+    > Glob "**/*.rs" "src/a"
+    src/a/b.rs
+    > Glob "README.md"
+    README.md
+    > Glob "*.py"
+    No files found.
+    > Glob "[" (is_error)
+    error parsing glob '[': unclosed character class; missing ']'
+    "#);
+}
+
+#[test]
+fn many_hits_are_clipped() {
+    let project = Project::new();
+    (0..600).for_each(|number| project.write(&format!("many/{number:03}"), "hit"));
+    let calls = [json!({"Glob": {"pattern": "many/*"}}), json!({"Grep": {"pattern": "hit"}})];
+    let results = play(&project, "", &calls);
+    results.assert_all("clipped");
+    assert!(results[0].ends_with("many/499\n[100 more files; narrow the pattern to see them]"));
+    assert!(
+        results[1]
+            .ends_with("many/249\n[there is more; narrow the search, or go on with offset 250]")
+    );
+}
+
+#[test]
+fn a_file_counts_as_looked_at_when_its_contents_were_shown() {
+    let project = project();
+    project.write("src/café au lait.rs", "new\n");
+    project.commit("Add");
+    let cases = [
+        (read("z.rs"), json!(["src/z.rs"])),
+        (json!({"Grep": {"pattern": "three", "output_mode": "content"}}), json!(["src/z.rs"])),
+        (json!({"Grep": {"pattern": "three"}}), Value::Null),
+        (bash("git diff HEAD~1 -- a c*"), json!(["src/a/b.rs", "src/café au lait.rs"])),
+        (bash("git diff HEAD~1 --stat"), Value::Null),
+        (
+            bash("cd a && sed -n 1,5p b.rs; head -n 1 ../z.rs 2>/dev/null"),
+            json!(["src/a/b.rs", "src/z.rs"]),
+        ),
+        (bash("cat z.rs | wc -l"), Value::Null),
+        (bash("cat z.rs > /dev/null; echo done"), Value::Null),
+    ];
+    let results = play(&project, "cwd: src", &cases.clone().map(|(call, _)| call));
+    for (index, (call, files)) in cases.iter().enumerate() {
+        assert_eq!(results.field(index, "looked_at"), files, "{call}\n{results}");
+    }
+}
