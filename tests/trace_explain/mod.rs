@@ -1,1 +1,3 @@
-//! trace_explain
+//! `trace why`, `assert` and `export`, and the published format.
+
+mod format;
