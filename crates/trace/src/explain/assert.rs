@@ -1,0 +1,298 @@
+//! Holds a trace to [`Conditions`]. What cannot be shown to hold does not hold.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+};
+
+use serde::Serialize;
+
+use super::{ByAgent, Conditions, Ending, Pattern, counted, is_vote, listed};
+use crate::{
+    event::{AgentName, Block, Event, Phase, Seq, Spend, System, Verdict},
+    one_line,
+    query::Overview,
+    read::{BUS_PREFIX, Line, Skipped},
+};
+
+/// That a run was not offered one of these is no sign of a misspelling.
+const BUILT_IN_TOOLS: &[&str] = &[
+    "Read", "Grep", "Glob", "Bash", "Edit", "Write", "Ask", "Answer", "Announce", "RollCall",
+    "Conclude", "Propose", "Vote", "Report", "Decide", "Review",
+];
+
+/// Folds a trace into a [`Finding`] for each condition.
+#[derive(Debug)]
+pub struct Assessment<'a> {
+    conditions: &'a Conditions,
+    overview: Overview,
+    offered: BTreeSet<String>,
+    /// The first call of each tool by each agent.
+    calls: BTreeMap<(String, AgentName), Seq>,
+    /// The first match of each `message`, then of each `no-message`.
+    matches: Vec<Option<Sighting>>,
+    votes: BTreeMap<AgentName, (Verdict, Seq)>,
+    phases: BTreeMap<Phase, Seq>,
+}
+
+#[derive(Clone, Debug)]
+struct Sighting {
+    seq: Seq,
+    what: String,
+}
+
+/// Whether one condition holds. It displays as the condition and what was found, on one line.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Finding {
+    condition: String,
+    holds: bool,
+    found: String,
+    seq: Option<Seq>,
+}
+
+impl Finding {
+    /// A finding on a condition of the caller's own.
+    pub fn new(condition: impl fmt::Display, holds: bool, found: impl fmt::Display) -> Self {
+        Self { condition: condition.to_string(), holds, found: found.to_string(), seq: None }
+    }
+
+    /// Whether the condition holds.
+    pub fn holds(&self) -> bool {
+        self.holds
+    }
+
+    fn at(self, seq: Seq) -> Self {
+        Self { seq: Some(seq), ..self }
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", one_line(&self.condition, 200), one_line(&self.found, 600))?;
+        self.seq.map_or(Ok(()), |seq| write!(f, " (#{seq})"))
+    }
+}
+
+impl<'a> Assessment<'a> {
+    /// Begins on a trace.
+    pub fn new(conditions: &'a Conditions) -> Self {
+        Self {
+            conditions,
+            overview: Overview::default(),
+            offered: BUILT_IN_TOOLS.iter().map(|&name| name.to_owned()).collect(),
+            calls: BTreeMap::new(),
+            matches: vec![None; conditions.message.len() + conditions.no_message.len()],
+            votes: BTreeMap::new(),
+            phases: BTreeMap::new(),
+        }
+    }
+
+    /// Takes the next line into account.
+    pub fn add(&mut self, line: &Line) {
+        self.overview.add(line);
+        match &line.event {
+            Event::System(System::Init(init)) => init.tools.iter().for_each(|it| self.offer(it)),
+            Event::Assistant(reply) => {
+                for block in &reply.message.content {
+                    if let Block::ToolUse(call) = block {
+                        self.offer(&call.name);
+                        self.calls
+                            .entry((call.name.clone(), line.source.clone()))
+                            .or_insert(line.seq);
+                    }
+                }
+            }
+            Event::Message(message) => {
+                let lead = self.overview.agents().first().map(|lead| lead.name());
+                if let Some(verdict) = message.verdict.filter(|it| is_vote(message, *it, lead)) {
+                    self.votes.insert(message.from.clone(), (verdict, line.seq));
+                }
+            }
+            Event::Phase(change) => _ = self.phases.entry(change.phase).or_insert(line.seq),
+            _ => {}
+        }
+        for (agent, text) in sayings(line) {
+            self.listen(line.seq, agent, text);
+        }
+    }
+
+    /// The findings, once the last line has been added. With no condition, there is one that fails.
+    pub fn finish(mut self, skipped: &Skipped) -> Vec<Finding> {
+        self.overview.set_skipped(skipped);
+        let wanted = self.conditions;
+        let mut findings = Vec::new();
+        let ending = Ending::from(self.overview.outcome());
+        findings.extend(wanted.outcome.map(|outcome| {
+            Finding::new(format!("outcome {outcome}"), ending == outcome, format!("it is {ending}"))
+        }));
+        findings.extend(wanted.vote.iter().map(|(agent, verdict)| self.vote(agent, *verdict)));
+        findings.extend(wanted.called.iter().map(|tool| self.call("called", tool, true)));
+        findings.extend(wanted.never_called.iter().map(|it| self.call("never-called", it, false)));
+        for (at, (pattern, seen)) in patterns(wanted).zip(&self.matches).enumerate() {
+            let is_wanted = at < wanted.message.len();
+            let name = if is_wanted { "message" } else { "no-message" };
+            findings.push(self.sighting(name, pattern, seen.clone(), is_wanted));
+        }
+        findings.extend(wanted.phase.iter().map(|phase| self.phase(*phase)));
+        findings
+            .extend(wanted.max_cost.map(|most| self.ceiling("max-cost", most, |it| it.cost_usd)));
+        findings.extend(
+            wanted.max_turns.map(|most| {
+                self.ceiling("max-turns", most as f64, |spend| Some(spend.turns.into()))
+            }),
+        );
+        findings.extend(wanted.max_tokens.map(|most| {
+            self.ceiling("max-tokens", most as f64, |it| Some(it.usage.total_tokens() as f64))
+        }));
+        if findings.is_empty() {
+            findings.push(Finding::new("some condition", false, "none was given"));
+        }
+        let stranger = self.stranger(wanted.agent.as_ref());
+        findings.extend(stranger.map(|found| Finding::new("agent", false, found)));
+        findings
+    }
+
+    fn offer(&mut self, tool: &str) {
+        let tool = tool.trim_start_matches(BUS_PREFIX);
+        if !self.offered.contains(tool) {
+            self.offered.insert(tool.to_owned());
+        }
+    }
+
+    fn listen(&mut self, seq: Seq, agent: &AgentName, text: &str) {
+        let conditions = self.conditions;
+        for (pattern, seen) in patterns(conditions).zip(&mut self.matches) {
+            let whose = pattern.agent.as_ref().or(conditions.agent.as_ref());
+            if seen.is_none()
+                && whose.is_none_or(|name| name == agent)
+                && let Some(found) = pattern.what.0.find(text)
+            {
+                let line_start = text[..found.start()].rfind('\n').map_or(0, |at| at + 1);
+                let start =
+                    if found.start() - line_start < 60 { line_start } else { found.start() };
+                let what = format!("{agent} said \"{}\"", one_line(&text[start..], 120));
+                *seen = Some(Sighting { seq, what });
+            }
+        }
+    }
+
+    fn vote(&self, agent: &AgentName, wanted: Verdict) -> Finding {
+        let condition = format!("vote {agent}:{wanted}");
+        match (self.stranger(Some(agent)), self.votes.get(agent)) {
+            (Some(found), _) => Finding::new(condition, false, found),
+            (None, None) => Finding::new(condition, false, "it did not vote"),
+            (None, Some(&(cast, seq))) => self
+                .if_whole(Finding::new(condition, cast == wanted, format!("it is {cast}")).at(seq)),
+        }
+    }
+
+    fn call(&self, name: &str, tool: &ByAgent<String>, is_wanted: bool) -> Finding {
+        let whose = self.whose(tool);
+        let first = (self.calls.iter())
+            .filter(|((called, by), _)| *called == tool.what && whose.is_none_or(|name| name == by))
+            .min_by_key(|(_, seq)| **seq)
+            .map(|((_, by), &seq)| Sighting { seq, what: format!("{by} called it") });
+        let finding = self.sighting(name, tool, first, is_wanted);
+        if self.offered.contains(&tool.what) {
+            return finding;
+        }
+        let tools = listed(&self.offered, 60);
+        Finding::new(finding.condition, false, format!("no tool has that name; there are {tools}"))
+    }
+
+    fn sighting<T: fmt::Display>(
+        &self,
+        name: &str,
+        of: &ByAgent<T>,
+        seen: Option<Sighting>,
+        is_wanted: bool,
+    ) -> Finding {
+        let whose = self.whose(of);
+        let prefix = whose.map(|agent| format!("{agent}:")).unwrap_or_default();
+        let condition = format!("{name} {prefix}{}", of.what);
+        match (self.stranger(whose), seen) {
+            (Some(found), _) => Finding::new(condition, false, found),
+            (None, Some(seen)) => Finding::new(condition, is_wanted, seen.what).at(seen.seq),
+            (None, None) => self.if_whole(Finding::new(condition, !is_wanted, "there is none")),
+        }
+    }
+
+    fn phase(&self, phase: Phase) -> Finding {
+        let condition = format!("phase {phase}");
+        match self.phases.get(&phase) {
+            Some(&seq) => Finding::new(condition, true, "it was reached").at(seq),
+            None => Finding::new(condition, false, "it was never reached"),
+        }
+    }
+
+    fn ceiling(&self, name: &str, most: f64, amount: fn(&Spend) -> Option<f64>) -> Finding {
+        let condition = format!("{name} {most}");
+        let (spend, is_lower_bound) = match &self.conditions.agent {
+            None => (self.overview.spend(), self.overview.is_lower_bound()),
+            Some(name) => match self.overview.agents().iter().find(|it| it.name() == name) {
+                Some(agent) => (agent.spend(), agent.is_lower_bound()),
+                None => return Finding::new(condition, false, "there is no such agent"),
+            },
+        };
+        // Prices are given to a millionth of a dollar, and their sums have digits beyond that.
+        match amount(&spend).map(|amount| (amount * 1e9).round() / 1e9) {
+            None => Finding::new(condition, false, "it is unknown"),
+            Some(amount) if is_lower_bound => {
+                Finding::new(condition, false, format!("it is known only to be at least {amount}"))
+            }
+            Some(amount) => {
+                self.if_whole(Finding::new(condition, amount <= most, format!("it is {amount}")))
+            }
+        }
+    }
+
+    /// For a finding that a line which could not be read might overturn.
+    fn if_whole(&self, finding: Finding) -> Finding {
+        match self.overview.skipped().count() {
+            skipped if skipped > 0 && finding.holds => {
+                let lines = counted(skipped, "line");
+                let found = format!("{}, but {lines} could not be read", finding.found);
+                Finding { holds: false, found, ..finding }
+            }
+            _ => finding,
+        }
+    }
+
+    fn whose<'b, T>(&'b self, condition: &'b ByAgent<T>) -> Option<&'b AgentName> {
+        condition.agent.as_ref().or(self.conditions.agent.as_ref())
+    }
+
+    /// What to say of a name that is nobody's.
+    fn stranger(&self, name: Option<&AgentName>) -> Option<String> {
+        let names = || self.overview.agents().iter().map(|agent| agent.name());
+        let name = name.filter(|name| names().all(|known| known != *name))?;
+        Some(format!("no agent is named `{name}`; the run has {}", listed(names(), 20)))
+    }
+}
+
+fn patterns(conditions: &Conditions) -> impl Iterator<Item = &ByAgent<Pattern>> {
+    conditions.message.iter().chain(&conditions.no_message)
+}
+
+/// What an agent says in a line: to others, in a document, or in the text of a reply.
+fn sayings(line: &Line) -> Vec<(&AgentName, &str)> {
+    match &line.event {
+        Event::Message(it) => vec![(&it.from, &it.text)],
+        Event::Conclusion(it) => vec![(&it.agent, &it.summary)],
+        Event::Plan(it) => it.author.iter().map(|author| (author, &*it.text)).collect(),
+        Event::PlanVote(it) => vec![(&it.agent, &it.reason)],
+        Event::Report(it) => vec![(&it.agent, &it.summary)],
+        Event::Decide(it) => vec![(&it.agent, &it.reason)],
+        Event::Review(it) => {
+            let findings = it.findings.iter().map(|finding| &finding.description);
+            findings.chain([&it.summary]).map(|text| (&it.agent, &**text)).collect()
+        }
+        Event::Assistant(reply) => (reply.message.content.iter())
+            .filter_map(|block| match block {
+                Block::Text { text } => Some((&line.source, &**text)),
+                _ => None,
+            })
+            .collect(),
+        _ => Vec::new(),
+    }
+}

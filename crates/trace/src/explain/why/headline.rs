@@ -1,0 +1,144 @@
+//! The cause of an ending, in one sentence.
+
+use super::{
+    Explanation,
+    activity::State,
+    talk::{Standing, Voice},
+    work::{Work, subject},
+};
+use crate::{
+    event::{Limit, LimitKind, Outcome, ReviewResult, StandIn, TaskState, Verdict},
+    explain::{counted, listed},
+};
+
+pub(super) fn cause(run: &Explanation) -> String {
+    let work = run.work.as_ref();
+    let found = match run.outcome.outcome() {
+        Some(Outcome::Success) => work.and_then(work_done).or_else(|| consent(run)),
+        Some(Outcome::Failure) => work.and_then(work_undone).or_else(|| dissent(run)),
+        Some(Outcome::Budget) => run.limits.last().map(|limit| spent(&limit.it)),
+        Some(Outcome::Paused) => work.and_then(awaited),
+        Some(Outcome::Stalled | Outcome::Cancelled | Outcome::Error) => None,
+        None => Some(format!("the trace has no ending; {}", unfinished(run))),
+    };
+    let said = run.summary.as_deref().and_then(|text| text.trim().lines().next());
+    found.unwrap_or_else(|| said.unwrap_or("the trace gives no reason").to_owned())
+}
+
+fn names<'a>(voices: impl Iterator<Item = &'a Voice>) -> Option<String> {
+    Some(listed(voices.map(|voice| &voice.name), 3)).filter(|names| !names.is_empty())
+}
+
+fn consent(run: &Explanation) -> Option<String> {
+    let lead = &run.conclusion.as_ref()?.it.agent;
+    if let Some(against) = names(run.talk.with(Standing::NoGo)) {
+        return Some(format!("{lead} concluded it over the no-go of {against}"));
+    }
+    let participants = run.talk.agents.iter().filter(|voice| voice.standing != Standing::Lead);
+    let without_vote = names(participants.filter(|voice| voice.standing != Standing::Go));
+    match (names(run.talk.with(Standing::Go)), without_vote) {
+        (Some(go), None) => Some(format!("{go} voted go")),
+        (Some(go), Some(rest)) => Some(format!("{go} voted go; {rest} did not vote")),
+        (None, _) => Some(format!("{lead} concluded it, and nobody voted")),
+    }
+}
+
+fn dissent(run: &Explanation) -> Option<String> {
+    let with = |standing| run.talk.with(standing);
+    let lost = |cause| {
+        let is_lost =
+            move |voice: &&Voice| voice.answers.last().and_then(|it| it.stand_in) == Some(cause);
+        names(with(Standing::NoAnswer).filter(is_lost))
+    };
+    let unvoted = with(Standing::NoVote).chain(with(Standing::NeverAsked));
+    let reasons = [
+        (names(with(Standing::NoGo)), "voted no-go"),
+        (lost(StandIn::Error), "failed before answering"),
+        (lost(StandIn::Budget), "ran out of turns"),
+        (lost(StandIn::Silence), "would not answer"),
+        (names(with(Standing::Silent)), "had not answered"),
+        (names(unvoted.filter(|voice| voice.required)), "gave no vote, and one is required"),
+    ];
+    let reasons: Vec<_> =
+        reasons.into_iter().filter_map(|(who, what)| Some(format!("{} {what}", who?))).collect();
+    if !reasons.is_empty() {
+        return Some(reasons.join("; "));
+    }
+    let conclusion = &run.conclusion.as_ref()?.it;
+    let has_votes = (run.talk.agents.iter().filter_map(|voice| voice.vote.as_ref()))
+        .any(|vote| vote.verdict == Some(Verdict::Go));
+    let aside = if has_votes { ", though nobody voted no-go" } else { "" };
+    (!conclusion.success).then(|| format!("{} concluded it{aside}", conclusion.agent))
+}
+
+fn work_done(work: &Work) -> Option<String> {
+    let completed = counted(work.in_state(TaskState::Completed).count() as u64, "task");
+    let forced = match work.tasks.iter().filter(|task| task.forced).count() {
+        0 => String::new(),
+        forced => format!(", {forced} of them forced by a person"),
+    };
+    (!work.tasks.is_empty()).then(|| format!("{completed} completed{forced}"))
+}
+
+fn work_undone(work: &Work) -> Option<String> {
+    let tasks = |state| {
+        let ids: Vec<_> = work.in_state(state).map(|task| &task.planned.id).collect();
+        let (noun, verb) = if ids.len() == 1 { ("task", "is") } else { ("tasks", "are") };
+        (!ids.is_empty()).then(|| format!("{noun} {} {verb} {state}", listed(ids, 5)))
+    };
+    let cycles = || work.cycles.iter().rev();
+    let verification = cycles().find_map(|cycle| cycle.verification.as_ref());
+    let review = cycles().find_map(|cycle| cycle.review.as_ref());
+    let reasons = [
+        tasks(TaskState::Blocked),
+        tasks(TaskState::Skipped),
+        verification.filter(|last| !last.it.passed).map(|_| "the verification fails".into()),
+        (review.filter(|last| last.it.result == ReviewResult::Fail))
+            .map(|last| format!("task {} failed its last review", last.it.task)),
+    ];
+    let reasons: Vec<_> = reasons.into_iter().flatten().collect();
+    (!reasons.is_empty()).then(|| reasons.join("; "))
+}
+
+fn awaited(work: &Work) -> Option<String> {
+    if work.open_gates.is_empty() {
+        return work_undone(work).map(|undone| format!("{undone}, and a person must steer"));
+    }
+    let subjects = listed(work.open_gates.iter().map(|gate| subject(&gate.it)), 3);
+    Some(format!("a person must decide on {subjects}"))
+}
+
+fn unfinished(run: &Explanation) -> String {
+    let in_state = |state| run.activity.iter().filter(move |desk| desk.state == state);
+    let mut working: Vec<_> = in_state(State::Working).map(|desk| &desk.agent).collect();
+    working.dedup();
+    if let Some(end) = &run.conclusion {
+        format!("{} concluded, but the run did not record its result", end.it.agent)
+    } else if !working.is_empty() {
+        let verb = if working.len() == 1 { "was" } else { "were" };
+        format!("{} {verb} still at work", listed(working, 3))
+    } else if let Some(desk) = in_state(State::Failed).next() {
+        format!("the model of {} failed", desk.agent)
+    } else if let Some(desk) = in_state(State::OutOfTurns).next() {
+        format!("{} ran out of turns", desk.agent)
+    } else if let Some(wait) = run.talk.waiting.last() {
+        format!("{} was waiting for {}", wait.question.agent, wait.on)
+    } else if let Some(awaited) = run.work.as_ref().and_then(awaited) {
+        awaited
+    } else if let Some(lead) = run.talk.with(Standing::Lead).next() {
+        format!("{} never concluded", lead.name)
+    } else {
+        "the run was killed, or is still going".into()
+    }
+}
+
+/// Such as `writer reached --max-turns (20 of 20)`.
+pub(super) fn spent(limit: &Limit) -> String {
+    let amount = |value: f64| match limit.limit {
+        LimitKind::MaxCost => format!("${}", (value * 1e4).round() / 1e4),
+        LimitKind::Timeout | LimitKind::PlanningTimeout => format!("{value:.1}s"),
+        _ => value.to_string(),
+    };
+    let who = limit.agent.as_ref().map_or("the run", |agent| agent.as_str());
+    format!("{who} reached --{} ({} of {})", limit.limit, amount(limit.used), amount(limit.allowed))
+}

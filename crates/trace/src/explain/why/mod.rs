@@ -1,0 +1,218 @@
+//! Walks back from a run's ending to what caused it.
+
+mod activity;
+mod headline;
+mod recent;
+mod sheet;
+mod talk;
+mod text;
+mod trouble;
+mod work;
+mod work_text;
+
+use std::{fmt, path::PathBuf};
+
+use serde::Serialize;
+
+use super::Ending;
+use crate::{
+    event::{AgentName, Conclusion, Event, Limit, Mode, Outcome, Phase, Seq, Spend},
+    query::Overview,
+    read::{Line, ReadError, Reader, Skipped},
+};
+use activity::{Activity, Desk};
+use recent::Recent;
+use sheet::Sheet;
+use talk::Talk;
+use trouble::Troubles;
+use work::{Backed, Work};
+
+/// Folds a trace into an [`Explanation`], in memory that does not grow with the trace.
+#[derive(Debug, Default)]
+pub struct Why {
+    overview: Overview,
+    last: Seq,
+    activity: Activity,
+    talk: Talk,
+    troubles: Troubles,
+    work: Work,
+    limits: Recent<At<Limit>, 20>,
+    conclusion: Option<Backed<Conclusion>>,
+}
+
+/// Why a run ended as it did. It displays as plain text, and serializes as `why --format json`.
+#[derive(Debug, Serialize)]
+pub struct Explanation {
+    outcome: Ending,
+    success: bool,
+    cause: String,
+    summary: Option<String>,
+    /// The last record.
+    seq: Seq,
+    mode: Option<Mode>,
+    conclusion: Option<Backed<Conclusion>>,
+    flags: Vec<String>,
+    unread: Vec<PathBuf>,
+    #[serde(flatten)]
+    talk: Talk,
+    activity: Vec<Desk>,
+    limits: Recent<At<Limit>, 20>,
+    troubles: Troubles,
+    work: Option<Work>,
+    totals: Spend,
+    skipped_lines: u64,
+    #[serde(skip)]
+    roster: Vec<AgentName>,
+    #[serde(skip)]
+    is_narrowed: bool,
+}
+
+/// An event and its place in the trace.
+#[derive(Clone, Debug, Serialize)]
+struct At<T> {
+    seq: Seq,
+    #[serde(flatten)]
+    it: T,
+}
+
+/// An agent's words and their place in the trace.
+#[derive(Clone, Debug, Serialize)]
+struct Quote {
+    seq: Seq,
+    agent: AgentName,
+    text: String,
+}
+
+impl Why {
+    /// Explains all that `reader` has left.
+    pub fn read(reader: &mut Reader) -> Result<Explanation, ReadError> {
+        let mut why = Self::default();
+        for line in reader.by_ref() {
+            why.add(&line?);
+        }
+        Ok(why.finish(reader.skipped()))
+    }
+
+    /// Takes the next line into account.
+    pub fn add(&mut self, line: &Line) {
+        let Line { source, seq, event, .. } = line;
+        self.overview.add(line);
+        if !line.is_rebuilt() {
+            self.last = *seq;
+        }
+        if let Some(refusal) = self.activity.add(*seq, source, event) {
+            self.troubles.refused(*seq, source, &refusal);
+        }
+        self.talk.add(line, &mut self.activity);
+        self.troubles.add(*seq, source, event);
+        self.work.add(*seq, event, &mut self.activity);
+        match event {
+            Event::Limit(limit) => self.limits.push(At::new(*seq, limit)),
+            // The run went on with new budgets, so the old ones did not end it.
+            Event::Resumed(_) => self.limits = Recent::default(),
+            Event::Conclusion(conclusion) => {
+                let evidence = self.activity.take_evidence(&conclusion.agent, None);
+                self.conclusion = Some(Backed { seq: *seq, it: conclusion.clone(), evidence });
+            }
+            _ => {}
+        }
+    }
+
+    /// The explanation, once the last line has been added.
+    pub fn finish(self, skipped: &Skipped) -> Explanation {
+        let Self { mut overview, mut talk, mut work, conclusion, .. } = self;
+        overview.set_skipped(skipped);
+        let summary = overview.summary();
+        let mode = overview.start().map(|start| start.mode);
+        talk.finish(summary.map_or(&[], |summary| &summary.votes));
+        work.finish();
+        let has_votes = matches!(mode, None | Some(Mode::Facilitate | Mode::Supervise));
+        let is_planning = work.phases.last().is_some_and(|at| at.it.phase == Phase::Planning);
+        // An idle agent's last words matter only if it never said anything else.
+        let activity = self.activity.finish(|agent| {
+            talk.agents.iter().any(|voice| voice.name == *agent && voice.has_answered())
+                || conclusion.as_ref().is_some_and(|end| end.it.agent == *agent)
+                || !(has_votes || mode == Some(Mode::Run))
+        });
+        if !has_votes {
+            talk.agents.clear();
+            talk.waiting.retain(|_| is_planning);
+        }
+        let mut explanation = Explanation {
+            outcome: Ending::from(overview.outcome()),
+            success: overview.is_success(),
+            cause: String::new(),
+            summary: overview.last_words().map(str::to_owned),
+            seq: self.last,
+            mode,
+            conclusion,
+            flags: summary.map(|summary| summary.flags.clone()).unwrap_or_default(),
+            unread: summary.map(|summary| summary.unread.clone()).unwrap_or_default(),
+            talk,
+            activity,
+            limits: self.limits,
+            troubles: self.troubles,
+            work: (!work.is_empty()).then_some(work),
+            totals: overview.spend(),
+            skipped_lines: skipped.count(),
+            roster: overview.agents().iter().map(|agent| agent.name().clone()).collect(),
+            is_narrowed: false,
+        };
+        explanation.cause = crate::one_line(&headline::cause(&explanation), 300);
+        explanation
+    }
+}
+
+impl Explanation {
+    /// The outcome and its cause, on one printable line.
+    pub fn headline(&self) -> String {
+        format!("{}: {}", self.outcome, self.cause)
+    }
+
+    /// Everyone in the run.
+    pub fn agents(&self) -> &[AgentName] {
+        &self.roster
+    }
+
+    /// Keeps the ending, and of the rest only what concerns `agent`.
+    pub fn narrow(&mut self, agent: &AgentName) {
+        let is_its = |owner: &Option<AgentName>| owner.as_ref().is_none_or(|name| name == agent);
+        self.is_narrowed = true;
+        self.talk.agents.retain(|voice| voice.name == *agent);
+        self.talk.vote_changes.retain(|change| change.agent == *agent);
+        self.talk.waiting.retain(|wait| wait.on == *agent || wait.question.agent == *agent);
+        self.activity.retain(|desk| desk.agent == *agent);
+        self.limits.retain(|limit| is_its(&limit.it.agent));
+        self.troubles.0.retain(|trouble| is_its(&trouble.agent));
+        if let Some(work) = &mut self.work {
+            work.narrow(agent);
+        }
+    }
+
+    /// The text, with colours for a terminal.
+    pub fn styled(&self) -> String {
+        text::write(self, Sheet::new(self.seq, true))
+    }
+
+    fn has_verdict(&self) -> bool {
+        matches!(self.outcome.outcome(), Some(Outcome::Success | Outcome::Failure))
+    }
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&text::write(self, Sheet::new(self.seq, false)))
+    }
+}
+
+impl<T: Clone> At<T> {
+    fn new(seq: Seq, it: &T) -> Self {
+        Self { seq, it: it.clone() }
+    }
+}
+
+impl Quote {
+    fn new(seq: Seq, agent: &AgentName, text: &str) -> Self {
+        Self { seq, agent: agent.clone(), text: text.to_owned() }
+    }
+}
