@@ -18,6 +18,7 @@ pub(crate) struct Recording {
     openings: HashMap<ConversationId, AgentStart>,
     decisions: HashMap<(GateKind, Option<TaskId>), Vec<Decision>>,
     tells: HashMap<Beat, Vec<Tell>>,
+    milestones: Vec<Event>,
 }
 
 /// What came of a conversation once it had reached some point.
@@ -90,6 +91,13 @@ impl Recording {
                 drop(self.openings.insert(start.conversation.clone(), start.clone()))
             }
             Event::Tell(tell) => self.tells.entry(beat).or_default().push(tell.clone()),
+            Event::Phase(_)
+            | Event::Round(_)
+            | Event::Limit(_)
+            | Event::Recap(_)
+            | Event::Workspace(_)
+            | Event::Task(_)
+            | Event::Changes(_) => self.milestones.push(record.event.clone()),
             Event::Decision(decision) => {
                 if let Some(gate) = state.open_gates.get(&decision.gate) {
                     self.decisions
@@ -104,6 +112,11 @@ impl Recording {
 
     pub(super) fn sequel(&self, fingerprint: Fingerprint) -> Option<&Sequel> {
         self.sequels.get(&fingerprint)
+    }
+
+    /// The events by which a mode can tell what a clock or a person decided.
+    pub(crate) fn milestones(&self) -> &[Event] {
+        &self.milestones
     }
 
     pub(super) fn opening(&self, conversation: &ConversationId) -> Option<&AgentStart> {

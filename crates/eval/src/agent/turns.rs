@@ -27,6 +27,7 @@ const CUT_OFF: &str =
 
 /// One reason to wake one agent. `briefing`, `task` and `route` count only when the conversation
 /// is new.
+#[derive(Clone)]
 pub(crate) struct Assignment<'a> {
     pub(crate) member: &'a Member,
     pub(crate) conversation: ConversationId,
