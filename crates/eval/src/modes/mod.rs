@@ -16,6 +16,7 @@ use async_trait::async_trait;
 use convene_trace::event::{Event, Mode, SessionStart, Summary};
 
 pub(crate) use conduct::{conduct, summarize};
+pub(crate) use plan::{Course, Steering};
 
 use crate::{
     agent::{Fold, Halt, Run, State},
@@ -54,6 +55,7 @@ pub(crate) fn policy(start: &Rc<SessionStart>) -> Result<Rc<dyn Policy>> {
     Ok(match start.mode {
         Mode::Facilitate | Mode::Supervise => Rc::new(facilitate::Facilitation::new(start.clone())),
         Mode::Run => Rc::new(solo::Solo::default()),
+        Mode::Collaborate | Mode::Runbook => Rc::new(plan::Planned::new(start.clone())),
         other => {
             return Err(Error::new(format_args!("this version cannot run the mode `{other}`")));
         }

@@ -3,6 +3,7 @@
 pub(crate) mod gate;
 pub(crate) mod graph;
 pub(crate) mod phase;
+pub(crate) mod report;
 pub(crate) mod routes;
 pub(crate) mod runbook;
 mod scratch;

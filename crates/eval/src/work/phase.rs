@@ -12,7 +12,7 @@ pub(crate) fn enter(from: Option<Phase>, to: Phase, reason: Option<String>) -> R
         (None, Planning | Review)
             | (Some(Planning), Review)
             | (Some(Review), Planning | Approved)
-            | (Some(Approved), Executing)
+            | (Some(Approved), Planning | Executing)
             | (Some(Executing), Done)
             | (None | Some(Planning | Review | Approved | Executing), Cancelled | Failed)
     );

@@ -7,9 +7,13 @@ mod tests;
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 
-use convene_trace::event::{PlannedTask, TaskId, TaskState};
+use convene_trace::{
+    event::{PlannedTask, TaskId, TaskState},
+    one_line,
+};
 
-pub(crate) use draft::{Draft, Flaw, Team, label, validate};
+use draft::label;
+pub(crate) use draft::{Draft, Flaw, Team, validate};
 
 use crate::error::{Error, Result};
 
@@ -68,12 +72,12 @@ impl Graph {
     }
 
     /// The task that a person means by `written`, such as `task-3` for `3`.
-    pub(crate) fn find(&self, written: &str) -> Result<&PlannedTask> {
+    pub(crate) fn find(&self, written: &str) -> Result<(&PlannedTask, TaskState)> {
         let wanted = label(written);
-        let tasks = || self.nodes.iter().map(|node| &node.task);
-        tasks().find(|task| label(task.id.as_str()) == wanted).ok_or_else(|| {
+        self.tasks().find(|(task, _)| label(task.id.as_str()) == wanted).ok_or_else(|| {
+            let ids: Vec<_> = self.tasks().map(|(task, _)| task.id.as_str()).collect();
             Error::new(format_args!("the plan has no task `{written}`"))
-                .suggest(written, tasks().map(|task| task.id.as_str()))
+                .hint(format_args!("its tasks are {}", one_line(&ids.join(", "), 200)))
         })
     }
 

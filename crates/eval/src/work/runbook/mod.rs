@@ -12,7 +12,7 @@ use convene_trace::event::{Plan, PlannedTask};
 
 use super::graph::{Draft, Flaw, Team, validate};
 use crate::{
-    config::text,
+    config::text::{self, Document},
     error::{Context, Error, Result},
 };
 
@@ -40,14 +40,13 @@ type Misread = (usize, Error);
 impl Runbook {
     /// Reads the whole `text` of a file. `file` only names it in errors.
     pub(crate) fn parse(text: &str, file: &Path) -> Result<Self> {
-        let document = text::split(text, file)?;
+        let document = split(text, file)?;
         let located = |(line, error)| locate(error, file, Some(line));
-        let is_yaml = file.extension().is_some_and(|it| it == "yaml" || it == "yml");
-        let (yaml, body) = match document.front {
-            Some(front) => ("\n".repeat(document.front_line - 1) + front, document.body),
-            None if is_yaml => (text.to_owned(), ""),
-            None => (String::new(), document.body),
-        };
+        let body = document.body;
+        let yaml = "
+"
+        .repeat(document.front_line.saturating_sub(1))
+            + document.front.unwrap_or_default();
         let (prose, drafts, source) = match front::tasks(&yaml).map_err(located)? {
             Some(drafts) => {
                 markdown::refuse_tasks(body, document.body_line).map_err(located)?;
@@ -89,6 +88,16 @@ impl Runbook {
         })?;
         Ok(Plan::new(1, self.prose.clone(), tasks))
     }
+}
+
+/// A runbook may be YAML from top to bottom. Its text says so, since a trace keeps no file name.
+fn split<'a>(text: &'a str, file: &Path) -> Result<Document<'a>> {
+    let document = text::split(text, file);
+    let is_fenced = document.as_ref().is_ok_and(|document| document.front.is_some());
+    if !is_fenced && text.lines().any(|line| line.starts_with("tasks:")) {
+        return Ok(Document { front: Some(text), front_line: 1, body: "", body_line: 1 });
+    }
+    document
 }
 
 fn locate(mut error: Error, file: &Path, line: Option<usize>) -> Error {

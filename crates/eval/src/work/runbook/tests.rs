@@ -143,6 +143,14 @@ tasks:
 }
 
 #[test]
+fn a_runbook_may_be_yaml_alone() {
+    for opening in ["", "---\n"] {
+        let text = format!("{opening}jobs: 2\ntasks:\n- {{id: 1, title: Draft}}\n");
+        assert_eq!(plan(&text).unwrap().tasks[0].title, "Draft");
+    }
+}
+
+#[test]
 fn errors_in_front_matter_have_the_line_of_the_file() {
     let errors = [
         "  - id: 2\n    title: b\n    depends_on: [3]\n---\n",

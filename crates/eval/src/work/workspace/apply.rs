@@ -50,7 +50,7 @@ impl Workspace {
     pub(crate) fn apply(&self, base: &str, proposal: &str) -> Result<Applied> {
         let head = self.head()?;
         let commit = if head == base || head == proposal {
-            self.proposed(proposal)?
+            self.known(proposal)?
         } else if self.was_merged(base, proposal, &head)? {
             head.clone()
         } else {
@@ -91,17 +91,6 @@ impl Workspace {
         Ok((git.run(["write-tree"])?, names))
     }
 
-    /// The commit of a proposal, whose id comes from a trace and could be anything.
-    fn proposed(&self, proposal: &str) -> Result<String> {
-        self.store.find(proposal).ok_or_else(|| {
-            Error::new(format_args!(
-                "the proposed commit {proposal} is not in {}",
-                self.store.dir.display()
-            ))
-            .hint("go on where the run began, or have the task done again with `convene task`")
-        })
-    }
-
     fn was_merged(&self, base: &str, proposal: &str, head: &str) -> Result<bool> {
         let (pattern, range) = (format!("--grep={}", trailer(proposal)), format!("{base}..{head}"));
         let search = ["rev-list", "-1", "--fixed-strings", &pattern, "--end-of-options", &range];
@@ -109,7 +98,7 @@ impl Workspace {
     }
 
     fn merge(&self, proposal: &str, head: &str) -> Result<Merge> {
-        let proposal = self.proposed(proposal)?;
+        let proposal = self.known(proposal)?;
         let merge =
             ["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", head, &proposal];
         let output = self.store.git.output(merge, None)?;

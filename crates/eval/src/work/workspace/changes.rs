@@ -25,7 +25,7 @@ impl Workspace {
         label: &str,
         message: &str,
     ) -> Result<Changes> {
-        let tree = self.stage(name)?;
+        let (base, tree) = (&self.known(base)?, self.stage(name)?);
         let files = self.files_between(base, &tree)?;
         if files.is_empty() {
             return Ok(Changes::new(task, base.to_owned(), base.to_owned(), files, String::new()));
@@ -43,7 +43,7 @@ impl Workspace {
         self.site.proposal_ref(label)
     }
 
-    pub(crate) fn files_between(&self, from: &str, to: &str) -> Result<Vec<FileChange>> {
+    fn files_between(&self, from: &str, to: &str) -> Result<Vec<FileChange>> {
         let list = ["diff-tree", "-r", "-M", "-z", "--name-status", "--end-of-options", from, to];
         let listed = self.store.git.bytes(list, None)?;
         // A trace is JSON, which has no place for a name that is not Unicode.

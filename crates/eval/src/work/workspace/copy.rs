@@ -10,15 +10,6 @@ use super::{
 };
 use crate::{config::git::Git, error::Result};
 
-/// What a private copy was set up with.
-#[derive(Debug)]
-pub(crate) struct Prepared {
-    /// The commit that its changes are counted from.
-    pub(crate) base: String,
-    /// Files whose earlier changes could not be carried over, and which are as in `base`.
-    pub(crate) conflicts: Vec<PathBuf>,
-}
-
 impl Workspace {
     /// The directory of the copy called `name`.
     pub(crate) fn copy_dir(&self, name: &str) -> PathBuf {
@@ -29,12 +20,17 @@ impl Workspace {
         self.copy_index(name).exists() && self.copy_dir(name).is_dir()
     }
 
-    /// Makes a copy hold the approved work, with the changes of an earlier proposal on top.
-    /// Ignored files that it already has, such as build output, stay.
-    pub(crate) fn prepare(&self, name: &str, earlier: Option<&str>) -> Result<Prepared> {
-        let base = self.head()?;
-        let (contents, conflicts) = match earlier {
-            Some(proposal) => self.carry(proposal, &base)?,
+    /// Makes a copy hold `base`, with the changes of an earlier proposal on top, and returns the
+    /// files in which those conflict and were left out. Ignored files, such as build output, stay.
+    pub(crate) fn prepare(
+        &self,
+        name: &str,
+        base: &str,
+        earlier: Option<&str>,
+    ) -> Result<Vec<PathBuf>> {
+        let base = self.known(base)?;
+        let (contents, conflicts) = match earlier.and_then(|commit| self.store.find(commit)) {
+            Some(proposal) => self.carry(&proposal, &base)?,
             None => (base.clone(), Vec::new()),
         };
         if self.has_copy(name) {
@@ -49,7 +45,7 @@ impl Workspace {
         let own = self.store.lend_to(self.copy_dir(name).join(".git"))?;
         own.start_at(&self.stand_in_for(&base)?)?;
         git.run(["read-tree", "--reset", "--index-output=.git/index", &base])?;
-        Ok(Prepared { base, conflicts })
+        Ok(conflicts)
     }
 
     /// Removes a copy. What was proposed from it stays.
@@ -58,9 +54,8 @@ impl Workspace {
         store::remove(&self.copy_home(name))
     }
 
-    /// Removes every copy, as far as it can: build tools leave folders that cannot be written.
-    pub(crate) fn discard_all(&self) {
-        let _ = store::remove(&self.copies);
+    pub(crate) fn discard_all(&self) -> Result<()> {
+        store::remove(&self.copies)
     }
 
     /// The tree of a copy's files as they are now.

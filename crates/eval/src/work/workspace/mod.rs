@@ -13,14 +13,16 @@ pub(super) mod tests;
 
 use std::{fs::File, path::PathBuf, sync::Arc};
 
-use convene_trace::event::{self, WorkspaceKind};
+use convene_trace::event::{self, Event, WorkspaceKind};
 
-#[allow(unused_imports)]
 pub(crate) use apply::Applied;
 pub(crate) use site::Site;
 use store::Store;
 
-use crate::error::{Context, Result};
+use crate::{
+    agent::Run,
+    error::{Context, Error, Result},
+};
 
 /// A workspace that this process holds, until the last clone is dropped.
 #[derive(Clone)]
@@ -42,6 +44,29 @@ enum Hold {
 }
 
 impl Workspace {
+    /// Makes the run's workspace and records it, or takes up the one that it has recorded.
+    ///
+    /// `known` is then the commit that the run began at, and the last that it added.
+    pub(crate) async fn of_run(run: &Run, known: Option<(String, String)>) -> Result<Self> {
+        let site = Site::of_run(&run.start, &run.around.root, &run.around.env)?;
+        let is_new = known.is_none();
+        let workspace = match run.replaying() {
+            None => off_thread(move || site.open(known)).await?,
+            Some(recording) => {
+                let origin = recording.milestones().iter().find_map(|event| match event {
+                    Event::Workspace(recorded) => Some(recorded.base.clone()),
+                    _ => None,
+                });
+                let temporary = PathBuf::from(run.around.env.get("TMPDIR").unwrap_or("/tmp"));
+                off_thread(move || site.rehearse(&temporary, origin.as_deref())).await?
+            }
+        };
+        if is_new {
+            run.record(Event::Workspace(workspace.event()))?;
+        }
+        Ok(workspace)
+    }
+
     /// Takes a step on another thread, so that timers, signals and other agents go on.
     pub(crate) async fn with<T: Send + 'static>(
         &self,
@@ -56,8 +81,15 @@ impl Workspace {
         self.store.git.run(["rev-parse", "--verify", &self.site.branch_ref()])
     }
 
-    /// The event that records it.
-    pub(crate) fn event(&self) -> event::Workspace {
+    /// A commit whose id comes from a trace, and so could be anything.
+    fn known(&self, commit: &str) -> Result<String> {
+        self.store.find(commit).ok_or_else(|| {
+            Error::new(format_args!("the commit {commit} is not in {}", self.store.dir.display()))
+                .hint("go on where the run began, or have its task done again with `convene task`")
+        })
+    }
+
+    fn event(&self) -> event::Workspace {
         let Site { kind, branch, .. } = &self.site;
         let mut event = event::Workspace::new(*kind, self.site.shown_dir(), self.origin.clone());
         event.branch =

@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use convene_trace::event::{RunId, WorkSettings, WorkspaceKind};
+use convene_trace::event::{RunId, SessionStart, WorkSettings, WorkspaceKind};
 
 use super::{
     Hold, Workspace,
@@ -30,7 +30,11 @@ pub(crate) struct Site {
 }
 
 impl Site {
-    pub(crate) fn new(
+    pub(crate) fn of_run(start: &SessionStart, root: &Path, env: &Env) -> Result<Self> {
+        Self::new(root, &start.run, &start.work.clone().unwrap_or_default(), env)
+    }
+
+    pub(super) fn new(
         root: &Path,
         run: &RunId,
         settings: &WorkSettings,
@@ -82,7 +86,7 @@ impl Site {
     /// Makes the workspace, or finds it again, and keeps other runs out of it.
     ///
     /// `known` is the commit that the run began at and the last that it added, if it has begun.
-    pub(crate) fn open(self, known: Option<(String, String)>) -> Result<Workspace> {
+    pub(super) fn open(self, known: Option<(String, String)>) -> Result<Workspace> {
         let (store, lock) = if self.kind == WorkspaceKind::Folder {
             let history = store::make_own_folder(&self.dir, "history")?;
             let lock = self.lock(&history.join("convene.lock"))?;
@@ -107,7 +111,7 @@ impl Site {
     ///
     /// It starts from what is checked out today. A folder has had the run's work written into it,
     /// so it starts from `recorded_origin` where its history still has that.
-    pub(crate) fn rehearse(
+    pub(super) fn rehearse(
         self,
         temporary: &Path,
         recorded_origin: Option<&str>,
@@ -131,7 +135,7 @@ impl Site {
     }
 
     /// The ref that keeps the proposal named `label`.
-    pub(crate) fn proposal_ref(&self, label: &str) -> String {
+    pub(super) fn proposal_ref(&self, label: &str) -> String {
         format!("refs/convene/{}/{}", self.run, label.replace('.', "+"))
     }
 

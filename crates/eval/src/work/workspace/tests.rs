@@ -59,7 +59,8 @@ pub(in crate::work) fn put(root: &Path, files: &[(&str, &str)]) {
 
 impl Workspace {
     fn work(&self, name: &str, edit: impl FnOnce(&Path)) -> Changes {
-        let base = self.prepare(name, None).unwrap().base;
+        let base = self.head().unwrap();
+        self.prepare(name, &base, None).unwrap();
         edit(&self.copy_dir(name));
         self.propose(name, &base, name.into(), name, name).unwrap()
     }
@@ -123,8 +124,9 @@ fn parallel_edits_merge_and_a_conflict_is_carried_without_markers() {
     assert_eq!(workspace.read("a.txt"), merged);
     assert_eq!(workspace.approve(&clash), Applied::Conflict(vec!["a.txt".into(), "x".into()]));
 
-    let again = workspace.prepare("clash", Some(&clash.commit)).unwrap();
-    assert_eq!(again.conflicts, [Path::new("a.txt"), Path::new("x")]);
+    let again =
+        workspace.prepare("clash", &workspace.head().unwrap(), Some(&clash.commit)).unwrap();
+    assert_eq!(again, [Path::new("a.txt"), Path::new("x")]);
     let copy = workspace.copy_dir("clash");
     assert_eq!(fs::read_to_string(copy.join("a.txt")).unwrap(), merged);
     assert_eq!(scene.git.at(copy).run(["status", "--short"]).unwrap(), "?? own.txt");
@@ -208,7 +210,7 @@ fn what_an_agent_does_to_git_in_its_copy_hides_nothing_and_runs_nothing() {
         }
     });
     assert_eq!(listed(&changes), "create .gitattributes, edit a.txt, create inner/file");
-    workspace.prepare("one", Some(&changes.commit)).unwrap();
+    workspace.prepare("one", &changes.base, Some(&changes.commit)).unwrap();
     assert!(!ran.exists());
     assert_eq!(scene.git.run(["log", "--branches", "--format=%s"]).unwrap(), "Start");
 }
@@ -254,11 +256,12 @@ fn a_rehearsal_shows_agents_the_same_history_and_changes_nothing() {
     let scene = Scene::repository();
     for folder in [None, Some("dir")] {
         let seen = |workspace: &Workspace, pause: &str| {
-            let base = workspace.prepare("one", None).unwrap().base;
+            let base = workspace.head().unwrap();
+            workspace.prepare("one", &base, None).unwrap();
             put(&workspace.copy_dir("one"), &[("new", "new\n")]);
             workspace
                 .approve(&workspace.propose("one", &base, "one".into(), "one", pause).unwrap());
-            workspace.prepare("two", None).unwrap();
+            workspace.prepare("two", &workspace.head().unwrap(), None).unwrap();
             scene.git.at(workspace.copy_dir("two")).run(["log", "--stat", "--decorate"]).unwrap()
         };
         let real = scene.site("run", folder).open(None).unwrap();
@@ -268,6 +271,6 @@ fn a_rehearsal_shows_agents_the_same_history_and_changes_nothing() {
             scene.site("again", folder).rehearse(&scene.outside, Some(&real.origin)).unwrap();
         assert_eq!(seen(&rehearsal, "Again"), history);
         assert_eq!(real.store.git.run(["for-each-ref"]).unwrap(), refs);
-        real.discard_all();
+        real.discard_all().unwrap();
     }
 }

@@ -1,0 +1,59 @@
+//! Runbooks as files: their errors, an exported plan, and the shipped examples.
+
+use super::*;
+use crate::support::team::assert_has;
+
+#[test]
+fn a_flaw_is_reported_with_its_line_before_anything_starts() {
+    let project = team();
+    let output = project.runbook("# Plan\n\n1. @ann: a\n2. @bob: b\n   after: 3\n", "{}", &[]);
+    insta::assert_snapshot!(output, @"
+    exit 1
+    --- stderr
+    error: runbook.md:4: task `2` depends on `3`, which is not a task
+    ");
+    assert!(!project.path(TRACE).exists());
+}
+
+#[test]
+fn an_exported_plan_runs_as_a_runbook_however_it_is_saved() {
+    let project = team();
+    let script = format!(
+        "plan/ann: [Propose: {{plan: Go., tasks: [{{id: a, title: 'Write: a', owner: bob}}]}}]\n\
+         plan/bob: [Vote: {{version: 1, agree: true}}]\nrecap/plan: [Fine]\ntask/a: {}",
+        writes("a", "a")
+    );
+    project.collaborate(&script, &[]).exits(3);
+    let exported = project.convene(&["plan", TRACE]).stdout.replace('\n', "\r\n");
+    project.runbook(&format!("\u{feff}{exported}"), &script, &[UNATTENDED]).exits(0);
+    assert_eq!(project.commits(), ["Write: a"]);
+    assert_has(&project.prompt_of("task/a"), "Add an export\n\nGo.");
+}
+
+#[test]
+fn revising_a_runbook_has_its_owners_plan_if_any_can() {
+    let project = team();
+    let script = "ann: [Propose: {plan: Less., tasks: [{id: 1, title: Do less}]}, A recap]";
+    project.runbook("1. @ann: Do it all\n", script, &[]).exits(3);
+    assert_has(&project.convene(&["revise", TRACE, "Less"]).exits(3).stdout, "1: Do less");
+
+    project.runbook("1. @tests: Test\n", script, &[]).exits(3);
+    assert_has(
+        &project.convene(&["revise", TRACE, "Less"]).exits(3).stderr,
+        "edit the runbook and start again",
+    );
+}
+
+#[test]
+fn the_shipped_examples_run_on_their_scripts() {
+    for (mode, session, file) in [
+        ("collaborate", "sessions/collaborate-docs", "CONTRIBUTING.md"),
+        ("runbook", "sessions/runbook-changelog", "CHANGELOG.md"),
+    ] {
+        let project = Project::new();
+        project.copy_shipped(session);
+        let script = format!("--model=script:{session}/script.yaml");
+        project.convene(&[mode, session, &script, UNATTENDED, "--output", TRACE]).exits(0);
+        assert!(!project.on_branch(file).is_empty());
+    }
+}
