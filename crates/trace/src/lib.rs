@@ -2,6 +2,7 @@
 //!
 //! - [`event`] has the types. A [`Record`](event::Record) is one line.
 //! - [`TraceWriter`] appends records under a lock, with secrets taken out by a [`Redactor`].
+//! - [`read`] reads them back, and other programs' traces too; [`query`] asks questions of them.
 #![forbid(unsafe_code)]
 
 pub mod event;
@@ -15,5 +16,5 @@ mod text;
 mod writer;
 
 pub use redact::Redactor;
-pub use text::{one_line, printable};
+pub use text::{one_line, printable, printable_json};
 pub use writer::{TraceWriter, WriteError};

@@ -1,6 +1,6 @@
 //! Keeps text from users and models as text on a terminal.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, fmt};
 
 /// `text` with control characters, other than newline and tab, written as visible escapes.
 pub fn printable(text: &str) -> Cow<'_, str> {
@@ -20,14 +20,48 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 
 /// `text` on one printable line, cut to `width` characters.
 pub fn one_line(text: &str, width: usize) -> String {
-    let mut characters =
-        text.split_whitespace().flat_map(|word| " ".chars().chain(word.chars())).skip(1);
-    let mut line: String = characters.by_ref().take(width).collect();
-    if characters.next().is_some() {
-        line.pop();
-        line.push('…');
+    OneLine(text, width).to_string()
+}
+
+/// What [`one_line`] gives, written without a copy where the text needs no change.
+pub(crate) struct OneLine<'a>(pub(crate) &'a str, pub(crate) usize);
+
+impl fmt::Display for OneLine<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self(text, width) = *self;
+        if text.len() <= width && is_single_spaced_ascii(text.as_bytes()) {
+            return f.write_str(text);
+        }
+        let mut characters =
+            text.split_whitespace().flat_map(|word| " ".chars().chain(word.chars())).skip(1);
+        let mut line: String = characters.by_ref().take(width).collect();
+        if characters.next().is_some() {
+            line.pop();
+            line.push('…');
+        }
+        f.write_str(&printable(&line))
     }
-    printable(&line).into_owned()
+}
+
+fn is_single_spaced_ascii(text: &[u8]) -> bool {
+    // Without an early exit, these loops run on many bytes at once.
+    let is_visible = text.iter().fold(true, |all, byte| all & matches!(byte, b' '..=b'~'));
+    let pairs = text.iter().zip(text.get(1..).unwrap_or_default());
+    let has_gap = pairs.fold(false, |any, (a, b)| any | ((*a == b' ') & (*b == b' ')));
+    is_visible && !has_gap && text.trim_ascii().len() == text.len()
+}
+
+/// JSON with the same meaning that is safe on a terminal, whose controls it may hold unescaped.
+pub fn printable_json(json: &str) -> Cow<'_, str> {
+    if (json.is_ascii() && !json.contains(['\r', '\x7f'])) || !json.chars().any(is_unprintable) {
+        return Cow::Borrowed(json);
+    }
+    let escape = |character| match character {
+        '\r' => " ".to_owned(),
+        _ if is_unprintable(character) => format!("\\u{:04x}", u32::from(character)),
+        _ => character.to_string(),
+    };
+    json.chars().map(escape).collect()
 }
 
 /// Bidirectional overrides count too: they make a line read as something that it is not.

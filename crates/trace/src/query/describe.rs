@@ -9,7 +9,7 @@ use crate::{
         AgentName, Block, CheckRun, Choice, Event, Message, MessageKind, Outcome, ReportStatus,
         ReviewResult, System, TaskState, ToolUse, Verdict, WakeEnd, WakeResult,
     },
-    one_line,
+    text::OneLine,
 };
 
 /// Tools whose accepted calls are told by an event of their own.
@@ -96,16 +96,21 @@ impl<'a> Entry<'a> {
 
 impl fmt::Display for Entry<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut head = self.who.to_string();
+        OneLine(self.who.as_str(), 80).fmt(f)?;
         for (at, name) in self.to.iter().enumerate() {
-            head.extend([if at == 0 { " → " } else { ", " }, name.as_str()]);
+            f.write_str(if at == 0 { " → " } else { ", " })?;
+            OneLine(name.as_str(), 80).fmt(f)?;
         }
-        let what = format!("{} {}", self.kind, self.subject);
-        write!(f, "{}  {}", one_line(&head, 160), one_line(&what, 80))?;
-        match one_line(&self.text, f.precision().unwrap_or(160)) {
-            text if text.is_empty() => Ok(()),
-            text => write!(f, ": {text}"),
+        f.write_str("  ")?;
+        f.write_str(self.kind)?;
+        let width = f.precision().unwrap_or(160);
+        for (joint, text, width) in [(" ", &self.subject, 80), (": ", &self.text, width)] {
+            if width > 0 && !text.trim_start().is_empty() {
+                f.write_str(joint)?;
+                OneLine(text, width).fmt(f)?;
+            }
         }
+        Ok(())
     }
 }
 
@@ -135,7 +140,7 @@ fn of_block<'a>(who: &'a AgentName, block: &'a Block, is_reply: bool) -> Entry<'
 }
 
 /// The argument that says most about a call.
-fn gist(call: &ToolUse) -> Cow<'_, str> {
+pub(crate) fn gist(call: &ToolUse) -> Cow<'_, str> {
     const TELLING: &[&str] =
         &["command", "file_path", "question", "message", "summary", "pattern", "url", "query"];
     let Value::Object(input) = &call.input else { return call.input.to_string().into() };

@@ -1,8 +1,25 @@
-//! Questions to a trace: what it adds up to, and what each event says.
+//! Questions to a trace.
+//!
+//! - [`Overview`] adds a trace up, and [`Breakdown`] says which tools and files it went on.
+//! - [`Query`] lists [`Row`]s: one filter and one [`View`].
+//! - [`describe`] says in a line what an event is.
 
+mod breakdown;
+mod calls;
 mod describe;
+mod filter;
+mod listing;
 mod overview;
+mod row;
+mod search;
+mod totals;
+
+pub use breakdown::{Breakdown, PathTotals, ToolShare};
+pub use describe::{Entry, Tone, describe};
+pub use filter::{Pattern, PatternError, Query, Role, View};
+pub use listing::Output;
+pub use overview::Overview;
+pub use row::Row;
+pub use totals::{AgentTotals, ToolTotals, Troubles};
 
 pub(crate) use describe::entries;
-pub use describe::{Entry, Tone, describe};
-pub use overview::{AgentTotals, Overview, ToolTotals};

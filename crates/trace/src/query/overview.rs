@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
+use super::totals::{AgentTotals, Counts, ToolTotals, Troubles, at_least, sum, update};
 use crate::{
     event::{
         AgentName, Assistant, Block, Event, Outcome, SessionStart, Spend, Summary, System, WakeEnd,
         WakeResult,
     },
-    read::{Line, Origin, SOLE_AGENT, Skipped},
+    read::{Detail, Line, Origin, ReadError, Reader, SOLE_AGENT, Sink, Skipped},
 };
 
 /// A fold over a trace's lines, which can be asked at any point.
@@ -19,9 +20,8 @@ pub struct Overview {
     ending: Option<Ending>,
     agents: Vec<AgentTotals>,
     places: BTreeMap<AgentName, usize>,
-    tools: BTreeMap<String, u64>,
+    counts: BTreeMap<AgentName, Counts>,
     events: u64,
-    troubles: Troubles,
     span: Option<(Timestamp, Timestamp)>,
     skipped: Skipped,
     /// Whether anything shows that this is more than one agent at work alone.
@@ -35,41 +35,22 @@ enum Ending {
     Result(Outcome, String),
 }
 
-#[derive(Clone, Copy, Debug, Default, serde::Serialize)]
-pub(super) struct Troubles {
-    pub(super) tool_errors: u64,
-    pub(super) retries: u64,
-    pub(super) api_errors: u64,
-    pub(super) denials: u64,
-    pub(super) protocol_violations: u64,
-    pub(super) limits: u64,
-}
-
-/// One agent's share of a run.
-#[derive(Clone, Debug)]
-pub struct AgentTotals {
-    name: AgentName,
-    model: Option<String>,
-    tool_calls: u64,
-    /// What is known exactly.
-    settled: Spend,
-    /// Replies whose wake-up has no result, in a trace where only results have true figures.
-    unsettled: Spend,
-    /// The same for the wake-up under way.
-    open: Spend,
-}
-
-/// How often a tool was called.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
-#[non_exhaustive]
-pub struct ToolTotals {
-    /// The tool.
-    pub tool: String,
-    /// Its calls.
-    pub count: u64,
-}
-
 impl Overview {
+    /// Reads all that is left of a trace, on all cores.
+    pub fn read(reader: &mut Reader) -> Result<Self, ReadError> {
+        let mut overview = Self::default();
+        reader.feed(&Detail::Figures.into(), &mut overview)?;
+        overview.set_skipped(reader.skipped());
+        Ok(overview)
+    }
+
+    /// Keeps one agent's figures only. The outcome stays the run's.
+    pub fn narrow(&mut self, agent: &AgentName) {
+        self.agents.retain(|it| it.name == *agent);
+        self.places = self.agents.iter().map(|it| (it.name.clone(), 0)).collect();
+        self.counts.retain(|name, _| name == agent);
+    }
+
     /// Takes the next line into account.
     pub fn add(&mut self, line: &Line) {
         if !line.is_rebuilt() {
@@ -84,17 +65,22 @@ impl Overview {
             }
             Event::AgentStart(start) => _ = self.agent(&start.agent),
             Event::System(System::Init(_)) => self.agent(&line.source).abandon_wake_up(),
-            Event::System(System::ApiRetry(_)) => self.troubles.retries += 1,
+            Event::System(System::ApiRetry(_)) => self.count(&line.source, |it| &mut it.retries),
             Event::Assistant(reply) => self.add_reply(line, reply),
             Event::User(user) => {
                 let failed = |block: &&Block| matches!(block, Block::ToolResult(it) if it.is_error);
-                let failures = user.message.content.iter().filter(failed).count();
-                self.troubles.tool_errors += failures as u64;
+                for _ in user.message.content.iter().filter(failed) {
+                    self.count(&line.source, |it| &mut it.tool_errors);
+                }
             }
             Event::Result(result) => self.add_result(line, result),
-            Event::Denial(_) => self.troubles.denials += 1,
-            Event::ProtocolViolation(_) => self.troubles.protocol_violations += 1,
-            Event::Limit(_) => self.troubles.limits += 1,
+            Event::Denial(denial) => self.count(&denial.agent, |it| &mut it.denials),
+            Event::ProtocolViolation(violation) => {
+                self.count(&violation.agent, |it| &mut it.protocol_violations)
+            }
+            Event::Limit(limit) => {
+                self.count(limit.agent.as_ref().unwrap_or(&line.source), |it| &mut it.limits)
+            }
             Event::Summary(summary) if line.source.as_str() == AgentName::ORCHESTRATOR => {
                 self.ending = Some(Ending::Summary(summary.clone()));
             }
@@ -116,6 +102,7 @@ impl Overview {
             Origin::Convene | Origin::Rebuilt => true,
         };
         self.events += 1;
+        update(&mut self.counts, &line.source, |counts| counts.events += 1);
         if let Some(time) = line.time {
             self.span = Some((self.span.map_or(time, |(first, _)| first), time));
         }
@@ -132,10 +119,9 @@ impl Overview {
             let Block::ToolUse(call) = block else { continue };
             calls += 1;
             self.is_session |= matches!(&*call.name, "Ask" | "Answer" | "Announce" | "Conclude");
-            match self.tools.get_mut(&call.name) {
-                Some(count) => *count += 1,
-                None => _ = self.tools.insert(call.name.clone(), 1),
-            }
+            update(&mut self.counts, &line.source, |counts| {
+                update(&mut counts.tools, &call.name, |count| *count += 1);
+            });
         }
         let agent = self.agent(&line.source);
         agent.tool_calls += calls;
@@ -156,12 +142,16 @@ impl Overview {
             WakeEnd::Interrupted => Outcome::Cancelled,
             WakeEnd::Success | WakeEnd::ErrorDuringExecution => Outcome::Error,
         };
-        self.troubles.api_errors += u64::from(outcome == Outcome::Error);
+        if outcome == Outcome::Error {
+            self.count(&line.source, |it| &mut it.api_errors);
+        }
         // convene's replies carry their own true figures, and its limits are events.
         if line.origin == Origin::Convene {
             return;
         }
-        self.troubles.limits += u64::from(outcome == Outcome::Budget);
+        if outcome == Outcome::Budget {
+            self.count(&line.source, |it| &mut it.limits);
+        }
         if !self.is_session {
             self.ending = Some(Ending::Result(outcome, result.result.clone()));
         }
@@ -170,6 +160,10 @@ impl Overview {
         let turns = if replies > 0 { replies } else { result.num_turns };
         let (usage, cost_usd) = (result.usage, result.total_cost_usd);
         agent.settled = sum(&agent.settled, &Spend { turns, usage, cost_usd, ..Spend::default() });
+    }
+
+    fn count(&mut self, agent: &AgentName, kind: fn(&mut Troubles) -> &mut u64) {
+        update(&mut self.counts, agent, |counts| *kind(&mut counts.troubles) += 1);
     }
 
     fn agent(&mut self, name: &AgentName) -> &mut AgentTotals {
@@ -231,8 +225,20 @@ impl Overview {
 
     /// The tools that were called, the most used first.
     pub fn tools(&self) -> Vec<ToolTotals> {
-        let totals = |(tool, &count): (&String, &u64)| ToolTotals { tool: tool.clone(), count };
-        let mut tools: Vec<_> = self.tools.iter().map(totals).collect();
+        let mut callers = BTreeMap::<&str, BTreeMap<_, _>>::new();
+        for (agent, counts) in &self.counts {
+            for (tool, &count) in &counts.tools {
+                callers.entry(tool).or_default().insert(agent.clone(), count);
+            }
+        }
+        let mut tools: Vec<_> = callers
+            .into_iter()
+            .map(|(tool, agents)| ToolTotals {
+                tool: tool.into(),
+                count: agents.values().sum(),
+                agents,
+            })
+            .collect();
         tools.sort_by_key(|tool| std::cmp::Reverse(tool.count));
         tools
     }
@@ -252,7 +258,12 @@ impl Overview {
 
     /// How many lines of the file were events.
     pub fn events(&self) -> u64 {
-        self.events
+        self.counts.values().map(|counts| counts.events).sum()
+    }
+
+    /// What went wrong on the way.
+    pub fn troubles(&self) -> Troubles {
+        self.counts.values().map(|counts| counts.troubles).fold(Troubles::default(), Troubles::plus)
     }
 
     /// The first and the last time that a line gives.
@@ -266,61 +277,8 @@ impl Overview {
     }
 }
 
-impl AgentTotals {
-    fn new(name: AgentName) -> Self {
-        let (settled, unsettled, open) = Default::default();
-        Self { name, model: None, tool_calls: 0, settled, unsettled, open }
+impl Sink for Overview {
+    fn take(&mut self, line: &Line) {
+        self.add(line);
     }
-
-    fn abandon_wake_up(&mut self) {
-        self.unsettled = self.unsettled();
-        self.open = Spend::default();
-    }
-
-    fn unsettled(&self) -> Spend {
-        sum(&self.unsettled, &self.open)
-    }
-
-    /// Its name.
-    pub fn name(&self) -> &AgentName {
-        &self.name
-    }
-
-    /// Its model, if it has one.
-    pub fn model(&self) -> Option<&str> {
-        self.model.as_deref()
-    }
-
-    /// How many tool calls it made.
-    pub fn tool_calls(&self) -> u64 {
-        self.tool_calls
-    }
-
-    /// Its turns, tokens and cost.
-    pub fn spend(&self) -> Spend {
-        at_least(&self.settled, &self.unsettled())
-    }
-
-    /// Whether one of its wake-ups has no result, so that it spent more than is known.
-    pub fn is_lower_bound(&self) -> bool {
-        self.unsettled().turns > 0
-    }
-}
-
-fn sum(a: &Spend, b: &Spend) -> Spend {
-    let mut usage = a.usage;
-    usage += b.usage;
-    Spend {
-        turns: a.turns.saturating_add(b.turns),
-        usage,
-        cost_usd: a.cost_usd.zip(b.cost_usd).map(|(a, b)| a + b),
-        reused_turns: a.reused_turns.saturating_add(b.reused_turns),
-        saved_usd: [a.saved_usd, b.saved_usd].into_iter().flatten().reduce(|a, b| a + b),
-    }
-}
-
-/// Unsettled replies have tokens but no price. The cost so far is a bound, unless it is nothing.
-fn at_least(settled: &Spend, unsettled: &Spend) -> Spend {
-    let cost_usd = settled.cost_usd.filter(|_| settled.turns > 0 || unsettled.turns == 0);
-    Spend { cost_usd, ..sum(settled, unsettled) }
 }

@@ -6,7 +6,7 @@ use regex::{Captures, Regex};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Line, SOLE_AGENT, line::Origin, mend::mend};
+use super::{Detail, Line, SOLE_AGENT, line::Origin, mend::mend, skim::skim};
 use crate::event::{AgentName, Event, FORMAT, Seq};
 
 /// What a line turned out to be.
@@ -24,7 +24,12 @@ pub(super) enum Decoded {
     NewerFormat(u64),
 }
 
-/// Decodes a trimmed line.
+/// Decodes a trimmed line, as far as `detail` asks.
+pub(super) fn fast(bytes: &[u8], detail: Detail) -> Decoded {
+    skim(bytes, detail).unwrap_or_else(|| plain(bytes))
+}
+
+/// Decodes a trimmed line in full.
 pub(super) fn plain(bytes: &[u8]) -> Decoded {
     let text = String::from_utf8_lossy(bytes);
     let parsed =

@@ -18,8 +18,10 @@ pub(super) fn mend(event: &mut Object) {
             fill(event, json!({"session_id": "", "cue": "", "cwd": "", "model": "", "tools": []}));
         }
         ("system", "api_retry") => {
-            let delay = event.get("retry_delay_ms").and_then(Value::as_f64).unwrap_or_default();
-            event.insert("retry_delay_ms".into(), (delay as u64).into());
+            if let Some(delay) = event.get_mut("retry_delay_ms").filter(|delay| delay.is_f64()) {
+                *delay = delay.as_f64().map(|delay| delay as u64).into();
+            }
+            fill(event, json!({"retry_delay_ms": 0}));
             fill(event, json!({"session_id": "", "attempt": 0, "max_retries": 0, "error": ""}));
         }
         ("agent_start", _) => {

@@ -4,22 +4,31 @@
 //! is strict, for going on with a run.
 
 mod chunks;
+mod cursor;
 mod decode;
 mod error;
+mod feed;
 mod line;
 mod mend;
 mod reader;
 mod rebuild;
 mod recorded;
+mod sieve;
+mod skim;
+mod tail;
 
 pub use error::ReadError;
 pub use line::{Line, Skipped};
 pub use reader::Reader;
 pub use recorded::Recorded;
 
+pub(crate) use feed::{Needs, Sink};
+pub(crate) use line::Origin;
+pub(crate) use sieve::Sieve;
+pub(crate) use skim::Detail;
+
 /// What fit-eval puts before the names of the bus's tools.
 pub(crate) const BUS_PREFIX: &str = "mcp__orchestration__";
 
 /// The source of events that come without an envelope.
 pub(crate) const SOLE_AGENT: &str = "agent";
-pub(crate) use line::Origin;

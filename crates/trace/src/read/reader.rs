@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::{
-    Line, ReadError, Skipped,
+    Detail, Line, ReadError, Skipped,
     chunks::{self, Chunks},
     decode::{self, Decoded},
     rebuild::Rebuilder,
@@ -23,7 +23,8 @@ pub struct Reader {
     pub(super) chunks: Chunks,
     pub(super) tally: Tally,
     buffer: Vec<u8>,
-    ready: VecDeque<Result<Line, ReadError>>,
+    pub(super) is_file: bool,
+    pub(super) ready: VecDeque<Result<Line, ReadError>>,
     is_done: bool,
 }
 
@@ -33,7 +34,8 @@ impl Reader {
         if path == Path::new("-") {
             return Self::new("standard input", io::stdin());
         }
-        Self::new(path, File::open(path).map_err(|error| ReadError::Io(path.into(), error))?)
+        let file = File::open(path).map_err(|error| ReadError::Io(path.into(), error))?;
+        Ok(Self { is_file: path.is_file(), ..Self::new(path, file)? })
     }
 
     /// Reads `bytes`, which errors call `name`.
@@ -43,20 +45,31 @@ impl Reader {
     ) -> Result<Self, ReadError> {
         let tally = Tally { name: name.into(), ..Tally::default() };
         let chunks = Chunks::new(Box::new(bytes)).map_err(|error| tally.io(error))?;
-        Ok(Self { chunks, tally, buffer: Vec::new(), ready: VecDeque::new(), is_done: false })
+        Ok(Self {
+            chunks,
+            tally,
+            is_file: false,
+            buffer: Vec::new(),
+            ready: VecDeque::new(),
+            is_done: false,
+        })
     }
 
     /// Reads a file that is still being written. `None` then means that there is nothing more
     /// yet: the next call goes on from there, and a line is held back until it is whole.
     pub fn follow(path: &Path) -> Result<Self, ReadError> {
         let mut reader = Self::open(path)?;
-        reader.chunks.is_growing = path != Path::new("-") && path.is_file();
+        reader.chunks.is_growing = reader.is_file && reader.chunks.is_plain;
         Ok(reader)
     }
 
     /// Takes the file's present end for its last, so that what was held back is read too.
     pub fn stop_following(&mut self) {
         self.chunks.is_growing = false;
+    }
+
+    pub(crate) fn is_following(&self) -> bool {
+        self.chunks.is_growing
     }
 
     /// What errors call the trace.
@@ -71,26 +84,32 @@ impl Reader {
 
     /// Reads one more chunk, and returns whether there was one.
     fn advance(&mut self) -> Result<bool, ReadError> {
-        let emit = &mut |line| self.ready.push_back(Ok(line));
         let chunk = self.chunks.next(&mut self.buffer).map_err(|error| self.tally.io(error))?;
+        if chunk.is_empty() {
+            let mut implied = Vec::new();
+            self.reach_end(|line| implied.push(Ok(line)))?;
+            self.ready.extend(implied);
+            return Ok(false);
+        }
         for line in chunks::lines(chunk) {
-            self.tally.take(decode::plain(chunks::trim(line)), emit)?;
+            let mut decoded = decode::fast(chunks::trim(line), Detail::Full);
+            self.tally.take(&mut decoded, &mut |line| self.ready.push_back(Ok(line)))?;
+            if let Decoded::Event { line, .. } = decoded {
+                self.ready.push_back(Ok(line));
+            }
         }
-        if !chunk.is_empty() {
-            return Ok(true);
-        }
-        if !self.chunks.is_growing {
-            self.is_done = true;
-            self.tally.finish(emit)?;
-        } else if self.was_cut() {
-            return Err(ReadError::Replaced(self.tally.name.clone()));
-        }
-        Ok(false)
+        Ok(true)
     }
 
-    fn was_cut(&self) -> bool {
-        let length = fs::metadata(self.name()).map_or(0, |file| file.len());
-        self.chunks.is_plain && length < self.chunks.bytes_read
+    pub(super) fn reach_end(&mut self, mut emit: impl FnMut(Line)) -> Result<(), ReadError> {
+        if !self.chunks.is_growing {
+            self.is_done = true;
+            return self.tally.finish(&mut emit);
+        }
+        match fs::metadata(self.name()) {
+            Ok(file) if file.len() >= self.chunks.bytes_read => Ok(()),
+            _ => Err(ReadError::Replaced(self.tally.name.clone())),
+        }
     }
 }
 
@@ -117,24 +136,27 @@ impl Iterator for Reader {
 pub(super) struct Tally {
     pub(super) name: PathBuf,
     pub(super) skipped: Skipped,
-    lines: u64,
-    blank_lines: u64,
+    pub(super) lines: u64,
+    pub(super) blank_lines: u64,
+    pub(super) has_events: bool,
     rebuilder: Rebuilder,
 }
 
 impl Tally {
+    /// Counts and numbers a line, and passes on the lines that it implies.
     pub(super) fn take(
         &mut self,
-        decoded: Decoded,
+        decoded: &mut Decoded,
         emit: &mut impl FnMut(Line),
     ) -> Result<(), ReadError> {
         let place = self.lines - self.blank_lines;
         self.lines += 1;
         match decoded {
-            Decoded::Event { mut line, has_seq } => {
-                if !has_seq {
+            Decoded::Event { line, has_seq } => {
+                if !*has_seq {
                     line.seq = Seq(place);
                 }
+                self.has_events = true;
                 self.skipped.ends_torn = false;
                 self.rebuilder.push(line, emit);
             }
@@ -145,18 +167,22 @@ impl Tally {
             }
             Decoded::NoEvent => self.skipped.add(self.lines),
             Decoded::NewerFormat(format) => {
-                return Err(ReadError::NewerFormat(self.name.clone(), format));
+                return Err(ReadError::NewerFormat(self.name.clone(), *format));
             }
         }
         Ok(())
     }
 
-    pub(super) fn finish(&mut self, emit: &mut impl FnMut(Line)) -> Result<(), ReadError> {
+    pub(super) fn pass_over(&mut self) {
+        self.lines += 1;
+    }
+
+    fn finish(&mut self, emit: &mut impl FnMut(Line)) -> Result<(), ReadError> {
         self.rebuilder.finish(emit);
         match self.lines - self.blank_lines {
+            _ if self.has_events => Ok(()),
             0 => Err(ReadError::Empty(self.name.clone())),
-            all if all == self.skipped.count() => Err(ReadError::NotATrace(self.name.clone())),
-            _ => Ok(()),
+            _ => Err(ReadError::NotATrace(self.name.clone())),
         }
     }
 

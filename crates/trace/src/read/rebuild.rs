@@ -33,10 +33,10 @@ struct BusCall {
 }
 
 impl Rebuilder {
-    /// Passes `line` on, after the lines that it implies.
-    pub(super) fn push(&mut self, mut line: Line, emit: &mut impl FnMut(Line)) {
+    /// Puts `line` in convene's terms, and passes on the lines that it implies.
+    pub(super) fn push(&mut self, line: &mut Line, emit: &mut impl FnMut(Line)) {
         if line.origin == Origin::Convene {
-            return emit(line);
+            return;
         }
         let agent = match &line.event {
             Event::AgentStart(start) => &start.agent,
@@ -78,7 +78,6 @@ impl Rebuilder {
             Event::Summary(_) => self.finish(emit),
             _ => {}
         }
-        emit(line);
     }
 
     /// Passes on the messages whose calls were never answered, and so never refused.

@@ -1,11 +1,21 @@
 //! Which traces a verb reads, and what is said about reading them.
 
-use std::path::{Path, PathBuf};
+use std::{
+    fmt::Display,
+    path::{Path, PathBuf},
+    str::FromStr,
+};
 
-use convene_trace::read::{ReadError, Skipped};
+use clap::error::ErrorKind;
+
+use convene_trace::{
+    event::AgentName,
+    printable,
+    read::{ReadError, Skipped},
+};
 
 use crate::{
-    cli::console,
+    cli::{console, exit::Exit},
     error::{Context, Error, Result},
 };
 
@@ -28,6 +38,49 @@ impl Files {
         }
         Ok(paths)
     }
+
+    /// Takes the last word of `FILE... OPERAND`. clap cannot, since `--file` may stand for `FILE`.
+    pub(super) fn take_operand<T: FromStr<Err: Display>>(&mut self, name: &str) -> T {
+        let word = self.files.pop().filter(|_| self.files.len() + self.flagged.len() > 0);
+        let (kind, problem) = match word.map(|word| word.to_string_lossy().parse()) {
+            Some(Ok(operand)) => return operand,
+            Some(Err(error)) => (ErrorKind::InvalidValue, format!("invalid <{name}>: {error}")),
+            None => (ErrorKind::MissingRequiredArgument, format!("give <FILE> and then <{name}>")),
+        };
+        let advice = "For more information, try '--help'.";
+        clap::Error::raw(kind, format!("{}\n\n{advice}\n", printable(&problem))).exit()
+    }
+
+    /// Takes the last word if it follows a file, and is a number and no file itself.
+    pub(super) fn take_count(&mut self) -> Option<usize> {
+        let follows_file = self.files.len() + self.flagged.len() > 1;
+        let last = self.files.last().filter(|last| follows_file && !last.exists())?;
+        last.to_str()?.parse().ok().inspect(|_| _ = self.files.pop())
+    }
+}
+
+#[derive(clap::Args)]
+pub(super) struct Narrow {
+    /// Only this agent
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+}
+
+impl Narrow {
+    pub(super) fn agent(&self) -> Option<AgentName> {
+        given(self.agent.clone()).map(AgentName::from)
+    }
+}
+
+/// An empty value, as CI templates produce, counts as not given.
+pub(super) fn given(value: Option<String>) -> Option<String> {
+    value.filter(|value| !value.is_empty())
+}
+
+/// Reads every trace, even after one that cannot be read.
+pub(super) fn each(paths: &[PathBuf], mut read: impl FnMut(&Path) -> Result<()>) -> Exit {
+    let failures = paths.iter().filter_map(|path| read(path).err()).inspect(console::error).count();
+    if failures == 0 { Exit::Success } else { Exit::Failure }
 }
 
 /// The files that `given` stands for: itself, unless it is a glob and no file has that name.

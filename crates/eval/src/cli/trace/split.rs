@@ -1,0 +1,121 @@
+//! `trace split`: a file for each source.
+
+use std::{
+    collections::{BTreeMap, btree_map::Entry},
+    fs,
+    io::{BufWriter, Write},
+    path::{Path, PathBuf},
+};
+
+use convene_trace::{event::AgentName, printable, read::Reader};
+use serde_json::json;
+use sha2::{Digest, Sha256};
+use tempfile::NamedTempFile;
+
+use super::{
+    Files, Format,
+    input::{Narrow, given, warn_skipped},
+    printer::Printer,
+};
+use crate::{
+    cli::exit::Exit,
+    error::{Context, Error, Result},
+};
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  convene trace split trace.ndjson --output-dir lanes")]
+pub(super) struct Split {
+    #[command(flatten)]
+    files: Files,
+    #[command(flatten)]
+    narrow: Narrow,
+    /// The CASE in the names, which are trace--CASE--AGENT.ROLE.ndjson [default: default]
+    #[arg(long)]
+    case: Option<String>,
+    /// Where the files go [default: beside the trace]
+    #[arg(long, value_name = "DIR")]
+    output_dir: Option<String>,
+    /// fit-trace needs the run's mode; here each source's name tells its role
+    #[arg(long, hide = true)]
+    mode: Option<String>,
+    /// Text for people, or a JSON object a line
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+/// A file that takes its name only when it is whole, and never writes through a link.
+struct Lane {
+    file: BufWriter<NamedTempFile>,
+    events: u64,
+}
+
+pub(super) fn run(split: Split) -> Result<Exit> {
+    let [path] = &split.files.paths()?[..] else {
+        return Err(Error::new("split takes one trace").hint("give each its own --case"));
+    };
+    let beside = || path.parent().unwrap_or(Path::new("")).to_owned();
+    let directory = given(split.output_dir).map_or_else(beside, PathBuf::from);
+    let writing = format!("cannot write to {}", Path::new(".").join(&directory).display());
+    let agent = split.narrow.agent();
+
+    let mut reader = Reader::open(path)?;
+    let mut lanes = BTreeMap::new();
+    for line in &mut reader {
+        let line = line?;
+        if line.is_rebuilt() || agent.as_ref().is_some_and(|agent| *agent != line.source) {
+            continue;
+        }
+        let lane = match lanes.entry(line.source.clone()) {
+            Entry::Occupied(lane) => lane.into_mut(),
+            Entry::Vacant(place) => place.insert(Lane::open(&directory).context(&writing)?),
+        };
+        writeln!(lane.file, "{}", line.raw()).context(&writing)?;
+        lane.events += 1;
+    }
+    warn_skipped(reader.name(), reader.skipped());
+
+    let case = file_safe(given(split.case).as_deref().unwrap_or("default"));
+    let mut printer = Printer::new(split.format, false);
+    for (source, Lane { file, events }) in lanes {
+        let (name, role) = (file_safe(source.as_str()), role(&source));
+        let target = directory.join(format!("trace--{case}--{name}.{role}.ndjson"));
+        file.into_inner().context(&writing)?.persist(&target).context(&writing)?;
+        let target = target.to_string_lossy();
+        match split.format {
+            Format::Text => printer.text(&format!("{}\n", printable(&target))),
+            Format::Json => {
+                printer.json(json!({"agent": source, "path": target, "events": events}))
+            }
+        }
+    }
+    printer.finish().map(|()| Exit::Success)
+}
+
+impl Lane {
+    fn open(directory: &Path) -> std::io::Result<Self> {
+        let directory = Path::new(".").join(directory);
+        fs::create_dir_all(&directory)?;
+        let file =
+            tempfile::Builder::new().make_in(directory, |path| fs::File::create_new(path))?;
+        Ok(Self { file: BufWriter::new(file), events: 0 })
+    }
+}
+
+fn role(source: &AgentName) -> &str {
+    match source.as_str() {
+        role @ ("facilitator" | "supervisor" | "judge" | AgentName::ORCHESTRATOR) => role,
+        _ => "agent",
+    }
+}
+
+/// `name` as a part of a file's name. One that had to be changed gets a hash, to stay its own.
+fn file_safe(name: &str) -> String {
+    let keep = |it: char| if it.is_alphanumeric() || matches!(it, '-' | '.') { it } else { '_' };
+    let mut safe: String = name.chars().map(keep).collect();
+    safe.truncate(safe.floor_char_boundary(80));
+    if safe != name {
+        safe.push('-');
+        safe.extend(Sha256::digest(name).iter().take(4).map(|byte| format!("{byte:02x}")));
+    }
+    safe
+}

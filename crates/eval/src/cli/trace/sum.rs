@@ -1,0 +1,198 @@
+//! The verbs that add a trace up.
+
+use std::{collections::BTreeMap, path::Path};
+
+use convene_trace::{
+    event::AgentName,
+    query::{Breakdown, Overview},
+    read::Reader,
+};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{
+    Files, Format, compare, figures,
+    input::{Narrow, each, warn_skipped},
+    printer::Printer,
+    table::{Table, grouped},
+};
+use crate::{
+    cli::{console, exit::Exit},
+    error::{Error, Result},
+};
+
+#[derive(clap::Subcommand)]
+pub(super) enum Command {
+    /// Show how a run ended, who took part and what it cost
+    #[command(after_help = "Example:\n  convene trace overview trace.ndjson")]
+    Overview(Summed),
+    /// Show turns, tokens and cost, by agent or by tool
+    #[command(after_help = "Example:\n  convene trace stats trace.ndjson --by-tool")]
+    Stats {
+        #[command(flatten)]
+        summed: Summed,
+        /// Split each turn's tokens among the tools that it called
+        #[arg(long)]
+        by_tool: bool,
+        /// Show the totals only
+        #[arg(long)]
+        summary: bool,
+    },
+    /// Show what each agent cost
+    #[command(
+        after_help = "Example:\n  convene trace cost trace.ndjson --markdown >> \"$GITHUB_STEP_SUMMARY\""
+    )]
+    Cost {
+        #[command(flatten)]
+        summed: Summed,
+        /// Write a Markdown table
+        #[arg(long, conflicts_with = "format")]
+        markdown: bool,
+    },
+    /// Count the calls to each tool
+    #[command(after_help = "Example:\n  convene trace tools trace.ndjson")]
+    Tools(Summed),
+    /// Count the reads and writes of each file
+    #[command(after_help = "Example:\n  convene trace paths trace.ndjson --prefix src/")]
+    Paths {
+        #[command(flatten)]
+        summed: Summed,
+        /// Only the paths that start with this
+        #[arg(long, default_value = "", hide_default_value = true)]
+        prefix: String,
+    },
+    /// Count the events
+    #[command(after_help = "Example:\n  convene trace count trace.ndjson")]
+    Count(Summed),
+    /// Set two runs side by side
+    #[command(
+        override_usage = "convene trace compare [OPTIONS] <FILE> <FILE>",
+        after_help = "Example:\n  convene trace compare green.ndjson red.ndjson"
+    )]
+    Compare(Summed),
+}
+
+#[derive(clap::Args)]
+pub(super) struct Summed {
+    #[command(flatten)]
+    files: Files,
+    #[command(flatten)]
+    narrow: Narrow,
+    /// Text for people, or a JSON object a line
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+/// A result in both formats: its text, and its lines of JSON.
+pub(super) type Shown = (String, Vec<Value>);
+
+pub(super) fn run(command: Command) -> Result<Exit> {
+    match command {
+        Command::Overview(summed) => summed.print(Summed::overview, |run| {
+            (figures::overview_text(run), vec![figures::overview_json(run)])
+        }),
+        Command::Stats { summed, by_tool: true, .. } => summed.print(Summed::breakdown, by_tool),
+        Command::Stats { summed, summary, .. } => summed.print(Summed::overview, |run| {
+            (figures::spend_text(run, true, !summary), vec![figures::stats_json(run, !summary)])
+        }),
+        Command::Cost { summed, markdown } => summed.print(Summed::overview, |run| {
+            (figures::cost_text(run, markdown), vec![figures::cost_json(run)])
+        }),
+        Command::Tools(summed) => summed.print(Summed::overview, |run| {
+            listed(&run.tools(), &["tool", ">calls", "by"], |it| {
+                vec![it.tool.clone(), grouped(it.count), callers(&it.agents)]
+            })
+        }),
+        Command::Paths { summed, prefix } => summed.print(Summed::breakdown, |run| {
+            let mut paths = run.paths();
+            paths.retain(|it| it.path.starts_with(&prefix));
+            listed(&paths, &["path", ">calls", ">writes", "by"], |it| {
+                vec![it.path.clone(), grouped(it.count), grouped(it.writes), callers(&it.agents)]
+            })
+        }),
+        Command::Count(summed) => summed.print(Summed::overview, |run| {
+            let json = json!({"count": run.events(), "skipped_lines": run.skipped().count()});
+            (format!("{}\n", run.events()), vec![json])
+        }),
+        Command::Compare(summed) => {
+            let [a, b] = &summed.files.paths()?[..] else {
+                return Err(Error::new("compare takes two traces"));
+            };
+            let shown = compare::compare((a, &summed.breakdown(a)?), (b, &summed.breakdown(b)?));
+            let mut printer = Printer::new(summed.format, false);
+            show(&mut printer, shown);
+            printer.finish().map(|()| Exit::Success)
+        }
+    }
+}
+
+impl Summed {
+    fn print<T>(
+        &self,
+        read: fn(&Self, &Path) -> Result<T>,
+        present: impl Fn(&T) -> Shown,
+    ) -> Result<Exit> {
+        let paths = self.files.paths()?;
+        let mut printer = Printer::new(self.format, paths.len() > 1);
+        let exit = each(&paths, |path| {
+            let shown = present(&read(self, path)?);
+            printer.begin(path);
+            show(&mut printer, shown);
+            Ok(())
+        });
+        printer.finish().map(|()| exit)
+    }
+
+    fn overview(&self, path: &Path) -> Result<Overview> {
+        let mut reader = Reader::open(path)?;
+        let mut overview = Overview::read(&mut reader)?;
+        if let Some(agent) = self.narrow.agent() {
+            overview.narrow(&agent);
+        }
+        self.warn(&reader, &overview);
+        Ok(overview)
+    }
+
+    fn breakdown(&self, path: &Path) -> Result<Breakdown> {
+        let mut reader = Reader::open(path)?;
+        let breakdown = Breakdown::read(&mut reader, self.narrow.agent().as_ref())?;
+        self.warn(&reader, breakdown.overview());
+        Ok(breakdown)
+    }
+
+    fn warn(&self, reader: &Reader, overview: &Overview) {
+        warn_skipped(reader.name(), reader.skipped());
+        let is_nobody = overview.agents().is_empty() && overview.events() == 0;
+        if let Some(agent) = self.narrow.agent().filter(|_| is_nobody) {
+            console::warning(&format!("{} has no agent `{agent}`", reader.name().display()));
+        }
+    }
+}
+
+fn show(printer: &mut Printer, (text, lines): Shown) {
+    match printer.format {
+        Format::Text => printer.text(&text),
+        Format::Json => lines.into_iter().for_each(|line| printer.json(line)),
+    }
+}
+
+fn listed<T: Serialize>(items: &[T], headings: &[&str], cells: fn(&T) -> Vec<String>) -> Shown {
+    let mut table = Table::new(headings);
+    items.iter().for_each(|item| table.row(cells(item)));
+    (table.text(), items.iter().map(|item| json!(item)).collect())
+}
+
+fn by_tool(run: &Breakdown) -> Shown {
+    let headings = ["tool", ">calls", ">errors", ">result bytes", ">tokens", ">share"];
+    listed(&run.tools(), &headings, |it| {
+        let mut cells = vec![it.tool.clone().unwrap_or_else(|| "(none)".into())];
+        cells.extend([it.calls, it.errors, it.result_bytes, it.tokens].map(grouped));
+        cells.push(format!("{:.1}%", it.share * 100.0));
+        cells
+    })
+}
+
+fn callers(agents: &BTreeMap<AgentName, u64>) -> String {
+    let caller = |(name, &count): (&AgentName, &u64)| format!("{name} {}", grouped(count));
+    agents.iter().map(caller).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,174 @@
+//! Which rows a listing has.
+
+use std::{ops::Range, str::FromStr};
+
+use regex::{Regex, RegexBuilder};
+
+use super::{Entry, Tone};
+use crate::{
+    event::{AgentName, Block, Event, Outcome, System, WakeEnd},
+    read::{BUS_PREFIX, Detail, Line, Needs, Origin, Sieve},
+};
+
+/// A listing: a view, narrowed by every filter that is set.
+#[derive(Clone, Debug, derive_new::new)]
+#[non_exhaustive]
+pub struct Query {
+    /// What the rows are.
+    pub view: View,
+    /// Only what this agent did or was sent.
+    #[new(default)]
+    pub agent: Option<AgentName>,
+    /// Only calls to this tool, and their results.
+    #[new(default)]
+    pub tool: Option<String>,
+    /// Only what has this role.
+    #[new(default)]
+    pub role: Option<Role>,
+    /// Only what went wrong.
+    #[new(default)]
+    pub errors_only: bool,
+    /// Only rows whose text this matches.
+    #[new(default)]
+    pub matching: Option<Pattern>,
+    /// Only lines with these numbers.
+    #[new(default)]
+    pub seqs: Option<Range<u64>>,
+    /// Only so many rows, from the start.
+    #[new(default)]
+    pub first: Option<usize>,
+}
+
+/// What the rows of a listing are.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum View {
+    /// The entries that tell the story.
+    Timeline,
+    /// Every entry.
+    Entries,
+    /// What models wrote and thought.
+    Reasoning,
+    /// Tool calls, each with its result.
+    Calls,
+    /// Shell commands, of agents and of checks.
+    Commands,
+    /// Whole lines.
+    Lines,
+    /// So many whole lines from the end.
+    LastLines(usize),
+    /// The line on which each agent first woke.
+    Inits,
+    /// The entries that hold a pattern, with so many lines before and after each.
+    Search(Pattern, usize),
+}
+
+/// The part that an entry plays in a conversation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Role {
+    /// What the runtime did or noted.
+    System,
+    /// Text given to a model.
+    User,
+    /// What a model said, thought or called.
+    Assistant,
+    /// What a call came to.
+    ToolResult,
+}
+
+/// A regular expression, which ignores case unless it says `(?-i)`.
+#[derive(Clone, Debug)]
+pub struct Pattern(pub(super) Regex);
+
+/// Why a text is no regular expression.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct PatternError(regex::Error);
+
+impl FromStr for Pattern {
+    type Err = PatternError;
+
+    fn from_str(pattern: &str) -> Result<Self, PatternError> {
+        let regex = RegexBuilder::new(pattern).case_insensitive(true).multi_line(true).build();
+        regex.map(Self).map_err(PatternError)
+    }
+}
+
+impl Query {
+    pub(super) fn needs(&self) -> Needs {
+        let detail = match self.view {
+            View::Lines | View::LastLines(_) | View::Inits | View::Search(..) => Detail::Full,
+            _ => Detail::Words,
+        };
+        let sieve = match &self.view {
+            View::Search(pattern, 0) => Sieve::for_pattern(pattern.0.as_str()),
+            View::Calls => self.tool_name().and_then(Sieve::for_tool),
+            _ => None,
+        };
+        let is_brief = matches!(self.view, View::Lines) && self.first.is_some();
+        Needs { detail, sieve, is_brief }
+    }
+
+    fn tool_name(&self) -> Option<&str> {
+        self.tool.as_deref().map(|name| name.strip_prefix(BUS_PREFIX).unwrap_or(name))
+    }
+
+    pub(super) fn is_about(&self, entry: &Entry<'_>) -> bool {
+        self.agent.as_ref().is_none_or(|agent| entry.who == agent || entry.to.contains(agent))
+    }
+
+    /// Whether `entry`, which is a part of `line` and concerns `tool`, passes every filter.
+    pub(super) fn admits(&self, line: &Line, entry: &Entry<'_>, tool: Option<&str>) -> bool {
+        let is_in_view = match self.view {
+            View::Timeline => entry.tone != Tone::Quiet,
+            View::Reasoning => {
+                matches!(entry.kind, "text" | "thinking") && !entry.text.trim_start().is_empty()
+            }
+            View::Calls => entry.kind == "call",
+            View::Commands => {
+                entry.kind == "check" || (entry.kind == "call" && tool == Some("Bash"))
+            }
+            _ => true,
+        };
+        is_in_view
+            && self.is_about(entry)
+            && self.tool_name().is_none_or(|name| tool == Some(name))
+            && self.role.is_none_or(|role| role == role_of(line, entry))
+            && (!self.errors_only || self.is_trouble(line, entry))
+            && self.matching.as_ref().is_none_or(|pattern| pattern.0.is_match(&entry.text))
+    }
+
+    /// A no-go or a failed review is an answer, and no error.
+    fn is_trouble(&self, line: &Line, entry: &Entry<'_>) -> bool {
+        match &line.event {
+            // Beside its denial, a denied call's result would tell of it twice.
+            Event::User(_) => {
+                entry.tone == Tone::Bad || (entry.kind == "error" && self.role.is_some())
+            }
+            // convene's own limits are events.
+            Event::Result(result) if result.subtype == WakeEnd::ErrorMaxTurns => {
+                line.origin != Origin::Convene
+            }
+            Event::Result(_) => entry.tone == Tone::Bad,
+            Event::Message(message) => {
+                message.check.as_ref().is_some_and(|it| it.exit_code.is_none())
+            }
+            Event::Summary(summary) => summary.outcome == Outcome::Error,
+            Event::System(System::ApiRetry(_))
+            | Event::Denial(_)
+            | Event::ProtocolViolation(_)
+            | Event::Limit(_) => true,
+            _ => false,
+        }
+    }
+}
+
+fn role_of(line: &Line, entry: &Entry<'_>) -> Role {
+    match (&line.event, entry.block) {
+        (_, Some(Block::ToolResult(_))) => Role::ToolResult,
+        (Event::Assistant(_), _) => Role::Assistant,
+        (Event::User(_), _) => Role::User,
+        _ => Role::System,
+    }
+}

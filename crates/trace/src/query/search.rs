@@ -1,0 +1,65 @@
+//! Finds a pattern in what an entry holds.
+
+use std::ops::Range;
+
+use serde_json::Value;
+
+use super::{Entry, Pattern};
+use crate::{
+    event::{Block, Event, System},
+    read::Line,
+};
+
+/// Characters shown before a match. The row's width decides how many follow.
+const LEAD_IN: usize = 40;
+const LEAD_OUT: usize = 100;
+
+/// A text that matched.
+pub(super) struct Hit {
+    pub(super) text: String,
+    found: Range<usize>,
+}
+
+impl Hit {
+    /// The match and what is around it.
+    pub(super) fn excerpt(&self) -> String {
+        let (before, after) = (&self.text[..self.found.start], &self.text[self.found.end..]);
+        let start = before.char_indices().nth_back(LEAD_IN).map_or(0, |(at, _)| at);
+        let end =
+            self.found.end + after.char_indices().nth(LEAD_OUT).map_or(after.len(), |it| it.0);
+        let mark = |is_cut| if is_cut { "…" } else { "" };
+        [mark(start > 0), &self.text[start..end], mark(end < self.text.len())].concat()
+    }
+}
+
+impl Pattern {
+    /// The first match in the texts of `entry`, which is a part of `line`.
+    pub(super) fn search(&self, line: &Line, entry: &Entry<'_>) -> Option<Hit> {
+        match (entry.block, &line.event) {
+            (Some(Block::ToolUse(call)), _) => {
+                self.in_value(&call.input).or_else(|| self.in_text(&call.name))
+            }
+            (Some(_), _) => self.in_text(&entry.text),
+            // These repeat the list of tools, or the last reply, at every wake-up.
+            (None, Event::System(System::Init(_)) | Event::AgentStart(_)) => None,
+            (None, Event::Result(_)) if entry.kind == "yield" => None,
+            (None, _) => {
+                let raw: Value = serde_json::from_str(line.raw()).ok()?;
+                self.in_value(raw.get("event").unwrap_or(&raw))
+            }
+        }
+    }
+
+    fn in_text(&self, text: &str) -> Option<Hit> {
+        self.0.find(text).map(|found| Hit { text: text.to_owned(), found: found.range() })
+    }
+
+    fn in_value(&self, value: &Value) -> Option<Hit> {
+        match value {
+            Value::String(text) => self.in_text(text),
+            Value::Array(items) => items.iter().find_map(|item| self.in_value(item)),
+            Value::Object(fields) => fields.values().find_map(|item| self.in_value(item)),
+            Value::Null | Value::Bool(_) | Value::Number(_) => None,
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! The parts of an overview.
+
+use std::collections::BTreeMap;
+
+use crate::event::{AgentName, Spend};
+
+/// How often each kind of thing went wrong.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Troubles {
+    /// Tool calls that failed.
+    pub tool_errors: u64,
+    /// Model calls that were made again.
+    pub retries: u64,
+    /// Wake-ups that ended in an error.
+    pub api_errors: u64,
+    /// Calls that were refused.
+    pub denials: u64,
+    /// Things owed and not done.
+    pub protocol_violations: u64,
+    /// Budgets that ran out.
+    pub limits: u64,
+}
+
+impl Troubles {
+    pub(super) fn plus(self, other: Self) -> Self {
+        Self {
+            tool_errors: self.tool_errors + other.tool_errors,
+            retries: self.retries + other.retries,
+            api_errors: self.api_errors + other.api_errors,
+            denials: self.denials + other.denials,
+            protocol_violations: self.protocol_violations + other.protocol_violations,
+            limits: self.limits + other.limits,
+        }
+    }
+}
+
+/// What is counted for each source, the orchestrator included.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Counts {
+    pub(super) events: u64,
+    pub(super) tools: BTreeMap<String, u64>,
+    pub(super) troubles: Troubles,
+}
+
+/// Changes the value under `key`, which is copied only the first time.
+pub(super) fn update<K, Q, V>(map: &mut BTreeMap<K, V>, key: &Q, change: impl FnOnce(&mut V))
+where
+    K: Ord + std::borrow::Borrow<Q>,
+    Q: Ord + ToOwned<Owned = K> + ?Sized,
+    V: Default,
+{
+    match map.get_mut(key) {
+        Some(value) => change(value),
+        None => change(map.entry(key.to_owned()).or_default()),
+    }
+}
+
+/// One agent's share of a run.
+#[derive(Clone, Debug)]
+pub struct AgentTotals {
+    pub(super) name: AgentName,
+    pub(super) model: Option<String>,
+    pub(super) tool_calls: u64,
+    /// What is known exactly.
+    pub(super) settled: Spend,
+    /// Replies whose wake-up has no result, in a trace where only results have true figures.
+    unsettled: Spend,
+    /// The same for the wake-up under way.
+    pub(super) open: Spend,
+}
+
+/// How often a tool was called.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct ToolTotals {
+    /// The tool.
+    pub tool: String,
+    /// Its calls.
+    pub count: u64,
+    /// Who made them.
+    pub agents: BTreeMap<AgentName, u64>,
+}
+
+impl AgentTotals {
+    pub(super) fn new(name: AgentName) -> Self {
+        let (settled, unsettled, open) = Default::default();
+        Self { name, model: None, tool_calls: 0, settled, unsettled, open }
+    }
+
+    pub(super) fn abandon_wake_up(&mut self) {
+        self.unsettled = self.unsettled();
+        self.open = Spend::default();
+    }
+
+    pub(super) fn unsettled(&self) -> Spend {
+        sum(&self.unsettled, &self.open)
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &AgentName {
+        &self.name
+    }
+
+    /// Its model, if it has one.
+    pub fn model(&self) -> Option<&str> {
+        self.model.as_deref()
+    }
+
+    /// How many tool calls it made.
+    pub fn tool_calls(&self) -> u64 {
+        self.tool_calls
+    }
+
+    /// Its turns, tokens and cost.
+    pub fn spend(&self) -> Spend {
+        at_least(&self.settled, &self.unsettled())
+    }
+
+    /// Whether one of its wake-ups has no result, so that it spent more than is known.
+    pub fn is_lower_bound(&self) -> bool {
+        self.unsettled().turns > 0
+    }
+}
+
+pub(super) fn sum(a: &Spend, b: &Spend) -> Spend {
+    let mut usage = a.usage;
+    usage += b.usage;
+    Spend {
+        turns: a.turns.saturating_add(b.turns),
+        usage,
+        cost_usd: a.cost_usd.zip(b.cost_usd).map(|(a, b)| a + b),
+        reused_turns: a.reused_turns.saturating_add(b.reused_turns),
+        saved_usd: [a.saved_usd, b.saved_usd].into_iter().flatten().reduce(|a, b| a + b),
+    }
+}
+
+/// Unsettled replies have tokens but no price. The cost so far is a bound, unless it is nothing.
+pub(super) fn at_least(settled: &Spend, unsettled: &Spend) -> Spend {
+    let cost_usd = settled.cost_usd.filter(|_| settled.turns > 0 || unsettled.turns == 0);
+    Spend { cost_usd, ..sum(settled, unsettled) }
+}

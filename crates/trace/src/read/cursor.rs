@@ -1,0 +1,239 @@
+//! Steps through compact JSON, checking what it passes and building only what is asked for.
+//!
+//! Every step gives `None` on anything unusual, valid or not, and leaves the verdict on that line
+//! to serde_json. That is what keeps this short, and about three times as fast.
+
+use std::borrow::Cow;
+
+use serde::de::DeserializeOwned;
+
+/// Well below serde_json's limit, so that what passes here passes there.
+const DEEPEST: u32 = 64;
+
+pub(super) struct Cursor<'a> {
+    json: &'a str,
+    at: usize,
+}
+
+/// A JSON string that has been checked, but not unescaped.
+#[derive(Clone, Copy)]
+pub(super) struct Quoted<'a> {
+    /// With its quotes.
+    json: &'a str,
+    has_escapes: bool,
+}
+
+impl<'a> Quoted<'a> {
+    pub(super) const EMPTY: Self = Self { json: "\"\"", has_escapes: false };
+
+    pub(super) fn text(self) -> Option<Cow<'a, str>> {
+        match self.has_escapes {
+            true => serde_json::from_str(self.json).ok().map(Cow::Owned),
+            false => self.json.get(1..self.json.len() - 1).map(Cow::Borrowed),
+        }
+    }
+}
+
+impl<'a> Cursor<'a> {
+    pub(super) fn new(json: &'a str) -> Self {
+        Self { json, at: 0 }
+    }
+
+    pub(super) fn is_at_end(&self) -> bool {
+        self.at == self.json.len()
+    }
+
+    #[inline]
+    fn rest(&self) -> &'a [u8] {
+        self.json.as_bytes().get(self.at..).unwrap_or_default()
+    }
+
+    #[inline]
+    pub(super) fn peek(&self) -> Option<u8> {
+        self.json.as_bytes().get(self.at).copied()
+    }
+
+    #[inline]
+    pub(super) fn sees(&self, expected: &str) -> bool {
+        self.rest().starts_with(expected.as_bytes())
+    }
+
+    #[inline]
+    pub(super) fn eat(&mut self, expected: &str) -> Option<()> {
+        self.sees(expected).then(|| self.at += expected.len())
+    }
+
+    /// Gives each key to `field`, which must step over its value.
+    #[inline]
+    pub(super) fn object(
+        &mut self,
+        mut field: impl FnMut(&mut Self, &'a [u8]) -> Option<()>,
+    ) -> Option<()> {
+        self.list("{", "}", |cursor| {
+            let key = cursor.word()?;
+            cursor.eat(":")?;
+            field(cursor, key)
+        })
+    }
+
+    #[inline]
+    pub(super) fn array(&mut self, item: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
+        self.list("[", "]", item)
+    }
+
+    #[inline]
+    fn list(
+        &mut self,
+        open: &str,
+        close: &str,
+        mut item: impl FnMut(&mut Self) -> Option<()>,
+    ) -> Option<()> {
+        self.eat(open)?;
+        if self.eat(close).is_some() {
+            return Some(());
+        }
+        loop {
+            item(self)?;
+            if self.eat(",").is_none() {
+                return self.eat(close);
+            }
+        }
+    }
+
+    /// A string without escapes.
+    #[inline]
+    pub(super) fn word(&mut self) -> Option<&'a [u8]> {
+        self.eat("\"")?;
+        let start = self.at;
+        self.pass_ordinary_text();
+        let word = self.json.as_bytes().get(start..self.at);
+        self.eat("\"").and(word)
+    }
+
+    #[inline]
+    pub(super) fn string(&mut self) -> Option<Quoted<'a>> {
+        let start = self.at;
+        let has_escapes = self.pass_string()?;
+        Some(Quoted { json: self.json.get(start..self.at)?, has_escapes })
+    }
+
+    /// Returns whether the string had escapes.
+    #[inline]
+    fn pass_string(&mut self) -> Option<bool> {
+        self.eat("\"")?;
+        let mut has_escapes = false;
+        loop {
+            self.pass_ordinary_text();
+            if self.eat("\"").is_some() {
+                return Some(has_escapes);
+            }
+            has_escapes = true;
+            self.at += match self.rest() {
+                [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => 2,
+                [b'\\', b'u', hex @ ..] if hex.get(..4)?.iter().all(u8::is_ascii_hexdigit) => 6,
+                _ => return None,
+            };
+        }
+    }
+
+    /// Goes to the next quote, backslash or control character, eight bytes at a time.
+    #[inline]
+    fn pass_ordinary_text(&mut self) {
+        const ONES: u64 = u64::MAX / 0xff;
+        let below = |word: u64, bound: u64| word.wrapping_sub(ONES * bound) & !word;
+        let bytes = self.json.as_bytes();
+        let mut at = self.at;
+        while let Some(&eight) = bytes.get(at..at + 8).and_then(<[u8]>::first_chunk) {
+            let word = u64::from_le_bytes(eight);
+            // With its second bit flipped, a quote is the byte right above the control characters.
+            let found = (below(word ^ (ONES * 0x02), 0x21) | below(word ^ (ONES * 0x5c), 1))
+                & (ONES * 0x80);
+            if found != 0 {
+                self.at = at + found.trailing_zeros() as usize / 8;
+                return;
+            }
+            at += 8;
+        }
+        while bytes.get(at).is_some_and(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)) {
+            at += 1;
+        }
+        self.at = at;
+    }
+
+    #[inline]
+    fn digits(&mut self) -> usize {
+        let count = self.rest().iter().take_while(|byte| byte.is_ascii_digit()).count();
+        self.at += count;
+        count
+    }
+
+    /// A number that is too short to overflow a float.
+    #[inline]
+    fn number(&mut self) -> Option<&'a str> {
+        let start = self.at;
+        self.eat("-");
+        let mut is_valid = self.eat("0").is_some() || (1..100).contains(&self.digits());
+        if self.eat(".").is_some() {
+            is_valid &= self.digits() > 0;
+        }
+        if self.eat("e").is_some() {
+            self.eat("-");
+            is_valid &= (1..=2).contains(&self.digits());
+        }
+        self.json.get(start..self.at).filter(|_| is_valid)
+    }
+
+    #[inline]
+    pub(super) fn parse_number<T: std::str::FromStr>(&mut self) -> Option<T> {
+        self.number()?.parse().ok()
+    }
+
+    pub(super) fn boolean(&mut self) -> Option<bool> {
+        self.eat("true").map(|()| true).or_else(|| self.eat("false").map(|()| false))
+    }
+
+    #[inline]
+    pub(super) fn nullable<T>(
+        &mut self,
+        value: impl FnOnce(&mut Self) -> Option<T>,
+    ) -> Option<Option<T>> {
+        if self.eat("null").is_some() { Some(None) } else { value(self).map(Some) }
+    }
+
+    /// Any value, by way of serde_json.
+    pub(super) fn parse<T: DeserializeOwned>(&mut self) -> Option<T> {
+        serde_json::from_str(self.value()?).ok()
+    }
+
+    /// Any value, as it is written.
+    pub(super) fn value(&mut self) -> Option<&'a str> {
+        let start = self.at;
+        self.skip()?;
+        self.json.get(start..self.at)
+    }
+
+    #[inline]
+    pub(super) fn skip(&mut self) -> Option<()> {
+        self.skip_at(0)
+    }
+
+    #[inline(always)]
+    fn skip_at(&mut self, depth: u32) -> Option<()> {
+        match self.peek()? {
+            b'"' => self.pass_string().map(drop),
+            b'{' | b'[' => self.skip_nested(depth),
+            b'n' => self.eat("null"),
+            b't' => self.eat("true"),
+            b'f' => self.eat("false"),
+            _ => self.number().map(drop),
+        }
+    }
+
+    fn skip_nested(&mut self, depth: u32) -> Option<()> {
+        match self.peek()? {
+            _ if depth == DEEPEST => None,
+            b'{' => self.object(|cursor, _| cursor.skip_at(depth + 1)),
+            _ => self.array(|cursor| cursor.skip_at(depth + 1)),
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! Reads a trace on all cores.
+//!
+//! Each worker takes the next chunk, decodes it alone, and then waits its turn to hand the lines
+//! on. So lines arrive in order, each is freed where it was made, and memory is a chunk a worker.
+
+use std::{
+    ops::ControlFlow,
+    sync::{Condvar, Mutex, MutexGuard, PoisonError},
+    thread,
+};
+
+use super::{
+    Detail, Line, ReadError, Reader, Sieve,
+    chunks::{self, Chunks},
+    decode::{self, Decoded},
+    reader::Tally,
+};
+
+/// Beyond this, workers only wait for the one that is reading.
+const MOST_WORKERS: usize = 16;
+
+/// What a scan needs of the lines.
+#[derive(Clone)]
+pub(crate) struct Needs {
+    pub(crate) detail: Detail,
+    pub(crate) sieve: Option<Sieve>,
+    /// Whether to read no further ahead than must be.
+    pub(crate) is_brief: bool,
+}
+
+impl From<Detail> for Needs {
+    fn from(detail: Detail) -> Self {
+        Self { detail, sieve: None, is_brief: false }
+    }
+}
+
+/// Takes a trace's lines, in order.
+pub(crate) trait Sink: Send {
+    fn take(&mut self, line: &Line);
+
+    /// Whether the next line is wanted even if the sieve would pass over it.
+    fn is_waiting(&self) -> bool {
+        false
+    }
+
+    /// Whether no more lines are wanted.
+    fn is_done(&self) -> bool {
+        false
+    }
+
+    /// Called when the lines at hand have all been taken.
+    fn pause(&mut self) {}
+}
+
+struct Scan<'a, S> {
+    /// With the number of the next chunk, and `None` once there is none.
+    source: Mutex<Option<(&'a mut Chunks, u64)>>,
+    turn: Mutex<Turn<'a, S>>,
+    turn_passed: Condvar,
+}
+
+struct Turn<'a, S> {
+    chunk: u64,
+    tally: &'a mut Tally,
+    sink: &'a mut S,
+    end: Option<Result<(), ReadError>>,
+}
+
+impl Reader {
+    /// Gives `sink` the lines that are left, or those that there are so far of a growing file.
+    pub(crate) fn feed(&mut self, needs: &Needs, sink: &mut impl Sink) -> Result<(), ReadError> {
+        while let Some(line) = self.ready.pop_front() {
+            sink.take(&line?);
+        }
+        let scan = Scan {
+            source: Mutex::new(Some((&mut self.chunks, 0))),
+            turn: Mutex::new(Turn { chunk: 0, tally: &mut self.tally, sink, end: None }),
+            turn_passed: Condvar::new(),
+        };
+        let cores = thread::available_parallelism().map_or(1, usize::from).min(MOST_WORKERS);
+        thread::scope(|scope| {
+            for _ in 1..if needs.is_brief { 1 } else { cores } {
+                // Without another thread, this one does all the work.
+                let _ = thread::Builder::new().spawn_scoped(scope, || scan.work(&needs.clone()));
+            }
+            scan.work(needs);
+        });
+        let end = lock(&scan.turn).end.take();
+        end.unwrap_or_else(|| self.reach_end(|line| sink.take(&line)))
+    }
+}
+
+impl<S: Sink> Scan<'_, S> {
+    fn work(&self, needs: &Needs) {
+        let mut buffer = Vec::new();
+        loop {
+            let mut source = lock(&self.source);
+            let Some((chunks, next)) = source.as_mut() else { return };
+            let (number, chunk) = (*next, chunks.next(&mut buffer));
+            *next += 1;
+            if !matches!(chunk, Ok([_, ..])) {
+                *source = None;
+            }
+            drop(source);
+
+            let mut lines = chunk.map(|chunk| decode_chunk(chunk, needs));
+            let waited = self.turn_passed.wait_while(lock(&self.turn), |turn| turn.chunk != number);
+            let mut turn = waited.unwrap_or_else(PoisonError::into_inner);
+            if turn.end.is_none() {
+                turn.end = match &mut lines {
+                    Ok(lines) => turn.hand_on(lines, needs.detail).break_value(),
+                    Err(_) => lines.err().map(|error| Err(turn.tally.io(error))),
+                };
+            }
+            turn.chunk += 1;
+            let is_over = turn.end.is_some();
+            drop(turn);
+            self.turn_passed.notify_all();
+            if is_over {
+                *lock(&self.source) = None;
+            }
+        }
+    }
+}
+
+/// Each line's bytes, and what it is unless the sieve passed over it.
+type Lines<'a> = Vec<(&'a [u8], Option<Decoded>)>;
+
+fn decode_chunk<'a>(chunk: &'a [u8], needs: &Needs) -> Lines<'a> {
+    let is_wanted = |line| !needs.sieve.as_ref().is_some_and(|sieve| sieve.passes_over(line));
+    let lines = chunks::lines(chunk).map(chunks::trim);
+    lines.map(|line| (line, is_wanted(line).then(|| decode::fast(line, needs.detail)))).collect()
+}
+
+impl<S: Sink> Turn<'_, S> {
+    fn hand_on(
+        &mut self,
+        lines: &mut Lines<'_>,
+        detail: Detail,
+    ) -> ControlFlow<Result<(), ReadError>> {
+        for (bytes, decoded) in lines {
+            // Until one line has been an event, the file may be no trace at all.
+            if decoded.is_none() && (self.sink.is_waiting() || !self.tally.has_events) {
+                *decoded = Some(decode::fast(bytes, detail));
+            }
+            let Some(decoded) = decoded else {
+                self.tally.pass_over();
+                continue;
+            };
+            if let Err(error) = self.tally.take(decoded, &mut |line| self.sink.take(&line)) {
+                return ControlFlow::Break(Err(error));
+            }
+            if let Decoded::Event { line, .. } = decoded {
+                self.sink.take(line);
+                if self.sink.is_done() {
+                    return ControlFlow::Break(Ok(()));
+                }
+            }
+        }
+        self.sink.pause();
+        ControlFlow::Continue(())
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,75 @@
+//! Tells from a line's bytes that it cannot hold what a query looks for.
+
+use memchr::memmem::Finder;
+use regex::bytes::{Regex, RegexBuilder};
+use regex_syntax::hir::{Hir, HirKind, literal::Extractor};
+
+use super::BUS_PREFIX;
+
+/// Lets through every line that may match, and a few more.
+#[derive(Clone)]
+pub(crate) struct Sieve {
+    needles: Regex,
+    /// Any character may hide behind one.
+    unicode_escape: Finder<'static>,
+}
+
+impl Sieve {
+    /// For lines with a text that `pattern` matches in any case, if each match must hold one of a
+    /// few literals.
+    pub(crate) fn for_pattern(pattern: &str) -> Option<Self> {
+        let hir = regex_syntax::parse(pattern).ok()?;
+        let parts = match hir.kind() {
+            HirKind::Concat(parts) => parts.as_slice(),
+            _ => std::slice::from_ref(&hir),
+        };
+        let shortest = |needles: &Vec<String>| needles.iter().map(String::len).min();
+        let needles = (0..parts.len().min(16))
+            .filter_map(|from| openings(&Hir::concat(parts[from..].to_vec())))
+            .max_by_key(shortest)?;
+        Self::new(&needles.join("|"), true)
+    }
+
+    /// For lines that call the tool `name`, and not those that merely offer it.
+    pub(crate) fn for_tool(name: &str) -> Option<Self> {
+        let is_verbatim = verbatim_part(name) == name;
+        let name = regex::escape(name);
+        Self::new(&format!(r#""name"(?-u:\s)*:(?-u:\s)*"({BUS_PREFIX})?{name}""#), false)
+            .filter(|_| is_verbatim)
+    }
+
+    fn new(needles: &str, ignore_case: bool) -> Option<Self> {
+        let needles = RegexBuilder::new(needles).case_insensitive(ignore_case).build().ok()?;
+        Some(Self { needles, unicode_escape: Finder::new(br"\u") })
+    }
+
+    /// Whether a trimmed line looks like a whole event, and one of no interest.
+    pub(super) fn passes_over(&self, line: &[u8]) -> bool {
+        let is_whole = match line.strip_prefix(b"{\"source\":") {
+            Some(rest) => rest.ends_with(b"}}") && !opens_session(rest),
+            None => line.starts_with(b"{\"type\":") && line.ends_with(b"}"),
+        };
+        is_whole && !self.needles.is_match(line) && self.unicode_escape.find(line).is_none()
+    }
+}
+
+/// The opening line says which format the others have.
+fn opens_session(after_source: &[u8]) -> bool {
+    after_source.starts_with(br#""orchestrator","seq":0,"ts""#)
+}
+
+/// Patterns of which one is in the JSON of every text that `hir` matches.
+fn openings(hir: &Hir) -> Option<Vec<String>> {
+    let literals = Extractor::new().extract(hir);
+    let needle = |literal: &regex_syntax::hir::literal::Literal| {
+        let text = String::from_utf8_lossy(literal.as_bytes());
+        Some(regex::escape(verbatim_part(&text))).filter(|needle| !needle.is_empty())
+    };
+    literals.literals()?.iter().map(needle).collect()
+}
+
+/// The longest part of `text` that JSON has no short escape for, and that reading cannot add.
+fn verbatim_part(text: &str) -> &str {
+    let differs = |it| matches!(it, '"' | '\\' | '/' | '\0'..' ' | char::REPLACEMENT_CHARACTER);
+    text.split(differs).max_by_key(|part| part.len()).unwrap_or_default()
+}

@@ -1,0 +1,291 @@
+//! The fast way from a line to its event, for lines as the three programs write them.
+//!
+//! It gives what [`decode::plain`](super::decode::plain) gives, less the detail that was not asked
+//! for, or else nothing.
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::{
+    Line, SOLE_AGENT,
+    cursor::{Cursor, Quoted},
+    decode::Decoded,
+    line::Origin,
+};
+use crate::event::{
+    Assistant, Block, Event, FORMAT, Init, Reply, Seq, StopReason, System, ToolResult, ToolUse,
+    Usage, User, UserMessage, WakeEnd, WakeResult,
+};
+
+/// How much of each event is needed. The rest may be left empty.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Detail {
+    /// Who called which tool and spent what, and how things ended.
+    Figures,
+    /// Also all that was said.
+    Words,
+    /// Also the tools on offer and the raw JSON.
+    Full,
+}
+
+pub(super) fn skim(bytes: &[u8], detail: Detail) -> Option<Decoded> {
+    let json = std::str::from_utf8(bytes).ok()?;
+    let mut skimmer = Skimmer { detail, time: None, has_session: false };
+    let cursor = &mut Cursor::new(json);
+    let (mut source, mut seq, mut ts, mut event) = (None, None, None, None);
+    let origin = if cursor.sees("{\"type\":") {
+        (source, event) = (Some(SOLE_AGENT.into()), Some(skimmer.event(cursor)?));
+        skimmer.has_session.then_some(Origin::Bare)?
+    } else {
+        cursor.object(|cursor, key| {
+            match key {
+                b"source" => source = Some(id(cursor.string()?)?),
+                b"seq" => seq = Some(cursor.parse_number()?),
+                b"ts" => ts = Some(time(cursor)?),
+                b"event" if event.is_none() => event = Some(skimmer.event(cursor)?),
+                _ => return None,
+            }
+            Some(())
+        })?;
+        if ts.is_some() { Origin::Convene } else { Origin::Enveloped }
+    };
+    let mut line = Line::new(source?, Seq(seq.unwrap_or(0)), origin, event?);
+    line.time = ts.or(skimmer.time);
+    if detail == Detail::Full
+        || matches!(line.event, Event::Unknown | Event::System(System::Unknown))
+    {
+        line.raw = json.to_owned();
+    }
+    cursor.is_at_end().then_some(Decoded::Event { line, has_seq: seq.is_some() })
+}
+
+struct Skimmer {
+    detail: Detail,
+    time: Option<Timestamp>,
+    has_session: bool,
+}
+
+impl Skimmer {
+    fn event(&mut self, cursor: &mut Cursor<'_>) -> Option<Event> {
+        if cursor.sees(r#"{"type":"assistant","#) {
+            self.assistant(cursor).map(Event::Assistant)
+        } else if cursor.sees(r#"{"type":"user","#) {
+            self.user(cursor).map(Event::User)
+        } else if cursor.sees(r#"{"type":"result","#) {
+            self.result(cursor).map(Event::Result)
+        } else if cursor.sees(r#"{"type":"system","subtype":"init","#) {
+            self.init(cursor).map(|init| Event::System(System::Init(init)))
+        } else {
+            other_event(cursor)
+        }
+    }
+
+    /// Steps through an agent's event, and returns its `session_id`.
+    #[inline]
+    fn fields<'a, T: for<'t> From<&'t str>>(
+        &mut self,
+        cursor: &mut Cursor<'a>,
+        mut field: impl FnMut(&mut Cursor<'a>, &'a [u8]) -> Option<()>,
+    ) -> Option<T> {
+        let (mut session, mut has_type) = (None, false);
+        cursor.object(|cursor, key| {
+            match key {
+                b"type" if !has_type => has_type = cursor.word().map(|_| true)?,
+                b"type" | b"event" => return None,
+                b"session_id" => session = Some(cursor.string()?),
+                b"timestamp" => self.time = Some(time(cursor)?),
+                _ => field(cursor, key)?,
+            }
+            Some(())
+        })?;
+        self.has_session = session.is_some();
+        id(session.unwrap_or(Quoted::EMPTY))
+    }
+
+    fn assistant(&mut self, cursor: &mut Cursor<'_>) -> Option<Assistant> {
+        let detail = self.detail;
+        let (mut message, mut cost_usd, mut duration_ms) = (None, None, 0);
+        let session = self.fields(cursor, |cursor, key| {
+            match key {
+                b"message" => message = Some(reply(cursor, detail)?),
+                b"cost_usd" => cost_usd = cursor.nullable(Cursor::parse_number)?,
+                b"duration_ms" => duration_ms = cursor.parse_number()?,
+                b"redacted" | b"reused" => return None,
+                _ => cursor.skip()?,
+            }
+            Some(())
+        })?;
+        Some(Assistant { cost_usd, duration_ms, ..Assistant::new(session, message?) })
+    }
+
+    fn user(&mut self, cursor: &mut Cursor<'_>) -> Option<User> {
+        let detail = self.detail;
+        let (mut content, mut notice) = (None, None);
+        let session = self.fields(cursor, |cursor, key| {
+            match key {
+                b"message" if content.is_none() => cursor.object(|cursor, key| match key {
+                    b"content" => blocks(cursor, detail).map(|blocks| content = Some(blocks)),
+                    _ => cursor.skip(),
+                })?,
+                b"message" => return None,
+                b"notice" => notice = cursor.parse()?,
+                _ => cursor.skip()?,
+            }
+            Some(())
+        })?;
+        Some(User { notice, ..User::new(session, UserMessage::new(content?)) })
+    }
+
+    fn result(&mut self, cursor: &mut Cursor<'_>) -> Option<WakeResult> {
+        let (mut end, mut is_error, mut said, mut cost) = (None, None, None, None);
+        let (mut turns, mut duration_ms, mut tokens) = (0, 0, Usage::default());
+        let session = self.fields(cursor, |cursor, key| {
+            match key {
+                b"subtype" if cursor.eat("\"success\"").is_some() => end = Some(WakeEnd::Success),
+                b"subtype" => end = Some(cursor.parse()?),
+                b"is_error" => is_error = Some(cursor.boolean()?),
+                b"result" => said = Some(cursor.string()?),
+                b"num_turns" => turns = cursor.parse_number()?,
+                b"duration_ms" => duration_ms = cursor.parse_number()?,
+                b"usage" => tokens = usage(cursor)?,
+                b"total_cost_usd" => cost = cursor.nullable(Cursor::parse_number)?,
+                b"permission_denials" => cursor.eat("[]")?,
+                _ => cursor.skip()?,
+            }
+            Some(())
+        })?;
+        let result = WakeResult::new(session, end?, is_error?, id(said?)?, turns, tokens, cost);
+        Some(WakeResult { duration_ms, ..result })
+    }
+
+    fn init(&mut self, cursor: &mut Cursor<'_>) -> Option<Init> {
+        let detail = self.detail;
+        let [mut cue, mut cwd, mut model] = [Quoted::EMPTY; 3];
+        let mut tools = Vec::new();
+        let session = self.fields(cursor, |cursor, key| {
+            match key {
+                b"subtype" => cursor.eat("\"init\"")?,
+                b"cue" => cue = cursor.string()?,
+                b"cwd" => cwd = cursor.string()?,
+                b"model" => model = cursor.string()?,
+                b"tools" if detail == Detail::Full => tools = cursor.parse()?,
+                b"tools" => cursor.array(|cursor| cursor.word().map(drop))?,
+                _ => cursor.skip()?,
+            }
+            Some(())
+        })?;
+        Some(Init::new(session, id(cue)?, words(cwd, detail)?.into(), words(model, detail)?, tools))
+    }
+}
+
+/// An event that needs no mending and no check.
+fn other_event(cursor: &mut Cursor<'_>) -> Option<Event> {
+    let json = cursor.value()?;
+    match serde_json::from_str(json).ok()? {
+        Event::SessionStart(start) if start.format > FORMAT => None,
+        Event::Assistant(_) | Event::User(_) | Event::Result(_) | Event::Summary(_) => None,
+        _ if !json.starts_with("{\"type\":\"") || json.contains("\"timestamp\"") => None,
+        event => Some(event),
+    }
+}
+
+fn reply(cursor: &mut Cursor<'_>, detail: Detail) -> Option<Reply> {
+    let [mut reply_id, mut model] = [Quoted::EMPTY; 2];
+    let (mut content, mut stop, mut tokens) = (Vec::new(), None, Usage::default());
+    cursor.object(|cursor, key| {
+        match key {
+            b"id" => reply_id = cursor.string()?,
+            b"model" => model = cursor.string()?,
+            b"content" => content = blocks(cursor, detail)?,
+            b"stop_reason" => stop = cursor.nullable(Cursor::parse)?,
+            b"usage" => tokens = usage(cursor)?,
+            _ => cursor.skip()?,
+        }
+        Some(())
+    })?;
+    let calls = content.iter().any(|block| matches!(block, Block::ToolUse(_)));
+    let stop = stop.unwrap_or(if calls { StopReason::ToolUse } else { StopReason::EndTurn });
+    Some(Reply::new(id(reply_id)?, id(model)?, content, stop, tokens))
+}
+
+fn usage(cursor: &mut Cursor<'_>) -> Option<Usage> {
+    let mut usage = Usage::default();
+    cursor.object(|cursor, key| {
+        let count = match key {
+            b"input_tokens" => &mut usage.input_tokens,
+            b"cache_creation_input_tokens" => &mut usage.cache_creation_input_tokens,
+            b"cache_read_input_tokens" => &mut usage.cache_read_input_tokens,
+            b"output_tokens" => &mut usage.output_tokens,
+            _ => return cursor.skip(),
+        };
+        cursor.nullable(Cursor::parse_number).map(|given| *count = given.unwrap_or(0))
+    })?;
+    Some(usage)
+}
+
+fn blocks(cursor: &mut Cursor<'_>, detail: Detail) -> Option<Vec<Block>> {
+    let mut blocks = Vec::with_capacity(1);
+    cursor.array(|cursor| block(cursor, detail).map(|block| blocks.push(block)))?;
+    Some(blocks)
+}
+
+fn block(cursor: &mut Cursor<'_>, detail: Detail) -> Option<Block> {
+    let [mut text, mut thinking, mut name] = [None; 3];
+    let [mut use_id, mut result_id, mut signature] = [Quoted::EMPTY; 3];
+    let (mut kind, mut input, mut content) = (None, Value::Null, String::new());
+    let (mut is_error, mut clipped, mut denied, mut looked_at) = (false, false, false, Vec::new());
+    cursor.object(|cursor, key| {
+        match key {
+            b"type" => kind = Some(cursor.word()?),
+            b"text" => text = Some(cursor.string()?),
+            b"thinking" => thinking = Some(cursor.string()?),
+            b"signature" => signature = cursor.string()?,
+            b"id" => use_id = cursor.string()?,
+            b"name" => name = Some(cursor.string()?),
+            b"input" if detail > Detail::Figures => input = cursor.parse()?,
+            b"tool_use_id" => result_id = cursor.string()?,
+            b"content" => content = result_text(cursor, detail)?,
+            b"is_error" => is_error = cursor.boolean()?,
+            b"clipped" => clipped = cursor.boolean()?,
+            b"denied" => denied = cursor.boolean()?,
+            b"looked_at" => looked_at = cursor.parse()?,
+            b"image" | b"malformed" | b"provider_data" => return None,
+            _ => cursor.skip()?,
+        }
+        Some(())
+    })?;
+    Some(match kind? {
+        b"text" => Block::Text { text: words(text?, detail)? },
+        b"thinking" => Block::Thinking {
+            thinking: words(thinking?, detail)?,
+            signature: words(signature, detail)?,
+        },
+        b"tool_use" => Block::ToolUse(ToolUse::new(id(use_id)?, id(name?)?, input)),
+        b"tool_result" => {
+            let result = ToolResult::new(id(result_id)?, content, is_error);
+            Block::ToolResult(ToolResult { clipped, denied, looked_at, ..result })
+        }
+        _ => return None,
+    })
+}
+
+fn result_text(cursor: &mut Cursor<'_>, detail: Detail) -> Option<String> {
+    let is_wrapped = cursor.eat(r#"[{"type":"text","text":"#).is_some();
+    let text = cursor.string()?;
+    if is_wrapped {
+        cursor.eat("}]")?;
+    }
+    words(text, detail)
+}
+
+fn words(text: Quoted<'_>, detail: Detail) -> Option<String> {
+    if detail == Detail::Figures { Some(String::new()) } else { Some(text.text()?.into_owned()) }
+}
+
+fn id<T: for<'t> From<&'t str>>(text: Quoted<'_>) -> Option<T> {
+    Some(T::from(&text.text()?))
+}
+
+fn time(cursor: &mut Cursor<'_>) -> Option<Timestamp> {
+    cursor.string()?.text()?.parse().ok()
+}

@@ -1,0 +1,48 @@
+//! Starts reading near the end of a file.
+
+use std::{
+    fs::File,
+    io::{self, BufRead, BufReader, Read, Seek, SeekFrom},
+};
+
+use super::{
+    ReadError, Reader,
+    chunks::{self, Chunks},
+};
+
+impl Reader {
+    /// A reader of the whole lines in the file's last `bytes`, if it can be read from there and is
+    /// longer than that. Unless `is_counted`, it numbers lines as if the file began there.
+    pub(crate) fn last_bytes(
+        &self,
+        bytes: u64,
+        is_counted: bool,
+    ) -> Result<Option<Self>, ReadError> {
+        if !(self.is_file && self.chunks.is_plain) {
+            return Ok(None);
+        }
+        let io = |error| self.tally.io(error);
+        let mut file = BufReader::new(File::open(self.name()).map_err(io)?);
+        let length = file.get_ref().metadata().map_err(io)?.len();
+        let Some(start) = length.checked_sub(bytes) else { return Ok(None) };
+        file.seek(SeekFrom::Start(start)).map_err(io)?;
+        let start = start + file.skip_until(b'\n').map_err(io)? as u64;
+        let mut reader = Self::new(self.name(), file)?;
+        if is_counted {
+            reader.count_lines_before(start).map_err(io)?;
+        }
+        Ok(Some(reader))
+    }
+
+    fn count_lines_before(&mut self, start: u64) -> io::Result<()> {
+        let mut chunks = Chunks::new(Box::new(File::open(self.name())?.take(start)))?;
+        let mut buffer = Vec::new();
+        while let chunk @ [_, ..] = chunks.next(&mut buffer)? {
+            for line in chunks::lines(chunk) {
+                self.tally.lines += 1;
+                self.tally.blank_lines += u64::from(chunks::trim(line).is_empty());
+            }
+        }
+        Ok(())
+    }
+}
