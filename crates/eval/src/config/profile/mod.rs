@@ -88,6 +88,10 @@ pub(super) struct Profile {
 
 impl Profile {
     pub(super) fn parse(text: &str, place: Place) -> Result<Self> {
+        // A check that lost its text must not come back as a model whose vote is not required.
+        if text.trim().is_empty() {
+            return Err(place.error("the profile is empty"));
+        }
         let document = text::split(text, &place.file)?;
         let front = match document.front {
             Some(front) => Front::read(front, &place.at(document.front_line), &starts_field)?,

@@ -38,6 +38,7 @@ fn a_file_with_no_front_matter_is_all_prompt() {
     let profile = parse("# Reviewer\n\nReview.\n").unwrap();
     assert_eq!((profile.name.as_str(), profile.prompt.as_str()), ("a", "# Reviewer\n\nReview."));
     assert_eq!(profile.tools, None);
+    assert_eq!(parse("\n").unwrap_err().message, "a.md:1: the profile is empty");
 }
 
 #[test]
