@@ -29,7 +29,11 @@ fn auto_is_the_previous_tag_or_else_the_whole_tree() {
     add(&project, "b");
     assert_eq!(reviewed(&project, "auto"), json!(["v2", ["b"]]));
     assert_eq!(reviewed(&project, "none"), json!([null, []]));
-    assert_eq!(reviewed(&Project::plain(), "auto"), json!([null, []]));
+    let unborn = Project::plain();
+    assert_eq!(reviewed(&unborn, "auto"), json!([null, []]));
+    unborn.git(&["init", "-q"]);
+    assert_eq!(reviewed(&unborn, "auto"), json!([null, []]));
+    assert_eq!(reviewed(&Project::new(), "auto"), json!([null, []]));
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::{
     collections::BTreeSet,
     path::{Path, PathBuf},
+    thread,
 };
 
 use convene_trace::event::{Base, Revision};
@@ -73,7 +74,7 @@ pub(super) fn unknown_revision(git: &Git, flag: &str, name: &str) -> Error {
         Ok(names) => names,
         Err(error) => return Error::new(format_args!("cannot use {flag} `{name}`: {error}")),
     };
-    if is_shallow(git) {
+    if is_shallow(git) == Ok(true) {
         return out_of_reach(flag, name);
     }
     Error::new(format_args!("{flag} `{name}` is no revision of this repository"))
@@ -85,8 +86,8 @@ fn out_of_reach(flag: &str, name: &str) -> Error {
     Error::new(format_args!("this shallow clone cannot reach {flag} `{name}`")).hint(FETCH_HISTORY)
 }
 
-fn is_shallow(git: &Git) -> bool {
-    git.run(["rev-parse", "--is-shallow-repository"]).is_ok_and(|answer| answer == "true")
+fn is_shallow(git: &Git) -> Result<bool> {
+    Ok(git.run(["rev-parse", "--is-shallow-repository"])? == "true")
 }
 
 /// Where `HEAD` left the first of `candidates` that it shares history with.
@@ -99,7 +100,7 @@ fn fork_point(git: &Git, name: &str, candidates: &[String]) -> Result<String> {
         }
         unrelated |= output.status.code() == Some(1);
     }
-    Err(if unrelated && !is_shallow(git) {
+    Err(if unrelated && !is_shallow(git)? {
         Error::new(format_args!("the base `{name}` shares no history with HEAD"))
     } else {
         unknown_revision(git, "the base", name)
@@ -130,29 +131,35 @@ fn github_base_commit(env: &Env) -> Option<String> {
 
 /// The nearest tag before `HEAD`. One on `HEAD` is the release under review, not its base.
 fn previous_tag(git: &Git) -> Result<Option<(String, String)>> {
-    let state = git.run(["rev-parse", "--is-shallow-repository", "--revs-only", "HEAD^@"])?;
-    let mut lines = state.lines();
-    let shallow = lines.next() == Some("true");
-    let describe = |parent| git.run(["describe", "--tags", "--abbrev=0", "--always", parent]);
-    let parent = lines.next();
-    match parent.map(describe).transpose()? {
-        Some(tag) if Some(tag.as_str()) != parent => {
+    // With no tag, `--always` prints the commit; so a failure is never taken for "no tag".
+    let is_commit =
+        |name: &str| name.len() >= 40 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+    match git.run(["describe", "--tags", "--abbrev=0", "--always", "HEAD^"]) {
+        Ok(tag) if !is_commit(&tag) => {
             let commit = git.run(["rev-parse", &format!("refs/tags/{tag}^{{commit}}")])?;
-            Ok(Some((tag, commit)))
+            return Ok(Some((tag, commit)));
         }
-        _ if shallow => {
-            Err(Error::new("this shallow clone cannot tell which tag came before HEAD")
-                .hint(FETCH_HISTORY)
-                .hint("or review the whole tree with --base none"))
+        Err(error) if !git.run(["rev-parse", "--revs-only", "HEAD^@"])?.is_empty() => {
+            return Err(error);
         }
-        _ => Ok(None),
+        _ => {}
     }
+    if is_shallow(git)? {
+        return Err(Error::new("this shallow clone cannot tell which tag came before HEAD")
+            .hint(FETCH_HISTORY)
+            .hint("or review the whole tree with --base none"));
+    }
+    Ok(None)
 }
 
 fn changed_since(git: &Git, commit: &str) -> Result<Vec<PathBuf>> {
-    let tracked = git.bytes(["diff", "--name-only", "--no-renames", "-z", commit, "--"], None)?;
-    let untracked = git
-        .bytes(["ls-files", "--others", "--exclude-standard", "--exclude=/.convene", "-z"], None)?;
+    let others = ["ls-files", "--others", "--exclude-standard", "--exclude=/.convene", "-z"];
+    let mut untracked = Ok(Vec::new());
+    let tracked = thread::scope(|scope| {
+        scope.spawn(|| untracked = git.bytes(others, None));
+        git.bytes(["diff", "--name-only", "--no-renames", "-z", commit, "--"], None)
+    })?;
+    let untracked = untracked?;
     // A trace is JSON, which has no way to hold a name that is not Unicode.
     let changed =
         paths(&tracked).chain(paths(&untracked)).map(|path| path.to_string_lossy().into());

@@ -1,6 +1,9 @@
 //! Session files: a task, and front matter that fills whatever the flags left open.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use convene_trace::event::Mode;
 
@@ -147,8 +150,8 @@ impl Session {
     }
 
     fn parse(text: String, place: Place) -> Result<Self> {
-        let keys = keys();
-        let known = |key: &str| keys.iter().any(|known| squash(known) == key);
+        let keys = squashed_keys();
+        let known = |key: &str| keys.contains(key);
         let document = split(&text, &place.file)?;
         let front = match document.front {
             Some(front) => Front::read(front, &place.at(document.front_line), &known)?,
@@ -253,7 +256,11 @@ pub(super) fn is_yaml(file: &Path) -> bool {
 }
 
 /// Every key that a session's front matter may have.
-pub(super) fn keys() -> Vec<String> {
+pub(super) fn squashed_keys() -> BTreeSet<String> {
+    keys().iter().map(|key| squash(key)).collect()
+}
+
+fn keys() -> Vec<String> {
     let mut settings = Settings::default();
     let fields = settings.slots().into_iter().map(|slot| slot.field);
     let flags =

@@ -58,7 +58,7 @@ pub(crate) fn kind(file: &Path, env: &Env) -> Result<Kind> {
     }
     let text = text::read(file, session::MAX_BYTES)?;
     let keys = keys(&text, file);
-    let session_keys: Vec<String> = session::keys().iter().map(|key| squash(key)).collect();
+    let session_keys = session::squashed_keys();
     let is_profiles = |key: &String| profile::is_key(key) && !session_keys.contains(key);
     let is_sessions = |key: &String| session_keys.contains(key) && !profile::is_key(key);
     let has_owners = text.lines().any(|line| line.contains(" @") || line.contains("(@"));
