@@ -46,7 +46,7 @@ awk -F '\t' '
   ($1, $2) in shaped { next }
   $3 ~ /^:/ {
     split(substr($3, 4), part, /[:@]/)
-    if (part[2] == part[1] || part[3] ~ /^(localhost|127\.0\.0\.1)$/) next
+    if (part[2] == part[1] || part[3] ~ /^(localhost|127\.0\.0\.1|example\.(com|net|org))$/) next
     if (tolower(part[2]) ~ /^(%|x+$|(my|your)?_?(password|passwd|secret)$)/) next
     print $1 "\t" $2 "\ta password in a URL"
     next

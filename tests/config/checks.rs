@@ -31,6 +31,7 @@ fn findings(output: Output) -> String {
 #[test]
 fn the_built_in_session_passes_until_a_credential_is_committed() {
     let project = Project::new();
+    project.write(".claude/agents/changelog.md", "A model that only shares a check's name.");
     convene(&project, "facilitate sessions/release-checks").exits(0);
     project.write("src/settings.py", format!("# Ours\nKEY = '{}'\n", aws_key()));
     project.commit("Add a key");

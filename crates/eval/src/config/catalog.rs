@@ -54,20 +54,24 @@ impl<'a> Catalog<'a> {
     pub(super) fn find(&self, name: &str, place: Option<&Place>) -> Result<Profile> {
         let blame = |error| place.iter().fold(error, |error, place| place.blame(error));
         let folder = place.map(|place| place.folder.as_path());
-        let path = is_path(name).then(|| self.paths.input(Path::new(name), folder));
+        let bare = name.strip_suffix(".md").unwrap_or(name);
+        let is_anchored = name.starts_with(['/', '.']);
+        let file = if is_anchored { name.to_owned() } else { format!("{bare}.md") };
+        let path = is_path(name).then(|| self.paths.input(Path::new(&file), folder));
         if let Some(path) = path.as_ref().filter(|path| self.paths.on_disk(path).is_file()) {
             return load(path, self.paths);
         }
-        let bare = name.strip_suffix(".md").unwrap_or(name);
-        for shelf in self.shelves.iter().filter(|_| !name.starts_with(['/', '.'])) {
+        for shelf in self.shelves.iter().filter(|_| !is_anchored) {
             if let Some(path) = shelf.find(bare, self.paths).map_err(blame)? {
                 return load(&path, self.paths);
             }
         }
-        if let Some(path) = path {
-            return Err(blame(self.paths.missing("profile", &path)));
-        }
-        built_in(name, self.paths).unwrap_or_else(|| Err(blame(self.unknown(name))))
+        built_in(bare, self.paths).unwrap_or_else(|| {
+            Err(blame(match path {
+                Some(path) => self.paths.missing("profile", &path),
+                None => self.unknown(name),
+            }))
+        })
     }
 
     fn unknown(&self, name: &str) -> Error {

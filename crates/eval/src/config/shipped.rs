@@ -35,8 +35,9 @@ pub(super) fn profiles() -> impl Iterator<Item = File> {
     })
 }
 
+/// The shipped profile of this name, which may start with its folder, as in `checks/changelog`.
 pub(super) fn profile(name: &str) -> Option<File> {
-    profiles().find(|file| file.name() == name)
+    profiles().find(|file| file.path.ends_with(format!("{name}.md")))
 }
 
 /// The shipped session that `path` names, with or without `sessions/` and `task.md`.
