@@ -160,3 +160,54 @@ pub(super) fn routes(entry: &Entry, paths: &Paths) -> Result<Vec<Route>> {
     };
     rules.into_iter().flatten().zip(1..).map(route).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use clap::{Args, FromArgMatches};
+    use serde_json::json;
+
+    use super::*;
+    use crate::config::{Env, prepare};
+
+    /// The work settings of a session with this front matter, in a repository.
+    fn work(mode: Mode, front: &str, flags: &[&str]) -> Result<serde_json::Value> {
+        let dir = tempfile::tempdir().unwrap();
+        std::fs::write(dir.path().join(".git"), "").unwrap();
+        std::fs::write(dir.path().join("task.md"), format!("---\n{front}\n---\nGo.")).unwrap();
+        let command = Settings::tailor(Settings::augment_args(clap::Command::new("mode")), mode);
+        let matches = command.try_get_matches_from(["mode", "."].iter().chain(flags)).unwrap();
+        let env = Env { cwd: dir.path().canonicalize().unwrap(), ..Env::default() };
+        let setup = prepare(mode, Settings::from_arg_matches(&matches).unwrap(), &env)?;
+        Ok(json!(setup.start.work))
+    }
+
+    #[test]
+    fn a_session_sets_gates_and_routes_over_the_defaults() {
+        let front = "agent-profiles: worker\napprove: [changes, plan]\nroutes:\n  \
+                     - {model: haiku, keywords: [typo], max-prompt-chars: 900}";
+        let route = json!({"name": "route 1", "model": "anthropic:claude-haiku-5-5",
+            "keywords": ["typo"], "max_prompt_chars": 900});
+        let expected = json!({"rounds": 3, "planning_messages": 20, "planning_timeout_ms": 300_000,
+            "jobs": 2, "approve": ["plan", "changes"], "on_blocked": "stop",
+            "workspace": "worktree", "routes": [route]});
+        assert_eq!(work(Collaborate, front, &["--jobs=2"]), Ok(expected));
+    }
+
+    #[test]
+    fn a_flag_chooses_the_workspace_over_the_session() {
+        assert_eq!(work(Loop, "workspace: out", &[]).unwrap()["workspace_dir"], "out");
+        assert_eq!(work(Loop, "workspace: out", &["--worktree"]).unwrap()["workspace"], "worktree");
+        assert_eq!(
+            work(Loop, "worktree: true", &["--workspace=o"]).unwrap()["workspace"],
+            "folder"
+        );
+        let both = work(Loop, "worktree: true\nworkspace: out", &[]).unwrap_err();
+        assert_eq!(both.message, "task.md:3: give `worktree` or `workspace`, not both");
+    }
+
+    #[test]
+    fn a_misspelt_condition_does_not_make_a_route_match_everything() {
+        let error = work(Collaborate, "routes: [{model: haiku, keyword: [a]}]", &[]).unwrap_err();
+        assert!(error.message.starts_with("task.md:2: invalid `routes`: unknown field `keyword`"));
+    }
+}
