@@ -77,6 +77,36 @@ fn readable_opens_a_folder_for_reading_only() {
 }
 
 #[test]
+fn path_rules_hold_for_every_file_tool() {
+    let project = Project::new();
+    project.write("config/.env", "MODE=live");
+    project.write("docs/a.md", "MODE is a setting");
+    symlink("../config/.env", project.path("docs/link")).unwrap();
+    let calls = [
+        read("config/.env"),
+        read("docs/link"),
+        json!({"Grep": {"pattern": "MODE"}}),
+        edit("README.md", "Demo", "x"),
+        edit("docs/../README.md", "Demo", "x"),
+        edit("docs/a.md", "a setting", "a switch"),
+    ];
+    assert_snapshot!(play(&project, "tools: Read, Grep, Edit(docs/**)\ndisallowedTools: Read(.env)", &calls), @r#"
+    > Read "config/.env" (is_error) (denied)
+    Read is not granted for config/.env. The profile's `tools` and `disallowedTools` decide that.
+    > Read "docs/link" (is_error) (denied)
+    Read is not granted for docs/link. The profile's `tools` and `disallowedTools` decide that.
+    > Grep "MODE"
+    docs/a.md
+    > Edit "README.md" "Demo" "x" (is_error) (denied)
+    Edit is not granted for README.md. The profile's `tools` and `disallowedTools` decide that.
+    > Edit "docs/../README.md" "Demo" "x" (is_error) (denied)
+    Edit is not granted for docs/../README.md. The profile's `tools` and `disallowedTools` decide that.
+    > Edit "docs/a.md" "a setting" "a switch"
+    Edited docs/a.md.
+    "#);
+}
+
+#[test]
 fn odd_files_and_arguments_get_an_answer() {
     let project = Project::new();
     project.write("empty", "");
