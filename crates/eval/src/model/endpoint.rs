@@ -11,7 +11,7 @@ use reqwest::{
 use super::limits::{self, Limits};
 use crate::{
     config::Env,
-    error::{Context, Error, Result},
+    error::{Error, Result},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -140,8 +140,9 @@ impl Endpoint {
         let mut headers = HeaderMap::new();
         headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
         let mut set = |name: &'static str, variable: &str, value: &str| {
-            let mut value = HeaderValue::from_str(value)
-                .context(format_args!("{variable} holds a line break or a control character"))?;
+            let mut value = HeaderValue::from_str(value).map_err(|_| {
+                Error::new(format!("{variable} holds a line break or a control character"))
+            })?;
             value.set_sensitive(true);
             headers.insert(name, value);
             Ok::<_, Error>(())

@@ -18,6 +18,8 @@ mod responses;
 mod script;
 mod stream;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use std::{
     collections::{HashMap, hash_map},

@@ -16,7 +16,7 @@ use super::{
     fault::{self, Cause, Fault},
     history,
     limits::{ERROR_BYTES, LONGEST_WAIT, Limits},
-    responses, stream,
+    responses,
 };
 use crate::{config::Env, error::Result};
 
@@ -106,18 +106,13 @@ impl Remote {
     }
 
     async fn read(&self, response: Response) -> Result<Draft, Fault> {
-        let stall = self.limits.stall();
         let kind = fault::text(response.headers(), "content-type").unwrap_or_default();
         let is_document = kind.contains("application/json") || kind.contains("text/html");
         if !response.status().is_success() || is_document {
             return Err(refusal(response, self.limits.silence).await);
         }
         let chunks = response.bytes_stream().map_err(|error| Fault::from(&error.without_url()));
-        match self.endpoint.api {
-            Api::Messages => stream::read::<anthropic::Events>(chunks, stall).await,
-            Api::Chat => stream::read::<chat::Events>(chunks, stall).await,
-            Api::Responses => stream::read::<responses::Events>(chunks, stall).await,
-        }
+        self.endpoint.api.read(chunks, self.limits.stall()).await
     }
 
     fn without_refused_images<'a>(&self, request: Request<'a>) -> Cow<'a, [Entry]> {

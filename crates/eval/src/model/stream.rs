@@ -7,9 +7,12 @@ use sse_stream::SseByteStream;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{
+    anthropic, chat,
     draft::{Draft, Part},
+    endpoint::Api,
     fault::{Cause, Fault},
     limits::{EVENT_BYTES, REPLY_BLOCKS, REPLY_BYTES, STREAM_BYTES},
+    responses,
 };
 
 /// A connection can be used again only once its response has been read to the end.
@@ -37,8 +40,22 @@ impl Step {
     }
 }
 
-/// `stall` is how long the reply may go without growing.
-pub(super) async fn read<D: Decoder>(
+impl Api {
+    /// `stall` is how long the reply may go without growing.
+    pub(super) async fn read(
+        self,
+        chunks: impl Stream<Item = Result<impl AsRef<[u8]>, Fault>>,
+        stall: Duration,
+    ) -> Result<Draft, Fault> {
+        match self {
+            Self::Messages => read::<anthropic::Events>(chunks, stall).await,
+            Self::Chat => read::<chat::Events>(chunks, stall).await,
+            Self::Responses => read::<responses::Events>(chunks, stall).await,
+        }
+    }
+}
+
+async fn read<D: Decoder>(
     chunks: impl Stream<Item = Result<impl AsRef<[u8]>, Fault>>,
     stall: Duration,
 ) -> Result<Draft, Fault> {

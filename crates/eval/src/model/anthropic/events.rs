@@ -116,7 +116,14 @@ impl Decoder for Events {
         if data == "[DONE]" {
             return Ok(Step::Done);
         }
-        match serde_json::from_str(data)? {
+        let event = serde_json::from_str(data).map_err(|unreadable| {
+            // llama.cpp sends its errors in OpenAI's shape, with no type.
+            match serde_json::from_str::<Value>(data) {
+                Ok(body) if body.get("error").is_some() => Fault::from_event(&body),
+                _ => Fault::from(unreadable),
+            }
+        });
+        match event? {
             Event::MessageStart { message } => {
                 // A gateway that tries again upstream starts over on the same stream.
                 *self = Self { id: message.id.unwrap_or_default(), ..Self::default() };
