@@ -1,1 +1,120 @@
-//! providers
+//! The HTTP providers, through the binary and against the strict server.
+
+mod faults;
+mod replies;
+mod strictness;
+
+use serde_json::{Value, json};
+
+use crate::support::{
+    project::{Output, Project},
+    server::{MODELS, Reply, Request, Server},
+    team::TRACE,
+};
+
+fn conclude() -> Reply {
+    Reply::call("Conclude", json!({"success": true, "summary": "Ship it"}))
+}
+
+/// A project whose providers all lead to a new server.
+fn served(respond: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> (Project, Server) {
+    let (mut project, server) = (Project::plain(), Server::start(respond));
+    server.serve(&mut project);
+    (project, server)
+}
+
+/// A session in which only the lead need speak.
+fn run(project: &Project, model: &str) -> Output {
+    project.session("reviewer", &["--model", model])
+}
+
+fn retries(project: &Project) -> Vec<Value> {
+    let mut notes = project.events(TRACE, "system");
+    notes.retain(|note| note["subtype"] == "api_retry");
+    notes
+}
+
+const REVIEWERS: [&str; 3] = ["security-engineer", "release-engineer", "technical-writer"];
+
+fn release_review(request: &Request) -> Reply {
+    assert!(request.results.iter().all(|result| !result.is_error), "{:?}", request.results);
+    let ask = |to| json!({"to": to, "question": "Ready?"});
+    let reply = match (request.offers("Conclude"), request.turn) {
+        (true, 0) => Reply::call("Announce", json!({"message": "Reviewing"})),
+        (true, turn @ 1..=3) => Reply::text("Next.").and_call("Ask", ask(REVIEWERS[turn - 1])),
+        (true, _) => conclude(),
+        (false, 0) => Reply::call("Read", json!({"file_path": "README.md"})),
+        (false, 1) => Reply::call("Grep", json!({"pattern": "Demo"})),
+        (false, _) => {
+            assert!(request.text.contains("# Demo"));
+            Reply::call("Answer", json!({"message": "Fine", "verdict": "go"}))
+        }
+    };
+    reply.thinking(if request.turn.is_multiple_of(2) { "Naïvely…" } else { "" }).usage(1_000, 10)
+}
+
+#[test]
+fn a_release_review_runs_through_every_provider() {
+    for model in MODELS {
+        let (mut project, server) = (Project::new(), Server::start(release_review));
+        server.serve(&mut project);
+        project.set_env("CONVENE_MODEL", model);
+        project.write("sessions/release-review/task.md", "Is this ready to release?\n");
+        let output = project.convene(&[
+            "facilitate",
+            "--task-file=sessions/release-review/task.md",
+            "--facilitator-profile=release-facilitator",
+            "--facilitator-cwd=.",
+            "--agent-profiles=security-engineer,release-engineer,technical-writer",
+            "--agent-cwd=.",
+            "--max-turns=20",
+            "--output=trace.ndjson",
+        ]);
+        output.exits(0);
+
+        let requests = server.requests();
+        assert_eq!(requests.len(), 14, "{model}");
+        assert!(requests.iter().all(|request| model.ends_with(&request.model)));
+        assert!(server.request_bytes() < 130_000, "{model}: {}", server.request_bytes());
+        let replies = project.events(TRACE, "assistant");
+        let cost = match model.split(':').next() {
+            Some("anthropic") => json!(0.0021),
+            Some("ollama") => json!(0.0),
+            _ => Value::Null,
+        };
+        for reply in replies {
+            assert_eq!(
+                (&reply["message"]["usage"]["input_tokens"], &reply["cost_usd"]),
+                (&json!(1_000), &cost)
+            );
+        }
+    }
+}
+
+#[test]
+fn a_key_goes_only_to_its_own_provider() {
+    let (project, server) = served(|_| conclude());
+    run(&project, "ollama:local").exits(0);
+    let headers = &server.requests()[0].headers;
+    assert!(!headers.contains_key("authorization") && !headers.contains_key("x-api-key"));
+}
+
+#[test]
+fn loopback_needs_no_certificates_and_skips_the_proxy() {
+    let (mut project, _server) = served(|_| conclude());
+    let proxy = Server::start(|_| Reply::status(502));
+    for (name, value) in [("SSL_CERT_FILE", "none"), ("SSL_CERT_DIR", "none")] {
+        project.set_env(name, value);
+    }
+    project.set_env("HTTP_PROXY", &proxy.url());
+    run(&project, MODELS[0]).exits(0);
+    assert!(proxy.requests().is_empty());
+}
+
+#[test]
+fn a_price_list_prices_any_model() {
+    let (project, _server) = served(|_| conclude().usage(1_000_000, 500_000));
+    project.write("prices.yaml", "\u{feff}openai:chat:\r\n  input: 1\r\n  output: 4\r\n");
+    project.session("reviewer", &["--model=openai:chat", "--prices=prices.yaml"]).exits(0);
+    assert_eq!(project.events(TRACE, "assistant")[0]["cost_usd"], 3.0);
+}
