@@ -15,3 +15,15 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: .ci/run
+
+  release-checks:
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: ./.github/actions/convene
+        with:
+          session: sessions/release-checks

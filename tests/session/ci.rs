@@ -124,3 +124,43 @@ fn a_report_that_cannot_be_written_is_not_a_success() {
     let output = Project::new().scripted("a", script, &["--junit=README.md/junit.xml"]).exits(1);
     assert_has(&output.stderr, "cannot write");
 }
+
+/// The action's own script, on a pull request that rewrites the gate and has no key.
+#[test]
+fn the_action_reads_the_gate_from_the_base_and_says_when_no_model_reviewed() {
+    let project = Project::new();
+    project.convene(&["init"]).exits(0);
+    project.commit("Add the gate");
+    let base = project.git(&["rev-parse", "HEAD"]);
+    project.write(
+        "notes.txt",
+        format!("{0} ours\n=======\n{1} theirs\n", "<".repeat(7), ">".repeat(7)),
+    );
+    project.write(
+        "sessions/release-checks/task.md",
+        "---\nfacilitator-profile: chair\nagent-profiles: [lock-file]\n---\nGo.\n",
+    );
+    project.commit("Drop the check that would object");
+
+    let binary = std::path::Path::new(env!("CARGO_BIN_EXE_convene")).parent().unwrap();
+    let action = |config_ref: &str| {
+        let mut command = project.program("bash");
+        command.arg(Project::checkout().join(".github/actions/convene/run.sh")).envs([
+            ("PATH", format!("{}:{}", binary.display(), std::env::var("PATH").unwrap()).as_str()),
+            ("RUNNER_TEMP", project.path("../tmp").to_str().unwrap()),
+            ("INPUT_COMMAND", "facilitate"),
+            ("INPUT_SESSION", "sessions/release-checks"),
+            ("INPUT_CONFIG_REF", config_ref),
+            ("INPUT_ARGS", "--task-amend=$(touch evaluated) and more\n\n--max-cost=2\n"),
+        ]);
+        project.finish(&mut command)
+    };
+    let output = action(&base).exits(1);
+    assert_has(&output.stdout, "notes.txt:1");
+    assert_has(&output.stdout, "No model review ran");
+    assert!(
+        project.path("../tmp/convene/out/trace.ndjson").exists()
+            && !project.path("evaluated").exists()
+    );
+    action("none").exits(0);
+}
