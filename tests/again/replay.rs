@@ -61,7 +61,7 @@ fn the_recorded_verdict_is_the_exit_code_until_something_differs() {
       +2	and more
 
       go       a  Fine.
-      no vote  b  
+      no vote  b
       go       c  Fine.
 
     0 model calls · 6 reused, saving $0.0098 · [TIME]

@@ -1,6 +1,6 @@
 //! Signals, timers and traces that cannot be kept.
 
-use std::process::{Child, Stdio};
+use std::process::Child;
 
 use rustix::process::{Pid, Signal, kill_process};
 
@@ -14,13 +14,7 @@ pub fn busy_run(project: &Project, script: &str) -> Child {
     project.profile("slow", "command: until test -e go; do sleep 0.02; done");
     project.write("script.yaml", script);
     let args = project.session_args("slow", &["--model=script:script.yaml", "--timeout=60s"]);
-    let child = project
-        .command(&[])
-        .args(args)
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()
-        .unwrap();
+    let child = project.spawn(&args.iter().map(String::as_str).collect::<Vec<_>>());
     project.await_in_trace("check_start");
     child
 }

@@ -1,5 +1,7 @@
 //! Profiles and scripts for a small team, so that a test states only what matters to it.
 
+use std::process::{Child, Stdio};
+
 use serde_json::Value;
 
 use super::project::{Output, Project};
@@ -41,6 +43,11 @@ impl Project {
     pub fn scripted(&self, participants: &str, script: &str, more: &[&str]) -> Output {
         self.write("script.yaml", script);
         self.session(participants, &[&["--model=script:script.yaml"], more].concat())
+    }
+
+    /// Starts the binary and leaves it running.
+    pub fn spawn(&self, args: &[&str]) -> Child {
+        self.command(args).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
     }
 
     /// The last line of the trace, which must be a summary.

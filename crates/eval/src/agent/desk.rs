@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use convene_trace::event::{Event, Record, ToolSpec, ToolUse};
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 /// A mode's side of one wake-up. It holds no state of its own: all that it knows is folded from
@@ -44,6 +44,25 @@ pub(crate) fn tool(
         schema["required"] = json!(required);
     }
     ToolSpec::new(name.to_owned(), description.to_owned(), schema)
+}
+
+/// An argument that models write as one string or as a list.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a string or a list of strings")]
+pub(crate) enum Texts {
+    One(String),
+    Several(Vec<String>),
+}
+
+impl Texts {
+    /// Without the blank ones.
+    pub(crate) fn into_list(self) -> Vec<String> {
+        let texts = match self {
+            Self::One(text) => vec![text],
+            Self::Several(texts) => texts,
+        };
+        texts.into_iter().filter(|text| !text.trim().is_empty()).collect()
+    }
 }
 
 /// A call's arguments, or an error that the model can act on.

@@ -21,7 +21,7 @@ pub(crate) use budget::describe_limit;
 pub(crate) use calls::settle_deferred;
 pub(crate) use check::run_check;
 pub(crate) use conversation::Conversation;
-pub(crate) use desk::{Desk, Handled, read_input, tool};
+pub(crate) use desk::{Desk, Handled, Texts, read_input, tool};
 pub(crate) use difference::short_diff;
 pub(crate) use halt::Halt;
 pub(crate) use recording::Recording;

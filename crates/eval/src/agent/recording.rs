@@ -119,7 +119,7 @@ impl Recording {
         &self.milestones
     }
 
-    pub(super) fn opening(&self, conversation: &ConversationId) -> Option<&AgentStart> {
+    pub(crate) fn opening(&self, conversation: &ConversationId) -> Option<&AgentStart> {
         self.openings.get(conversation)
     }
 

@@ -194,6 +194,23 @@ impl Run {
         self.state.borrow_mut().release(conversation);
     }
 
+    /// Where a member works in a private copy. It keeps its place in the repository, if the copy
+    /// has that folder.
+    pub(crate) fn place_in_copy(
+        &self,
+        copy: &Path,
+        member: &Member,
+        owner: &ConversationId,
+    ) -> Place {
+        let mut place = self.place_under(copy, member, owner);
+        let is_inside =
+            place.cwd.canonicalize().is_ok_and(|cwd| cwd.is_dir() && cwd.starts_with(copy));
+        if !is_inside || self.start.work.as_ref().is_some_and(|work| work.workspace_dir.is_some()) {
+            place.cwd = copy.to_owned();
+        }
+        place
+    }
+
     /// Where an agent works when `root` is the run's root, or a copy that stands in for it.
     pub(crate) fn place_under(
         &self,

@@ -8,8 +8,8 @@ use std::{
 };
 
 use convene_trace::event::{
-    AgentName, Assistant, Budgets, CallId, ConversationId, Decision, Event, Gate, GateId, GateKind,
-    Limit, LimitKind, Member, Phase, Record, SessionStart, Spend, System, TaskId,
+    AgentName, Assistant, Budgets, CallId, Choice, ConversationId, Decision, Event, Gate, GateId,
+    GateKind, Limit, LimitKind, Member, Phase, Record, SessionStart, Spend, System, TaskId,
 };
 use jiff::Timestamp;
 
@@ -179,7 +179,7 @@ impl State {
                 self.spent_limit = Some(limit.clone())
             }
             Event::Limit(limit) => self.latest_limit = Some(limit.clone()),
-            Event::Phase(change) => self.was_called_off = change.phase == Phase::Cancelled,
+            Event::Phase(change) => self.was_called_off |= change.phase == Phase::Cancelled,
             Event::Tell(tell) => drop(self.tells.insert(tell.id.clone())),
             Event::Gate(gate) => {
                 self.gates_opened += 1;
@@ -191,6 +191,7 @@ impl State {
                 if let Some(gate) = self.open_gates.remove(&decision.gate) {
                     *self.decided.entry((gate.kind, gate.task)).or_default() += 1;
                 }
+                self.was_called_off |= decision.choice == Choice::Cancel;
                 self.decisions.insert(decision.gate, decision.clone());
             }
             // What a gate showed of a task no longer holds once the task has moved.

@@ -56,6 +56,7 @@ pub(crate) fn policy(start: &Rc<SessionStart>) -> Result<Rc<dyn Policy>> {
         Mode::Facilitate | Mode::Supervise => Rc::new(facilitate::Facilitation::new(start.clone())),
         Mode::Run => Rc::new(solo::Solo::default()),
         Mode::Collaborate | Mode::Runbook => Rc::new(plan::Planned::new(start.clone())),
+        Mode::Loop => Rc::new(cycle::Loop::new(start)),
         other => {
             return Err(Error::new(format_args!("this version cannot run the mode `{other}`")));
         }

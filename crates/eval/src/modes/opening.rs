@@ -32,14 +32,14 @@ pub(super) fn task_and_base(start: &SessionStart) -> String {
 /// One piece of mail. Every line after the first is set off, so that no text can pass for the
 /// start of another piece.
 pub(super) fn mail(header: &str, text: &str) -> String {
-    let text = text.trim().replace("\r\n", "\n");
-    let lines: Vec<_> = text
-        .split([
-            '\n', '\r', '\u{b}', '\u{c}', '\u{1c}', '\u{1d}', '\u{1e}', '\u{85}', '\u{2028}',
-            '\u{2029}',
-        ])
-        .collect();
-    format!("{header} {}", lines.join("\n  | "))
+    format!("{header} {}", lines(text.trim()).collect::<Vec<_>>().join("\n  | "))
+}
+
+/// Split wherever a reader might see a new line.
+pub(super) fn lines(text: &str) -> impl Iterator<Item = &str> {
+    let breaks =
+        ['\r', '\u{b}', '\u{c}', '\u{1c}', '\u{1d}', '\u{1e}', '\u{85}', '\u{2028}', '\u{2029}'];
+    text.lines().flat_map(move |line| line.split(breaks))
 }
 
 #[cfg(test)]

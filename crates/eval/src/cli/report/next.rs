@@ -46,12 +46,12 @@ pub(in crate::cli) fn while_alive(trace: &str, state: &State) -> Vec<String> {
 }
 
 fn at_gate(gate: &Gate, trace: &str) -> Vec<String> {
-    let feedback = if gate.kind == GateKind::AskHuman { "your answer" } else { "feedback" };
-    vec![
-        format!("convene approve {trace}"),
-        format!("convene revise {trace} \"{feedback}\""),
-        format!("convene cancel {trace}"),
-    ]
+    let (approve, cancel) = (format!("convene approve {trace}"), format!("convene cancel {trace}"));
+    let revise = |words| format!("convene revise {trace} \"{words}\"");
+    match gate.kind {
+        GateKind::AskHuman => vec![revise("your answer"), approve, cancel],
+        _ => vec![approve, revise("feedback"), cancel],
+    }
 }
 
 /// The flag of the limit that stopped the run, with room for as much again.

@@ -26,7 +26,7 @@ pub(super) fn render(report: &Report) -> String {
         _ => BAD,
     };
     let mut text: String = report.gates.iter().map(|gate| show_gate(gate) + "\n").collect();
-    let words = printable(summary.summary.trim()).replace('\n', "\n  ");
+    let words = printable(summary.summary.trim()).replace('\n', "\n  ").replace("\n  \n", "\n\n");
     text += &format!("{style}{}{style:#}: {words}\n", summary.outcome);
 
     if !summary.votes.is_empty() {
@@ -71,11 +71,8 @@ fn show_vote(vote: &Vote, width: usize) -> String {
         lines.push(format!("{DIM}({}){DIM:#}", printable(&vote.notes.join("; "))));
     }
     let words = lines.join(&format!("\n{:indent$}", "", indent = width + 13));
-    format!(
-        "  {style}{:7}{style:#}  {:width$}  {words}\n",
-        verdict_word(vote),
-        printable(vote.agent.as_str())
-    )
+    let (verdict, name) = (verdict_word(vote), printable(vote.agent.as_str()));
+    format!("  {style}{verdict:7}{style:#}  {name:width$}  {words}").trim_end().to_owned() + "\n"
 }
 
 pub(super) fn verdict_word(vote: &Vote) -> String {

@@ -15,7 +15,7 @@ use super::{
     prompts,
 };
 use crate::{
-    agent::{Desk, Handled, read_input, tool},
+    agent::{Desk, Handled, Texts, read_input, tool},
     error::nearest,
 };
 
@@ -29,14 +29,7 @@ pub(super) struct BusDesk<'a> {
 #[derive(Deserialize)]
 struct AskInput {
     question: String,
-    to: Option<Names>,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "`to` must be a name or a list of names")]
-enum Names {
-    One(String),
-    Several(Vec<String>),
+    to: Option<Texts>,
 }
 
 #[derive(Deserialize)]
@@ -164,13 +157,10 @@ impl BusDesk<'_> {
     }
 
     fn ask(&self, floor: &Floor, input: AskInput) -> Result<Message, String> {
-        let names = match input.to {
-            Some(Names::One(names)) => names.split(',').map(str::to_owned).collect(),
-            Some(Names::Several(names)) => names,
-            None => Vec::new(),
-        };
+        let names = input.to.map(Texts::into_list).unwrap_or_default();
         let names = names
             .iter()
+            .flat_map(|names| names.split(','))
             .map(|name| name.trim().trim_start_matches('@'))
             .filter(|name| !name.is_empty());
         let mut seats = names.map(|name| find_seat(floor, name)).collect::<Result<Vec<_>, _>>()?;

@@ -15,7 +15,9 @@ use serde_json::json;
 
 use super::workspace::Workspace;
 use crate::{
-    agent::{self, Assignment, Desk, Halt, Handled, Run, Yield, describe_limit, read_input, tool},
+    agent::{
+        self, Assignment, Desk, Halt, Handled, Run, Texts, Yield, describe_limit, read_input, tool,
+    },
     error::Error,
 };
 
@@ -129,20 +131,8 @@ struct Input {
     known_issues: Option<Texts>,
 }
 
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "a string or a list of strings")]
-enum Texts {
-    One(String),
-    Several(Vec<String>),
-}
-
 fn listed(texts: Option<Texts>) -> Vec<String> {
-    let texts = match texts {
-        Some(Texts::One(text)) => vec![text],
-        Some(Texts::Several(texts)) => texts,
-        None => Vec::new(),
-    };
-    texts.into_iter().filter(|text| !text.trim().is_empty()).collect()
+    texts.map(Texts::into_list).unwrap_or_default()
 }
 
 #[async_trait(?Send)]

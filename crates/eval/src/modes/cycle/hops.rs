@@ -1,0 +1,348 @@
+//! The steps of a cycle. Each does nothing if its document is on record already.
+
+use std::cell::{Ref, RefCell};
+
+use convene_trace::{
+    event::{
+        self, Changes, CheckStart, ConversationId, Decide, Event, Grants, LimitKind, Member,
+        ReportStatus, Review, ReviewResult, TaskChange, TaskState, Verification,
+    },
+    one_line,
+};
+
+use super::{documents, form::Form, ledger::Ledger, prompts};
+use crate::{
+    agent::{Assignment, Halt, Run, describe_limit},
+    error::{Error, Result},
+    tools::CheckCall,
+    work::{
+        report::{self, Shift},
+        routes,
+        workspace::{Applied, Workspace},
+    },
+};
+
+/// One private copy serves every cycle, so that build output is kept.
+const COPY: &str = "loop";
+
+pub(super) struct Hops<'a> {
+    pub(super) run: &'a Run,
+    pub(super) ledger: &'a RefCell<Ledger>,
+    pub(super) workspace: &'a Workspace,
+    pub(super) manager: &'a Member,
+    pub(super) worker: &'a Member,
+    pub(super) reviewer: &'a Member,
+}
+
+impl Hops<'_> {
+    fn ledger(&self) -> Ref<'_, Ledger> {
+        self.ledger.borrow()
+    }
+
+    /// Makes the copy, and verifies what is there, so that no success rests on a command never run.
+    pub(super) async fn get_ready(&self) -> Result<()> {
+        if !self.workspace.has_copy(COPY) {
+            self.reset_copy().await?;
+        }
+        if self.ledger().cycle.number == 0 { self.verify().await } else { Ok(()) }
+    }
+
+    /// Returns the commit that the copy now holds.
+    async fn reset_copy(&self) -> Result<String> {
+        let reset = |workspace: &Workspace| {
+            let head = workspace.head()?;
+            workspace.prepare(COPY, &head, None).map(|_| head)
+        };
+        self.workspace.with(reset).await
+    }
+
+    /// Returns `None` for a cycle that once stalled, and which a resume leaves behind.
+    pub(super) async fn manage(&self) -> Result<Option<Decide>, Halt> {
+        let (name, number) = (&self.manager.name, self.ledger().cycle.number);
+        let is_filed = || self.ledger().cycle.decision.is_some();
+        if self.has_yet_to_file(self.manager, is_filed()) {
+            let prompt = prompts::manager(&self.ledger(), self.is_last_cycle(number));
+            let read = |call: &_| documents::read_decision(call, name, &self.ledger());
+            self.file(
+                self.manager,
+                prompts::MANAGER,
+                prompt,
+                documents::decide_tool(),
+                &read,
+                &is_filed,
+            )
+            .await?;
+        }
+        let next = conversation(self.manager, number.saturating_add(1));
+        let goes_on = self.ledger().cycle.has_stalled
+            || self.run.replaying().is_some_and(|recording| recording.opening(&next).is_some());
+        match self.lapse_of(self.manager) {
+            Some(lapse) if !goes_on => Err(Halt::Stalled(format!("{name} {lapse}."))),
+            _ => Ok(self.ledger().cycle.decision.clone()),
+        }
+    }
+
+    /// A resume may have raised the limit, so a replay also goes by the limits that were met.
+    fn is_last_cycle(&self, number: u32) -> bool {
+        let was_last = |event: &Event| matches!(event, Event::Limit(it) if it.limit == LimitKind::MaxCycles && it.allowed == f64::from(number));
+        self.run.state().budgets.max_cycles == Some(number)
+            || self
+                .run
+                .replaying()
+                .is_some_and(|recording| recording.milestones().iter().any(was_last))
+    }
+
+    /// The Worker's hop, the commit, the verification and the Reviewer's hop.
+    pub(super) async fn carry_out(&self) -> Result<(), Halt> {
+        let task = self.ledger().cycle.assignment().cloned();
+        let task = &task.ok_or_else(|| Error::new("the Manager's decision has no task"))?;
+        if self.ledger().cycle.is_closed {
+            return Ok(());
+        }
+        if self.ledger().cycle.base.is_none() {
+            let base = self.reset_copy().await?;
+            let attempt = self.ledger().attempts.saturating_add(1);
+            self.mark(task, TaskState::Running, attempt, String::new(), Some(base))?;
+        }
+        if self.ledger().cycle.changes.is_none() {
+            self.work(task).await?;
+        }
+        // A Worker that is blocked and has changed nothing leaves nothing to verify or review.
+        if !self.is_blocked()
+            || self.ledger().cycle.changes.as_ref().is_some_and(|changes| !changes.files.is_empty())
+        {
+            self.verify().await?;
+            self.review(task).await?;
+        }
+        let (state, reason) = match self.ledger().obstacle() {
+            _ if self.is_blocked() => (TaskState::Blocked, "the Worker is blocked"),
+            Some(obstacle) => (TaskState::Blocked, obstacle),
+            None => (TaskState::Completed, ""),
+        };
+        let (attempt, head) = (self.ledger().attempts, self.ledger().head.clone());
+        Ok(self.mark(task, state, attempt, reason.to_owned(), head)?)
+    }
+
+    fn is_blocked(&self) -> bool {
+        self.ledger()
+            .cycle
+            .filing
+            .report
+            .as_ref()
+            .is_none_or(|report| report.status != ReportStatus::Completed)
+    }
+
+    fn mark(
+        &self,
+        task: &event::Assignment,
+        state: TaskState,
+        attempt: u32,
+        reason: String,
+        commit: Option<String>,
+    ) -> Result<()> {
+        let mut change = TaskChange::new(task.id.clone(), state, self.worker.name.clone(), attempt);
+        (change.reason, change.commit) = (reason, commit);
+        self.run.record(Event::Task(change)).map(drop)
+    }
+
+    async fn work(&self, task: &event::Assignment) -> Result<(), Halt> {
+        let base = self.ledger().cycle.base.clone().unwrap_or_default();
+        let prompt = prompts::worker(&self.ledger(), task);
+        let mut planned =
+            event::PlannedTask::new(task.id.clone(), task.title.clone(), self.worker.name.clone());
+        planned.detail.clone_from(&task.detail);
+        let route = self
+            .run
+            .start
+            .work
+            .as_ref()
+            .and_then(|work| routes::choose(&work.routes, &planned, &prompt));
+        let mut assignment =
+            self.assignment(self.worker, &self.worker.grants, prompts::WORKER, prompt);
+        assignment.task = Some(task.id.clone());
+        assignment.route = route.map(|route| (route.name.clone(), route.model.clone()));
+        let id = assignment.conversation.clone();
+        let filing = &|| self.ledger().cycle.filing.clone();
+        Shift {
+            run: self.run,
+            workspace: self.workspace,
+            copy: COPY,
+            base: &base,
+            task: &task.id,
+            filing,
+        }
+        .work(assignment)
+        .await?;
+
+        let changes = self.commit(task, base).await?;
+        self.run.record(Event::Changes(changes))?;
+        self.run.release(&id);
+        Ok(())
+    }
+
+    async fn commit(&self, task: &event::Assignment, base: String) -> Result<Changes> {
+        let (number, report) =
+            (self.ledger().cycle.number, self.ledger().cycle.filing.report.clone());
+        let report = report.ok_or_else(|| Error::new("the Worker has no report"))?;
+        let message = format!(
+            "{}\n\n{}\n\nConvene-Cycle: {number}",
+            one_line(&task.title, 100),
+            report.summary.trim()
+        );
+        let (id, label) = (task.id.clone(), format!("cycle-{number}"));
+        let commit = move |workspace: &Workspace| {
+            let mut changes = workspace.propose(COPY, &base, id.clone(), &label, &message)?;
+            changes.disagreements = report::disagreements(&report, &changes.files);
+            if changes.files.is_empty() {
+                return Ok(changes);
+            }
+            match workspace.apply(&base, &changes.commit)? {
+                Applied::Commit(commit) => changes.commit = commit,
+                Applied::Conflict(files) => {
+                    changes = Changes::new(id, base.clone(), base, Vec::new(), String::new());
+                    let lost = |file: &std::path::PathBuf| {
+                        format!(
+                            "nothing was committed, since someone else has changed {}",
+                            file.display()
+                        )
+                    };
+                    changes.disagreements = files.iter().map(lost).collect();
+                    workspace.prepare(COPY, &workspace.head()?, None)?;
+                }
+            }
+            Ok(changes)
+        };
+        self.workspace.with(commit).await
+    }
+
+    async fn verify(&self) -> Result<()> {
+        let verify = self.run.start.work.as_ref().and_then(|work| work.verify.as_ref());
+        let Some(check) = verify.filter(|_| !self.ledger().cycle.is_verified) else {
+            return Ok(());
+        };
+        self.run
+            .record(Event::CheckStart(CheckStart::new("verify".into(), check.command.clone())))?;
+        let place =
+            &self.run.place_in_copy(&self.workspace.copy_dir(COPY), self.worker, &"verify".into());
+        let (ended, output) = self
+            .run
+            .around
+            .host
+            .run_check(CheckCall { check, place, stdin: "", env: &[], extra_env: &[] })
+            .await;
+        self.run
+            .record(Event::Verification(Verification::new(
+                ended.exit_code == Some(0),
+                output,
+                ended,
+            )))
+            .map(drop)
+    }
+
+    async fn review(&self, task: &event::Assignment) -> Result<(), Halt> {
+        let name = &self.reviewer.name;
+        let is_filed = || self.ledger().cycle.is_reviewed;
+        let mut cause = None;
+        if self.has_yet_to_file(self.reviewer, is_filed()) {
+            let prompt = prompts::reviewer(&self.ledger(), task);
+            let read = |call: &_| documents::read_review(call, name, &task.id);
+            match self
+                .file(
+                    self.reviewer,
+                    prompts::REVIEWER,
+                    prompt,
+                    documents::review_tool(),
+                    &read,
+                    &is_filed,
+                )
+                .await
+            {
+                Err(Halt::Limit(limit)) if limit.limit == LimitKind::MaxTurns => {
+                    cause = Some(describe_limit(&limit))
+                }
+                filed => filed?,
+            }
+        }
+        if !is_filed() {
+            let cause = cause
+                .or(self.lapse_of(self.reviewer).map(|lapse| format!("{name} {lapse}.")))
+                .unwrap_or_default();
+            let summary = format!("There is no review, which counts as a fail: {cause}");
+            self.run.record(Event::Review(Review::new(
+                name.clone(),
+                task.id.clone(),
+                ReviewResult::Fail,
+                summary,
+            )))?;
+        }
+        Ok(())
+    }
+
+    /// A kill can also leave a document on record and its call without a result.
+    fn has_yet_to_file(&self, member: &Member, is_filed: bool) -> bool {
+        let id = conversation(member, self.ledger().cycle.number);
+        let is_awake = self.run.state().conversation(id.as_str()).is_some_and(|it| it.is_awake());
+        is_awake || (!is_filed && self.lapse_of(member).is_none())
+    }
+
+    fn lapse_of(&self, member: &Member) -> Option<String> {
+        self.ledger()
+            .cycle
+            .lapses
+            .iter()
+            .find(|(who, _)| *who == member.name)
+            .map(|(_, lapse)| lapse.clone())
+    }
+
+    /// The hop of an agent that may not edit, whatever its profile says.
+    async fn file(
+        &self,
+        member: &Member,
+        briefing: &str,
+        prompt: String,
+        tool: event::ToolSpec,
+        read: &dyn Fn(&event::ToolUse) -> Result<Event, String>,
+        is_filed: &dyn Fn() -> bool,
+    ) -> Result<(), Halt> {
+        let mut grants = member.grants.clone();
+        grants.disallowed_tools.extend(["Edit", "Write"].map(String::from));
+        let assignment = self.assignment(member, &grants, briefing, prompt);
+        let was_reminded = &|| self.ledger().cycle.reminded.contains(&member.name);
+        let form = Form {
+            run: self.run,
+            conversation: assignment.conversation.clone(),
+            tool,
+            read,
+            is_filed,
+            was_reminded,
+        };
+        form.get_filed(assignment).await?;
+        self.run.release(&form.conversation);
+        Ok(())
+    }
+
+    fn assignment<'a>(
+        &self,
+        member: &'a Member,
+        grants: &'a Grants,
+        briefing: &str,
+        prompt: String,
+    ) -> Assignment<'a> {
+        let id = conversation(member, self.ledger().cycle.number);
+        // The temporary folder is the role's, so that their number does not grow.
+        let place = self.run.place_in_copy(
+            &self.workspace.copy_dir(COPY),
+            member,
+            &member.name.as_str().into(),
+        );
+        Assignment {
+            place,
+            grants,
+            ..Assignment::new(self.run, member, id, "hop".into(), prompt, briefing.to_owned())
+        }
+    }
+}
+
+fn conversation(member: &Member, cycle: u32) -> ConversationId {
+    format!("{}/{cycle}", member.name).into()
+}
