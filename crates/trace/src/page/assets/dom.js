@@ -38,6 +38,15 @@ function el(selector, ...children) {
   return fill(node, children);
 }
 
+/** Makes `nodes` the children of `parent`, and does not touch those that already are. */
+function arrange(parent, nodes) {
+  const wanted = new Set(nodes);
+  for (const child of [...parent.children]) if (!wanted.has(child)) child.remove();
+  for (const [place, node] of nodes.entries()) {
+    if (parent.children[place] !== node) parent.insertBefore(node, parent.children[place]);
+  }
+}
+
 const badge = (text, tone) => el("span.badge", { "data-tone": tone ?? "" }, text);
 const meter = (share) => el("div.meter", { style: { "--share": clamp(share || 0, 0, 1) } });
 

@@ -20,6 +20,8 @@ const events = {
   /** The rows that pass all three, in order. */
   shown: [],
   selected: null,
+  /** The elements of the rows in view, which scrolling leaves as they are. */
+  drawn: new Map(),
 };
 
 function searchPattern(words) {
@@ -42,6 +44,7 @@ function sift() {
       (!pattern || mentions(row, pattern)),
   );
   events.shown = found.filter(FILTERS[filter]);
+  events.drawn.clear();
   const totals = Object.entries(FILTERS).map(([name, passes]) => [name, found.reduce((sum, row) => sum + passes(row), 0)]);
   const button = ([name, total]) => {
     const onclick = () => filterEvents({ filter: name });
@@ -111,7 +114,6 @@ function rowView(row, place) {
   const attributes = {
     id: `row-${row.index}`,
     role: "option",
-    "aria-selected": row === events.selected,
     "aria-posinset": place + 1,
     "aria-setsize": events.shown.length,
     "data-group": row.group,
@@ -134,8 +136,9 @@ function drawList() {
   const list = byId("list");
   const first = Math.max(Math.floor(list.scrollTop / ROW) - SPARE_ROWS, 0);
   const rows = events.shown.slice(first, first + Math.ceil(list.clientHeight / ROW) + 2 * SPARE_ROWS);
-  const views = rows.map((row, offset) => rowView(row, first + offset));
-  fill(byId("list-rows"), views.length ? views : el("p.empty", "No event matches."));
+  events.drawn = new Map(rows.map((row, offset) => [row, events.drawn.get(row) ?? rowView(row, first + offset)]));
+  for (const [row, node] of events.drawn) node.ariaSelected = row === events.selected;
+  arrange(byId("list-rows"), rows.length ? [...events.drawn.values()] : [el("p.empty", "No event matches.")]);
   if (rows.includes(events.selected)) list.setAttribute("aria-activedescendant", `row-${events.selected.index}`);
   else list.removeAttribute("aria-activedescendant");
 }

@@ -6,6 +6,7 @@ const lanes = {
   timed: false,
   /** Each row's place along the axis, which never runs backwards. */
   positions: [],
+  shapes: shapesOf([], []),
   /** `{from, to}` when zoomed in; otherwise the whole run is in view, however it grows. */
   zoomed: null,
 };
@@ -36,6 +37,7 @@ function placeRows() {
   // Under a reader who has zoomed in, the axis stays as it is.
   if (!lanes.zoomed) lanes.timed = span > 0 && (lanes.axis ? lanes.axis === "time" : suitsTime);
   lanes.positions = lanes.timed ? times : rows.map((row) => row.index);
+  lanes.shapes = shapesOf(rows, lanes.positions);
   for (const button of byId("axis").children) {
     button.ariaPressed = (button.value === "time") === lanes.timed;
     button.disabled = span === 0;
@@ -90,17 +92,6 @@ function readInk() {
   return { ...Object.fromEntries(legend), line: borderTopColor, font: `11px ${fontFamily}`, lanes: own };
 }
 
-/** The rows within `pixels` of the stretch `from` to `to`, as a range of indexes. */
-function rowsAround(from, to, pixels) {
-  const { positions } = lanes;
-  const view = laneView();
-  const slack = (pixels * (view.to - view.from)) / plotWidth();
-  return {
-    first: firstWhere(positions.length, (index) => positions[index] >= from - slack),
-    last: firstWhere(positions.length, (index) => positions[index] > to + slack),
-  };
-}
-
 const repaintLanes = oncePerFrame(() => {
   const canvas = byId("canvas");
   const { clientWidth: width, clientHeight: height } = canvas;
@@ -109,10 +100,9 @@ const repaintLanes = oncePerFrame(() => {
   canvas.height = height * devicePixelRatio;
   const pen = canvas.getContext("2d");
   pen.scale(devicePixelRatio, devicePixelRatio);
-  const view = laneView();
-  const { positions, timed } = lanes;
+  const { shapes, timed } = lanes;
   const frame = { width, height, top: byId("lanes").scrollTop, ink: readInk() };
-  paintLanes(pen, { ...frame, ...rowsAround(view.from, view.to, MARGIN), view, positions, timed, x: laneScale() });
+  paintLanes(pen, { ...frame, view: laneView(), shapes, timed, x: laneScale() });
   placeCursor();
 });
 
@@ -121,10 +111,10 @@ function rowUnder({ clientX, clientY }) {
   const y = clientY - byId("plot").getBoundingClientRect().top + byId("lanes").scrollTop;
   const name = store.state?.agents[Math.floor((y - AXIS) / LANE)]?.name;
   const position = positionAt(clientX);
-  const { first, last } = rowsAround(position, position, 8);
+  const firstFrom = (least) => firstWhere(lanes.positions.length, (index) => lanes.positions[index] >= least);
   const inLane = (row) => markOf(row) && (row.agent === name || row.to?.includes(name));
   const distance = (row) => Math.abs(lanes.positions[row.index] - position);
-  const near = store.rows.slice(first, last).filter(inLane);
+  const near = store.rows.slice(firstFrom(positionAt(clientX - 8)), firstFrom(positionAt(clientX + 8))).filter(inLane);
   return near.reduce((best, row) => (distance(row) <= distance(best) ? row : best), near[0]);
 }
 

@@ -1,7 +1,7 @@
 // Paints the lanes. A mark that would land on a pixel already painted is left out, so a frame
 // costs about the same however many events are in view.
 
-const LANE = 32;
+const LANE = 28;
 const AXIS = 24;
 /** The room beside the first and the last event. */
 const MARGIN = 16;
@@ -17,6 +17,22 @@ function markOf(row) {
   if (row.kind === "announce") return "diamond";
   if (isSpoken) return row.tone === "good" ? "go" : "dot";
   return row.group === "tool" && row.kind === "call" ? "tick" : null;
+}
+
+/** What there is to paint, in order. It is worked out when rows arrive, and not for each frame. */
+function shapesOf(rows, positions) {
+  const shapes = { bars: [], arrows: [], marks: new Map(Object.keys(MARKS).map((name) => [name, []])) };
+  for (const row of rows) {
+    const [lane, at] = [store.lanes.get(row.agent), positions[row.index]];
+    if (lane == null) continue;
+    if (row.kind === "init" || row.kind === "check") shapes.bars.push({ lane, at, until: positions[row.closedBy ?? rows.length - 1] });
+    for (const name of row.to ?? []) {
+      const to = store.lanes.get(name) ?? lane;
+      if (to !== lane) shapes.arrows.push({ lane, at, to, row });
+    }
+    shapes.marks.get(markOf(row))?.push({ lane, at });
+  }
+  return shapes;
 }
 
 function polygon(pen, colour, points) {
@@ -40,17 +56,17 @@ function box(pen, colour, x, y, width, height) {
 
 /** From the bottom layer up. `room` is how near two of a kind may be, in pixels. */
 const MARKS = {
-  tick: { room: 3, paint: (pen, x, y, ink, own) => box(pen, own, Math.round(x), y, 2, 10) },
-  dot: { room: 6, paint: (pen, x, y, ink, own) => disc(pen, own, x, y, 3.5) },
-  go: { room: 8, paint: (pen, x, y, ink) => disc(pen, ink.good, x, y, 5) },
-  diamond: { room: 8, paint: (pen, x, y, ink) => polygon(pen, ink.announce, [[x, y - 6], [x + 6, y], [x, y + 6], [x - 6, y]]) },
-  problem: { room: 8, paint: (pen, x, y, ink) => polygon(pen, ink.warn, [[x, y - 6], [x + 6, y + 5], [x - 6, y + 5]]) },
-  stop: { room: 8, paint: (pen, x, y, ink) => box(pen, ink.bad, x, y, 10, 10) },
+  tick: { room: 4, paint: (pen, x, y, ink, own) => box(pen, own, Math.round(x), y, 2, 10) },
+  dot: { room: 9, paint: (pen, x, y, ink, own) => disc(pen, own, x, y, 3.5) },
+  go: { room: 12, paint: (pen, x, y, ink) => disc(pen, ink.good, x, y, 5) },
+  diamond: { room: 12, paint: (pen, x, y, ink) => polygon(pen, ink.announce, [[x, y - 6], [x + 6, y], [x, y + 6], [x - 6, y]]) },
+  problem: { room: 12, paint: (pen, x, y, ink) => polygon(pen, ink.warn, [[x, y - 6], [x + 6, y + 5], [x - 6, y + 5]]) },
+  stop: { room: 12, paint: (pen, x, y, ink) => box(pen, ink.bad, x, y, 10, 10) },
 };
 
 /**
  * `scene` has the canvas's `width` and `height`, how far the lanes are scrolled (`top`), the `ink`,
- * the `view` along the axis, `x(position)`, each row's `positions`, and the rows `first` to `last`.
+ * the `view` along the axis, whether that is `timed`, `x(position)`, and the `shapes`.
  */
 function paintLanes(pen, scene) {
   pen.save();
@@ -87,69 +103,72 @@ function paintAxis(pen, { view, timed, width, height, ink, x }) {
 }
 
 /** A bar for as long as an agent was awake or a check ran. */
-function paintWakeUps(pen, { positions, last, width, ink, x }) {
+function paintWakeUps(pen, { shapes, width, ink, x }) {
   const paintedTo = [];
   pen.globalAlpha = 0.2;
-  for (let index = 0; index < last; index++) {
-    const row = store.rows[index];
-    if (row.kind !== "init" && row.kind !== "check") continue;
-    const lane = store.lanes.get(row.agent);
-    const start = Math.max(x(positions[index]), paintedTo[lane] ?? -MARGIN);
-    const end = Math.min(x(positions[row.closedBy ?? positions.length - 1]), width + MARGIN);
-    if (lane == null || end < start) continue;
+  for (const { lane, at, until } of shapes.bars) {
+    const start = Math.max(x(at), paintedTo[lane] ?? -MARGIN);
+    const end = Math.min(x(until), width + MARGIN);
+    if (end < start) continue;
     paintedTo[lane] = Math.max(end, start + 2);
     pen.fillStyle = ink.lanes[lane];
-    pen.beginPath();
-    pen.roundRect(start, laneMiddle(lane) - 8, paintedTo[lane] - start, 16, end - start > 8 ? 4 : 0);
-    pen.fill();
-  }
-  pen.globalAlpha = 1;
-}
-
-function paintArrows(pen, { positions, first, last, width, ink, x }) {
-  const arrows = new Map();
-  for (let index = first; index < last; index++) {
-    const row = store.rows[index];
-    const from = row.to && store.lanes.get(row.agent);
-    if (from == null) continue;
-    const at = Math.round(x(positions[index]));
-    for (const name of row.to) {
-      const to = store.lanes.get(name);
-      const key = ((at >> 2) * store.lanes.size + from) * store.lanes.size + to;
-      if (to != null && to !== from) arrows.set(key, { row, at, from, to });
+    if (end - start < 8) {
+      pen.fillRect(start, laneMiddle(lane) - 8, paintedTo[lane] - start, 16);
+    } else {
+      pen.beginPath();
+      pen.roundRect(start, laneMiddle(lane) - 8, end - start, 16, 4);
+      pen.fill();
     }
   }
-  const crowded = arrows.size > width / 4;
-  pen.globalAlpha = crowded ? 0.15 : 1;
-  for (const { row, at, from, to } of arrows.values()) {
+  pen.globalAlpha = 1;
+}
+
+/** Those of `shapes` that are in view, and at least `room` pixels from the last with the same key. */
+function spaced(shapes, room, keyOf, { width, x }) {
+  const [kept, latest] = [[], new Map()];
+  const first = firstWhere(shapes.length, (place) => x(shapes[place].at) >= -MARGIN);
+  for (let place = first; place < shapes.length; place++) {
+    const shape = shapes[place];
+    const at = x(shape.at);
+    if (at > width + MARGIN) break;
+    if (at - (latest.get(keyOf(shape)) ?? -Infinity) < room) continue;
+    latest.set(keyOf(shape), at);
+    kept.push(shape);
+  }
+  return kept;
+}
+
+/** Too many to tell apart become faint lines, which show only where the talk was. */
+function paintArrows(pen, scene) {
+  const { shapes, width, ink, x } = scene;
+  const arrows = spaced(shapes.arrows, 4, ({ lane, to }) => lane * store.lanes.size + to, scene);
+  const crowded = new Set(arrows.map(({ at }) => x(at) >> 3)).size > width / 16;
+  pen.globalAlpha = crowded ? 0.06 : 1;
+  for (const { row, at, lane, to } of crowded ? spaced(arrows, 4, ({ to }) => to, scene) : arrows) {
     const colour = row.kind === "ask" ? ink.ask : (ink[row.tone] ?? ink.answer);
-    const way = Math.sign(to - from);
-    const [middle, tip] = [at + 0.5, laneMiddle(to) - way * 5];
+    const way = Math.sign(to - lane);
+    const [middle, tail, tip] = [Math.round(x(at)) + 0.5, laneMiddle(lane), laneMiddle(to) - way * 5];
+    if (crowded) {
+      box(pen, ink.answer, middle, (tail + tip) / 2, 1, tip - tail);
+      continue;
+    }
     pen.strokeStyle = colour;
-    pen.setLineDash(row.kind === "ask" || crowded ? [] : [3, 3]);
+    pen.setLineDash(row.kind === "ask" ? [] : [3, 3]);
     pen.beginPath();
-    pen.moveTo(middle, laneMiddle(from));
+    pen.moveTo(middle, tail);
     pen.lineTo(middle, tip - way * 5);
     pen.stroke();
-    if (!crowded) polygon(pen, colour, [[middle, tip], [middle - 3.5, tip - way * 7], [middle + 3.5, tip - way * 7]]);
+    polygon(pen, colour, [[middle, tip], [middle - 3.5, tip - way * 7], [middle + 3.5, tip - way * 7]]);
   }
   pen.globalAlpha = 1;
 }
 
-function paintMarks(pen, { positions, first, last, ink, x }) {
-  const layers = new Map(Object.keys(MARKS).map((name) => [name, { marks: [], latest: [] }]));
-  for (let index = first; index < last; index++) {
-    const row = store.rows[index];
-    const name = markOf(row);
-    const lane = name && store.lanes.get(row.agent);
-    if (lane == null) continue;
-    const { marks, latest } = layers.get(name);
-    const at = x(positions[index]);
-    if (at - (latest[lane] ?? -Infinity) < MARKS[name].room) continue;
-    latest[lane] = at;
-    marks.push([at, lane]);
-  }
-  for (const [name, { marks }] of layers) {
-    for (const [at, lane] of marks) MARKS[name].paint(pen, at, laneMiddle(lane), ink, ink.lanes[lane]);
+function paintMarks(pen, scene) {
+  const { shapes, ink, x } = scene;
+  for (const [name, marks] of shapes.marks) {
+    const { room, paint } = MARKS[name];
+    for (const { at, lane } of spaced(marks, room, (mark) => mark.lane, scene)) {
+      paint(pen, x(at), laneMiddle(lane), ink, ink.lanes[lane]);
+    }
   }
 }

@@ -11,7 +11,7 @@ const ARMING_MS = 500;
 
 const isDashboard = document.body.dataset.live === "true";
 const endpoint = (path) => `${path}${location.search}`;
-const gateCards = new Map();
+let gateCards = new Map();
 
 function notify(text, tone) {
   fill(byId("notice"), text).dataset.tone = tone;
@@ -64,15 +64,9 @@ function gateCard(gate) {
 
 /** A card is made once and never redrawn, so that what is being typed into it stays. */
 function drawSteering({ work, accepts, mode }) {
-  const open = new Map(work.gates.filter((gate) => gate.open).map((gate) => [`${gate.row} ${gate.hash}`, gate]));
-  for (const [key, card] of gateCards) {
-    if (open.has(key)) continue;
-    card.remove();
-    gateCards.delete(key);
-  }
-  for (const [key, gate] of open) {
-    if (!gateCards.has(key)) gateCards.set(key, byId("gates").appendChild(gateCard(gate)));
-  }
+  const open = work.gates.filter((gate) => gate.open).map((gate) => [`${gate.row} ${gate.hash}`, gate]);
+  gateCards = new Map(open.map(([key, gate]) => [key, gateCards.get(key) ?? gateCard(gate)]));
+  arrange(byId("gates"), [...gateCards.values()]);
   const form = byId("tell");
   form.hidden = !(isDashboard && accepts.cancel);
   for (const control of form.querySelectorAll(":scope > :not(#cancel)")) control.hidden = !accepts.tell;

@@ -8,6 +8,7 @@ const store = {
   state: null,
   /** An agent's place in `state.agents`, by name. */
   lanes: new Map(),
+  hues: [],
 };
 
 /** Takes in `{from, rows, state?}`. An update from 0 starts afresh. */
@@ -25,6 +26,7 @@ function applyUpdate({ from, rows, state }) {
   if (!state) return;
   store.state = state;
   store.lanes = new Map(state.agents.map((agent, lane) => [agent.name, lane]));
+  store.hues = dealHues(state.agents);
 }
 
 /** A tool's result is listed with its call, and not as a row of its own. */
@@ -54,11 +56,17 @@ const NAMED_HUES = new Map(
 /** For the rest. Red and green are left to the votes. */
 const HUES = [260, 305, 205, 55, 350, 110, 180, 280];
 
+/** An agent has its profile's colour, or else one that no profile has taken. Checks stay grey. */
+function dealHues(agents) {
+  const taken = new Set(agents.map(({ color }) => NAMED_HUES.get(color)));
+  const free = HUES.filter((hue) => !taken.has(hue));
+  let dealt = 0;
+  return agents.map(({ color, check }) => NAMED_HUES.get(color) ?? (check ? null : free[dealt++ % free.length]));
+}
+
 function hueOf(name) {
-  const lane = store.lanes.get(name);
-  if (lane == null) return { "--hue": 260, "--chroma": 0.01 };
-  const named = NAMED_HUES.get(store.state.agents[lane].color);
-  return { "--hue": named ?? HUES[lane % HUES.length], "--chroma": 0.14 };
+  const hue = store.hues[store.lanes.get(name)];
+  return { "--hue": hue ?? 260, "--chroma": hue == null ? 0.02 : 0.14 };
 }
 
 const agentName = (name) => el("span.agent.hued.clip", { style: hueOf(name), title: name }, name);

@@ -76,7 +76,7 @@ function drawVotes({ votes, agents, outcome }) {
         el("span.push.small.muted", vote.required && "required"),
         href(vote) && el("a.small", { href: href(vote), title: "Read it in full" }, `#${vote.seq}`),
       ),
-      el("p.prose", vote.message),
+      el("p.prose", vote.message.replace(/\n\s*\n/g, "\n")),
       vote.notes?.map((note) => el("p.flag.small", `▲ ${note}`)),
     );
   const chip = (vote) =>
