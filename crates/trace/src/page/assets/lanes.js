@@ -68,6 +68,8 @@ function revealInLanes(row) {
   const { from, to } = laneView();
   const position = lanes.positions[row.index];
   if (position < from || position > to) setLaneView(position - (to - from) / 2, to - from);
+  const [frame, lane] = [byId("lanes"), store.lanes.get(row.agent)];
+  if (lane != null) frame.scrollTop = clamp(frame.scrollTop, AXIS + (lane + 1) * LANE - frame.clientHeight, lane * LANE);
   placeCursor();
 }
 

@@ -142,8 +142,8 @@ function spaced(shapes, room, keyOf, { width, x }) {
 function paintArrows(pen, scene) {
   const { shapes, width, ink, x } = scene;
   const arrows = spaced(shapes.arrows, 4, ({ lane, to }) => lane * store.lanes.size + to, scene);
-  const crowded = new Set(arrows.map(({ at }) => x(at) >> 3)).size > width / 16;
-  pen.globalAlpha = crowded ? 0.06 : 1;
+  const crowded = new Set(arrows.map(({ at }) => x(at) >> 1)).size > width / 8;
+  pen.globalAlpha = crowded ? 0.1 : 1;
   for (const { row, at, lane, to } of crowded ? spaced(arrows, 4, ({ to }) => to, scene) : arrows) {
     const colour = row.kind === "ask" ? ink.ask : (ink[row.tone] ?? ink.answer);
     const way = Math.sign(to - lane);
