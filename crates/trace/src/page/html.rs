@@ -14,7 +14,11 @@ use super::{
 use crate::read::{ReadError, Reader};
 
 const BODY: &str = include_str!("assets/page.html");
-const STYLE: &str = concat!(include_str!("assets/base.css"), include_str!("assets/panels.css"));
+const STYLE: &str = concat!(
+    include_str!("assets/base.css"),
+    include_str!("assets/panels.css"),
+    include_str!("assets/timeline.css")
+);
 const SCRIPT: &str = concat!(
     include_str!("assets/dom.js"),
     include_str!("assets/format.js"),

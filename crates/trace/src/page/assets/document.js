@@ -30,12 +30,21 @@ function partView({ label, form, text, tone }, pattern) {
     prose: () => el("p.prose", marked(text, pattern)),
     code: () => el("pre", marked(text, pattern)),
     diff: () => el("pre.diff", { tabindex: 0 }, diffLines(text, pattern)),
-    list: () => el("ul.bullets", text.split("\n").map((item) => el("li", marked(item, pattern)))),
+    list: () =>
+      el(
+        "ul.bullets",
+        text.split("\n").map((item) => el("li", marked(item, pattern))),
+      ),
   };
-  return el("div.part", label && el("h3.toned", { "data-tone": tone ?? "" }, label), bodies[form]());
+  return el(
+    "div.part",
+    label && el("h3.toned", { "data-tone": tone ?? "" }, label),
+    bodies[form](),
+  );
 }
 
-const linkTo = (row) => el("a.small", { href: anchorOf(row), title: "Link to this event" }, `#${row.seq}`);
+const linkTo = (row) =>
+  el("a.small", { href: anchorOf(row), title: "Link to this event" }, `#${row.seq}`);
 
 const recipients = ({ to = [] }) => (to.length > 3 ? plural(to.length, "agent") : to.join(", "));
 
@@ -50,7 +59,15 @@ function documentView(row, pattern) {
     el("span.push.small.muted", row.at != null && clock(row.at, 3)),
     linkTo(row),
   );
-  return el("article.document.flow", heading, parts.map((part) => partView(part, pattern)));
+  return el(
+    "article.document.flow",
+    heading,
+    parts.map((part) => partView(part, pattern)),
+  );
 }
 
-const documentsView = (indexes) => el("div.flow", indexes.map((index) => documentView(store.rows[index])));
+const documentsView = (indexes) =>
+  el(
+    "div.flow",
+    indexes.map((index) => documentView(store.rows[index])),
+  );

@@ -32,7 +32,8 @@ function el(selector, ...children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (value == null) continue;
     if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
-    else if (name === "style") for (const pair of Object.entries(value)) node.style.setProperty(...pair);
+    else if (name === "style")
+      for (const pair of Object.entries(value)) node.style.setProperty(...pair);
     else node.setAttribute(name, printable(value));
   }
   return fill(node, children);
@@ -82,7 +83,9 @@ function panel(id, data, draw) {
 
   const keyed = () => [...node.querySelectorAll("[data-key]")];
   const focused = node.contains(document.activeElement) && document.activeElement.dataset.key;
-  const scrolled = new Map(keyed().map((old) => [old.dataset.key, [old.scrollLeft, old.scrollTop]]));
+  const scrolled = new Map(
+    keyed().map((old) => [old.dataset.key, [old.scrollLeft, old.scrollTop]]),
+  );
   node.hidden = !fill(node, draw()).hasChildNodes();
   for (const fresh of keyed()) {
     const [left, top] = scrolled.get(fresh.dataset.key) ?? [];

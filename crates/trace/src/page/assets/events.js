@@ -31,7 +31,8 @@ function searchPattern(words) {
 
 function mentions(row, pattern) {
   if (!row) return false;
-  if ([row.text, row.label, row.agent, row.status].some((text) => text && pattern.test(text))) return true;
+  if ([row.text, row.label, row.agent, row.status].some((text) => text && pattern.test(text)))
+    return true;
   return row.parts?.some((part) => pattern.test(part.text)) || mentions(resultOf(row), pattern);
 }
 
@@ -45,17 +46,26 @@ function sift() {
   );
   events.shown = found.filter(FILTERS[filter]);
   events.drawn.clear();
-  const totals = Object.entries(FILTERS).map(([name, passes]) => [name, found.reduce((sum, row) => sum + passes(row), 0)]);
+  const totals = Object.entries(FILTERS).map(([name, passes]) => [
+    name,
+    found.reduce((sum, row) => sum + passes(row), 0),
+  ]);
   const button = ([name, total]) => {
     const onclick = () => filterEvents({ filter: name });
-    return el("button", { type: "button", "data-key": name, "aria-pressed": name === filter, onclick }, name, el("small", count(total)));
+    return el(
+      "button",
+      { type: "button", "data-key": name, "aria-pressed": name === filter, onclick },
+      name,
+      el("small", count(total)),
+    );
   };
   panel("filters", [totals, filter], () => totals.map(button));
   byId("list-rows").style.height = `${events.shown.length * ROW}px`;
 }
 
 /** Where a row is in the list, or would be. */
-const placeOf = (row) => firstWhere(events.shown.length, (place) => events.shown[place].index >= row.index);
+const placeOf = (row) =>
+  firstWhere(events.shown.length, (place) => events.shown[place].index >= row.index);
 const isShown = (row) => events.shown[placeOf(row)] === row;
 
 function filterEvents(change) {
@@ -70,8 +80,11 @@ function filterEvents(change) {
 function scrollToRow(row) {
   const list = byId("list");
   const top = placeOf(row) * ROW;
-  const near = Math.abs(top - list.scrollTop - list.clientHeight / 2) < list.clientHeight / 2 + 2 * ROW;
-  list.scrollTop = near ? clamp(list.scrollTop, top + ROW - list.clientHeight, top) : top - list.clientHeight / 2;
+  const near =
+    Math.abs(top - list.scrollTop - list.clientHeight / 2) < list.clientHeight / 2 + 2 * ROW;
+  list.scrollTop = near
+    ? clamp(list.scrollTop, top + ROW - list.clientHeight, top)
+    : top - list.clientHeight / 2;
 }
 
 /** Opens a row, and lifts whichever filters hide it. */
@@ -80,7 +93,11 @@ function selectRow(target, { link = true } = {}) {
   events.selected = row;
   if (!isShown(row)) {
     byId("search").value = "";
-    filterEvents({ filter: FILTERS.Story(row) ? "Story" : "Everything", agent: null, pattern: null });
+    filterEvents({
+      filter: FILTERS.Story(row) ? "Story" : "Everything",
+      agent: null,
+      pattern: null,
+    });
   }
   scrollToRow(row);
   revealInLanes(row);
@@ -93,7 +110,10 @@ let linking;
 /** Waits for a held key's release, since browsers limit how often the address may change. */
 function linkSelection() {
   clearTimeout(linking);
-  linking = setTimeout(() => events.selected && history.replaceState(null, "", anchorOf(events.selected)), 100);
+  linking = setTimeout(
+    () => events.selected && history.replaceState(null, "", anchorOf(events.selected)),
+    100,
+  );
 }
 
 function stepSelection(steps) {
@@ -127,7 +147,11 @@ function rowView(row, place) {
     el("span.number", row.at != null && clock(row.at, row.at < 3_600_000 ? 1 : 0)),
     agentName(row.agent),
     el("span.label.clip", { "data-tone": row.problem ? row.tone : null }, row.label),
-    el("span.words.clip", row.to && el("span.muted", `→ ${recipients(row)}  `), marked(row.text, events.pattern)),
+    el(
+      "span.words.clip",
+      row.to && el("span.muted", `→ ${recipients(row)}  `),
+      marked(row.text, events.pattern),
+    ),
     standing.status && badge(standing.status, standing.tone),
   );
 }
@@ -135,21 +159,36 @@ function rowView(row, place) {
 function drawList() {
   const list = byId("list");
   const first = Math.max(Math.floor(list.scrollTop / ROW) - SPARE_ROWS, 0);
-  const rows = events.shown.slice(first, first + Math.ceil(list.clientHeight / ROW) + 2 * SPARE_ROWS);
-  events.drawn = new Map(rows.map((row, offset) => [row, events.drawn.get(row) ?? rowView(row, first + offset)]));
+  const rows = events.shown.slice(
+    first,
+    first + Math.ceil(list.clientHeight / ROW) + 2 * SPARE_ROWS,
+  );
+  events.drawn = new Map(
+    rows.map((row, offset) => [row, events.drawn.get(row) ?? rowView(row, first + offset)]),
+  );
   for (const [row, node] of events.drawn) node.ariaSelected = row === events.selected;
-  arrange(byId("list-rows"), rows.length ? [...events.drawn.values()] : [el("p.empty", "No event matches.")]);
-  if (rows.includes(events.selected)) list.setAttribute("aria-activedescendant", `row-${events.selected.index}`);
+  arrange(
+    byId("list-rows"),
+    rows.length ? [...events.drawn.values()] : [el("p.empty", "No event matches.")],
+  );
+  if (rows.includes(events.selected))
+    list.setAttribute("aria-activedescendant", `row-${events.selected.index}`);
   else list.removeAttribute("aria-activedescendant");
 }
 
 /** An event with what belongs to it: a call's result, an Ask's answers, an answer's Ask. */
 function detailView(row) {
-  const related = [row.answers, resultOf(row)?.index, ...(row.answeredBy ?? [])].filter((index) => index != null);
+  const related = [row.answers, resultOf(row)?.index, ...(row.answeredBy ?? [])].filter(
+    (index) => index != null,
+  );
   return el(
     "div.flow",
-    [row, ...related.map((index) => store.rows[index])].map((each) => documentView(each, events.pattern)),
-    row.kind === "call" && !resultOf(row) && el("p.muted", "The trace holds no result for this call."),
+    [row, ...related.map((index) => store.rows[index])].map((each) =>
+      documentView(each, events.pattern),
+    ),
+    row.kind === "call" &&
+      !resultOf(row) &&
+      el("p.muted", "The trace holds no result for this call."),
   );
 }
 

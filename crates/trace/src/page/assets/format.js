@@ -19,7 +19,8 @@ function duration(ms) {
   if (ms < 59_950) return `${Number((ms / 1000).toFixed(1))}s`;
   const seconds = Math.round(ms / 1000);
   const minutes = Math.floor(seconds / 60);
-  const pair = (large, unit, small, subunit) => `${large}${unit}${small ? ` ${small}${subunit}` : ""}`;
+  const pair = (large, unit, small, subunit) =>
+    `${large}${unit}${small ? ` ${small}${subunit}` : ""}`;
   if (minutes < 60) return pair(minutes, "m", seconds % 60, "s");
   return pair(Math.floor(minutes / 60), "h", minutes % 60, "m");
 }
@@ -29,6 +30,8 @@ function clock(ms, decimals = 0) {
   const two = (number) => String(Math.floor(number)).padStart(2, "0");
   const minutes = Math.floor(ms / 60_000);
   const large = minutes < 60 ? minutes : `${Math.floor(minutes / 60)}:${two(minutes % 60)}`;
-  const fraction = String(Math.floor(ms % 1000)).padStart(3, "0").slice(0, decimals);
+  const fraction = String(Math.floor(ms % 1000))
+    .padStart(3, "0")
+    .slice(0, decimals);
   return `${large}:${two((ms / 1000) % 60)}${decimals ? `.${fraction}` : ""}`;
 }

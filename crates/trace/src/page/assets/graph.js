@@ -45,7 +45,10 @@ function edgePath(from, to) {
 function edgesView(nodes) {
   const create = (tag) => document.createElementNS("http://www.w3.org/2000/svg", tag);
   const path = create("path");
-  path.setAttribute("d", nodes.flatMap((node) => node.dependants.map((to) => edgePath(node, to))).join(""));
+  path.setAttribute(
+    "d",
+    nodes.flatMap((node) => node.dependants.map((to) => edgePath(node, to))).join(""),
+  );
   return fill(create("svg"), path);
 }
 
@@ -73,7 +76,10 @@ function tasksView(tasks) {
   const places = placeTasks(tasks);
   const nodes = [...places.values()];
   const farthest = (axis) => nodes.reduce((most, node) => Math.max(most, node[axis]), 0);
-  const size = { width: `${farthest("x") + NODE.width}px`, height: `${farthest("y") + NODE.height + NODE.down}px` };
+  const size = {
+    width: `${farthest("x") + NODE.width}px`,
+    height: `${farthest("y") + NODE.height + NODE.down}px`,
+  };
   const completed = tasks.filter((task) => task.state === "completed").length;
   const open = tasks.find((task) => task.id === picked.task);
   return el(
@@ -87,12 +93,19 @@ function tasksView(tasks) {
     el(
       "div.graph-frame",
       { "data-key": "graph" },
-      el("div.graph", { style: size }, edgesView(nodes), tasks.map((task) => taskView(task, places.get(task.id)))),
+      el(
+        "div.graph",
+        { style: size },
+        edgesView(nodes),
+        tasks.map((task) => taskView(task, places.get(task.id))),
+      ),
     ),
     open && [
       el("h2", `${open.id} ${open.title}`),
       open.detail && el("p.prose", open.detail),
-      open.rows.length ? documentsView(open.rows) : el("p.muted", "Nothing has been reported on it."),
+      open.rows.length
+        ? documentsView(open.rows)
+        : el("p.muted", "Nothing has been reported on it."),
     ],
   );
 }

@@ -69,7 +69,12 @@ function revealInLanes(row) {
   const position = lanes.positions[row.index];
   if (position < from || position > to) setLaneView(position - (to - from) / 2, to - from);
   const [frame, lane] = [byId("lanes"), store.lanes.get(row.agent)];
-  if (lane != null) frame.scrollTop = clamp(frame.scrollTop, AXIS + (lane + 1) * LANE - frame.clientHeight, lane * LANE);
+  if (lane != null)
+    frame.scrollTop = clamp(
+      frame.scrollTop,
+      AXIS + (lane + 1) * LANE - frame.clientHeight,
+      lane * LANE,
+    );
   placeCursor();
 }
 
@@ -82,16 +87,25 @@ function laneScale() {
 function placeCursor() {
   const cursor = byId("cursor");
   cursor.hidden = !events.selected;
-  if (events.selected) cursor.style.left = `${laneScale()(lanes.positions[events.selected.index])}px`;
+  if (events.selected)
+    cursor.style.left = `${laneScale()(lanes.positions[events.selected.index])}px`;
 }
 
 /** The canvas takes its colours from the elements around it, so the style sheet alone sets the theme. */
 function readInk() {
   const colour = (node) => getComputedStyle(node).color;
-  const legend = [...byId("legend").querySelectorAll("i")].map((node) => [node.dataset.ink, colour(node)]);
+  const legend = [...byId("legend").querySelectorAll("i")].map((node) => [
+    node.dataset.ink,
+    colour(node),
+  ]);
   const { borderTopColor, fontFamily } = getComputedStyle(byId("canvas"));
   const own = [...byId("lane-names").children].map(colour);
-  return { ...Object.fromEntries(legend), line: borderTopColor, font: `11px ${fontFamily}`, lanes: own };
+  return {
+    ...Object.fromEntries(legend),
+    line: borderTopColor,
+    font: `11px ${fontFamily}`,
+    lanes: own,
+  };
 }
 
 const repaintLanes = oncePerFrame(() => {
@@ -113,10 +127,13 @@ function rowUnder({ clientX, clientY }) {
   const y = clientY - byId("plot").getBoundingClientRect().top + byId("lanes").scrollTop;
   const name = store.state?.agents[Math.floor((y - AXIS) / LANE)]?.name;
   const position = positionAt(clientX);
-  const firstFrom = (least) => firstWhere(lanes.positions.length, (index) => lanes.positions[index] >= least);
+  const firstFrom = (least) =>
+    firstWhere(lanes.positions.length, (index) => lanes.positions[index] >= least);
   const inLane = (row) => markOf(row) && (row.agent === name || row.to?.includes(name));
   const distance = (row) => Math.abs(lanes.positions[row.index] - position);
-  const near = store.rows.slice(firstFrom(positionAt(clientX - 8)), firstFrom(positionAt(clientX + 8))).filter(inLane);
+  const near = store.rows
+    .slice(firstFrom(positionAt(clientX - 8)), firstFrom(positionAt(clientX + 8)))
+    .filter(inLane);
   return near.reduce((best, row) => (distance(row) <= distance(best) ? row : best), near[0]);
 }
 
@@ -125,7 +142,16 @@ function showTooltip(pointer) {
   const tooltip = byId("tooltip");
   tooltip.hidden = !row;
   if (!row) return;
-  fill(tooltip, el("div.heading", agentName(row.agent), el("b", row.label), row.status && badge(row.status, row.tone)), row.text);
+  fill(
+    tooltip,
+    el(
+      "div.heading",
+      agentName(row.agent),
+      el("b", row.label),
+      row.status && badge(row.status, row.tone),
+    ),
+    row.text,
+  );
   tooltip.style.left = `${clamp(pointer.clientX + 12, 0, innerWidth - tooltip.offsetWidth - 20)}px`;
   tooltip.style.top = `${pointer.clientY + 16}px`;
 }
@@ -134,17 +160,35 @@ function drawLanes({ agents }) {
   const nameView = ({ name, about }) => {
     const pressed = events.agent === name;
     const onclick = () => filterEvents({ agent: pressed ? null : name });
-    const attributes = { type: "button", title: about, style: hueOf(name), "data-key": name, "aria-pressed": pressed, onclick };
+    const attributes = {
+      type: "button",
+      title: about,
+      style: hueOf(name),
+      "data-key": name,
+      "aria-pressed": pressed,
+      onclick,
+    };
     return el("button.hued", attributes, el("span.agent.clip", name));
   };
   const dearest = agents.reduce((most, agent) => Math.max(most, agent.cost_usd ?? 0), 0);
   const spendView = ({ name, turns, tokens, cost_usd }) => {
     const cells = turns ? [count(turns), compact(tokens), dollars(cost_usd)] : ["", "", "–"];
     const share = turns > 0 && cost_usd != null && meter(cost_usd / dearest);
-    return el("div.hued", { style: hueOf(name) }, cells.map((cell) => el("span", cell)), share);
+    return el(
+      "div.hued",
+      { style: hueOf(name) },
+      cells.map((cell) => el("span", cell)),
+      share,
+    );
   };
-  const heads = () => el("div", ["Turns", "Tokens", "Cost"].map((head) => el("span", head)));
-  panel("lane-names", [agents.map(({ name, about }) => [name, about]), events.agent], () => agents.map(nameView));
+  const heads = () =>
+    el(
+      "div",
+      ["Turns", "Tokens", "Cost"].map((head) => el("span", head)),
+    );
+  panel("lane-names", [agents.map(({ name, about }) => [name, about]), events.agent], () =>
+    agents.map(nameView),
+  );
   panel("lane-spend", agents, () => [heads(), agents.map(spendView)]);
   placeRows();
   repaintLanes();
@@ -177,7 +221,8 @@ function setUpLanes() {
 
   // A plain wheel still scrolls the page. A pinch on a trackpad arrives as Ctrl and the wheel.
   const onWheel = (wheel) => {
-    if (wheel.ctrlKey || wheel.metaKey) zoomLanes(Math.exp(clamp(-wheel.deltaY, -50, 50) / 100), positionAt(wheel.clientX));
+    if (wheel.ctrlKey || wheel.metaKey)
+      zoomLanes(Math.exp(clamp(-wheel.deltaY, -50, 50) / 100), positionAt(wheel.clientX));
     else if (Math.abs(wheel.deltaX) > Math.abs(wheel.deltaY)) panLanes(wheel.deltaX / plotWidth());
     else return;
     wheel.preventDefault();

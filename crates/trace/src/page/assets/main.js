@@ -50,7 +50,9 @@ function showFile() {
   if (followLink(location.hash)) return;
   const isCause = (row) => isProblem(row) && row.kind !== "summary" && row.kind !== "conclude";
   const blocker = store.state.votes.find((vote) => vote.verdict === "no-go");
-  const row = rowAt(`#seq-${blocker?.seq}`) ?? (store.state.outcome !== "success" && store.rows.findLast(isCause));
+  const row =
+    rowAt(`#seq-${blocker?.seq}`) ??
+    (store.state.outcome !== "success" && store.rows.findLast(isCause));
   if (row) selectRow(row, { link: false });
 }
 

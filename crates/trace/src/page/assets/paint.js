@@ -5,7 +5,9 @@ const LANE = 28;
 const AXIS = 24;
 /** The room beside the first and the last event. */
 const MARGIN = 16;
-const TIME_STEPS = [1e3, 2e3, 5e3, 1e4, 15e3, 3e4, 6e4, 12e4, 3e5, 6e5, 9e5, 18e5, 36e5, 72e5, 216e5];
+const TIME_STEPS = [
+  1e3, 2e3, 5e3, 1e4, 15e3, 3e4, 6e4, 12e4, 3e5, 6e5, 9e5, 18e5, 36e5, 72e5, 216e5,
+];
 
 const laneMiddle = (lane) => AXIS + lane * LANE + LANE / 2;
 
@@ -21,11 +23,16 @@ function markOf(row) {
 
 /** What there is to paint, in order. It is worked out when rows arrive, and not for each frame. */
 function shapesOf(rows, positions) {
-  const shapes = { bars: [], arrows: [], marks: new Map(Object.keys(MARKS).map((name) => [name, []])) };
+  const shapes = {
+    bars: [],
+    arrows: [],
+    marks: new Map(Object.keys(MARKS).map((name) => [name, []])),
+  };
   for (const row of rows) {
     const [lane, at] = [store.lanes.get(row.agent), positions[row.index]];
     if (lane == null) continue;
-    if (row.kind === "init" || row.kind === "check") shapes.bars.push({ lane, at, until: positions[row.closedBy ?? rows.length - 1] });
+    if (row.kind === "init" || row.kind === "check")
+      shapes.bars.push({ lane, at, until: positions[row.closedBy ?? rows.length - 1] });
     for (const name of row.to ?? []) {
       const to = store.lanes.get(name) ?? lane;
       if (to !== lane) shapes.arrows.push({ lane, at, to, row });
@@ -59,8 +66,25 @@ const MARKS = {
   tick: { room: 4, paint: (pen, x, y, ink, own) => box(pen, own, Math.round(x), y, 2, 10) },
   dot: { room: 9, paint: (pen, x, y, ink, own) => disc(pen, own, x, y, 3.5) },
   go: { room: 12, paint: (pen, x, y, ink) => disc(pen, ink.good, x, y, 5) },
-  diamond: { room: 12, paint: (pen, x, y, ink) => polygon(pen, ink.announce, [[x, y - 6], [x + 6, y], [x, y + 6], [x - 6, y]]) },
-  problem: { room: 12, paint: (pen, x, y, ink) => polygon(pen, ink.warn, [[x, y - 6], [x + 6, y + 5], [x - 6, y + 5]]) },
+  diamond: {
+    room: 12,
+    paint: (pen, x, y, ink) =>
+      polygon(pen, ink.announce, [
+        [x, y - 6],
+        [x + 6, y],
+        [x, y + 6],
+        [x - 6, y],
+      ]),
+  },
+  problem: {
+    room: 12,
+    paint: (pen, x, y, ink) =>
+      polygon(pen, ink.warn, [
+        [x, y - 6],
+        [x + 6, y + 5],
+        [x - 6, y + 5],
+      ]),
+  },
   stop: { room: 12, paint: (pen, x, y, ink) => box(pen, ink.bad, x, y, 10, 10) },
 };
 
@@ -147,7 +171,11 @@ function paintArrows(pen, scene) {
   for (const { row, at, lane, to } of crowded ? spaced(arrows, 4, ({ to }) => to, scene) : arrows) {
     const colour = row.kind === "ask" ? ink.ask : (ink[row.tone] ?? ink.answer);
     const way = Math.sign(to - lane);
-    const [middle, tail, tip] = [Math.round(x(at)) + 0.5, laneMiddle(lane), laneMiddle(to) - way * 5];
+    const [middle, tail, tip] = [
+      Math.round(x(at)) + 0.5,
+      laneMiddle(lane),
+      laneMiddle(to) - way * 5,
+    ];
     if (crowded) {
       box(pen, ink.answer, middle, (tail + tip) / 2, 1, tip - tail);
       continue;
@@ -158,7 +186,11 @@ function paintArrows(pen, scene) {
     pen.moveTo(middle, tail);
     pen.lineTo(middle, tip - way * 5);
     pen.stroke();
-    polygon(pen, colour, [[middle, tip], [middle - 3.5, tip - way * 7], [middle + 3.5, tip - way * 7]]);
+    polygon(pen, colour, [
+      [middle, tip],
+      [middle - 3.5, tip - way * 7],
+      [middle + 3.5, tip - way * 7],
+    ]);
   }
   pen.globalAlpha = 1;
 }

@@ -21,7 +21,11 @@ function notify(text, tone) {
 async function send(word, controls) {
   for (const control of controls) control.disabled = true;
   try {
-    const request = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(word) };
+    const request = {
+      method: "POST",
+      headers: { "content-type": "application/json" },
+      body: JSON.stringify(word),
+    };
     const response = await fetch(endpoint("steer"), request);
     notify(await response.text(), response.ok ? "good" : "bad");
     return response.ok;
@@ -38,11 +42,14 @@ function gateControls({ kind, hash }) {
   const prompt = isQuestion ? "Your answer" : "What should change?";
   const feedback = el("textarea", { rows: 2, placeholder: prompt, "aria-label": prompt });
   const decide = async (word) => {
-    if (await send({ ...word, hash }, buttons)) for (const button of buttons) button.disabled = true;
+    if (await send({ ...word, hash }, buttons))
+      for (const button of buttons) button.disabled = true;
   };
-  const revise = () => (feedback.value.trim() ? decide({ action: "revise", text: feedback.value }) : feedback.focus());
+  const revise = () =>
+    feedback.value.trim() ? decide({ action: "revise", text: feedback.value }) : feedback.focus();
   const approve = () => decide({ action: "approve" });
-  const button = (style, label, onclick) => el(`button${style}`, { type: "button", disabled: "", onclick }, label);
+  const button = (style, label, onclick) =>
+    el(`button${style}`, { type: "button", disabled: "", onclick }, label);
   const buttons = isQuestion
     ? [button(".primary", "Answer", revise), button("", "Go on without an answer", approve)]
     : [button(".primary", "Approve", approve), button("", "Revise", revise)];
@@ -53,7 +60,16 @@ function gateControls({ kind, hash }) {
 function gateCard(gate) {
   const row = store.rows[gate.row];
   const title = `${GATE_TITLES[gate.kind] ?? row.label}${gate.task == null ? "" : `: task ${gate.task}`}`;
-  const commands = el("p.muted", "Go on with ", el("code", "convene approve"), ", ", el("code", "revise"), " or ", el("code", "cancel"), ".");
+  const commands = el(
+    "p.muted",
+    "Go on with ",
+    el("code", "convene approve"),
+    ", ",
+    el("code", "revise"),
+    " or ",
+    el("code", "cancel"),
+    ".",
+  );
   return el(
     "article.card.gate.flow",
     el("div.heading", el("h2", title), el("span.push"), linkTo(row)),
@@ -64,13 +80,17 @@ function gateCard(gate) {
 
 /** A card is made once and never redrawn, so that what is being typed into it stays. */
 function drawSteering({ work, accepts, mode }) {
-  const open = work.gates.filter((gate) => gate.open).map((gate) => [`${gate.row} ${gate.hash}`, gate]);
+  const open = work.gates
+    .filter((gate) => gate.open)
+    .map((gate) => [`${gate.row} ${gate.hash}`, gate]);
   gateCards = new Map(open.map(([key, gate]) => [key, gateCards.get(key) ?? gateCard(gate)]));
   arrange(byId("gates"), [...gateCards.values()]);
   const form = byId("tell");
   form.hidden = !(isDashboard && accepts.cancel);
-  for (const control of form.querySelectorAll(":scope > :not(#cancel)")) control.hidden = !accepts.tell;
-  byId("tell-text").placeholder = `Tell the ${mode === "loop" ? "Manager" : "lead"} something for its next decision`;
+  for (const control of form.querySelectorAll(":scope > :not(#cancel)"))
+    control.hidden = !accepts.tell;
+  byId("tell-text").placeholder =
+    `Tell the ${mode === "loop" ? "Manager" : "lead"} something for its next decision`;
 }
 
 function setUpSteering() {

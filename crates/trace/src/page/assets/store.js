@@ -51,7 +51,16 @@ function rowAt(anchor) {
 
 /** The colours that a profile can name. */
 const NAMED_HUES = new Map(
-  Object.entries({ red: 25, orange: 55, yellow: 90, green: 150, cyan: 205, blue: 260, purple: 305, pink: 350 }),
+  Object.entries({
+    red: 25,
+    orange: 55,
+    yellow: 90,
+    green: 150,
+    cyan: 205,
+    blue: 260,
+    purple: 305,
+    pink: 350,
+  }),
 );
 /** For the rest. Red and green are left to the votes. */
 const HUES = [260, 305, 205, 55, 350, 110, 180, 280];
@@ -61,7 +70,9 @@ function dealHues(agents) {
   const taken = new Set(agents.map(({ color }) => NAMED_HUES.get(color)));
   const free = HUES.filter((hue) => !taken.has(hue));
   let dealt = 0;
-  return agents.map(({ color, check }) => NAMED_HUES.get(color) ?? (check ? null : free[dealt++ % free.length]));
+  return agents.map(
+    ({ color, check }) => NAMED_HUES.get(color) ?? (check ? null : free[dealt++ % free.length]),
+  );
 }
 
 function hueOf(name) {

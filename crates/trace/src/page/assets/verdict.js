@@ -23,14 +23,28 @@ function drawVerdict(state) {
 
   const busy = state.agents.filter((agent) => agent.doing);
   const { outcome, summary, flags, unread, task, mode, gauges } = state;
-  const unreadView = () => el("ul.bullets.bounded", unread.map((path) => el("li", el("code", path))));
+  const unreadView = () =>
+    el(
+      "ul.bullets.bounded",
+      unread.map((path) => el("li", el("code", path))),
+    );
   panel("outcome", [outcome, summary, flags, unread, task, busy], () => [
     el("h1", el("i", { "aria-hidden": true }, sign), title),
     summary && el("p.reasons.prose.bounded", { "data-key": "reasons" }, summary),
     busy.length > 0 && doingView(busy),
     flags.map((flag) => el("p.flag", `▲ ${flag}`)),
-    unread.length > 0 && foldable("details", "unread", `${plural(unread.length, "changed file")} that no model looked at`, unreadView),
-    task && mode !== "loop" && foldable("details", "task", "The task", () => el("p.prose.bounded", { "data-key": "task-text" }, task)),
+    unread.length > 0 &&
+      foldable(
+        "details",
+        "unread",
+        `${plural(unread.length, "changed file")} that no model looked at`,
+        unreadView,
+      ),
+    task &&
+      mode !== "loop" &&
+      foldable("details", "task", "The task", () =>
+        el("p.prose.bounded", { "data-key": "task-text" }, task),
+      ),
   ]);
   panel("gauges", gauges, () => gauges.map(gaugeView));
 }
@@ -39,7 +53,9 @@ function doingView(busy) {
   const more = busy.length - MOST_BUSY_AGENTS;
   return el(
     "div.doing",
-    busy.slice(0, MOST_BUSY_AGENTS).map(({ name, doing }) => [agentName(name), el("span.clip.muted", doing)]),
+    busy
+      .slice(0, MOST_BUSY_AGENTS)
+      .map(({ name, doing }) => [agentName(name), el("span.clip.muted", doing)]),
     more > 0 && el("span.muted", `and ${count(more)} more`),
   );
 }
@@ -56,7 +72,8 @@ function gaugeView({ label, unit, used, allowed }) {
 function drawVotes({ votes, agents, outcome }) {
   const rank = ({ verdict, required }) => (verdict === "no-go" ? 0 : !verdict && required ? 1 : 2);
   const isCheck = (vote) => agents[store.lanes.get(vote.agent)]?.check;
-  const saysMuch = (vote) => vote.message && !(isCheck(vote) && vote.verdict === "go" && !vote.notes);
+  const saysMuch = (vote) =>
+    vote.message && !(isCheck(vote) && vote.verdict === "go" && !vote.notes);
   const voteBadge = ({ verdict, required, message }) => {
     if (verdict) return badge(verdict, verdict === "go" ? "good" : "bad");
     if (outcome === "running") return badge("no vote yet");
@@ -86,6 +103,9 @@ function drawVotes({ votes, agents, outcome }) {
     const sorted = votes.toSorted((a, b) => rank(a) - rank(b));
     const carded = sorted.filter(saysMuch).slice(0, MOST_VOTE_CARDS);
     const others = sorted.filter((vote) => !carded.includes(vote));
-    return [carded.map(card), others.length > 0 && el("div.other-votes", { "data-key": "votes" }, others.map(chip))];
+    return [
+      carded.map(card),
+      others.length > 0 && el("div.other-votes", { "data-key": "votes" }, others.map(chip)),
+    ];
   });
 }

@@ -15,7 +15,11 @@ function pick(name, value) {
 function drawWork({ work, mode, task }) {
   const { phases, plans, directives, agenda, gates, workspace, tasks, cycles } = work;
   panel("phases", phases, () => phases.length > 0 && phasesView(phases));
-  panel("directive", [mode, task, directives, picked.directive], () => mode === "loop" && directiveView(task, directives));
+  panel(
+    "directive",
+    [mode, task, directives, picked.directive],
+    () => mode === "loop" && directiveView(task, directives),
+  );
   panel("plan", [mode, plans, agenda, picked.plan], () =>
     mode === "loop" ? agendaView(agenda) : plans.length > 0 && planView(plans),
   );
@@ -29,19 +33,34 @@ function phasesView(phases) {
   const entered = ({ phase, row }, place) => {
     const current = place === phases.length - 1;
     const { text } = store.rows[row];
-    const link = el("a", { href: anchorOf(store.rows[row]), title: text }, badge(phase, current ? (PHASE_TONES[phase] ?? "busy") : ""));
+    const link = el(
+      "a",
+      { href: anchorOf(store.rows[row]), title: text },
+      badge(phase, current ? (PHASE_TONES[phase] ?? "busy") : ""),
+    );
     return el("li", { "aria-current": current ? "step" : null }, link);
   };
   const ahead = PHASES.includes(now) ? PHASES.slice(PHASES.indexOf(now) + 1) : [];
-  return el("ol.phases", phases.map(entered), ahead.map((phase) => el("li", el("span.ahead", phase))));
+  return el(
+    "ol.phases",
+    phases.map(entered),
+    ahead.map((phase) => el("li", el("span.ahead", phase))),
+  );
 }
 
 function versionPicker(name, labels, shown) {
   const button = (label, place) => {
     const onclick = () => pick(name, place === labels.length - 1 ? null : place);
-    return el("button", { type: "button", "data-key": label, "aria-pressed": place === shown, onclick }, label);
+    return el(
+      "button",
+      { type: "button", "data-key": label, "aria-pressed": place === shown, onclick },
+      label,
+    );
   };
-  return labels.length > 1 && el("div.segments.push", { role: "group", "aria-label": "Version" }, labels.map(button));
+  return (
+    labels.length > 1 &&
+    el("div.segments.push", { role: "group", "aria-label": "Version" }, labels.map(button))
+  );
 }
 
 function planView(plans) {
@@ -50,9 +69,18 @@ function planView(plans) {
   const plan = store.rows[row];
   const voteView = (index) => {
     const { agent, status, tone, parts } = store.rows[index];
-    return el("div.entry", agentName(agent), badge(status, tone), el("span.muted.prose", parts?.[0].text));
+    return el(
+      "div.entry",
+      agentName(agent),
+      badge(status, tone),
+      el("span.muted.prose", parts?.[0].text),
+    );
   };
-  const picker = versionPicker("plan", plans.map(({ version }) => `v${version}`), shown);
+  const picker = versionPicker(
+    "plan",
+    plans.map(({ version }) => `v${version}`),
+    shown,
+  );
   return el(
     "div.flow",
     el("div.heading", el("h2", "Plan"), agentName(plan.agent), linkTo(plan), picker),
@@ -69,7 +97,11 @@ function planView(plans) {
 function directiveView(task, changes) {
   const versions = [task, ...changes.map((index) => store.rows[index].parts?.[0].text)];
   const shown = picked.directive ?? versions.length - 1;
-  const picker = versionPicker("directive", versions.map((_, place) => `v${place + 1}`), shown);
+  const picker = versionPicker(
+    "directive",
+    versions.map((_, place) => `v${place + 1}`),
+    shown,
+  );
   return el(
     "div.flow",
     el("div.heading", el("h2", "Directive"), picker),
@@ -85,7 +117,15 @@ function agendaView({ plan, todos, handoff }) {
       "div.flow.bounded",
       { "data-key": "agenda" },
       plan ? el("p.prose", plan) : el("p.muted", "The Manager has written no plan yet."),
-      todos.length > 0 && el("div.part", el("h3", "Todos"), el("ul.bullets", todos.map((todo) => el("li", todo)))),
+      todos.length > 0 &&
+        el(
+          "div.part",
+          el("h3", "Todos"),
+          el(
+            "ul.bullets",
+            todos.map((todo) => el("li", todo)),
+          ),
+        ),
       handoff && partView({ label: "Handoff", form: "prose", text: handoff }),
     ),
   );
@@ -97,7 +137,9 @@ function decisionsView(gates, workspace) {
     return el(
       "div.entry",
       el("span.clip", kind.replace("_", " "), task != null && el("span.muted", ` · task ${task}`)),
-      decided ? badge(decided.status, decided.tone) : badge(open ? "open" : "undecided", open ? "warn" : ""),
+      decided
+        ? badge(decided.status, decided.tone)
+        : badge(open ? "open" : "undecided", open ? "warn" : ""),
       el("span.clip.muted", decided && `by ${decided.parts.map((part) => part.text).join(": ")}`),
       el("span.push"),
       linkTo(store.rows[row]),
@@ -123,9 +165,19 @@ function cyclesView(cycles) {
       el("span.clip", title || "The Manager is deciding"),
       judged.map((row) => badge(`${row.label.toLowerCase()}: ${row.status}`, row.tone)),
     ];
-    return foldable("details.cycle", `cycle-${number}`, summary, () => documentsView(rows), cycle === latestAtWork);
+    return foldable(
+      "details.cycle",
+      `cycle-${number}`,
+      summary,
+      () => documentsView(rows),
+      cycle === latestAtWork,
+    );
   };
-  const showAll = el("button.push", { type: "button", onclick: () => pick("allCycles", true) }, `Show all ${cycles.length}`);
+  const showAll = el(
+    "button.push",
+    { type: "button", onclick: () => pick("allCycles", true) },
+    `Show all ${cycles.length}`,
+  );
   return el(
     "div.flow",
     el("div.heading", el("h2", "Cycles"), shown.length < cycles.length && showAll),
