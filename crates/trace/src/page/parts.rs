@@ -153,7 +153,7 @@ fn of_plan(plan: &Plan) -> Vec<Part> {
     let tasks = plan.tasks.iter().map(|task| {
         let needs: Vec<_> = task.depends_on.iter().map(|id| id.as_str()).collect();
         let after = if needs.is_empty() { "" } else { ", after " };
-        format!("{} {} ({}{after}{})", task.id, task.title, task.owner, needs.join(", "))
+        format!("{}: {} ({}{after}{})", task.id, task.title, task.owner, needs.join(", "))
     });
     vec![prose("", &plan.text), list("Tasks", tasks)]
 }

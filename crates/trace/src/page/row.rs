@@ -99,7 +99,6 @@ impl Row {
         match (event, block) {
             (_, Some(Block::ToolUse(_))) => self.label = std::mem::take(&mut self.status),
             (_, Some(Block::ToolResult(result))) => {
-                // It is listed with its call, so its words are needed only in full.
                 (self.kind, self.label) = ("result", "Result".into());
                 if result.is_error {
                     self.status = if result.denied { "denied" } else { "error" }.into();
@@ -116,7 +115,8 @@ impl Row {
             }
             (Event::Decision(decision), _) => {
                 self.status = decision.choice.to_string();
-                self.text = format!("gate {}, by {} {}", decision.gate, decision.by, self.text);
+                let (gate, by) = (decision.gate, decision.by);
+                self.text = format!("gate {gate} (by {by}) {}", self.text).trim_end().into();
             }
             _ => {}
         }

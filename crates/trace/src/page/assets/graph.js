@@ -101,7 +101,7 @@ function tasksView(tasks) {
       ),
     ),
     open && [
-      el("h2", `${open.id} ${open.title}`),
+      el("h2", `${open.id}: ${open.title}`),
       open.detail && el("p.prose", open.detail),
       open.rows.length
         ? documentsView(open.rows)

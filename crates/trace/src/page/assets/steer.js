@@ -6,7 +6,7 @@ const GATE_TITLES = {
   changes: "Changes wait for approval",
   ask_human: "The Manager has a question",
 };
-/** A gate that has just appeared cannot take a click that was meant for the one before it. */
+/** A gate that has just come or moved must not take a click that was meant for another. */
 const ARMING_MS = 500;
 
 const isDashboard = document.body.dataset.live === "true";
@@ -49,12 +49,11 @@ function gateControls({ kind, hash }) {
     feedback.value.trim() ? decide({ action: "revise", text: feedback.value }) : feedback.focus();
   const approve = () => decide({ action: "approve" });
   const button = (style, label, onclick) =>
-    el(`button${style}`, { type: "button", disabled: "", onclick }, label);
+    el(`button${style}`, { type: "button", onclick }, label);
   const buttons = isQuestion
     ? [button(".primary", "Answer", revise), button("", "Go on without an answer", approve)]
     : [button(".primary", "Approve", approve), button("", "Revise", revise)];
-  setTimeout(() => buttons.forEach((each) => (each.disabled = false)), ARMING_MS);
-  return [feedback, el("div.actions", buttons)];
+  return [feedback, el("fieldset.actions", buttons)];
 }
 
 function gateCard(gate) {
@@ -83,8 +82,13 @@ function drawSteering({ work, accepts, mode }) {
   const open = work.gates
     .filter((gate) => gate.open)
     .map((gate) => [`${gate.row} ${gate.hash}`, gate]);
+  const hasChanged = open.map(([key]) => key).join() !== [...gateCards.keys()].join();
   gateCards = new Map(open.map(([key, gate]) => [key, gateCards.get(key) ?? gateCard(gate)]));
   arrange(byId("gates"), [...gateCards.values()]);
+  for (const actions of hasChanged ? byId("gates").querySelectorAll("fieldset") : []) {
+    actions.disabled = true;
+    setTimeout(() => (actions.disabled = false), ARMING_MS);
+  }
   const form = byId("tell");
   form.hidden = !(isDashboard && accepts.cancel);
   for (const control of form.querySelectorAll(":scope > :not(#cancel)"))

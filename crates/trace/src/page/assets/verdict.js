@@ -7,7 +7,7 @@ const OUTCOMES = {
   stalled: { title: "Stalled", sign: "!", tone: "bad" },
   error: { title: "Error", sign: "!", tone: "bad" },
   cancelled: { title: "Cancelled", sign: "✕", tone: "warn" },
-  paused: { title: "Waiting for a decision", sign: "?", tone: "warn" },
+  paused: { title: "Paused", sign: "?", tone: "warn" },
   incomplete: { title: "Incomplete", sign: "!", tone: "warn" },
   running: { title: "Running", sign: "›", tone: "busy" },
 };
