@@ -8,13 +8,18 @@ const GATE_TITLES = {
 };
 /** A gate that has just come or moved must not take a click that was meant for another. */
 const ARMING_MS = 500;
+const NOTICE_MS = 8000;
 
 const isDashboard = document.body.dataset.live === "true";
 const endpoint = (path) => `${path}${location.search}`;
 let gateCards = new Map();
 
+let fading;
+/** Good news fades, so that it cannot seem to be about the next gate. */
 function notify(text, tone) {
   fill(byId("notice"), text).dataset.tone = tone;
+  clearTimeout(fading);
+  if (tone === "good") fading = setTimeout(() => fill(byId("notice")), NOTICE_MS);
 }
 
 /** Sends a person's word, with `controls` disabled meanwhile. Says whether it was taken. */
@@ -47,7 +52,13 @@ function gateControls({ kind, hash }) {
   };
   const revise = () =>
     feedback.value.trim() ? decide({ action: "revise", text: feedback.value }) : feedback.focus();
-  const approve = () => decide({ action: "approve" });
+  const approve = () =>
+    feedback.value.trim()
+      ? notify(
+          "That would not send what you wrote. Send it with the other button, or clear it.",
+          "warn",
+        )
+      : decide({ action: "approve" });
   const button = (style, label, onclick) =>
     el(`button${style}`, { type: "button", onclick }, label);
   const buttons = isQuestion
