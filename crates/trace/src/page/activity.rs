@@ -60,8 +60,12 @@ impl Activity {
                     wake_up.doing = format!("retry {}: {}", row.status, row.text);
                 }
             }
-            (Event::Result(_) | Event::Report(_) | Event::Verification(_), _) => {
-                self.rest(&worker, row);
+            (Event::Result(_) | Event::Report(_), _) => self.rest(&worker, row),
+            // A loop's one command runs under a name of its own, which its result does not repeat.
+            (Event::Verification(_), _) => {
+                let checks =
+                    self.awake.extract_if(.., |(_, conversation), _| conversation.is_none());
+                row.closes.extend(checks.map(|(_, check)| check.since));
             }
             (Event::Message(message), _) => {
                 self.rest(&worker, row);
@@ -103,18 +107,18 @@ impl Activity {
         self.awake.is_empty()
     }
 
-    /// What an agent is busy with, or whom it waits for.
-    pub(super) fn doing(&self, agent: &AgentName) -> Option<String> {
-        let own = self.awake.range((agent.clone(), None)..).take_while(|(key, _)| key.0 == *agent);
-        let busy: Vec<&str> = own
-            .map(|(_, it)| it.running.first().map_or(&it.doing, |(_, call)| call).as_str())
-            .collect();
-        if !busy.is_empty() {
-            return Some(busy.join(" · "));
+    /// What each is busy with, and then who waits for whom.
+    pub(super) fn doings(&self) -> Vec<(&AgentName, String)> {
+        let busy = self.awake.iter().map(|((agent, _), wake_up)| {
+            (agent, wake_up.running.first().map_or(&wake_up.doing, |(_, call)| call).clone())
+        });
+        let mut awaited: BTreeMap<_, Vec<&str>> = BTreeMap::new();
+        for ask in self.asks.values() {
+            awaited.entry(&ask.from).or_default().push(ask.to.as_str());
         }
-        let asked = self.asks.values().filter(|ask| ask.from == *agent);
-        let awaited: Vec<&str> = asked.map(|ask| ask.to.as_str()).collect();
-        (!awaited.is_empty()).then(|| format!("waiting for {}", awaited.join(", ")))
+        let waiting =
+            |(agent, names): (_, Vec<_>)| (agent, format!("waiting for {}", names.join(", ")));
+        busy.chain(awaited.into_iter().map(waiting)).collect()
     }
 }
 

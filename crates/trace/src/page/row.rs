@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::parts::{self, Part};
 use crate::{
-    event::{AgentName, Block, Event, Seq},
+    event::{AgentName, Block, Event, Seq, TaskId},
     one_line,
     query::{Entry, Tone},
     read::Line,
@@ -105,13 +105,12 @@ impl Row {
                     (self.tone, self.problem) = (Some(Colour::Bad), true);
                 }
             }
-            (Event::Report(report), _) => {
-                self.status = report.status.to_string();
-                self.text = format!("{}: {}", report.task, self.text);
-            }
-            (Event::Review(review), _) => {
-                self.status = review.result.to_string();
-                self.text = format!("{}: {}", review.task, self.text);
+            (Event::Report(report), _) => self.name_task(&report.task, report.status),
+            (Event::Review(review), _) => self.name_task(&review.task, review.result),
+            (Event::Changes(changes), _) => self.name_task(&changes.task, ""),
+            (Event::Task(change), _) => {
+                let forced = if change.forced { " (forced)" } else { "" };
+                self.name_task(&change.task, format_args!("{}{forced}", change.state));
             }
             (Event::Decision(decision), _) => {
                 self.status = decision.choice.to_string();
@@ -120,6 +119,12 @@ impl Row {
             }
             _ => {}
         }
+    }
+
+    fn name_task(&mut self, task: &TaskId, status: impl std::fmt::Display) {
+        let colon = if self.text.is_empty() { "" } else { ": " };
+        self.text = format!("task {task}{colon}{}", self.text);
+        self.status = status.to_string();
     }
 }
 

@@ -43,6 +43,8 @@ pub(super) struct State<'a> {
     gauges: Vec<Gauge>,
     votes: Vec<Vote>,
     agents: Vec<Agent<'a>>,
+    /// Who is doing what, while the run is live.
+    busy: Vec<(&'a AgentName, String)>,
     work: &'a Work,
     accepts: Accepts,
 }
@@ -71,7 +73,6 @@ struct Agent<'a> {
     about: String,
     color: Option<&'a str>,
     check: bool,
-    doing: Option<String>,
     turns: u32,
     tokens: u64,
     cost_usd: Option<f64>,
@@ -111,7 +112,8 @@ impl Fold {
             unread: overview.summary().map_or(&[], |summary| &summary.unread),
             gauges: self.gauges(now),
             votes: self.standing_votes(),
-            agents: overview.agents().iter().map(|it| self.agent(it, now.is_some())).collect(),
+            agents: overview.agents().iter().map(|it| self.agent(it)).collect(),
+            busy: now.map(|_| self.activity.doings()).unwrap_or_default(),
             work: &self.work,
             accepts: Accepts { tell: is_open && has_listener, cancel: is_open },
         }
@@ -201,7 +203,7 @@ impl Fold {
         overview.agents().iter().skip(1).map(vote).collect()
     }
 
-    fn agent<'a>(&'a self, totals: &'a AgentTotals, is_running: bool) -> Agent<'a> {
+    fn agent<'a>(&'a self, totals: &'a AgentTotals) -> Agent<'a> {
         let (name, spend) = (totals.name(), totals.spend());
         let member = self.member(name);
         let role = member.map(|member| member.role).filter(|role| *role != Role::Participant);
@@ -212,7 +214,6 @@ impl Fold {
             about: about.into_iter().flatten().collect::<Vec<_>>().join("\n"),
             color: member.and_then(|member| member.color.as_deref()),
             check: member.is_some_and(|member| matches!(member.mind, Mind::Check(_))),
-            doing: is_running.then(|| self.activity.doing(name)).flatten(),
             turns: spend.turns,
             tokens: spend.usage.total_tokens(),
             cost_usd: spend.cost_usd,

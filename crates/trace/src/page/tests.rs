@@ -212,11 +212,11 @@ fn a_feed_says_what_a_live_agent_does_and_notices_a_kill() {
     let mut standing = || {
         shown.catch_up(&mut feed);
         let state = &shown.state;
-        json!([state["outcome"], state["agents"][1]["doing"], state["accepts"]["tell"]])
+        json!([state["outcome"], state["busy"], state["accepts"]["tell"]])
     };
-    assert_eq!(standing(), json!(["running", "Bash cargo test", true]));
+    assert_eq!(standing(), json!(["running", [["ann", "Bash cargo test"]], true]));
     drop(writer);
-    assert_eq!(standing(), json!(["incomplete", null, true]));
+    assert_eq!(standing(), json!(["incomplete", [], true]));
 }
 
 #[test]

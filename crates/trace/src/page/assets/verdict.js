@@ -21,8 +21,7 @@ function drawVerdict(state) {
   fill(byId("identity"), [state.name, ...state.identity].join("  ·  "));
   byId("verdict").dataset.tone = tone;
 
-  const busy = state.agents.filter((agent) => agent.doing);
-  const { outcome, summary, flags, unread, task, mode, gauges } = state;
+  const { outcome, summary, flags, unread, task, mode, gauges, busy } = state;
   const unreadView = () =>
     el(
       "ul.bullets.bounded",
@@ -55,7 +54,7 @@ function doingView(busy) {
     "div.doing",
     busy
       .slice(0, MOST_BUSY_AGENTS)
-      .map(({ name, doing }) => [agentName(name), el("span.clip.muted", doing)]),
+      .map(([name, doing]) => [agentName(name), el("span.clip.muted", doing)]),
     more > 0 && el("span.muted", `and ${count(more)} more`),
   );
 }
