@@ -2,8 +2,6 @@
 check=changelog
 . "$(dirname "$0")/lib.sh"
 
-here=$(git rev-parse --show-prefix)
-
 # These read a manifest's text, and print LINE VERSION if it has one.
 toml_version() {
   awk '
@@ -41,8 +39,11 @@ plain_version() {
 }
 
 # Whether the changelog has a heading for exactly this version: 1.2.30 and 1.2.3-rc.1 are others.
+# Where versions have `#` headings, a line of prose is none.
 covers() {
   version=${1#v} awk '
+    NR == FNR { if (/^#.*[0-9]\.[0-9]/) has_headings = 1; next }
+    has_headings && !/^(#|<h)/ { next }
     /^[ \t]*[-*+][ \t]/ || /^\[[^]]*\]:/ { next }
     {
       gsub(/https?:[^ )]*/, "")
@@ -55,7 +56,7 @@ covers() {
       }
     }
     END { exit !found }
-  ' "$work/changelog"
+  ' "$work/changelog" "$work/changelog"
 }
 
 # A package in a workspace may share the changelog at the root.

@@ -6,23 +6,27 @@ token='[A-Za-z0-9_-]'
 # The key itself, or the line's end: code that only mentions the header has neither.
 key_follows='(( |\\r|\\n)*[A-Za-z0-9+/]{20,}|(\\n" *\+?)?[[:space:]]*$)'
 
+# A key is a whole word, but for the end of an escape before it: `\n`, `\t` or `%3D`.
+start='(n|t|3D)?'
+
 search --word-regexp \
-  -e '(AKIA|ASIA)[A-Z0-9]{16}' \
-  -e 'gh[pousr]_[A-Za-z0-9]{30,}' \
-  -e 'github_pat_[A-Za-z0-9_]{40,}' \
-  -e "glpat-$token{20,}" \
-  -e "sk-(ant|proj|svcacct|admin|or)-$token{20,}" \
-  -e 'sk-[A-Za-z0-9]{32,}' \
-  -e '[sr]k_live_[A-Za-z0-9]{16,}' \
-  -e 'xox[abeprs]-[0-9][A-Za-z0-9-]{15,}' \
-  -e 'hooks\.slack\.com/services/T[A-Z0-9]+/B[A-Z0-9]+/[A-Za-z0-9]{20,}' \
-  -e "AIza$token{35}" \
-  -e 'npm_[A-Za-z0-9]{36}' \
-  -e "pypi-AgE$token{40,}" \
-  -e 'hf_[A-Za-z0-9]{34,}' \
+  -e "${start}(AKIA|ASIA)[A-Z0-9]{16}" \
+  -e "${start}gh[pousr]_[A-Za-z0-9]{30,}" \
+  -e "${start}github_pat_[A-Za-z0-9_]{40,}" \
+  -e "${start}glpat-$token{20,}" \
+  -e "${start}sk-(ant|proj|svcacct|admin|or)-$token{20,}" \
+  -e "${start}sk-[A-Za-z0-9]{32,}" \
+  -e "${start}[sr]k_live_[A-Za-z0-9]{16,}" \
+  -e "${start}xox[abeprs]-[0-9][A-Za-z0-9-]{15,}" \
+  -e "${start}hooks\.slack\.com/services/T[A-Z0-9]+/B[A-Z0-9]+/[A-Za-z0-9]{20,}" \
+  -e "${start}AIza$token{35}" \
+  -e "${start}npm_[A-Za-z0-9]{36}" \
+  -e "${start}pypi-AgE$token{40,}" \
+  -e "${start}hf_[A-Za-z0-9]{34,}" \
   -e "-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----$key_follows"
 keep_changed_lines
 awk -F '\t' '
+  $3 !~ /^npm_/ { sub(/^(n|t|3D)/, "", $3) }
   { kind = "an API key" }
   $3 ~ /^(AKIA|ASIA)/ { kind = "an AWS access key" }
   $3 ~ /^(gh._|github_pat_)/ { kind = "a GitHub token" }
@@ -39,7 +43,7 @@ awk -F '\t' '
 # These have no shape of their own, so placeholders and plain words are left out.
 search --ignore-case \
   -e '://[^/:@[:space:]]*:[a-z0-9._~!#%&+=^-]{6,}@[a-z0-9.-]+' \
-  -e "(secret|token|passw(or)?d|(api|access|private|secret)[_-]?key)[\"']? *(:|=|:=|=>) *[\"']?[a-z0-9+/_-]{20,}"
+  -e "(secret|token|passw(or)?d|(api|access|private|secret)[_-]?key(_base)?)[\"']?(: *&?str(ing)?)? *(:|=|:=|=>) *[\"']?[a-z0-9+/_-]{20,}"
 keep_changed_lines
 awk -F '\t' '
   FILENAME == ARGV[1] { shaped[$1, $2]; print; next }

@@ -8,7 +8,7 @@ LC_ALL=C
 export LC_ALL
 
 fail() {
-  printf 'cannot check: %s\n' "$1"
+  printf 'cannot check: %s\n' "$1" >&2
   exit 2
 }
 
@@ -22,37 +22,73 @@ trap 'rm -rf "$work"' EXIT
 : >"$work/changed"
 
 root=$(git rev-parse --show-toplevel) || fail "this check needs a git repository"
+here=$(git rev-parse --show-prefix)
 base=${CONVENE_BASE:-}
-scope="in the whole tree"
+scope="in ${here:-the whole tree}"
 git ls-files --others --exclude-standard --full-name >"$work/untracked"
 if [ -n "$base" ]; then
-  scope="in the changes since the base"
+  scope="in the changes${here:+ to $here} since the base"
   git diff --name-only --no-renames --end-of-options "$base" -- >"$work/changed" ||
     fail "git cannot compare with $base"
   cat "$work/untracked" >>"$work/changed"
 fi
 
 # A file's text, however it was saved: without the bytes of CRLF, UTF-16 and byte-order marks.
+encoding='\000\r\273\277\357\376\377'
 text() {
-  tr -d '\000\r\273\277\357\376\377' <"$1"
+  tr -d "$encoding" <"$1"
+}
+
+# git_grep ARGUMENTS: finding nothing is no failure, but a file that cannot be read is.
+# --text, because a file can be declared binary by whoever adds it.
+git_grep() {
+  status=0
+  git grep --text --extended-regexp --no-color --no-recurse-submodules "$@" \
+    2>"$work/errors" || status=$?
+  if [ "$status" -gt 1 ] || grep -q '^error' "$work/errors"; then
+    fail "git grep failed: $(cat "$work/errors")"
+  fi
+}
+
+list_matches() {
+  git_grep --only-matching --line-number --no-column --heading --break --full-name "$@"
+  echo
+}
+
+# git cannot search UTF-16, so such files get plain copies under "$work/plain".
+copy_utf16() {
+  mkdir "$work/plain"
+  for files in --no-untracked --untracked; do
+    git_grep "$files" -l -z -e "$(printf '^(\377\376|\376\377)')"
+  done >"$work/marked"
+  [ -s "$work/marked" ] || return 0
+  into=$work/plain/$here encoding=$encoding xargs -0 sh -euc '
+    for file; do
+      case $(od -A n -N 2 -t x1 <"$file") in *ff*fe* | *fe*ff*)
+        mkdir -p "$(dirname "$into$file")"
+        tr -d "$encoding" <"$file" >"$into$file"
+      esac
+    done
+  ' sh <"$work/marked" || fail "a UTF-16 file cannot be read"
 }
 
 # search GREP_ARGUMENTS: writes PATH<tab>LINE<tab>MATCH to "$work/matches", for the files under
 # the working directory that are tracked or not ignored.
 search() {
-  : >"$work/grep"
-  # --untracked passes over a tracked file that an ignore rule covers, so it takes both.
-  # --text, because a file can be declared binary by whoever adds it.
-  for files in --no-untracked --untracked; do
-    status=0
-    git grep "$files" --text --extended-regexp --only-matching --line-number --no-column \
-      --heading --break --full-name --no-color --no-recurse-submodules "$@" \
-      >>"$work/grep" 2>"$work/errors" || status=$?
-    if [ "$status" -gt 1 ] || grep -q '^error' "$work/errors"; then
-      fail "git grep failed: $(cat "$work/errors")"
-    fi
-    echo >>"$work/grep"
-  done
+  [ -d "$work/plain" ] || copy_utf16
+  {
+    # --untracked passes over a tracked file that an ignore rule covers, so it takes both.
+    list_matches --no-untracked "$@"
+    list_matches --untracked "$@"
+    # What a sparse checkout leaves out is released all the same.
+    [ "$(git config --bool core.sparseCheckout)" != true ] || list_matches --cached "$@"
+    [ ! -s "$work/marked" ] || (
+      unset GIT_DIR GIT_WORK_TREE
+      export GIT_CEILING_DIRECTORIES="$work"
+      cd "$work/plain"
+      list_matches --no-index "$@"
+    )
+  } >"$work/grep"
   awk '
     $0 == "" { path = ""; next }
     path == "" { path = $0; next }

@@ -64,6 +64,10 @@ fn credentials_are_named_by_kind_and_never_printed() {
         format!("if line == \"{header}\" {{"),
         "db = postgres://app:password@db.internal/app".into(),
         "token = read_token_from_the_environment_v2()".into(),
+        format!(r#"{{"output": "key:\n{}"}}"#, aws_key()),
+        format!("?next=key%3D{}", aws_key()),
+        format!("const apiKey: string = '{random}'"),
+        format!("SECRET_KEY_BASE={random}"),
     ];
     project.write("a", lines.join("\n"));
     assert_snapshot!(findings(check(&project, "credentials")), @r"
@@ -71,8 +75,12 @@ fn credentials_are_named_by_kind_and_never_printed() {
     a:2: an Anthropic API key
     a:5: a private key
     a:6: a private key
+    a:10: an AWS access key
+    a:11: an AWS access key
     a:3: a password in a URL
     a:4: a secret assigned to a variable
+    a:12: a secret assigned to a variable
+    a:13: a secret assigned to a variable
     ");
 }
 
@@ -100,6 +108,27 @@ fn no_name_attribute_or_ignore_rule_hides_a_file() {
 }
 
 #[test]
+fn neither_utf16_nor_a_sparse_checkout_hides_a_credential() {
+    let mut project = Project::new();
+    let text = format!("\u{feff}# Ours\r\n$key = '{}'\r\n", aws_key());
+    let utf16 = |unit: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(unit).collect::<Vec<_>>();
+    project.write("app/big end.ps1", utf16(u16::to_be_bytes));
+    project.write("app/little.ps1", utf16(u16::to_le_bytes));
+    project.write("left-out/key", aws_key());
+    project.commit("Add keys");
+    project.git(&["sparse-checkout", "set", "app"]);
+    let whole = findings(check(&project, "credentials"));
+    assert_snapshot!(whole, @r"
+    left-out/key:1: an AWS access key
+    app/big end.ps1:2: an AWS access key
+    app/little.ps1:2: an AWS access key
+    ");
+    assert!(whole.ends_with(&findings(check_in(&project, "app", "credentials"))));
+    project.set_env("CONVENE_BASE", "HEAD^");
+    assert_eq!(findings(check(&project, "credentials")), whole);
+}
+
+#[test]
 fn a_check_covers_its_directory_and_the_lines_changed_since_the_base() {
     let mut project = Project::new();
     let marker = |sign: &str| format!("{} side\n", sign.repeat(7));
@@ -107,7 +136,8 @@ fn a_check_covers_its_directory_and_the_lines_changed_since_the_base() {
     project.write("b/title.md", "Heading\n=======\n");
     project.commit("Leave a marker");
     project.write("a/old file", marker("<") + "++ b/other\n" + &marker(">"));
-    check_in(&project, "b", "conflict-markers").exits(0);
+    let elsewhere = check_in(&project, "b", "conflict-markers").exits(0);
+    assert_eq!(elsewhere.stdout, "No conflict markers in b/.\n");
     assert_snapshot!(findings(check_in(&project, "a", "conflict-markers")), @r"
     a/old file:1: a conflict marker
     a/old file:3: a conflict marker
@@ -149,11 +179,13 @@ fn the_changelog_must_have_a_heading_for_exactly_the_manifests_version() {
         assert!(
             findings(check(&project, "changelog")).starts_with(&format!("{manifest}:{line}: "))
         );
-        let others =
-            "## 1.2.30\n## 1.2.3-rc.1\n- Towards 1.2.3\n[1.2.3]: https://example.com/v1.2.3\n";
+        let others = "## 1.2.30\n## 1.2.3-rc.1\n- Towards 1.2.3\nNeeds zlib 1.2.3\n\
+                      [1.2.3]: https://example.com/v1.2.3\n";
         project.write("CHANGELOG.md", others);
         check(&project, "changelog").exits(1);
         project.write("CHANGELOG.md", format!("## [v1.2.3] - 2026-01-01\r\n{others}"));
+        check(&project, "changelog").exits(0);
+        project.write("CHANGELOG.md", "Version 1.2.3\n-------------\n");
         check(&project, "changelog").exits(0);
     }
 }
