@@ -92,3 +92,17 @@ fn a_base_that_cannot_be_reached_fails_with_the_fix() {
     hint: if it is a branch or a tag of the remote, fetch it first
     ");
 }
+
+#[test]
+fn auto_prefers_a_release_to_a_nearer_tag_that_is_none() {
+    let project = project();
+    for tag in ["app-1.2", "nightly", "app-1.3"] {
+        project.write(tag, "");
+        project.commit(tag);
+        project.git(&["tag", tag]);
+    }
+    let line = "facilitate --task-text=x --lead-profile=chair --agent-profiles=pass --base=auto";
+    assert_eq!(start(&project, line)["base"]["name"], "app-1.2");
+    project.git(&["tag", "-d", "app-1.2"]);
+    assert_eq!(start(&project, line)["base"]["name"], "nightly");
+}

@@ -132,10 +132,16 @@ fn github_base_commit(env: &Env) -> Option<String> {
 /// The nearest tag before `HEAD`. One on `HEAD` is the release under review, not its base.
 fn previous_tag(git: &Git) -> Result<Option<(String, String)>> {
     // With no tag, `--always` prints the commit; so a failure is never taken for "no tag".
-    let is_commit =
-        |name: &str| name.len() >= 40 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
-    match git.run(["describe", "--tags", "--abbrev=0", "--always", "HEAD^"]) {
-        Ok(tag) if !is_commit(&tag) => {
+    let nearest = |patterns: &[&str]| {
+        let options = ["describe", "--tags", "--abbrev=0", "--always"].iter();
+        let name = git.run(options.chain(patterns).chain(&["HEAD^"]))?;
+        let is_commit = name.len() >= 40 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+        Ok::<_, Error>((!is_commit).then_some(name))
+    };
+    match nearest(&[]) {
+        Ok(Some(tag)) => {
+            // A tag such as `nightly` would hide all that has changed since the last release.
+            let tag = if is_version(&tag) { tag } else { nearest(&VERSIONS)?.unwrap_or(tag) };
             let commit = git.run(["rev-parse", &format!("refs/tags/{tag}^{{commit}}")])?;
             return Ok(Some((tag, commit)));
         }
@@ -150,6 +156,13 @@ fn previous_tag(git: &Git) -> Result<Option<(String, String)>> {
             .hint("or review the whole tree with --base none"));
     }
     Ok(None)
+}
+
+const VERSIONS: [&str; 2] = ["--match=v[0-9]*", "--match=*[0-9].[0-9]*"];
+
+/// Spares the usual tag a second walk through the history.
+fn is_version(tag: &str) -> bool {
+    matches!(tag.as_bytes(), [b'v', b'0'..=b'9', ..])
 }
 
 fn changed_since(git: &Git, commit: &str) -> Result<Vec<PathBuf>> {

@@ -1,7 +1,7 @@
 //! The keys of a front matter, each with its line.
 //!
 //! Many agent files in use are not valid YAML, mostly for a `: ` in their description. Those are
-//! read line by line, with only known keys starting a field.
+//! read line by line, and only a known key ends a description.
 
 use std::{
     fmt::{self, Display},
@@ -123,9 +123,8 @@ impl Front {
         let mut entries = Vec::new();
         for field in fields(text.lines(), known) {
             let alone = format!("key: {}", field.raw.replace("\n\t", "\n  "));
-            // Unknown keys below a sound value must not become part of it.
             let parsed = serde_yaml::from_str::<serde_yaml::Mapping>(&alone).ok();
-            let has_prose = field.raw.lines().skip(1).any(is_prose);
+            let has_prose = !known(&squash(field.key)) || field.raw.lines().skip(1).any(is_prose);
             let raw = field.raw.trim().to_owned();
             let value = parsed.and_then(|mut mapping| mapping.remove("key"));
             entries.push(Entry {
@@ -206,7 +205,12 @@ fn fields<'a>(
     let mut in_example = false;
     let mut fields: Vec<Field> = Vec::new();
     for (index, line) in lines.enumerate() {
-        match key_of(line).filter(|(key, _)| !in_example && known(&squash(key))) {
+        // In a description, `user: …` is dialogue. Elsewhere it must not join the value above it.
+        let in_description = fields.last().is_some_and(|field| squash(field.key) == "description");
+        let starts_field = |(key, rest): &(&str, &str)| {
+            known(&squash(key)) || (!in_description && (rest.is_empty() || rest.starts_with(' ')))
+        };
+        match key_of(line).filter(|found| !in_example && starts_field(found)) {
             Some((key, raw)) => fields.push(Field { key, index, raw: raw.into() }),
             None => fields.last_mut().into_iter().for_each(|field| field.raw.extend(["\n", line])),
         }

@@ -44,11 +44,17 @@ pub(super) fn allowed(text: &str) -> Option<ToolList> {
     }
     let mut list = ToolList::default();
     for item in split(text, |letter| matches!(letter, ',' | '\n')) {
-        // `Read Grep` is two tools, but `no Bash` is none.
-        let rules: Option<Vec<_>> = split(item, char::is_whitespace).map(rule).collect();
-        match rules {
-            Some(rules) => rules.into_iter().for_each(|rule| list.add(rule)),
-            None => list.note(item),
+        // `Read WebFetch` is two tools, but `no Bash` is none.
+        let words: Vec<_> = split(item, char::is_whitespace).collect();
+        if !words.iter().all(|word| rule(word).is_some() || is_foreign_tool(word)) {
+            list.note(item);
+            continue;
+        }
+        for word in words {
+            match rule(word) {
+                Some(rule) => list.add(rule),
+                None => list.note(word),
+            }
         }
     }
     Some(list)
@@ -101,6 +107,15 @@ impl ToolList {
             None => format!("`{name}`"),
         });
     }
+}
+
+/// Whether `word` is another program's tool, and cannot be English.
+fn is_foreign_tool(word: &str) -> bool {
+    let name = tool_of(word);
+    let mut pairs = name.chars().zip(name.chars().skip(1));
+    pairs.any(|(first, second)| first.is_lowercase() && second.is_uppercase())
+        || name.starts_with("mcp__")
+        || matches!(name, "Agent" | "LS" | "Skill" | "Task")
 }
 
 fn means_all(text: &str) -> bool {

@@ -34,6 +34,15 @@ fn a_description_that_is_not_yaml_loads_with_the_keys_around_it() {
 }
 
 #[test]
+fn an_unknown_key_in_flawed_yaml_is_warned_of_and_joins_no_value() {
+    let profile = with_front("description: a: b\ncommand: ! grep -r TODO src\nowner: platform");
+    assert_eq!(profile.check.unwrap().command, "! grep -r TODO src");
+    assert_eq!(profile.warning.unwrap(), "a.md:4: unknown key `owner`");
+    let wrapped = with_front("description: a: b\ndisallowedTools: Bash(ls:*,\nrm:*), Write");
+    assert!(wrapped.disallowed_tools.contains(&"Write".to_owned()));
+}
+
+#[test]
 fn a_file_with_no_front_matter_is_all_prompt() {
     let profile = parse("# Reviewer\n\nReview.\n").unwrap();
     assert_eq!((profile.name.as_str(), profile.prompt.as_str()), ("a", "# Reviewer\n\nReview."));
@@ -49,6 +58,7 @@ fn tool_lists_are_read_in_every_form() {
         "tools:\n  - Read\n  - \"Bash(git diff:*, git log:*)\"",
         "tools:\n\t- Read\n\t- Bash(git diff:*, git log:*)",
         "Tools:Read Bash(git diff:*, git log:*)",
+        "allowed-tools: Read AskUserQuestion Agent Bash(git diff:*, git log:*) mcp__a__b",
         "allowed-tools: Read, WebFetch, Bash(git diff:*, git log:*), mcp__orchestration__Ask",
         "tools: {Read: true, Write: false, 'Bash(git diff:*, git log:*)': true}",
     ] {
@@ -70,6 +80,8 @@ fn what_cannot_be_read_grants_nothing() {
         "tools:",
         "tools: codebase, search",
         "tools: anything but Bash",
+        "tools: Not Bash",
+        "tools: Read NOT Bash",
         "tools: Bash(git diff",
         "tools: [[Bash]]",
         "tols: Read",
