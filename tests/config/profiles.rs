@@ -61,7 +61,7 @@ fn a_roster_that_cannot_be_seated_is_refused() {
     error: `raeder` is required, but is no participant
     hint: did you mean `reader`?
     hint: the participants are reader
-    error: unknown provider in the model `llama3:8b`
+    error: there is no provider `llama3`
     hint: did you mean `ollama`?
     hint: write provider:name, as in `ollama:qwen3:8b`; the providers are anthropic, openai, openai-chat, openai-responses, ollama, script
     error: there is no script none.yaml
@@ -119,4 +119,29 @@ fn writers_in_one_directory_are_warned_of() {
     }
     let stderr = convene(&project, &format!("{ASK} --agent-profiles=a,b,c,reader")).stderr;
     assert!(stderr.contains("a, b can each write to `.`"), "{stderr}");
+}
+
+#[test]
+fn path_rules_reach_the_grants_from_both_lists() {
+    let project = project();
+    project.write("agents/a.md", "---\ntools: read(src/**)\ndisallowedTools: Read(*.pem)\n---\n");
+    let grants = &start(&project, &format!("{ASK} --agent-profiles=a"))["roster"][1]["grants"];
+    assert_eq!(grants["tools"][0], "Read(src/**)");
+    assert_eq!(grants["disallowed_tools"][0], "Read(*.pem)");
+}
+
+#[test]
+fn a_dotted_id_is_mended_for_anthropic_and_kept_for_a_gateway() {
+    let mut project = project();
+    let line = "check agents/reader.md -- --model=claude-haiku-4.5";
+    assert!(convene(&project, line).stdout.contains("anthropic:claude-haiku-4.5;"));
+    project.set_env("ANTHROPIC_BASE_URL", "");
+    assert!(convene(&project, line).stdout.contains("anthropic:claude-haiku-4-5;"));
+}
+
+#[test]
+fn a_bad_model_in_the_variable_is_blamed_on_it() {
+    let mut project = project();
+    project.set_env("CONVENE_MODEL", "sonet");
+    assert!(refusal(&project, "run --task-text=x").contains("CONVENE_MODEL"));
 }

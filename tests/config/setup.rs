@@ -128,3 +128,10 @@ fn completions_know_each_modes_own_flags() {
         assert!(script.contains("facilitator-profile"), "{shell}");
     }
 }
+
+#[test]
+fn check_keeps_the_lines_of_a_command_apart() {
+    let project = project();
+    project.write("agents/two.md", "---\ncommand: |\n  make\n  test -f out\n---\n");
+    assert!(convene(&project, "check agents/two.md").stdout.contains("make ⏎ test -f out"));
+}

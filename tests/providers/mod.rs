@@ -3,6 +3,8 @@
 mod faults;
 mod replies;
 mod strictness;
+#[cfg(target_os = "linux")]
+mod tls;
 
 use serde_json::{Value, json};
 

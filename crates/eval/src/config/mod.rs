@@ -12,6 +12,7 @@ mod options;
 mod paths;
 mod prepare;
 mod profile;
+pub(crate) mod provider;
 mod root;
 mod roster;
 mod scripts;
@@ -25,6 +26,7 @@ mod work;
 pub(crate) use {
     base::{resolve_base, revision},
     env::Env,
+    model::alias_of,
     options::{BudgetFlags, Format, ReportFlags, RunOptions},
     paths::find_root,
     prepare::{Setup, prepare, scratch_cwd},

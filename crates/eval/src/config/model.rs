@@ -2,7 +2,10 @@
 
 use std::path::Path;
 
-use super::paths::Paths;
+use super::{
+    paths::Paths,
+    provider::{Provider, SCRIPT},
+};
 use crate::error::{Error, Result, nearest};
 
 pub(super) const DEFAULT: &str = "sonnet";
@@ -10,15 +13,17 @@ pub(super) const DEFAULT: &str = "sonnet";
 /// The model of a facilitator that follows fixed rules.
 const RULES: &str = "rules";
 
-const PROVIDERS: [&str; 6] =
-    ["anthropic", "openai", "openai-chat", "openai-responses", "ollama", "script"];
-
 const ALIASES: [(&str, &str); 4] = [
     ("sonnet", "claude-sonnet-5-6"),
     ("opus", "claude-opus-5-6"),
     ("haiku", "claude-haiku-5-5"),
     ("fable", "claude-fable-5-2"),
 ];
+
+/// The alias that stands for a model's id.
+pub(crate) fn alias_of(id: &str) -> Option<&'static str> {
+    ALIASES.iter().find(|(_, known)| *known == id).map(|(alias, _)| *alias)
+}
 
 pub(super) fn is_rules(written: &str) -> bool {
     written.eq_ignore_ascii_case(RULES)
@@ -36,34 +41,29 @@ pub(super) fn canonical(written: &str, folder: Option<&Path>, paths: &Paths) -> 
     };
     let (provider, name) = (provider.trim().to_lowercase(), name.trim());
     match provider.as_str() {
-        provider if !PROVIDERS.contains(&provider) => {
-            let error = Error::new(format_args!("unknown provider in the model `{written}`"));
-            Err(error.suggest(provider, PROVIDERS).hint(format_args!(
-                "write provider:name, as in `ollama:qwen3:8b`; the providers are {}",
-                PROVIDERS.join(", ")
-            )))
-        }
         _ if name.is_empty() => Err(Error::new(format_args!("the model `{written}` has no name"))),
         "anthropic" => Ok(format!("anthropic:{}", claude(name).as_deref().unwrap_or(name))),
-        "script" => {
+        SCRIPT => {
             let script = paths.input(Path::new(name), folder);
             if !paths.on_disk(&script).is_file() {
                 return Err(paths.missing("script", &script));
             }
-            Ok(format!("script:{}", paths.recorded(&script).display()))
+            Ok(format!("{SCRIPT}:{}", paths.recorded(&script).display()))
         }
-        provider => Ok(format!("{provider}:{name}")),
+        provider => Provider::named(provider).map(|_| format!("{provider}:{name}")),
     }
 }
 
 /// A name with no provider is Anthropic's, or that of a server which stands in for it.
 fn bare(name: &str, paths: &Paths) -> Result<String> {
+    let has_stand_in = paths.env.get("ANTHROPIC_BASE_URL").is_some();
     if let Some(id) = claude(name) {
-        return Ok(id);
+        // Copilot's files say `claude-haiku-4.5`. Anthropic's ids have no dot; a gateway's may.
+        return Ok(if has_stand_in { id } else { id.replace('.', "-") });
     }
     let aliases = ALIASES.map(|(alias, _)| alias);
     let slip = nearest(name, aliases.into_iter().chain([RULES, "inherit"]));
-    if slip.is_none() && paths.env.get("ANTHROPIC_BASE_URL").is_some() {
+    if slip.is_none() && has_stand_in {
         return Ok(name.into());
     }
     Err(Error::new(format_args!("unknown model `{name}`")).suggest(name, slip).hint(format_args!(

@@ -162,7 +162,12 @@ impl Roster<'_> {
             )))),
             chosen => {
                 let model = model::canonical(&chosen.value, chosen.folder(), self.paths);
-                let model = model.map_err(|error| chosen.blame(error))?;
+                let model = model.map_err(|error| match &from_env {
+                    Some(variable) if std::ptr::eq(chosen, variable) => {
+                        error.hint("CONVENE_MODEL names this model")
+                    }
+                    _ => chosen.blame(error),
+                })?;
                 let mut persona = Persona::new(model, profile.prompt.clone());
                 persona.effort = profile.effort.clone();
                 Ok(Mind::Model(persona))

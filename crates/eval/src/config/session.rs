@@ -80,7 +80,7 @@ pub(super) fn read(
         (_, Some(file)) => file.task(mode)?,
         (_, None) => {
             return Err(Error::new("there is no task")
-                .hint("name a session, or give --task-file FILE or --task-text TEXT"));
+                .hint("name a session, such as sessions/release-checks, or give --task-file FILE or --task-text TEXT"));
         }
     };
     let task = match settings.task.task_amend.get() {

@@ -10,42 +10,14 @@ use reqwest::{
 
 use super::limits::{self, Limits};
 use crate::{
-    config::Env,
+    config::{
+        Env,
+        provider::{Api, Provider},
+    },
     error::{Error, Result},
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Provider {
-    Anthropic,
-    /// With the API to use, if the user chose one.
-    OpenAi(Option<Api>),
-    Ollama,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Api {
-    Messages,
-    Chat,
-    Responses,
-}
-
 impl Provider {
-    const ALL: [(&str, Self); 5] = [
-        ("anthropic", Self::Anthropic),
-        ("openai", Self::OpenAi(None)),
-        ("openai-chat", Self::OpenAi(Some(Api::Chat))),
-        ("openai-responses", Self::OpenAi(Some(Api::Responses))),
-        ("ollama", Self::Ollama),
-    ];
-
-    pub(super) fn named(name: &str) -> Result<Self> {
-        let found = Self::ALL.into_iter().find(|(known, _)| *known == name);
-        found.map(|(_, provider)| provider).ok_or_else(|| {
-            Error::new(format_args!("there is no provider `{name}`"))
-                .suggest(name, Self::ALL.map(|(known, _)| known).into_iter().chain(["script"]))
-        })
-    }
-
     pub(super) fn address_variable(self) -> &'static str {
         match self {
             Self::Anthropic => "ANTHROPIC_BASE_URL",

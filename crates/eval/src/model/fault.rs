@@ -22,6 +22,8 @@ pub(super) enum Cause {
     /// Overload, a rate limit, a broken stream: the same request may well work next time.
     Passing,
     Unreachable,
+    /// The server cannot prove who it is.
+    Certificate,
     Silent,
     Overflow,
     /// The model takes no pictures, or not this one.
@@ -99,7 +101,11 @@ impl From<serde_json::Error> for Fault {
 impl From<&reqwest::Error> for Fault {
     fn from(error: &reqwest::Error) -> Self {
         if error.is_connect() {
-            Self::new(Cause::Unreachable, format!("cannot be reached: {}", root_cause(error)))
+            // The TLS error comes wrapped in I/O errors, which pass on only its words.
+            let why = root_cause(error);
+            let is_untrusted = why.contains("invalid peer certificate");
+            let cause = if is_untrusted { Cause::Certificate } else { Cause::Unreachable };
+            Self::new(cause, format!("cannot be reached: {why}"))
         } else if error.is_timeout() {
             Self::new(Cause::Silent, "went silent")
         } else {

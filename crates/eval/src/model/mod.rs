@@ -29,13 +29,16 @@ use std::{
 
 use convene_trace::event::{Reply, Usage};
 
-use self::{endpoint::Provider, remote::Remote, script::Script};
 pub(crate) use self::{
     prices::Prices,
     request::{Entry, Failure, FailureKind, Request, Retry},
 };
+use self::{remote::Remote, script::Script};
 use crate::{
-    config::Env,
+    config::{
+        Env,
+        provider::{Provider, SCRIPT},
+    },
     error::{Error, Result},
 };
 
@@ -64,7 +67,7 @@ impl Models {
             let hash_map::Entry::Vacant(slot) = sources.entry(model.to_owned()) else { continue };
             slot.insert(match split(model) {
                 (_, "") => return Err(Error::new(format_args!("`{model}` names no model"))),
-                ("script", file) => Source::Script(Script::load(root, file)?),
+                (SCRIPT, file) => Source::Script(Script::load(root, file)?),
                 (provider, _) => {
                     let provider = Provider::named(provider)?;
                     let remote = match remotes.entry(provider) {

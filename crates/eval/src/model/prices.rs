@@ -9,7 +9,10 @@ use serde::{
 };
 
 use super::{split, table};
-use crate::error::Result;
+use crate::{
+    config::{self, provider::SCRIPT},
+    error::Result,
+};
 
 /// Anthropic's models, without `claude-`: input, output and cache read.
 const ANTHROPIC: [(&[&str], Price); 11] = [
@@ -34,7 +37,7 @@ const ANTHROPIC: [(&[&str], Price); 11] = [
 
 #[derive(Clone, Debug)]
 pub(crate) struct Prices {
-    /// By `provider:name`, or by a bare name for any provider.
+    /// By `provider:name`, or by a bare name for any provider. The name may be an alias.
     overrides: BTreeMap<String, Price>,
 }
 
@@ -75,9 +78,12 @@ impl Prices {
         let (provider, name) = split(model);
         // `openai-chat` and `openai-responses` are ways to the same models.
         let vendor = provider.split('-').next().unwrap_or(provider);
-        let keys = [model, &format!("{vendor}:{name}"), name];
-        keys.into_iter().find_map(|key| self.overrides.get(key).copied()).or_else(|| match vendor {
-            "script" | "ollama" => Some(Price::new(0.0, 0.0, 0.0)),
+        let listed = |name: &str| {
+            let keys = [format!("{provider}:{name}"), format!("{vendor}:{name}"), name.into()];
+            keys.iter().find_map(|key| self.overrides.get(key).copied())
+        };
+        listed(name).or_else(|| listed(config::alias_of(name)?)).or_else(|| match vendor {
+            SCRIPT | "ollama" => Some(Price::new(0.0, 0.0, 0.0)),
             "anthropic" => {
                 let name = name.strip_prefix("claude-")?;
                 ANTHROPIC.iter().find(|(names, _)| names.contains(&name)).map(|(_, price)| *price)

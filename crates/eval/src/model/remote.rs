@@ -12,13 +12,19 @@ use reqwest::{Client, Response};
 use super::{
     Entry, Failure, FailureKind, Request, Retry, anthropic, chat,
     draft::{Draft, Part},
-    endpoint::{Api, Endpoint, Provider},
+    endpoint::Endpoint,
     fault::{self, Cause, Fault},
     history,
     limits::{ERROR_BYTES, LONGEST_WAIT, Limits},
     responses,
 };
-use crate::{config::Env, error::Result};
+use crate::{
+    config::{
+        Env,
+        provider::{Api, Provider},
+    },
+    error::Result,
+};
 
 const RETRIES: u32 = 5;
 /// For a server that is not there or says nothing, which waiting seldom cures.
@@ -170,6 +176,11 @@ impl Remote {
             (Cause::Quota, _) => "Check the account's credit and spending limits".to_owned(),
             (Cause::Address, _) => format!("Check the model's name and {address}"),
             (Cause::Unreachable, _) => format!("Check {address}, and that the server is up"),
+            (Cause::Certificate, _) => {
+                format!(
+                    "Check {address}; for a private authority, name its certificate in SSL_CERT_FILE"
+                )
+            }
             (Cause::Silent, _) => {
                 "If the model is only slow, raise CONVENE_IDLE_TIMEOUT".to_owned()
             }

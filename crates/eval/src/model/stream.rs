@@ -9,11 +9,11 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::{
     anthropic, chat,
     draft::{Draft, Part},
-    endpoint::Api,
     fault::{Cause, Fault},
     limits::{EVENT_BYTES, REPLY_BLOCKS, REPLY_BYTES, STREAM_BYTES},
     responses,
 };
+use crate::config::provider::Api;
 
 /// A connection can be used again only once its response has been read to the end.
 const WAIT_FOR_END: Duration = Duration::from_millis(100);

@@ -159,7 +159,11 @@ fn table(roster: &[Member], root: &str) -> String {
             Mind::Model(persona) => {
                 (format!("{}; {}", persona.model, tools(member)), reach(member, root))
             }
-            Mind::Check(check) => (format!("check: {}", check.command), unconfined(member, root)),
+            Mind::Check(check) => {
+                // Joined by a space, two commands would read as one.
+                let command = check.command.replace('\n', " ⏎ ");
+                (format!("check: {command}"), unconfined(member, root))
+            }
             _ => ("the chair: fixed rules, no model".into(), Vec::new()),
         };
         let required = if member.required { " (required)" } else { "" };

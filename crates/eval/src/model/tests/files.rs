@@ -122,3 +122,12 @@ fn a_price_list_comes_before_the_built_in_prices() {
     assert_eq!(micros("anthropic:claude-opus-5-6"), Some(2006.));
     assert_eq!(micros("anthropic:big"), None);
 }
+
+#[test]
+fn an_alias_prices_its_model_unless_the_id_is_listed_too() {
+    let list = "sonnet: {input: 7, output: 0}\nanthropic:opus: {input: 8, output: 0}\n\
+                haiku: {input: 9, output: 0}\nclaude-haiku-5-5: {input: 6, output: 0}";
+    let micros = ["sonnet-5-6", "opus-5-6", "haiku-5-5", "sonnet-4-6"]
+        .map(|id| cost(&prices(list).unwrap(), &format!("anthropic:claude-{id}"), [1, 0, 0, 0]));
+    assert_eq!(micros, [7., 8., 6., 3.].map(Some));
+}

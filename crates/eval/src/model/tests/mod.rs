@@ -13,10 +13,9 @@ use convene_trace::event::{AgentName, Block, ConversationId, Reply, ToolUse};
 use futures_util::stream::iter;
 use serde_json::Value;
 
-use super::{
-    Entry, Request, anthropic, chat, draft::Draft, endpoint::Api, fault::Fault, responses,
-};
+use super::{Entry, Request, anthropic, chat, draft::Draft, fault::Fault, responses};
 use crate::config::Env;
+use crate::config::provider::Api;
 
 const APIS: [Api; 3] = [Api::Messages, Api::Chat, Api::Responses];
 const STALL: Duration = Duration::from_secs(60);

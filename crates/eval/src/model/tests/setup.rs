@@ -1,9 +1,9 @@
 use std::path::Path;
 
 use super::*;
-use crate::model::{
-    Models, Prices,
-    endpoint::{Endpoint, Provider},
+use crate::{
+    config::provider::Provider,
+    model::{Models, Prices, endpoint::Endpoint},
 };
 
 fn url(provider: &str, address: &str) -> String {
@@ -76,5 +76,6 @@ fn what_is_wrong_is_said_before_any_call() {
 
     there is no provider `olama`
     hint: did you mean `ollama`?
+    hint: write provider:name, as in `ollama:qwen3:8b`; the providers are anthropic, openai, openai-chat, openai-responses, ollama, script
     ");
 }
