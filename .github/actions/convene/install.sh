@@ -23,7 +23,10 @@ if [ -n "$repository" ] && [ -n "$tag" ] &&
   tar -xzf "$home/$archive" -C "$home/bin" convene
 else
   echo "No released binary fits; building convene from source."
-  # From here, so that no cargo or rustup settings of the repository under review apply.
+  # cargo obeys the settings of every folder above the source, and rustup of those above the working
+  # directory. Either could be the repository under review, so build a copy that lies outside it.
+  mkdir -p "$home/source"
+  tar -C "$source" --exclude=./.git --exclude=./target -cf - . | tar -C "$home/source" -xf -
   cd "$home"
-  env -u GH_TOKEN cargo install --locked --path "$source/crates/eval" --root "$home"
+  env -u GH_TOKEN cargo install --locked --path source/crates/eval --root "$home"
 fi
