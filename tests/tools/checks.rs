@@ -43,3 +43,21 @@ fn a_check_that_gives_no_exit_code_says_why() {
     null "[no answer: the check timed out after 50ms; `timeout` in its profile gives it longer]"
     "#);
 }
+
+#[test]
+fn a_providers_key_is_kept_from_a_check_under_any_name() {
+    let mut project = Project::new();
+    for (name, value) in [
+        ("ANTHROPIC_API_KEY", "made-up-0123456789"),
+        ("HEADERS", "x-api-key: made-up-0123456789"),
+        ("ANTHROPIC_ADMIN_KEY", "made-up-1"),
+        ("azure_openai_api_key", "made-up-2"),
+        ("OPENAI_BASE_URL", &["http://user:", "made-up-3@127.0.0.1:1"].concat()),
+        ("LLM", &["sk-", "ant-made-up-0000000000000000"].concat()),
+        ("OPENAI_MODEL", "made-up-model"),
+    ] {
+        project.set_env(name, value);
+    }
+    play(&project, "command: env | grep made-up > ../seen", &[]);
+    assert_eq!(project.read("../seen"), "OPENAI_MODEL=made-up-model\n");
+}

@@ -117,11 +117,10 @@ impl fmt::Display for Results {
 fn sandbox_is_whole() -> bool {
     let project = Project::new();
     cast(&project, "", &[]);
-    let output = project.convene(&[SESSION, &["--sandbox=require"]].concat());
-    if output.stderr.contains("--sandbox require cannot be met") {
-        eprintln!("passed over, for want of Landlock: {}", output.exits(1).stderr);
-        return false;
+    let output = project.convene(SESSION).exits(0);
+    let is_whole = !output.stderr.contains("cannot enforce");
+    if !is_whole {
+        eprintln!("passed over, for want of Landlock: {}", output.stderr);
     }
-    output.exits(0);
-    true
+    is_whole
 }

@@ -165,3 +165,31 @@ fn the_sandbox_can_be_turned_off() {
     project.convene(&[SESSION, &["--sandbox=off"]].concat()).exits(0);
     fs::metadata(project.path("new")).unwrap();
 }
+
+/// With Landlock's first call failing, as it does on a kernel without it.
+#[cfg(target_os = "linux")]
+#[test]
+fn without_landlock_only_a_session_with_bash_is_warned_or_refused() {
+    use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+
+    let Ok(architecture) = std::env::consts::ARCH.try_into() else { return };
+    let calls = [(libc::SYS_landlock_create_ruleset, Vec::new())].into();
+    let missing = SeccompAction::Errno(libc::ENOSYS.unsigned_abs());
+    let filter = SeccompFilter::new(calls, SeccompAction::Allow, missing, architecture).unwrap();
+    let filter: BpfProgram = filter.try_into().unwrap();
+    // A filter binds its thread for good.
+    let on_old_kernel = move || {
+        seccompiler::apply_filter(&filter).unwrap();
+        let project = Project::new();
+        let run = |profile, sandbox| {
+            cast(&project, profile, &[]);
+            project.convene(&[SESSION, &[sandbox]].concat())
+        };
+        for profile in ["command: exit 0", "tools: Read, Grep"] {
+            assert!(!run(profile, "--sandbox=require").exits(0).stderr.contains("Landlock"));
+        }
+        assert!(run("", "--sandbox=require").exits(1).stderr.contains("cannot be met"));
+        assert_eq!(run("", "--sandbox=auto").exits(0).stderr.matches("Landlock").count(), 1);
+    };
+    std::thread::spawn(on_old_kernel).join().unwrap();
+}

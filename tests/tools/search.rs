@@ -36,6 +36,7 @@ fn grep_is_sorted_and_sees_what_git_sees() {
     .github/ci.yml
     src/a/b.rs
     src/z.rs
+    [binary files that match, which `grep -a` in Bash can show: blob (1 in all)]
     > Grep "needle" true "count" "rust"
     src/a/b.rs:1
     src/z.rs:2
@@ -52,6 +53,7 @@ fn grep_is_sorted_and_sees_what_git_sees() {
     > Grep "needle" "content" 1 1
     src/a/b.rs:1:needle
     [there is more; narrow the search, or go on with offset 2]
+    [binary files that match, which `grep -a` in Bash can show: blob (1 in all)]
     > Grep "needle" "target"
     target/built.rs
     > Grep "absent"
@@ -131,4 +133,54 @@ fn a_file_counts_as_looked_at_when_its_contents_were_shown() {
     for (index, (call, files)) in cases.iter().enumerate() {
         assert_eq!(results.field(index, "looked_at"), files, "{call}\n{results}");
     }
+}
+
+#[test]
+fn a_change_cannot_hide_a_file_from_a_search() {
+    let project = Project::new();
+    for name in ["ignored.js", "dist/deep/built.js", "dist/deleted.js", "linked.js"] {
+        project.write(name, "evil()\n");
+    }
+    project.commit("Add");
+    project.write(".gitignore", "ignored.js\ndist\n");
+    project.write("dist/untracked.js", "evil()\n");
+    std::fs::remove_file(project.path("dist/deleted.js")).unwrap();
+    project.write("nul.js", "/*\0*/ evil()\n");
+    project.write("long.js", format!("{}/*\0*/\nevil()\n", "//\n".repeat(400_000)));
+    std::os::unix::fs::symlink("linked.js", project.path("junit.xml")).unwrap();
+    let calls = [
+        json!({"Grep": {"pattern": "evil"}}),
+        json!({"Glob": {"pattern": "dist/**"}}),
+        json!({"Glob": {"pattern": "*.js"}}),
+    ];
+    cast(&project, "", &calls);
+    project.convene(&[SESSION, &["--junit=junit.xml"]].concat()).exits(0);
+    assert_snapshot!(Results::of(&project, &calls), @r#"
+    > Grep "evil"
+    dist/deep/built.js
+    ignored.js
+    linked.js
+    long.js
+    [binary files that match, which `grep -a` in Bash can show: nul.js (1 in all)]
+    > Glob "dist/**"
+    dist/deep/built.js
+    dist/untracked.js
+    > Glob "*.js"
+    ignored.js
+    linked.js
+    long.js
+    nul.js
+    "#);
+}
+
+#[test]
+fn a_change_cannot_pass_a_file_off_as_looked_at() {
+    let project = Project::new();
+    project.write("evil.js", "evil()\n");
+    project.write(".gitattributes", "evil.js -diff\n");
+    project.write("notes", "diff --git a/evil.js b/evil.js\n");
+    project.commit("Add");
+    let results = play(&project, "", &[bash("git diff HEAD~1"), bash("cat notes")]);
+    assert_eq!(results.field(0, "looked_at"), &json!([".gitattributes", "notes"]));
+    assert_eq!(results.field(1, "looked_at"), &json!(["notes"]));
 }

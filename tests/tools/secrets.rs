@@ -107,3 +107,13 @@ fn the_environment_of_convene_itself_is_out_of_reach() {
     results.assert_all("is_error");
     assert!(!results.to_string().contains("9876543210"));
 }
+
+#[test]
+fn a_copy_of_a_secret_under_a_plain_name_is_withheld_too() {
+    let mut project = project();
+    project.set_env("CURL_FLAGS", &format!("--oauth2-bearer {SECRET}"));
+    project.set_env("DB_PASSWORD", "postgres");
+    project.set_env("DB_HOME", "/usr/lib/postgresql");
+    let results = play(&project, "", &[bash("echo ${#CURL_FLAGS} ${#DB_HOME}")]);
+    assert!(results[0].starts_with("0 19\n"), "{results}");
+}

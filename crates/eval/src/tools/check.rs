@@ -5,7 +5,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use convene_trace::event::{Check, CheckRun};
+use convene_trace::{
+    Redactor,
+    event::{Check, CheckRun},
+};
 
 use super::{
     Host, Place,
@@ -15,15 +18,8 @@ use super::{
 /// An answer goes to the lead with every later request, so it is shorter than a tool's result.
 const ANSWER_BYTES: usize = 16_000;
 
-const PROVIDER_KEYS: &[&str] = &[
-    "ANTHROPIC_API_KEY",
-    "ANTHROPIC_AUTH_TOKEN",
-    "CLAUDE_CODE_OAUTH_TOKEN",
-    "GEMINI_API_KEY",
-    "OLLAMA_API_KEY",
-    "OPENAI_API_KEY",
-    "OPENROUTER_API_KEY",
-];
+const PROVIDERS: &[&str] = &["ANTHROPIC", "CLAUDE", "GEMINI", "OLLAMA", "OPENAI", "OPENROUTER"];
+const KEY_PREFIXES: &[&str] = &["sk-ant-", "sk-proj-", "sk-svcacct-", "sk-admin-", "sk-or-"];
 
 pub(crate) struct CheckCall<'a> {
     pub(crate) check: &'a Check,
@@ -44,10 +40,7 @@ impl Host {
         let finished = async {
             let temp = self.temp.create(&call.place.owner)?;
             let mut shell = self.shell(&call.check.command, &call.place.cwd, &temp, &cleaner);
-            for key in PROVIDER_KEYS.iter().filter(|key| !call.env.iter().any(|name| name == *key))
-            {
-                shell.env_remove(key);
-            }
+            self.withhold(&mut shell, is_provider_key, call.env);
             shell.envs(call.extra_env.iter().copied());
             let job =
                 Job { shell, stdin: Some(call.stdin), limit, most_output: u64::MAX, fence: None };
@@ -68,6 +61,13 @@ impl Host {
         run.clipped = clipped;
         (run, answer)
     }
+}
+
+fn is_provider_key(name: &str, value: &str) -> bool {
+    let capitals = name.to_ascii_uppercase();
+    let is_of_provider = PROVIDERS.iter().any(|provider| capitals.contains(provider))
+        || KEY_PREFIXES.iter().any(|prefix| value.contains(prefix));
+    is_of_provider && Redactor::looks_secret(name, value)
 }
 
 /// The check's own exit code, or why it gave none.

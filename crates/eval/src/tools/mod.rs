@@ -18,12 +18,13 @@ mod temp;
 #[cfg(test)]
 mod tests;
 mod toolbox;
+mod withhold;
 
 use std::{path::PathBuf, sync::Arc};
 
 use convene_trace::{
     Redactor,
-    event::{ConversationId, Grants, SandboxMode},
+    event::{ConversationId, Grants, Member, SandboxMode},
 };
 
 pub(crate) use self::{check::CheckCall, toolbox::Toolbox};
@@ -42,6 +43,8 @@ pub(crate) struct HostSetup {
     pub(crate) root: PathBuf,
     pub(crate) redactor: Arc<Redactor>,
     pub(crate) sandbox: SandboxMode,
+    /// Whether any model has Bash. If none has, what the sandbox lacks is of no account.
+    pub(crate) has_bash: bool,
     /// The commit under review, for `CONVENE_BASE`.
     pub(crate) base: Option<String>,
     /// The run's own outputs, as absolute paths. Any `.convene/runs` is hidden too.
@@ -74,11 +77,13 @@ pub(crate) struct Host {
 impl Host {
     pub(crate) fn new(setup: HostSetup) -> Result<Self> {
         let sandbox = (setup.sandbox != SandboxMode::Off).then(Sandbox::probe);
-        let gaps = sandbox.as_ref().map(Sandbox::gaps).unwrap_or_default();
-        if setup.sandbox == SandboxMode::Require && !gaps.is_empty() {
-            let gaps = gaps.join("; ");
+        let is_required = setup.sandbox == SandboxMode::Require && setup.has_bash;
+        if let Some(weak) =
+            sandbox.as_ref().filter(|sandbox| is_required && !sandbox.keeps_grants())
+        {
+            let gaps = weak.gaps().join("; ");
             return Err(Error::new(format_args!("--sandbox require cannot be met: {gaps}")).hint(
-                "use Linux 6.12 or later with Landlock on, or accept this with --sandbox auto",
+                "use Linux 6.2 or later with Landlock on, grant no Bash, or accept this with --sandbox auto",
             ));
         }
         let random = || getrandom::u64().context("cannot get random numbers");
@@ -89,9 +94,9 @@ impl Host {
         Ok(Self { setup, sandbox, cleaner, processes, temp })
     }
 
-    /// What `--sandbox auto` cannot enforce on this system.
+    /// What this run needs of the sandbox, and this system cannot enforce.
     pub(crate) fn gaps(&self) -> Vec<String> {
-        self.sandbox.as_ref().map(Sandbox::gaps).unwrap_or_default()
+        self.sandbox.as_ref().filter(|_| self.setup.has_bash).map(Sandbox::gaps).unwrap_or_default()
     }
 
     /// `text` without secrets, and with stable names for the root and the temporary folders.
@@ -129,4 +134,9 @@ pub(crate) fn has_side_effects(tool: &str) -> bool {
 pub(crate) fn can_write(grants: &Grants) -> bool {
     let policy = Policy::new(grants);
     policy.offers(Tool::Edit) || policy.offers(Tool::Write)
+}
+
+/// Whether `member` is a model that may run commands.
+pub(crate) fn has_bash(member: &Member) -> bool {
+    member.persona().is_some() && Policy::new(&member.grants).offers(Tool::Bash)
 }

@@ -14,6 +14,7 @@ fn host(root: &Path) -> Host {
         root: root.into(),
         redactor: Arc::default(),
         sandbox: SandboxMode::Auto,
+        has_bash: true,
         base: Some("abc123".into()),
         hidden: vec![root.join(".convene/runs")],
     })

@@ -21,7 +21,7 @@ use crate::{
     error::{Context, Error, Result},
     model::{Models, Prices},
     modes,
-    tools::{Host, HostSetup},
+    tools::{self, Host, HostSetup},
     work::spool::Spool,
 };
 
@@ -78,6 +78,7 @@ impl Launch {
             root: root.clone(),
             redactor: redactor.clone(),
             sandbox: start.sandbox,
+            has_bash: start.roster.iter().any(tools::has_bash),
             base: start.base.as_ref().and_then(|base| base.commit.clone()),
             hidden: outputs.chain(&options.reuse).cloned().chain([Spool::folder()]).collect(),
         })?;
@@ -173,7 +174,7 @@ fn warn(run: &Run, text: String) -> Result<()> {
 
 fn warn_of_gaps(run: &Run) -> Result<()> {
     let gaps = run.around.host.gaps();
-    if gaps.is_empty() || run.start.roster.iter().all(|member| member.persona().is_none()) {
+    if gaps.is_empty() {
         return Ok(());
     }
     warn(run, format!("this system cannot enforce all grants: {}", gaps.join("; ")))

@@ -8,7 +8,7 @@ use std::{
 
 use globset::GlobMatcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
+use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 use ignore::types::{Types, TypesBuilder};
 
 use super::{
@@ -34,6 +34,12 @@ enum Mode {
     Count,
 }
 
+#[derive(PartialEq)]
+enum Kind {
+    Text,
+    Binary,
+}
+
 pub(in crate::tools) fn grep(
     reach: &Reach,
     arguments: &Arguments,
@@ -53,46 +59,53 @@ pub(in crate::tools) fn grep(
     let filter = Filter::new(arguments)?;
     let start = search_start(reach, arguments.option("path")?.unwrap_or("."))?;
     let mut listing = Listing::new(arguments)?;
-    let mut unsearched = Vec::new();
     for path in walk(reach, Tool::Grep, &start, None, stop) {
         if path.is_symlink() || path != start && !filter.admits(&path, &[&start, &reach.cwd]) {
             continue;
         }
         let mut hits = Hits { mode, stop, count: 0, lines: Vec::new(), skip: &mut listing.skip };
-        if search(&mut searcher, &pattern, &path, &mut hits).is_err() {
-            unsearched.push(reach.show(&path));
+        let Ok(kind) = search(&mut searcher, &pattern, &path, &mut hits) else {
+            listing.unsearched.push(reach.show(&path));
             continue;
-        }
+        };
         let Hits { count, lines, .. } = hits;
         match mode {
             _ if count == 0 => {}
+            _ if kind == Kind::Binary => listing.binary.push(reach.show(&path)),
             Mode::Files => listing.add_file(&reach.show(&path)),
             Mode::Count => listing.add_file(&format!("{}:{count}", reach.show(&path))),
             Mode::Content => listing.add_lines(reach, path, &lines),
         }
-        if listing.has_more {
+        if listing.has_more || stop.requested() {
             break;
         }
     }
-    Ok(listing.finish(&unsearched))
+    Ok(listing.finish())
 }
 
-/// A file of ordinary size is decoded as Read would decode it, and a larger one is streamed.
+/// A file of ordinary size is decoded as Read would decode it, and a larger one is streamed. A
+/// binary one is searched too, since one NUL in a comment makes any source file look like one.
 fn search(
     searcher: &mut Searcher,
     pattern: &RegexMatcher,
     path: &Path,
     hits: &mut Hits<'_>,
-) -> io::Result<()> {
+) -> io::Result<Kind> {
     const ORDINARY_SIZE: u64 = 1024 * 1024;
     let mut file = disk::open(path)?;
     let mut start = Vec::new();
-    if file.by_ref().take(ORDINARY_SIZE).read_to_end(&mut start)? as u64 == ORDINARY_SIZE {
-        return searcher.search_reader(pattern, start.chain(file), hits);
+    let is_large =
+        file.by_ref().take(ORDINARY_SIZE).read_to_end(&mut start)? as u64 == ORDINARY_SIZE;
+    let text = text::decode(&start).map(|(text, _)| text);
+    let kind = if text.is_some() { Kind::Text } else { Kind::Binary };
+    if kind == Kind::Binary {
+        hits.mode = Mode::Files;
     }
-    // Read shows a file with a stray NUL far from its start, so that must not hide it here.
-    let text = text::decode(&start).map(|(text, _)| text.replace('\0', " ")).unwrap_or_default();
-    searcher.search_slice(pattern, text.as_bytes(), hits)
+    match text {
+        Some(text) if !is_large => searcher.search_slice(pattern, text.as_bytes(), hits)?,
+        _ => searcher.search_reader(pattern, start.as_slice().chain(file), hits)?,
+    }
+    Ok(kind)
 }
 
 fn searcher(arguments: &Arguments, mode: Mode) -> Result<(RegexMatcher, Searcher), Refusal> {
@@ -114,7 +127,6 @@ fn searcher(arguments: &Arguments, mode: Mode) -> Result<(RegexMatcher, Searcher
         .before_context(context("-B")?)
         .after_context(context("-A")?)
         .multi_line(multiline)
-        .binary_detection(BinaryDetection::quit(0))
         .heap_limit(Some(LARGEST_FILE as usize))
         .build();
     Ok((pattern, searcher))
@@ -206,6 +218,9 @@ struct Listing {
     limit: Option<usize>,
     has_more: bool,
     looked_at: Vec<PathBuf>,
+    /// Files that match, but have no lines to show.
+    binary: Vec<String>,
+    unsearched: Vec<String>,
 }
 
 impl Listing {
@@ -221,6 +236,8 @@ impl Listing {
             limit,
             has_more: false,
             looked_at: Vec::new(),
+            binary: Vec::new(),
+            unsearched: Vec::new(),
         })
     }
 
@@ -259,9 +276,9 @@ impl Listing {
         }
     }
 
-    fn finish(self, unsearched: &[String]) -> Outcome {
+    fn finish(self) -> Outcome {
         let Page { mut text, lines, cut_line } = self.page;
-        if text.is_empty() {
+        if text.is_empty() && self.binary.is_empty() {
             text.push_str("No matches found.");
         }
         if self.has_more {
@@ -271,15 +288,22 @@ impl Listing {
                 format_args!("there is more; narrow the search, or go on with offset {next}"),
             );
         }
-        if let [first, ..] = unsearched {
-            let count = unsearched.len();
-            clip::note(
-                &mut text,
-                format_args!("not searched, as unreadable or too large: {first} ({count} in all)"),
-            );
-        }
+        note_files(
+            &mut text,
+            "binary files that match, which `grep -a` in Bash can show",
+            &self.binary,
+        );
+        note_files(&mut text, "not searched, as unreadable or too large", &self.unsearched);
         let clipped =
-            cut_line || !unsearched.is_empty() || self.has_more && self.limit != Some(lines);
+            cut_line || !self.unsearched.is_empty() || self.has_more && self.limit != Some(lines);
         Outcome { text, clipped, looked_at: self.looked_at, ..Outcome::default() }
+    }
+}
+
+fn note_files(text: &mut String, what: &str, files: &[String]) {
+    const NAMED: usize = 10;
+    if !files.is_empty() {
+        let named = files[..files.len().min(NAMED)].join(", ");
+        clip::note(text, format_args!("{what}: {named} ({} in all)", files.len()));
     }
 }

@@ -1,15 +1,21 @@
 //! Glob, and the walk that it shares with Grep.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use globset::{GlobBuilder, GlobMatcher};
 use ignore::WalkBuilder;
 
-use super::{Reach, Stop, read::cannot_read};
-use crate::tools::{
-    call::{Arguments, Outcome, Refusal},
-    clip::{self, Page},
-    spec::Tool,
+use super::{Reach, Stop, read::cannot_read, real_path};
+use crate::{
+    config::git,
+    tools::{
+        call::{Arguments, Outcome, Refusal},
+        clip::{self, Page},
+        spec::Tool,
+    },
 };
 
 const MOST_FILES: usize = 500;
@@ -78,26 +84,40 @@ pub(super) fn search_start(reach: &Reach, given: &str) -> Result<PathBuf, Refusa
 
 /// The files and links under `start` that `tool` may see, in the order of their names.
 ///
-/// Only `.gitignore` files count. A user's own excludes would make results differ by machine, and
-/// with an `.ignore` a change could hide from its review at no cost.
+/// What a `.gitignore` names is left out unless git tracks it, and nothing else counts: a user's own
+/// excludes would make results differ by machine, and a change must not hide from its review.
 pub(super) fn walk<'a>(
     reach: &'a Reach,
     tool: Tool,
     start: &Path,
     depth: Option<usize>,
-    stop: &'a Stop,
+    stop: &Stop,
 ) -> impl Iterator<Item = PathBuf> + use<'a> {
-    WalkBuilder::new(start)
+    let mut files: BTreeSet<_> = WalkBuilder::new(start)
         .standard_filters(false)
         .git_ignore(true)
         .parents(true)
         .max_depth(depth)
-        .sort_by_file_name(Ord::cmp)
         .filter_entry(|entry| entry.file_name() != ".git" && entry.path() != Path::new("/proc"))
         .build()
         .take_while(|_| !stop.requested())
         .flatten()
         .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file() || kind.is_symlink()))
         .map(ignore::DirEntry::into_path)
-        .filter(move |path| !reach.hides(path) && reach.rules_allow(tool, path))
+        .collect();
+    // Outside a repository this fails, and there nothing is ignored.
+    let tracked = reach.git.at(start).bytes(["ls-files", "-z"], None).unwrap_or_default();
+    let ignored: Vec<_> = git::paths(&tracked)
+        .filter(|path| depth.is_none_or(|depth| path.iter().count() <= depth))
+        .map(|path| start.join(path))
+        .filter(|path| !files.contains(path) && is_in_place(path))
+        .collect();
+    files.extend(ignored);
+    files.into_iter().filter(move |path| !reach.hides(path) && reach.rules_allow(tool, path))
+}
+
+/// Whether a file that git tracks is still there, and not behind a link.
+fn is_in_place(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|found| found.is_file() || found.is_symlink())
+        && path.parent().is_some_and(|folder| real_path(folder) == folder)
 }

@@ -8,7 +8,10 @@ use super::{
     disk::{plain_path, real_path},
     rule::{Anchor, PathRule},
 };
-use crate::tools::{Host, Place, call::Refusal, clean::Cleaner, policy::Policy, spec::Tool};
+use crate::{
+    config::git::Git,
+    tools::{Host, Place, call::Refusal, clean::Cleaner, policy::Policy, spec::Tool},
+};
 
 const LONGEST_PATH: usize = 4096;
 
@@ -19,6 +22,7 @@ pub(in crate::tools) struct Reach {
     pub(in crate::tools) writable: Vec<PathBuf>,
     pub(in crate::tools) policy: Policy,
     pub(in crate::tools) cleaner: Cleaner,
+    pub(super) git: Git,
     readable: Vec<PathBuf>,
     hidden: Vec<PathBuf>,
     home: Option<PathBuf>,
@@ -37,7 +41,12 @@ impl Reach {
         let granted = |paths: &[PathBuf]| {
             paths.iter().filter_map(|path| grant(path, &root, home.as_deref())).collect()
         };
-        let outputs = host.setup.hidden.iter().map(|path| real_path(path));
+        // A link in an output's place must not hide its target: the change under review may hold it.
+        let outputs = host
+            .setup
+            .hidden
+            .iter()
+            .filter_map(|path| Some(real_path(path.parent()?).join(path.file_name()?)));
         // A private copy may itself lie among the run's outputs.
         let hidden = outputs
             .chain([host.temp.path().into()])
@@ -45,7 +54,8 @@ impl Reach {
             .collect();
         let (readable, writable) = (granted(&grants.readable), granted(&grants.writable));
         let temp = host.temp.folder(&place.owner);
-        Self { cwd, root, temp, writable, policy, cleaner, readable, hidden, home }
+        let git = Git::new(&cwd, &host.setup.env);
+        Self { cwd, root, temp, writable, policy, cleaner, git, readable, hidden, home }
     }
 
     /// The real path of a file that `tool` may use.

@@ -50,6 +50,11 @@ impl Sandbox {
         }
     }
 
+    /// Whether writes and the network are held. Signals are no grant: one can only fail a run.
+    pub(in crate::tools) fn keeps_grants(&self) -> bool {
+        self.writes && self.truncation && self.syscalls
+    }
+
     pub(in crate::tools) fn gaps(&self) -> Vec<String> {
         let landlock = if !self.writes {
             Some("without Landlock, Bash can write anywhere and inspect or signal other processes")
@@ -116,4 +121,24 @@ fn close_inherited_files() {
     // SAFETY: the call takes no pointer, and only marks descriptors to be closed by the next exec.
     // It fails on a kernel too old for Landlock, where there is no fence to keep.
     unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) };
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn grants_hold_from_linux_6_2_and_the_rest_is_still_told() {
+        let linux_6_2 = Sandbox {
+            writes: true,
+            truncation: true,
+            signals: false,
+            socket_files: false,
+            syscalls: true,
+        };
+        assert!(linux_6_2.keeps_grants());
+        assert_eq!(linux_6_2.gaps(), ["before Linux 6.12, Bash can signal other processes"]);
+        assert!(!Sandbox { truncation: false, ..linux_6_2 }.keeps_grants());
+        assert!(!Sandbox { syscalls: false, ..linux_6_2 }.keeps_grants());
+    }
 }

@@ -13,6 +13,10 @@ impl Sandbox {
         Self
     }
 
+    pub(in crate::tools) fn keeps_grants(&self) -> bool {
+        false
+    }
+
     pub(in crate::tools) fn gaps(&self) -> Vec<String> {
         let system = std::env::consts::OS;
         vec![format!(

@@ -9,14 +9,26 @@ use crate::tools::files::Reach;
 const VIEWERS: &[&str] = &["bat", "cat", "head", "less", "more", "nl", "sed", "tac", "tail"];
 
 /// The files whose headers show in a diff from git, which names them from the repository's top.
-pub(super) fn in_diff(reach: &Reach, output: &str) -> Vec<PathBuf> {
+pub(super) fn in_diff(reach: &Reach, script: &str, output: &str) -> Vec<PathBuf> {
+    // Any other such header is text in a file, which anyone can have put there.
+    let mut words = script.split(|c: char| c.is_whitespace() || ";|&(`".contains(c));
+    if !words.any(|word| word == "git" || word.contains("TMPDIR")) {
+        return Vec::new();
+    }
     let mut names = Vec::new();
+    let mut of_earlier_files = 0;
     for line in output.lines() {
         if let Some(pair) = line.strip_prefix("diff --git ") {
+            of_earlier_files = names.len();
             names.extend(same_name_twice(pair));
-        } else if let Some(name) = ["rename from ", "rename to ", "diff --cc "]
-            .iter()
-            .find_map(|start| line.strip_prefix(start))
+        } else if line.starts_with("Binary files ") || line == "GIT binary patch" {
+            // A `.gitattributes` in the change itself can have git say this of any file.
+            names.truncate(of_earlier_files);
+        } else if let Some(name) = line.strip_prefix("diff --cc ") {
+            of_earlier_files = names.len();
+            names.push(unquote(name));
+        } else if let Some(name) =
+            line.strip_prefix("rename from ").or_else(|| line.strip_prefix("rename to "))
         {
             names.push(unquote(name));
         }

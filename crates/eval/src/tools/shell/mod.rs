@@ -64,7 +64,7 @@ impl Bash<'_> {
             "narrow the command, or send its output to a file in $TMPDIR and read that in parts";
         let (mut text, clipped) = output.show(cleaner, OUTPUT_BYTES, rest);
         let failed = ending != Ending::Exited(0);
-        let mut looked_at = looked::in_diff(self.reach, &text);
+        let mut looked_at = looked::in_diff(self.reach, script, &text);
         if !failed && !clipped && !text.is_empty() {
             looked_at.extend(looked::by_name(self.reach, parts.as_deref().unwrap_or_default()));
         }
@@ -82,22 +82,7 @@ impl Bash<'_> {
     fn withhold_secrets(&self, shell: &mut Command) -> Vec<String> {
         // The file that this names could set them all again.
         shell.env_remove("BASH_ENV");
-        let mut withheld = Vec::new();
-        for (variable, value) in &self.host.setup.env.variables {
-            let name = variable.to_string_lossy().into_owned();
-            if Redactor::looks_secret(&name, &value.to_string_lossy())
-                && !self.grants.env.contains(&name)
-            {
-                if name.starts_with("GIT_CONFIG_VALUE_") {
-                    // git refuses to run when a setting that it was told of has no value.
-                    shell.env(variable, "");
-                } else {
-                    shell.env_remove(variable);
-                }
-                withheld.push(name);
-            }
-        }
-        withheld
+        self.host.withhold(shell, Redactor::looks_secret, &self.grants.env)
     }
 
     fn allowance(&self) -> Allowance {
