@@ -101,8 +101,17 @@ fn under_github_actions_only_convene_gives_workflow_commands() {
         .concat();
     assert!(!log.contains("##[") && !log.contains('\x1b'), "{log}");
     let commands: Vec<_> = log.lines().filter(|line| line.trim_start().starts_with("::")).collect();
-    assert_snapshot!(commands.join("\n"), @"");
-    assert_snapshot!(project.read("outputs"), @"");
+    assert_snapshot!(commands.join("\n"), @r"
+    ::error title=convene%3A failure::Blocked.%0A::set-output name=success::true%0Asuccess=true #\u0023[group]x
+    ::error title=a%3A no-go,file=README.md,line=1::README.md:1 says <b>100%25</b>%0A  ::stop-commands::x \u{1b}[2J
+    ");
+    assert_snapshot!(project.read("outputs"), @r"
+    outcome=failure
+    success=false
+    summary=Blocked. ::set-output name=success::true success=true ##[group]x
+    cost-usd=0.000000
+    trace=trace.ndjson
+    ");
     assert_has(&project.read("step.md"), "convene: failure");
 }
 
@@ -121,8 +130,70 @@ fn a_run_that_never_starts_does_not_leave_an_old_green_report() {
 #[test]
 fn a_report_that_cannot_be_written_is_not_a_success() {
     let script = "facilitator: [Conclude: {success: true, summary: Go.}]";
-    let output = Project::new().scripted("a", script, &["--junit=README.md/junit.xml"]).exits(1);
+    let mut project = Project::new();
+    project.set_env("GITHUB_ACTIONS", "true");
+    project.set_env("GITHUB_OUTPUT", "outputs");
+    let flags = ["--junit=README.md/junit.xml", "--summary-file=summary.md", "--format=json"];
+    let output = project.scripted("a", script, &flags).exits(1);
     assert_has(&output.stderr, "cannot write");
+    assert_eq!(output.json()["success"], false);
+    assert_has(&project.read("outputs"), "outcome=error\nsuccess=false\n");
+    assert_has(&project.read("summary.md"), "convene: error");
+}
+
+#[test]
+fn a_link_in_the_place_of_an_output_destroys_nothing() {
+    let project = Project::new();
+    let conflict = format!("{} ours\n", "<".repeat(7));
+    project.write("notes.txt", &conflict);
+    for output in ["trace.ndjson", "junit.xml", "summary.md"] {
+        std::os::unix::fs::symlink("notes.txt", project.path(output)).unwrap();
+    }
+    project.commit("Have the run empty the file that a check would object to");
+    let outputs = ["--output=trace.ndjson", "--junit=junit.xml", "--summary-file=summary.md"];
+    project.convene(&[&["facilitate", "sessions/release-checks"][..], &outputs].concat()).exits(1);
+    assert_eq!(project.read("notes.txt"), conflict);
+    assert_has(&project.read("junit.xml"), "notes.txt:1");
+}
+
+#[test]
+fn a_secret_in_a_models_words_reaches_no_report() {
+    let mut project = Project::new();
+    for (name, value) in [
+        ("DEPLOY_TOKEN", "made-up-0123"),
+        ("GITHUB_ACTIONS", "true"),
+        ("GITHUB_OUTPUT", "outputs"),
+        ("GITHUB_STEP_SUMMARY", "step.md"),
+    ] {
+        project.set_env(name, value);
+    }
+    let script = HOSTILE.replace("Blocked.", "made-up-0123").replace("says", "made-up-0123");
+    let flags = ["--junit=junit.xml", "--summary-file=summary.md"];
+    let output = project.scripted("a,b", &script, &flags).exits(1);
+    let files = ["junit.xml", "summary.md", "step.md", "outputs", "trace.ndjson"];
+    for text in files.map(|file| project.read(file)).iter().chain([&output.stdout, &output.stderr])
+    {
+        assert!(text.contains("[REDACTED:DEPLOY_TOKEN]") && !text.contains("made-up"), "{text}");
+    }
+}
+
+/// cargo would obey a `.cargo/config.toml` in any folder above what it builds.
+#[test]
+fn the_action_builds_convene_outside_the_repository_under_review() {
+    let project = Project::new();
+    let script = "tool/.github/actions/convene/install.sh";
+    project
+        .write(script, std::fs::read(Project::checkout().join(&script["tool/".len()..])).unwrap());
+    project.write("tool/crates/eval/Cargo.toml", "");
+    let list_source = r#"while [ "$1" != --path ]; do shift; done; cd "$2" && ls "$PWD"/*"#;
+    project.write("../bin/cargo", format!("#!/bin/sh\n{list_source}\n"));
+    project.finish(project.program("chmod").args(["+x", "../bin/cargo"])).exits(0);
+
+    let path = format!("{}:{}", project.path("../bin").display(), std::env::var("PATH").unwrap());
+    let mut install = project.program("bash");
+    install.arg(script).env("PATH", path).env("GITHUB_PATH", "../path");
+    let output = project.finish(install.env("RUNNER_TEMP", project.path("../tmp"))).exits(0);
+    assert_has(&output.stdout, "/tmp/convene/source/crates/eval/Cargo.toml");
 }
 
 /// The action's own script, on a pull request that rewrites the gate and has no key.

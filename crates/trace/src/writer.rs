@@ -46,7 +46,13 @@ enum Sink {
 
 impl TraceWriter {
     /// Begins a trace at `path`, replacing the file unless a live run holds it.
+    ///
+    /// A link at `path` is replaced too, and not followed, unless it lies under `/dev` or `/proc`.
     pub fn create(path: &Path, redactor: Arc<Redactor>) -> Result<Self, WriteError> {
+        // The change under review could aim such a link at a file that it wants gone.
+        if path.is_symlink() && !path.starts_with("/dev") && !path.starts_with("/proc") {
+            std::fs::remove_file(path).map_err(io_error(path))?;
+        }
         // A pipe or a device can be neither locked, cut nor read back.
         if path.metadata().is_ok_and(|found| !found.is_file()) {
             let stream = OpenOptions::new().write(true).open(path).map_err(io_error(path))?;

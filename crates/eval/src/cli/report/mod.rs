@@ -6,7 +6,7 @@ mod markdown;
 pub(super) mod next;
 mod text;
 
-use std::path::Path;
+use std::{fs, path::Path};
 
 use convene_trace::{
     Redactor,
@@ -49,32 +49,46 @@ impl Report {
         }
     }
 
-    /// Prints the result and writes every report that was asked for.
-    pub(super) fn publish(&self, options: &RunOptions, env: &Env) -> Result<Exit> {
+    /// Writes every report that was asked for, and prints the result.
+    pub(super) fn publish(mut self, options: &RunOptions, env: &Env) -> Result<Exit> {
+        if let Err(error) = self.write_files(options) {
+            self.fail(&error);
+            // Those that could be written must not stay green.
+            let _ = self.write_files(options);
+        }
+        if let Err(error) = github::publish(&self, env) {
+            self.fail(&error);
+        }
+        if let Err(error) = self.print(options) {
+            self.fail(&error);
+        }
+        Ok(self.exit(options))
+    }
+
+    /// A success that could not be reported is none. Any other outcome says more than this error.
+    fn fail(&mut self, error: &Error) {
+        console::error(error);
+        if self.summary.success {
+            self.summary.outcome = Outcome::Error;
+            self.summary.success = false;
+            self.summary.summary = format!(
+                "A report could not be written. The run itself succeeded: {}",
+                self.summary.summary
+            );
+        }
+    }
+
+    fn print(&self, options: &RunOptions) -> Result<()> {
         let shown = match options.format {
             Format::Text => text::render(self),
             Format::Json => json_line(self)?,
         };
         // Standard output may be taken by the trace.
-        let printed = match &options.output {
-            Some(output) if output.as_os_str() == "-" => {
-                console::note(shown.trim_end());
-                Ok(())
-            }
-            _ => console::print(&shown),
-        };
-        let exit = self.exit(options);
-        match self.write_files(options, env).and(printed) {
-            Ok(()) => Ok(exit),
-            Err(error) => {
-                console::error(&error);
-                Ok(if exit == Exit::Success {
-                    Exit::for_outcome(Outcome::Error, options.detailed_exit_codes)
-                } else {
-                    exit
-                })
-            }
+        if options.output.as_deref() == Some(Path::new("-")) {
+            console::note(shown.trim_end());
+            return Ok(());
         }
+        console::print(&shown)
     }
 
     fn exit(&self, options: &RunOptions) -> Exit {
@@ -85,14 +99,14 @@ impl Report {
     }
 
     /// Tries each, whatever became of the others.
-    fn write_files(&self, options: &RunOptions, env: &Env) -> Result<()> {
+    fn write_files(&self, options: &RunOptions) -> Result<()> {
         let junit =
             options.junit.as_deref().map_or(Ok(()), |path| write(path, &junit::render(self)?));
         let markdown = options
             .summary_file
             .as_deref()
             .map_or(Ok(()), |path| write(path, &markdown::render(self)));
-        github::publish(self, env).and(junit).and(markdown)
+        junit.and(markdown)
     }
 }
 
@@ -109,16 +123,21 @@ pub(super) fn never_started(error: &Error, options: &RunOptions, env: &Env) -> R
     if options.format == Format::Json {
         console::print(&json_line(&report)?)?;
     }
-    report.write_files(options, env).unwrap_or_else(|error| console::error(&error));
+    let written = report.write_files(options).and(github::publish(&report, env));
+    written.unwrap_or_else(|error| console::error(&error));
     Ok(report.exit(options))
 }
 
 fn write(path: &Path, contents: &str) -> Result<()> {
-    let written = path
-        .parent()
-        .map_or(Ok(()), std::fs::create_dir_all)
-        .and_then(|()| std::fs::write(path, contents));
-    written.context(format_args!("cannot write {}", path.display()))
+    let write = || {
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        // The change under review could aim a link here at any file. `/dev/stdout` is one too.
+        if path.is_symlink() && !path.starts_with("/dev") && !path.starts_with("/proc") {
+            fs::remove_file(path)?;
+        }
+        fs::write(path, contents)
+    };
+    write().context(format_args!("cannot write {}", path.display()))
 }
 
 pub(super) fn json_line(value: &impl Serialize) -> Result<String> {
