@@ -7,6 +7,8 @@
 mod breakdown;
 mod calls;
 mod describe;
+#[cfg(test)]
+mod fast_paths;
 mod filter;
 mod listing;
 mod overview;

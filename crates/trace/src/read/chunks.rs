@@ -12,7 +12,7 @@ use flate2::read::MultiGzDecoder;
 pub(super) type Bytes = Box<dyn Read + Send>;
 
 /// Small enough to stay in a core's cache between being read and being decoded.
-const CHUNK: usize = 256 << 10;
+const CHUNK: usize = 128 << 10;
 
 /// A file without line ends must not take all memory.
 const LONGEST_LINE: usize = 256 << 20;

@@ -1,7 +1,7 @@
 //! Steps through compact JSON, checking what it passes and building only what is asked for.
 //!
 //! Every step gives `None` on anything unusual, valid or not, and leaves the verdict on that line
-//! to serde_json. That is what keeps this short, and about three times as fast.
+//! to serde_json. That is what keeps this short and fast.
 
 use std::borrow::Cow;
 
@@ -12,7 +12,7 @@ const DEEPEST: u32 = 64;
 
 pub(super) struct Cursor<'a> {
     json: &'a str,
-    at: usize,
+    rest: &'a [u8],
 }
 
 /// A JSON string that has been checked, but not unescaped.
@@ -36,35 +36,41 @@ impl<'a> Quoted<'a> {
 
 impl<'a> Cursor<'a> {
     pub(super) fn new(json: &'a str) -> Self {
-        Self { json, at: 0 }
+        Self { json, rest: json.as_bytes() }
     }
 
     pub(super) fn is_at_end(&self) -> bool {
-        self.at == self.json.len()
+        self.rest.is_empty()
     }
 
-    #[inline]
-    fn rest(&self) -> &'a [u8] {
-        self.json.as_bytes().get(self.at..).unwrap_or_default()
+    #[inline(always)]
+    fn advance(&mut self, bytes: usize) {
+        self.rest = self.rest.get(bytes..).unwrap_or_default();
     }
 
-    #[inline]
+    /// What has been passed since `start` was the rest.
+    #[inline(always)]
+    fn since(&self, start: &[u8]) -> Option<&'a str> {
+        self.json.get(self.json.len() - start.len()..self.json.len() - self.rest.len())
+    }
+
+    #[inline(always)]
     pub(super) fn peek(&self) -> Option<u8> {
-        self.json.as_bytes().get(self.at).copied()
+        self.rest.first().copied()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn sees(&self, expected: &str) -> bool {
-        self.rest().starts_with(expected.as_bytes())
+        self.rest.starts_with(expected.as_bytes())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn eat(&mut self, expected: &str) -> Option<()> {
-        self.sees(expected).then(|| self.at += expected.len())
+        self.rest.strip_prefix(expected.as_bytes()).map(|rest| self.rest = rest)
     }
 
     /// Gives each key to `field`, which must step over its value.
-    #[inline]
+    #[inline(always)]
     pub(super) fn object(
         &mut self,
         mut field: impl FnMut(&mut Self, &'a [u8]) -> Option<()>,
@@ -76,12 +82,12 @@ impl<'a> Cursor<'a> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn array(&mut self, item: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
         self.list("[", "]", item)
     }
 
-    #[inline]
+    #[inline(always)]
     fn list(
         &mut self,
         open: &str,
@@ -101,76 +107,52 @@ impl<'a> Cursor<'a> {
     }
 
     /// A string without escapes.
-    #[inline]
+    #[inline(always)]
     pub(super) fn word(&mut self) -> Option<&'a [u8]> {
         self.eat("\"")?;
-        let start = self.at;
-        self.pass_ordinary_text();
-        let word = self.json.as_bytes().get(start..self.at);
-        self.eat("\"").and(word)
+        let (word, rest) = self.rest.split_at_checked(ordinary_length(self.rest))?;
+        self.rest = rest.strip_prefix(b"\"")?;
+        Some(word)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn string(&mut self) -> Option<Quoted<'a>> {
-        let start = self.at;
+        let start = self.rest;
         let has_escapes = self.pass_string()?;
-        Some(Quoted { json: self.json.get(start..self.at)?, has_escapes })
+        Some(Quoted { json: self.since(start)?, has_escapes })
     }
 
     /// Returns whether the string had escapes.
-    #[inline]
+    #[inline(always)]
     fn pass_string(&mut self) -> Option<bool> {
         self.eat("\"")?;
         let mut has_escapes = false;
         loop {
-            self.pass_ordinary_text();
+            self.advance(ordinary_length(self.rest));
             if self.eat("\"").is_some() {
                 return Some(has_escapes);
             }
             has_escapes = true;
-            self.at += match self.rest() {
+            let escape = match self.rest {
                 [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => 2,
                 [b'\\', b'u', hex @ ..] if hex.get(..4)?.iter().all(u8::is_ascii_hexdigit) => 6,
                 _ => return None,
             };
+            self.advance(escape);
         }
     }
 
-    /// Goes to the next quote, backslash or control character, eight bytes at a time.
-    #[inline]
-    fn pass_ordinary_text(&mut self) {
-        const ONES: u64 = u64::MAX / 0xff;
-        let below = |word: u64, bound: u64| word.wrapping_sub(ONES * bound) & !word;
-        let bytes = self.json.as_bytes();
-        let mut at = self.at;
-        while let Some(&eight) = bytes.get(at..at + 8).and_then(<[u8]>::first_chunk) {
-            let word = u64::from_le_bytes(eight);
-            // With its second bit flipped, a quote is the byte right above the control characters.
-            let found = (below(word ^ (ONES * 0x02), 0x21) | below(word ^ (ONES * 0x5c), 1))
-                & (ONES * 0x80);
-            if found != 0 {
-                self.at = at + found.trailing_zeros() as usize / 8;
-                return;
-            }
-            at += 8;
-        }
-        while bytes.get(at).is_some_and(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)) {
-            at += 1;
-        }
-        self.at = at;
-    }
-
-    #[inline]
+    #[inline(always)]
     fn digits(&mut self) -> usize {
-        let count = self.rest().iter().take_while(|byte| byte.is_ascii_digit()).count();
-        self.at += count;
+        let count = self.rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        self.advance(count);
         count
     }
 
     /// A number that is too short to overflow a float.
-    #[inline]
+    #[inline(always)]
     fn number(&mut self) -> Option<&'a str> {
-        let start = self.at;
+        let start = self.rest;
         self.eat("-");
         let mut is_valid = self.eat("0").is_some() || (1..100).contains(&self.digits());
         if self.eat(".").is_some() {
@@ -180,10 +162,10 @@ impl<'a> Cursor<'a> {
             self.eat("-");
             is_valid &= (1..=2).contains(&self.digits());
         }
-        self.json.get(start..self.at).filter(|_| is_valid)
+        self.since(start).filter(|_| is_valid)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn parse_number<T: std::str::FromStr>(&mut self) -> Option<T> {
         self.number()?.parse().ok()
     }
@@ -192,7 +174,7 @@ impl<'a> Cursor<'a> {
         self.eat("true").map(|()| true).or_else(|| self.eat("false").map(|()| false))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn nullable<T>(
         &mut self,
         value: impl FnOnce(&mut Self) -> Option<T>,
@@ -207,12 +189,12 @@ impl<'a> Cursor<'a> {
 
     /// Any value, as it is written.
     pub(super) fn value(&mut self) -> Option<&'a str> {
-        let start = self.at;
+        let start = self.rest;
         self.skip()?;
-        self.json.get(start..self.at)
+        self.since(start)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn skip(&mut self) -> Option<()> {
         self.skip_at(0)
     }
@@ -235,5 +217,46 @@ impl<'a> Cursor<'a> {
             b'{' => self.object(|cursor, _| cursor.skip_at(depth + 1)),
             _ => self.array(|cursor| cursor.skip_at(depth + 1)),
         }
+    }
+}
+
+/// How far it is to the next quote, backslash or control character, eight bytes at a time.
+#[inline(always)]
+fn ordinary_length(bytes: &[u8]) -> usize {
+    const ONES: u64 = u64::MAX / 0xff;
+    let below = |word: u64, bound: u64| word.wrapping_sub(ONES * bound) & !word;
+    let mut rest = bytes;
+    while let Some((&eight, after)) = rest.split_first_chunk() {
+        let word = u64::from_le_bytes(eight);
+        // With its second bit flipped, a quote is the byte right above the control characters.
+        let found = below(word ^ (ONES * 0x02), 0x21) | below(word ^ (ONES * 0x5c), 1);
+        if let found @ 1.. = found & (ONES * 0x80) {
+            return bytes.len() - rest.len() + found.trailing_zeros() as usize / 8;
+        }
+        rest = after;
+    }
+    let last = rest.iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)).count();
+    bytes.len() - rest.len() + last
+}
+
+/// Lists of names that have been checked before. An agent repeats its own at every wake-up, where
+/// they make up a third of a trace, and comparing them is quicker than stepping through them.
+#[derive(Default)]
+pub(super) struct KnownLists(Vec<String>);
+
+impl KnownLists {
+    const MOST: usize = 32;
+
+    /// Steps over a list of strings.
+    pub(super) fn pass(&mut self, cursor: &mut Cursor<'_>) -> Option<()> {
+        if self.0.iter().any(|list| cursor.eat(list).is_some()) {
+            return Some(());
+        }
+        let start = cursor.rest;
+        cursor.array(|cursor| cursor.word().map(drop))?;
+        if self.0.len() == Self::MOST {
+            self.0.clear();
+        }
+        cursor.since(start).map(|list| self.0.push(list.to_owned()))
     }
 }

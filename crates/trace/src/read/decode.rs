@@ -6,7 +6,7 @@ use regex::{Captures, Regex};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Detail, Line, SOLE_AGENT, line::Origin, mend::mend, skim::skim};
+use super::{Detail, Line, SOLE_AGENT, cursor::KnownLists, line::Origin, mend::mend, skim::skim};
 use crate::event::{AgentName, Event, FORMAT, Seq};
 
 /// What a line turned out to be.
@@ -24,9 +24,20 @@ pub(super) enum Decoded {
     NewerFormat(u64),
 }
 
-/// Decodes a trimmed line, as far as `detail` asks.
-pub(super) fn fast(bytes: &[u8], detail: Detail) -> Decoded {
-    skim(bytes, detail).unwrap_or_else(|| plain(bytes))
+/// Decodes trimmed lines as far as they are needed, the fast way where it can.
+pub(super) struct Decoder {
+    detail: Detail,
+    lists: KnownLists,
+}
+
+impl Decoder {
+    pub(super) fn new(detail: Detail) -> Self {
+        Self { detail, lists: KnownLists::default() }
+    }
+
+    pub(super) fn decode(&mut self, bytes: &[u8]) -> Decoded {
+        skim(bytes, self.detail, &mut self.lists).unwrap_or_else(|| plain(bytes))
+    }
 }
 
 /// Decodes a trimmed line in full.

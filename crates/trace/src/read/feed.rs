@@ -12,7 +12,7 @@ use std::{
 use super::{
     Detail, Line, ReadError, Reader, Sieve,
     chunks::{self, Chunks},
-    decode::{self, Decoded},
+    decode::{Decoded, Decoder},
     reader::Tally,
 };
 
@@ -92,7 +92,8 @@ impl Reader {
 
 impl<S: Sink> Scan<'_, S> {
     fn work(&self, needs: &Needs) {
-        let mut buffer = Vec::new();
+        let (mut buffer, mut slots) = (Vec::new(), Vec::new());
+        let mut decoder = Decoder::new(needs.detail);
         loop {
             let mut source = lock(&self.source);
             let Some((chunks, next)) = source.as_mut() else { return };
@@ -103,13 +104,14 @@ impl<S: Sink> Scan<'_, S> {
             }
             drop(source);
 
-            let mut lines = chunk.map(|chunk| decode_chunk(chunk, needs));
+            let lines =
+                chunk.map(|chunk| decode(chunk, needs.sieve.as_ref(), &mut decoder, &mut slots));
             let waited = self.turn_passed.wait_while(lock(&self.turn), |turn| turn.chunk != number);
             let mut turn = waited.unwrap_or_else(PoisonError::into_inner);
             if turn.end.is_none() {
-                turn.end = match &mut lines {
-                    Ok(lines) => turn.hand_on(lines, needs.detail).break_value(),
-                    Err(_) => lines.err().map(|error| Err(turn.tally.io(error))),
+                turn.end = match lines {
+                    Ok(lines) => turn.hand_on(&lines, &mut slots, &mut decoder).break_value(),
+                    Err(error) => Some(Err(turn.tally.io(error))),
                 };
             }
             turn.chunk += 1;
@@ -123,25 +125,37 @@ impl<S: Sink> Scan<'_, S> {
     }
 }
 
-/// Each line's bytes, and what it is unless the sieve passed over it.
-type Lines<'a> = Vec<(&'a [u8], Option<Decoded>)>;
-
-fn decode_chunk<'a>(chunk: &'a [u8], needs: &Needs) -> Lines<'a> {
-    let is_wanted = |line| !needs.sieve.as_ref().is_some_and(|sieve| sieve.passes_over(line));
-    let lines = chunks::lines(chunk).map(chunks::trim);
-    lines.map(|line| (line, is_wanted(line).then(|| decode::fast(line, needs.detail)))).collect()
+/// Returns the chunk's lines, and puts in `slots` what each is unless the sieve passed over it.
+///
+/// Replacing the last chunk's lines one by one lets the allocator reuse each block at once.
+fn decode<'a>(
+    chunk: &'a [u8],
+    sieve: Option<&Sieve>,
+    decoder: &mut Decoder,
+    slots: &mut Vec<Option<Decoded>>,
+) -> Vec<&'a [u8]> {
+    let lines: Vec<_> = chunks::lines(chunk).map(chunks::trim).collect();
+    slots.resize_with(lines.len(), || None);
+    for (line, slot) in lines.iter().zip(slots) {
+        *slot = None;
+        if !sieve.is_some_and(|sieve| sieve.passes_over(line)) {
+            *slot = Some(decoder.decode(line));
+        }
+    }
+    lines
 }
 
 impl<S: Sink> Turn<'_, S> {
     fn hand_on(
         &mut self,
-        lines: &mut Lines<'_>,
-        detail: Detail,
+        lines: &[&[u8]],
+        slots: &mut [Option<Decoded>],
+        decoder: &mut Decoder,
     ) -> ControlFlow<Result<(), ReadError>> {
-        for (bytes, decoded) in lines {
+        for (bytes, decoded) in lines.iter().zip(slots) {
             // Until one line has been an event, the file may be no trace at all.
             if decoded.is_none() && (self.sink.is_waiting() || !self.tally.has_events) {
-                *decoded = Some(decode::fast(bytes, detail));
+                *decoded = Some(decoder.decode(bytes));
             }
             let Some(decoded) = decoded else {
                 self.tally.pass_over();

@@ -32,3 +32,18 @@ pub(crate) const BUS_PREFIX: &str = "mcp__orchestration__";
 
 /// The source of events that come without an envelope.
 pub(crate) const SOLE_AGENT: &str = "agent";
+
+/// What the plain way makes of `bytes`: the standard that tests hold the fast ways to.
+#[cfg(test)]
+pub(crate) fn plainly(bytes: &[u8]) -> Result<(Vec<Line>, Skipped), ReadError> {
+    let (mut lines, mut tally) = (Vec::new(), reader::Tally::default());
+    for line in chunks::lines(bytes) {
+        let mut decoded = decode::plain(chunks::trim(line));
+        tally.take(&mut decoded, &mut |line| lines.push(line))?;
+        if let decode::Decoded::Event { line, .. } = decoded {
+            lines.push(line);
+        }
+    }
+    tally.finish(&mut |line| lines.push(line))?;
+    Ok((lines, tally.skipped))
+}

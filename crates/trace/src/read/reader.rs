@@ -10,7 +10,7 @@ use std::{
 use super::{
     Detail, Line, ReadError, Skipped,
     chunks::{self, Chunks},
-    decode::{self, Decoded},
+    decode::{Decoded, Decoder},
     rebuild::Rebuilder,
 };
 use crate::event::Seq;
@@ -91,8 +91,9 @@ impl Reader {
             self.ready.extend(implied);
             return Ok(false);
         }
+        let mut decoder = Decoder::new(Detail::Full);
         for line in chunks::lines(chunk) {
-            let mut decoded = decode::fast(chunks::trim(line), Detail::Full);
+            let mut decoded = decoder.decode(chunks::trim(line));
             self.tally.take(&mut decoded, &mut |line| self.ready.push_back(Ok(line)))?;
             if let Decoded::Event { line, .. } = decoded {
                 self.ready.push_back(Ok(line));
@@ -177,7 +178,7 @@ impl Tally {
         self.lines += 1;
     }
 
-    fn finish(&mut self, emit: &mut impl FnMut(Line)) -> Result<(), ReadError> {
+    pub(super) fn finish(&mut self, emit: &mut impl FnMut(Line)) -> Result<(), ReadError> {
         self.rebuilder.finish(emit);
         match self.lines - self.blank_lines {
             _ if self.has_events => Ok(()),

@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::{BUS_PREFIX, Line, line::Origin};
 use crate::event::{
     AgentName, AskId, Assistant, Block, CallId, Conclusion, DeliveredAsk, Delivery, Denial, Event,
-    Message, MessageKind, Outcome, Seq, ToolResult, ToolUse, Usage, Verdict,
+    Message, MessageKind, Seq, ToolResult, ToolUse, Usage, Verdict,
 };
 
 /// How far back a reply's earlier blocks, an open question or a call's result is looked for.
@@ -29,7 +30,13 @@ pub(super) struct Rebuilder {
 struct BusCall {
     agent: AgentName,
     seq: Seq,
-    call: ToolUse,
+    id: CallId,
+    sends: Sends,
+}
+
+enum Sends {
+    Message(Message),
+    Conclusion(Conclusion),
 }
 
 impl Rebuilder {
@@ -109,16 +116,46 @@ impl Rebuilder {
             if call.name.starts_with(BUS_PREFIX) {
                 call.name.drain(..BUS_PREFIX.len());
             }
-            let is_bus = matches!(call.name.as_str(), "Ask" | "Answer" | "Announce" | "Conclude");
-            if is_bus && call.input.is_object() {
-                let call = BusCall { agent: agent.clone(), seq, call: call.clone() };
+            if let Some(sends) = self.sent_by(agent, call) {
+                let call = BusCall { agent: agent.clone(), seq, id: call.id.clone(), sends };
                 remember(&mut self.calls, call);
             }
         }
     }
 
+    fn sent_by(&self, agent: &AgentName, call: &ToolUse) -> Option<Sends> {
+        let input = call.input.as_object()?;
+        let field = |wanted: &str| Some(input.iter().find(|(key, _)| *key == wanted)?.1);
+        let word = |key| field(key)?.as_str();
+        let text = |key| word(key).unwrap_or_default().to_owned();
+        let message = |kind, key| Message {
+            call: Some(call.id.clone()),
+            ..Message::new(agent.clone(), kind, text(key))
+        };
+        Some(match call.name.as_str() {
+            "Announce" => Sends::Message(message(MessageKind::Announce, "message")),
+            "Ask" => Sends::Message(Message {
+                to: self.addressees(agent, word("to")),
+                ..message(MessageKind::Ask, "question")
+            }),
+            "Answer" => Sends::Message(Message {
+                ask_id: field("askId").and_then(Value::as_u64).map(AskId),
+                verdict: field("verdict").and_then(|verdict| Verdict::deserialize(verdict).ok()),
+                ..message(MessageKind::Answer, "message")
+            }),
+            "Conclude" => {
+                // Before there were verdicts, to conclude was to succeed.
+                let verdict = word("verdict").is_none_or(|verdict| verdict == "success");
+                let success = field("success").map_or(verdict, |success| success == true);
+                let conclusion = Conclusion::new(agent.clone(), success, text("summary"));
+                Sends::Conclusion(Conclusion { call: Some(call.id.clone()), ..conclusion })
+            }
+            _ => return None,
+        })
+    }
+
     fn take_call(&mut self, agent: &AgentName, id: &CallId) -> Option<BusCall> {
-        let at = self.calls.iter().position(|open| open.call.id == *id && open.agent == *agent)?;
+        let at = self.calls.iter().position(|open| open.id == *id && open.agent == *agent)?;
         self.calls.remove(at)
     }
 
@@ -130,46 +167,22 @@ impl Rebuilder {
 
     fn send(
         &mut self,
-        BusCall { agent, seq, call }: BusCall,
+        BusCall { agent, seq, sends, .. }: BusCall,
         result: Option<&ToolResult>,
         emit: &mut impl FnMut(AgentName, Seq, Event),
     ) {
-        let ToolUse { id, name, input, .. } = call;
-        let text = |key: &str| input[key].as_str().unwrap_or_default().to_owned();
-        let mut message = Message::new(agent.clone(), MessageKind::Announce, String::new());
-        match name.as_str() {
-            "Conclude" => {
-                let verdict = serde::Deserialize::deserialize(&input["verdict"]).ok();
-                let success = match input["success"].as_bool() {
-                    Some(success) => success,
-                    // Before there were verdicts, to conclude was to succeed.
-                    None => input["verdict"].is_null() || verdict == Some(Outcome::Success),
-                };
-                let mut conclusion = Conclusion::new(agent.clone(), success, text("summary"));
-                conclusion.call = Some(id);
+        let mut message = match sends {
+            Sends::Message(message) => message,
+            Sends::Conclusion(conclusion) => {
                 return emit(agent, seq, Event::Conclusion(conclusion));
             }
-            "Ask" => {
-                message.kind = MessageKind::Ask;
-                message.to = self.addressees(&agent, input["to"].as_str());
-            }
-            "Answer" => {
-                let id = input["askId"].as_u64().map(AskId);
-                let ask = self.take_ask(&agent, id);
-                message.kind = MessageKind::Answer;
-                message.ask_id = ask.as_ref().map(|ask| ask.ask_id).or(id);
-                message.to = ask.into_iter().map(|ask| ask.from).collect();
-                message.verdict = match input["verdict"].as_str() {
-                    Some("go") => Some(Verdict::Go),
-                    Some("no-go") => Some(Verdict::NoGo),
-                    _ => None,
-                };
-            }
-            _ => {}
+        };
+        if message.kind == MessageKind::Answer
+            && let Some(ask) = self.take_ask(&agent, message.ask_id)
+        {
+            (message.ask_id, message.to) = (Some(ask.ask_id), vec![ask.from]);
         }
         let is_ask = message.kind == MessageKind::Ask;
-        message.text = text(if is_ask { "question" } else { "message" });
-        message.call = Some(id);
         let delivery = is_ask.then(|| self.deliver(&message, seq, result));
         emit(agent, seq, Event::Message(message));
         if let Some(delivery) = delivery {
@@ -186,11 +199,16 @@ impl Rebuilder {
     }
 
     fn deliver(&mut self, ask: &Message, seq: Seq, result: Option<&ToolResult>) -> Delivery {
+        #[derive(Deserialize)]
+        struct Given {
+            #[serde(rename = "askIds")]
+            ids: Vec<u64>,
+        }
         let result = result.and_then(|result| serde_json::from_str(&result.content).ok());
-        let result: Value = result.unwrap_or_default();
+        let ids = result.map_or(Vec::new(), |given: Given| given.ids);
         let mut delivery = Delivery::new(0);
         for (at, to) in ask.to.iter().enumerate() {
-            let given = result["askIds"][at].as_u64();
+            let given = ids.get(at).copied();
             self.last_ask = given.unwrap_or(self.last_ask.saturating_add(1));
             let ask = DeliveredAsk::new(AskId(self.last_ask), ask.from.clone(), to.clone(), seq);
             remember(&mut self.open_asks, ask.clone());

@@ -8,13 +8,13 @@ use serde_json::Value;
 
 use super::{
     Line, SOLE_AGENT,
-    cursor::{Cursor, Quoted},
+    cursor::{Cursor, KnownLists, Quoted},
     decode::Decoded,
     line::Origin,
 };
 use crate::event::{
-    Assistant, Block, Event, FORMAT, Init, Reply, Seq, StopReason, System, ToolResult, ToolUse,
-    Usage, User, UserMessage, WakeEnd, WakeResult,
+    AgentStart, Assistant, Block, Event, FORMAT, Init, Reply, Seq, StopReason, System, ToolResult,
+    ToolUse, Usage, User, UserMessage, WakeEnd, WakeResult,
 };
 
 /// How much of each event is needed. The rest may be left empty.
@@ -28,9 +28,9 @@ pub(crate) enum Detail {
     Full,
 }
 
-pub(super) fn skim(bytes: &[u8], detail: Detail) -> Option<Decoded> {
+pub(super) fn skim(bytes: &[u8], detail: Detail, lists: &mut KnownLists) -> Option<Decoded> {
     let json = std::str::from_utf8(bytes).ok()?;
-    let mut skimmer = Skimmer { detail, time: None, has_session: false };
+    let mut skimmer = Skimmer { detail, lists, time: None, has_session: false };
     let cursor = &mut Cursor::new(json);
     let (mut source, mut seq, mut ts, mut event) = (None, None, None, None);
     let origin = if cursor.sees("{\"type\":") {
@@ -59,13 +59,14 @@ pub(super) fn skim(bytes: &[u8], detail: Detail) -> Option<Decoded> {
     cursor.is_at_end().then_some(Decoded::Event { line, has_seq: seq.is_some() })
 }
 
-struct Skimmer {
+struct Skimmer<'a> {
     detail: Detail,
+    lists: &'a mut KnownLists,
     time: Option<Timestamp>,
     has_session: bool,
 }
 
-impl Skimmer {
+impl Skimmer<'_> {
     fn event(&mut self, cursor: &mut Cursor<'_>) -> Option<Event> {
         if cursor.sees(r#"{"type":"assistant","#) {
             self.assistant(cursor).map(Event::Assistant)
@@ -81,7 +82,7 @@ impl Skimmer {
     }
 
     /// Steps through an agent's event, and returns its `session_id`.
-    #[inline]
+    #[inline(always)]
     fn fields<'a, T: for<'t> From<&'t str>>(
         &mut self,
         cursor: &mut Cursor<'a>,
@@ -161,7 +162,7 @@ impl Skimmer {
     fn init(&mut self, cursor: &mut Cursor<'_>) -> Option<Init> {
         let detail = self.detail;
         let [mut cue, mut cwd, mut model] = [Quoted::EMPTY; 3];
-        let mut tools = Vec::new();
+        let (mut tools, mut lists) = (Vec::new(), std::mem::take(self.lists));
         let session = self.fields(cursor, |cursor, key| {
             match key {
                 b"subtype" => cursor.eat("\"init\"")?,
@@ -169,18 +170,34 @@ impl Skimmer {
                 b"cwd" => cwd = cursor.string()?,
                 b"model" => model = cursor.string()?,
                 b"tools" if detail == Detail::Full => tools = cursor.parse()?,
-                b"tools" => cursor.array(|cursor| cursor.word().map(drop))?,
+                b"tools" => lists.pass(cursor)?,
+                _ if cursor.sees("[\"") => lists.pass(cursor)?,
                 _ => cursor.skip()?,
             }
             Some(())
         })?;
+        *self.lists = lists;
         Some(Init::new(session, id(cue)?, words(cwd, detail)?.into(), words(model, detail)?, tools))
     }
 }
 
 /// An event that needs no mending and no check.
 fn other_event(cursor: &mut Cursor<'_>) -> Option<Event> {
+    // fit-eval's forms of these two, which the typed parser would only refuse.
+    if cursor.eat(r#"{"type":"session_start"}"#).is_some() {
+        return Some(Event::Unknown);
+    }
     let json = cursor.value()?;
+    let mut start = Cursor::new(json);
+    if start.eat(r#"{"type":"agent_start","agent":"#).is_some()
+        && let Some(agent) = start.string().and_then(id).filter(|_| start.sees("}"))
+    {
+        let (model, briefing, tools) = Default::default();
+        return Some(Event::AgentStart(AgentStart::new(agent, "".into(), model, briefing, tools)));
+    }
+    if json.starts_with(r#"{"type":"summary""#) {
+        return None;
+    }
     match serde_json::from_str(json).ok()? {
         Event::SessionStart(start) if start.format > FORMAT => None,
         Event::Assistant(_) | Event::User(_) | Event::Result(_) | Event::Summary(_) => None,
