@@ -83,7 +83,7 @@ const SLIPS: &[&[u8]] = &[
 
 fn whole_line() -> impl Strategy<Value = Vec<u8>> {
     let text = prop::collection::vec(select(WORDS), 0..4);
-    (select(ENVELOPES), select(EVENTS), text, 1..4).prop_map(|(envelope, event, text, id)| {
+    (select(ENVELOPES), select(EVENTS), text, 1..4_u8).prop_map(|(envelope, event, text, id)| {
         let line = envelope.replace("EVENT", event).replace("SEQ", &id.to_string());
         line.replace("TEXT", &text.concat()).replace("ID", &id.to_string()).into_bytes()
     })

@@ -11,7 +11,7 @@ use super::{Overview, Pattern, Query, Row, View, calls::OpenCalls, entries, row:
 use crate::{
     TraceWriter,
     event::{AgentName, Block, Event, Seq, System, ToolResult},
-    read::{Line, Origin, ReadError, Reader, Sink, Skipped},
+    read::{Line, ReadError, Reader, Sink, Skipped},
 };
 
 /// How many answered calls are held back, to keep their order, behind one that is not answered.
@@ -135,10 +135,8 @@ impl<'a> Listing<'a> {
         let (mut window, mut is_counted) = (FIRST_WINDOW, false);
         while let Some(mut end) = reader.last_bytes(window, is_counted)? {
             let scanned = end.feed(&self.query.needs(), self);
-            let needs_numbers = end.skipped().count() > 0
-                || self.recent.iter().any(|line| line.origin == Origin::Bare);
             match scanned {
-                Ok(()) if self.recent.len() == count && (is_counted || !needs_numbers) => {
+                Ok(()) if self.recent.len() == count && (is_counted || !end.has_used_places()) => {
                     // The first line says whether the format is one that can be read.
                     reader.next().transpose()?;
                     return Ok(Some(end.skipped().clone()));

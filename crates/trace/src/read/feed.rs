@@ -153,7 +153,7 @@ impl<S: Sink> Turn<'_, S> {
         decoder: &mut Decoder,
     ) -> ControlFlow<Result<(), ReadError>> {
         for (bytes, decoded) in lines.iter().zip(slots) {
-            // Until one line has been an event, the file may be no trace at all.
+            // Until one line has been an event, the file may be no trace, or of a newer format.
             if decoded.is_none() && (self.sink.is_waiting() || !self.tally.has_events) {
                 *decoded = Some(decoder.decode(bytes));
             }

@@ -1,5 +1,7 @@
 //! Brings the events of other programs, and of other versions, into the shapes that convene writes.
 
+use std::mem::discriminant;
+
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -18,8 +20,8 @@ pub(super) fn mend(event: &mut Object) {
             fill(event, json!({"session_id": "", "cue": "", "cwd": "", "model": "", "tools": []}));
         }
         ("system", "api_retry") => {
-            if let Some(delay) = event.get_mut("retry_delay_ms").filter(|delay| delay.is_f64()) {
-                *delay = delay.as_f64().map(|delay| delay as u64).into();
+            if let Some(status) = event.get_mut("error_status") {
+                *status = count(status).into();
             }
             fill(event, json!({"retry_delay_ms": 0}));
             fill(event, json!({"session_id": "", "attempt": 0, "max_retries": 0, "error": ""}));
@@ -36,14 +38,21 @@ pub(super) fn mend(event: &mut Object) {
 fn fill(object: &mut Object, defaults: Value) {
     let Value::Object(defaults) = defaults else { return };
     for (key, default) in defaults {
-        let fits = object.get(&key).is_some_and(|value| match default {
-            Value::Number(_) => value.is_u64(),
-            _ => std::mem::discriminant(value) == std::mem::discriminant(&default),
-        });
-        if !fits {
-            object.insert(key, default);
-        }
+        let value = match (object.remove(&key), &default) {
+            (Some(value), Value::Number(_)) => count(&value).map(Value::from),
+            (value, _) => value.filter(|value| discriminant(value) == discriminant(&default)),
+        };
+        object.insert(key, value.unwrap_or(default));
     }
+}
+
+/// A number, also where a trip through another tool has put it in quotes.
+fn amount(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_str()?.parse().ok())
+}
+
+fn count(value: &Value) -> Option<u64> {
+    value.as_u64().or_else(|| amount(value).map(|amount| amount as u64))
 }
 
 fn holds<'a, T: Deserialize<'a>>(object: &'a Object, key: &str) -> Option<T> {
@@ -76,7 +85,7 @@ fn reply(message: &mut Object) {
 fn usage(owner: &mut Object) {
     fill(owner, json!({"usage": {}}));
     if let Some(Value::Object(usage)) = owner.get_mut("usage") {
-        usage.retain(|_, count| count.is_u64());
+        usage.retain(|_, value| count(value).map(|count| *value = count.into()).is_some());
     }
 }
 
@@ -123,7 +132,7 @@ fn result(event: &mut Object) {
     fill(event, json!({"session_id": "", "is_error": is_error, "result": said}));
     fill(event, json!({"num_turns": 0, "duration_ms": 0}));
     usage(event);
-    let cost = holds::<f64>(event, "total_cost_usd");
+    let cost = event.get("total_cost_usd").and_then(amount);
     event.insert("total_cost_usd".into(), cost.into());
 }
 

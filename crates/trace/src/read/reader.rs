@@ -140,6 +140,8 @@ pub(super) struct Tally {
     pub(super) lines: u64,
     pub(super) blank_lines: u64,
     pub(super) has_events: bool,
+    /// Whether an event had no `seq` but its place.
+    pub(super) has_numbered: bool,
     rebuilder: Rebuilder,
 }
 
@@ -156,6 +158,7 @@ impl Tally {
             Decoded::Event { line, has_seq } => {
                 if !*has_seq {
                     line.seq = Seq(place);
+                    self.has_numbered = true;
                 }
                 self.has_events = true;
                 self.skipped.ends_torn = false;

@@ -46,16 +46,11 @@ impl Sieve {
     /// Whether a trimmed line looks like a whole event, and one of no interest.
     pub(super) fn passes_over(&self, line: &[u8]) -> bool {
         let is_whole = match line.strip_prefix(b"{\"source\":") {
-            Some(rest) => rest.ends_with(b"}}") && !opens_session(rest),
+            Some(rest) => rest.ends_with(b"}}"),
             None => line.starts_with(b"{\"type\":") && line.ends_with(b"}"),
         };
         is_whole && !self.needles.is_match(line) && self.unicode_escape.find(line).is_none()
     }
-}
-
-/// The opening line says which format the others have.
-fn opens_session(after_source: &[u8]) -> bool {
-    after_source.starts_with(br#""orchestrator","seq":0,"ts""#)
 }
 
 /// Patterns of which one is in the JSON of every text that `hir` matches.

@@ -34,6 +34,11 @@ impl Reader {
         Ok(Some(reader))
     }
 
+    /// Whether anything that it has read is known only by its place in the file.
+    pub(crate) fn has_used_places(&self) -> bool {
+        self.tally.has_numbered || self.skipped().count() > 0
+    }
+
     fn count_lines_before(&mut self, start: u64) -> io::Result<()> {
         let mut chunks = Chunks::new(Box::new(File::open(self.name())?.take(start)))?;
         let mut buffer = Vec::new();
