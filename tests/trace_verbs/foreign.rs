@@ -9,7 +9,38 @@ use super::{column, overview, rows, trace, transcript, with_fixtures};
 fn the_timeline_has_each_message_once_and_no_refused_one() {
     let commands =
         ["timeline blocked", "timeline early-release --agent auditor", "timeline stream"];
-    assert_snapshot!(transcript(&with_fixtures(), &commands), @"");
+    assert_snapshot!(transcript(&with_fixtures(), &commands), @r"
+    $ timeline blocked
+        3           facilitator  retry 1/10: rate_limit (429), after 512 ms
+        4           facilitator  text: Opening the review.
+        5  09:15:02 facilitator  announce: We are deciding on 2.0.
+       10  09:15:04 facilitator  error Ask: No such participant.
+       11  09:15:06 facilitator → auditor, editor  ask: Can 2.0 ship?
+       13           facilitator  text: Waiting.
+       16           auditor  text: Looking at the keys.
+       17           auditor  call Read: /work/src/keys.py
+       19           auditor  call Bash: git log -1 --format=%s
+       21  09:15:12 auditor → facilitator  answer: No: keys can be guessed.
+       23           auditor  text: Done.
+       26           editor  call Read: /work/NEWS.md
+       27  09:15:14 editor  error Read: No such file.
+       28           editor  text: Nothing to say.
+       30           editor  violation: did not answer
+       32  09:15:16 facilitator  conclude failure: Keys can be guessed.
+       34           facilitator  text: Closed.
+       36           orchestrator  summary failure: Keys can be guessed.
+    $ timeline early-release --agent auditor
+        2  09:15:02 facilitator → auditor  ask: Can 2.0 ship?
+        7  09:15:04 auditor → facilitator  answer: Yes.
+        9           auditor  text: Done.
+    $ timeline stream
+        1           agent  text: Searching.
+        2           agent  call Grep: TODO in /work
+        4           agent  call Write: /work/TODO.md
+        5  09:15:04 agent  error Write: Permission to use Write was refused.
+        6           agent  text: One TODO is left.
+        7           agent  denied Write: not permitted
+    ");
 }
 
 #[test]
@@ -25,7 +56,83 @@ fn totals_come_from_results_and_count_a_reply_once() {
         "count blocked",
         "compare early-release blocked",
     ];
-    assert_snapshot!(transcript(&with_fixtures(), &commands), @"");
+    assert_snapshot!(transcript(&with_fixtures(), &commands), @r#"
+    $ overview blocked
+    failure
+      Keys can be guessed.
+
+    tools    Ask 2, Read 2, Announce 1, Answer 1, Bash 1, Conclude 1
+    trouble  tool errors 2, retries 1, protocol violations 1
+    events   37 over 14.0 s from 2026-03-02 09:15:02 UTC
+
+    agent        turns  calls   input  output     cost  model
+    facilitator      6      4   6,330     240  $0.0377  model-a
+    auditor          4      3   4,260     160  $0.0253  model-a
+    editor           2      1   2,190      80  $0.0129  model-a
+    total           12      8  12,780     480  $0.0759
+    $ overview stream --format json
+    {"outcome":"success","success":true,"summary":"One TODO is left.","mode":null,"task":null,"votes":[],"tools":[{"tool":"Grep","count":1,"agents":{"agent":1}},{"tool":"Write","count":1,"agents":{"agent":1}}],"troubles":{"tool_errors":1,"retries":0,"api_errors":0,"denials":1,"protocol_violations":0,"limits":0},"events":8,"duration_ms":2000,"turns":3,"tool_calls":2,"input_tokens":3060,"cache_creation_input_tokens":0,"cache_read_input_tokens":0,"output_tokens":120,"cost_usd":0.0183,"lower_bound":false,"agents":[{"name":"agent","model":"model-a","turns":3,"tool_calls":2,"input_tokens":3060,"cache_creation_input_tokens":0,"cache_read_input_tokens":0,"output_tokens":120,"cost_usd":0.0183,"lower_bound":false}],"skipped_lines":0}
+    $ stats blocked --agent auditor
+    agent    turns  calls  input  cache read  cache write  output     cost  model
+    auditor      4      3  4,260           0            0     160  $0.0253  model-a
+    total        4      3  4,260           0            0     160  $0.0253
+    $ stats blocked --by-tool
+    tool      calls  errors  result bytes  tokens  share
+    (none)        0       0             0   4,344  34.0%
+    Read          2       1            57   2,142  16.7%
+    Ask           2       1            36   2,052  16.0%
+    Conclude      1       0             7   1,111   8.7%
+    Answer        1       0             5   1,071   8.4%
+    Bash          1       0            11   1,061   8.3%
+    Announce      1       0             5   1,011   7.9%
+    $ cost blocked --markdown
+    ### Cost: $0.0759
+
+    | agent | cost |
+    | --- | --: |
+    | facilitator | $0.0377 |
+    | auditor | $0.0253 |
+    | editor | $0.0129 |
+    $ tools blocked
+    tool      calls  by
+    Ask           2  facilitator 2
+    Read          2  auditor 1, editor 1
+    Announce      1  facilitator 1
+    Answer        1  auditor 1
+    Bash          1  auditor 1
+    Conclude      1  facilitator 1
+    $ paths blocked stream --prefix /work/
+    ==> blocked <==
+    path               calls  writes  by
+    /work/NEWS.md          1       0  editor 1
+    /work/src/keys.py      1       0  auditor 1
+
+    ==> stream <==
+    path           calls  writes  by
+    /work/TODO.md      1       1  agent 1
+    $ count blocked
+    37
+    $ compare early-release blocked
+       trace
+    A  early-release
+    B  blocked
+
+                         A        B   change
+    outcome        success  failure
+    cost           $0.0370  $0.0759  +0.0389
+    turns                6       12       +6
+    input tokens     6,210   12,780   +6,570
+    output tokens      240      480     +240
+    paths                0        2       +2
+    tool errors          0        2       +2
+    tool calls           3        8       +5
+    · Announce           0        1       +1
+    · Answer             1        1
+    · Ask                1        2       +1
+    · Bash               0        1       +1
+    · Conclude           1        1
+    · Read               0        2       +2
+    "#);
 }
 
 #[test]
@@ -44,7 +151,54 @@ fn listings_say_who_acted() {
         "batch blocked 19 21",
         "turn blocked 99",
     ];
-    assert_snapshot!(transcript(&with_fixtures(), &commands), @"");
+    assert_snapshot!(transcript(&with_fixtures(), &commands), @r#"
+    $ errors blocked stream
+    ==> blocked <==
+        3           facilitator  retry 1/10: rate_limit (429), after 512 ms
+       10  09:15:04 facilitator  error Ask: No such participant.
+       27  09:15:14 editor  error Read: No such file.
+       30           editor  violation: did not answer
+
+    ==> stream <==
+        5  09:15:04 agent  error Write: Permission to use Write was refused.
+        7           agent  denied Write: not permitted
+    $ tool blocked Ask
+        9           facilitator  call Ask: Anyone there?
+                      ↳ error: No such participant.
+       11           facilitator  call Ask: Can 2.0 ship?
+                      ↳ {"askIds":[1,2]}
+    $ tool-calls blocked --agent editor --format json
+    {"seq":26,"ts":null,"agent":"editor","kind":"call","tool":"Read","text":"/work/NEWS.md","id":"call-0009","input":{"file_path":"/work/NEWS.md"},"result":{"seq":27,"is_error":true,"content":"No such file."}}
+    $ commands blocked --match ^git
+       19           auditor  call Bash: git log -1 --format=%s
+    $ search blocked GUESSED --limit 1 --context 1
+       20  09:15:10 auditor  result: Prepare 2.0
+       21           auditor  call Answer: No: keys can be guessed.
+       22  09:15:12 auditor  result: Sent.
+    warning: stopped at hit 1; --limit 0 shows all
+    $ filter blocked --tool Read --error
+       27  09:15:14 editor  error Read: No such file.
+    $ reasoning blocked --from 14 --to 24
+       16           auditor  text
+                      Looking at the keys.
+       23           auditor  text
+                      Done.
+    $ head blocked -n 2
+        0           orchestrator  event session_start
+        1           facilitator  join
+    $ tail stream -n 2
+        6           agent  text: One TODO is left.
+        7           agent  yield: One TODO is left.
+    $ turn blocked 18
+       18  09:15:08 auditor  result
+                      1	def key(user):
+                      2	    return 'key-' + user
+    $ batch blocked 19 21
+       19           auditor  call Bash: git log -1 --format=%s
+       20  09:15:10 auditor  result: Prepare 2.0
+    $ turn blocked 99
+    nothing found in blocked
+    "#);
 }
 
 #[test]

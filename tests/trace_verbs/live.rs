@@ -31,7 +31,26 @@ a:
 fn a_run_reads_like_its_conversation() {
     let commands = ["timeline", "errors", "commands"].map(|verb| format!("{verb} {TRACE}"));
     let printed = transcript(&after_a_review(), &commands.each_ref().map(String::as_str));
-    assert_snapshot!(regex::Regex::new(r"\d\d:\d\d:\d\d").unwrap().replace_all(&printed, "HH:MM:SS"), @"");
+    assert_snapshot!(regex::Regex::new(r"\d\d:\d\d:\d\d").unwrap().replace_all(&printed, "HH:MM:SS"), @r"
+    $ timeline trace.ndjson
+        0  HH:MM:SS orchestrator  start facilitate: Ship it?
+        6  HH:MM:SS facilitator → tests  ask: Green?
+       11  HH:MM:SS tests  check: echo 3 passed
+       12  HH:MM:SS tests → facilitator  answer go: 3 passed
+       18  HH:MM:SS facilitator → a  ask: Ready?
+       26  HH:MM:SS a  call Read: NOTES.md
+       26  HH:MM:SS a  call Write: NOTES.md
+       27  HH:MM:SS a  error Read: NOTES.md does not exist.
+       30  HH:MM:SS a  denied Write: Write is not granted to you. The profile's `tools` and `disallowedTools` decide that.
+       32  HH:MM:SS a → facilitator  answer no-go: No notes.
+       40  HH:MM:SS facilitator  conclude failure: The notes are missing.
+       44  HH:MM:SS orchestrator  summary failure: The notes are missing.
+    $ errors trace.ndjson
+       27  HH:MM:SS a  error Read: NOTES.md does not exist.
+       30  HH:MM:SS a  denied Write: Write is not granted to you. The profile's `tools` and `disallowedTools` decide that.
+    $ commands trace.ndjson
+       11  HH:MM:SS tests  check: echo 3 passed
+    ");
 }
 
 #[test]

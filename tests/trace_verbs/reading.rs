@@ -69,8 +69,20 @@ fn lines_that_are_no_events_are_skipped_and_named() {
         format!("npm warn\n\n{{\"type\":\"user\"}}\n{whole}{later}\n{}", &whole[..30]),
     );
     assert_eq!(overview(&project, "damaged")["skipped_lines"], 3);
-    assert_snapshot!(trace(&project, "search damaged half"), @"");
-    assert_snapshot!(trace(&project, "tail damaged -n 1"), @"");
+    assert_snapshot!(trace(&project, "search damaged half"), @r"
+    exit 0
+    --- stdout
+       37           orchestrator  unknown: half �
+    --- stderr
+    warning: damaged: skipped 3 lines that are torn or no events: lines 1, 3, 42
+    ");
+    assert_snapshot!(trace(&project, "tail damaged -n 1"), @r"
+    exit 0
+    --- stdout
+       37           orchestrator  event later
+    --- stderr
+    warning: damaged: skipped 1 line that is torn or no event: line 42
+    ");
 }
 
 #[test]
@@ -80,7 +92,19 @@ fn what_is_no_trace_is_an_error_and_the_other_files_are_still_read() {
     project.write("people", "{\"type\":\"user\",\"name\":\"a\"}\n");
     let start = r#"{"source":"orchestrator","seq":0,"event":{"type":"session_start","format":2}}"#;
     project.write("newer", format!("{start}\n{}", project.read("blocked")));
-    assert_snapshot!(trace(&project, "count empty people newer missing stream"), @"");
+    assert_snapshot!(trace(&project, "count empty people newer missing stream"), @r"
+    exit 1
+    --- stdout
+    ==> stream <==
+    8
+    --- stderr
+    error: empty is not a trace: it is empty
+    error: people is not a trace: none of its lines is an event
+    hint: a trace has one JSON object a line, as convene, fit-eval and `claude -p --output-format stream-json` write it; `jq -c` puts indented JSON back on lines
+    error: newer is a trace of format 2, newer than this version's 1
+    hint: upgrade convene to read it
+    error: cannot read missing: No such file or directory (os error 2)
+    ");
     for words in ["tail newer -n 1", "search newer key", "tool people Ask", "head people"] {
         assert_eq!(trace(&project, words).exits(1).stdout, "");
     }

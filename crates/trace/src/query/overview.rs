@@ -248,7 +248,7 @@ impl Overview {
         let total = |part: fn(&AgentTotals) -> Spend| {
             self.agents.iter().fold(Spend::default(), |total, agent| sum(&total, &part(agent)))
         };
-        at_least(&total(|agent| agent.settled.clone()), &total(AgentTotals::unsettled))
+        at_least(&total(|agent| agent.settled), &total(AgentTotals::unsettled))
     }
 
     /// Whether some wake-up has no result, so that more was spent than [`Self::spend`] says.

@@ -160,21 +160,16 @@ struct Text<'a> {
 
 impl Text<'_> {
     fn entry(&mut self, mut entry: Entry<'_>) {
-        let event = || {
-            let mut raw: Value = serde_json::from_str(self.line.raw()).ok()?;
-            Some(raw.get_mut("event").map(Value::take).unwrap_or(raw))
-        };
         if entry.kind == "unknown" {
-            let name = event().map(|it| {
-                [&it["type"], &it["subtype"]].map(|name| name.as_str().unwrap_or("").to_owned())
-            });
-            (entry.kind, entry.subject) = ("event", name.unwrap_or_default().join(" ").into());
+            let event = self.line.raw_event().unwrap_or_default();
+            let name = ["type", "subtype"].map(|key| event[key].as_str().unwrap_or_default());
+            (entry.kind, entry.subject) = ("event", name.join(" ").into());
         }
         let details = match (entry.block, &self.line.event) {
             _ if !self.is_full => None,
             (Some(Block::ToolUse(call)), _) => Some(arguments(&call.input)),
             (Some(_), _) | (_, Event::Message(_) | Event::Conclusion(_)) => None,
-            (None, _) => event().map(|event| arguments(&event)),
+            (None, _) => self.line.raw_event().map(|event| arguments(&event)),
         };
         self.heading_and_text(&entry, details.as_deref().unwrap_or(&entry.text));
     }

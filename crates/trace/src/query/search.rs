@@ -43,10 +43,7 @@ impl Pattern {
             // These repeat the list of tools, or the last reply, at every wake-up.
             (None, Event::System(System::Init(_)) | Event::AgentStart(_)) => None,
             (None, Event::Result(_)) if entry.kind == "yield" => None,
-            (None, _) => {
-                let raw: Value = serde_json::from_str(line.raw()).ok()?;
-                self.in_value(raw.get("event").unwrap_or(&raw))
-            }
+            (None, _) => self.in_value(&line.raw_event()?),
         }
     }
 

@@ -43,14 +43,16 @@ impl Decoder {
 /// Decodes a trimmed line in full.
 pub(super) fn plain(bytes: &[u8]) -> Decoded {
     let text = String::from_utf8_lossy(bytes);
-    let parsed =
-        serde_json::from_str(&text).or_else(|_| serde_json::from_str(&whole_characters(&text)));
-    match parsed {
+    match parse(&text) {
         Ok(value) => from_value(value, text).unwrap_or(Decoded::NoEvent),
         Err(_) if text.is_empty() => Decoded::Blank,
         Err(_) if text == "{" || text.starts_with("{\"") => Decoded::Torn,
         Err(_) => Decoded::NoEvent,
     }
+}
+
+pub(super) fn parse(json: &str) -> serde_json::Result<Value> {
+    serde_json::from_str(json).or_else(|_| serde_json::from_str(&whole_characters(json)))
 }
 
 fn from_value(mut value: Value, raw: Cow<'_, str>) -> Option<Decoded> {

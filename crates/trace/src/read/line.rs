@@ -3,7 +3,9 @@
 use std::fmt;
 
 use jiff::Timestamp;
+use serde_json::Value;
 
+use super::decode;
 use crate::event::{AgentName, Event, Record, Seq};
 
 /// One event of a trace, in convene's types whoever wrote it.
@@ -44,6 +46,16 @@ impl Line {
     /// It is empty for a line that was rebuilt, or made from a [`Record`].
     pub fn raw(&self) -> &str {
         &self.raw
+    }
+
+    /// The event in [`Self::raw`], without its envelope.
+    pub(crate) fn raw_event(&self) -> Option<Value> {
+        let mut line = decode::parse(&self.raw).ok()?;
+        if self.origin == Origin::Bare {
+            Some(line)
+        } else {
+            line.get_mut("event").map(Value::take)
+        }
     }
 
     /// Whether it is no line of the file, but a message, delivery, conclusion or denial that

@@ -53,8 +53,9 @@ impl Rebuilder {
             self.lead.get_or_insert_with(|| agent.clone());
             self.replies.insert(agent.clone(), VecDeque::new());
         }
+        let time = line.time;
         let mut rebuilt = |source, seq, event| {
-            emit(Line { time: line.time, ..Line::new(source, seq, Origin::Rebuilt, event) });
+            emit(Line { time, ..Line::new(source, seq, Origin::Rebuilt, event) });
         };
         match &mut line.event {
             Event::Assistant(reply) => {
@@ -72,9 +73,10 @@ impl Rebuilder {
                 }
             }
             Event::Result(result) => {
+                let session = result.session_id.clone();
                 self.replies.entry(line.source.clone()).or_default().clear();
-                for (call, tool) in denied_calls(&line.raw) {
-                    let (agent, session) = (line.source.clone(), result.session_id.clone());
+                for (call, tool) in denied_calls(line) {
+                    let (agent, session) = (line.source.clone(), session.clone());
                     let denial = Denial::new(agent, session, call, tool, "not permitted".into());
                     rebuilt(line.source.clone(), line.seq, Event::Denial(denial));
                 }
@@ -226,12 +228,12 @@ fn remember<T>(recent: &mut VecDeque<T>, item: T) {
 }
 
 /// The calls and tools that a `result` lists as denied.
-fn denied_calls(raw: &str) -> Vec<(CallId, String)> {
-    if !raw.contains("\"tool_name\"") {
+fn denied_calls(line: &Line) -> Vec<(CallId, String)> {
+    if !line.raw.contains("\"tool_name\"") {
         return Vec::new();
     }
-    let line: Value = serde_json::from_str(raw).unwrap_or_default();
-    let denials = line.get("event").unwrap_or(&line)["permission_denials"].as_array();
+    let event = line.raw_event().unwrap_or_default();
+    let denials = event["permission_denials"].as_array();
     let call = |denial: &Value| {
         let id = denial["tool_use_id"].as_str().unwrap_or_default();
         Some((id.into(), denial["tool_name"].as_str()?.to_owned()))
