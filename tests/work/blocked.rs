@@ -32,7 +32,7 @@ fn under_stop_dependants_wait_for_a_person_while_the_rest_goes_on() {
     let (project, output) = block("stop");
     insta::assert_snapshot!(output.masked(), @"
     exit 3
-    paused: Task 1 is blocked. ann reports:
+    paused: Task 1 (ann) is blocked:
           No key
       2 other tasks wait for that.
 
@@ -62,7 +62,7 @@ fn under_skip_the_whole_branch_is_skipped_and_the_run_fails() {
         skipped    3  bob  Ship (it needs task 1)
         completed  4  bob  Tidy
 
-      Task 1 is blocked. ann reports:
+      Task 1 (ann) is blocked:
           No key
 
       Approved files:
@@ -89,6 +89,16 @@ fn under_fail_nothing_more_starts() {
         &project.convene(&["task", TRACE, "1", "retry"]).exits(1).stderr,
         "has ended in the phase `failed`",
     );
+}
+
+#[test]
+fn under_fail_the_tasks_under_way_are_given_up() {
+    let project = team();
+    let script =
+        format!("task/1: [Report: {{status: blocked, summary: No}}]\ntask/4: {}", writes("d", "d"));
+    let output = project.runbook(BRANCHES, &script, &[UNATTENDED, "--on-blocked=fail"]).exits(1);
+    assert_has(&output.stdout, "skipped    4  bob  Tidy (the run failed first)");
+    assert!(project.commits().is_empty());
 }
 
 #[test]

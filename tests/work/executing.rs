@@ -208,10 +208,10 @@ task/4: [The task is completed., "I mean TASK_STATUS: completed"]
         completed  3  ann  c
         blocked    4  ann  d
 
-      Task 2 is blocked. ann reports:
+      Task 2 (ann) is blocked:
           ann did not finish: its Report was refused twice.
 
-      Task 4 is blocked. ann reports:
+      Task 4 (ann) is blocked:
           ann did not finish: it stopped twice without a report.
 
       Approved files:
@@ -356,6 +356,42 @@ fn a_folder_needs_no_repository_and_keeps_what_it_held() {
     project.write("out/mine.txt", "later\n");
     project.convene(&["replay", TRACE]).exits(0);
     assert_eq!(project.read("out/mine.txt"), "later\n");
+}
+
+#[test]
+fn neither_a_planner_nor_an_owner_can_write_to_the_checkout_or_the_workspace() {
+    let project = team();
+    let write = |path: &str| format!("Write: {{file_path: {path}, content: x}}");
+    let script = format!(
+        "plan/ann: [[{}, Propose: {{plan: Go, tasks: [{{id: 1, title: Stray}}]}}]]\n\
+         plan/bob: [Vote: {{version: 1, agree: true}}]\nrecap/plan: [Fine]\n\
+         task/1: [[{}, {}, Report: {{status: completed, summary: Done}}]]",
+        write("stray"),
+        write("$CONVENE_CHECKOUT/stray"),
+        write("../../../../../out/stray"),
+    );
+    project.collaborate(&script, &[UNATTENDED, "--workspace=out"]).exits(0);
+    assert_eq!(project.fields("denial", &["conversation"]), "plan/ann, task/1, task/1");
+    assert_eq!(project.git(&["status", "--short"]), "");
+}
+
+#[test]
+fn a_spent_budget_says_where_the_approved_work_is() {
+    let mut project = team();
+    let server = Server::start(|request| {
+        let file = request.number.to_string();
+        Reply::call("Write", json!({"file_path": file, "content": "x"}))
+            .and_call("Report", json!({"status": "completed", "summary": "Done"}))
+            .usage(90, 10)
+    });
+    server.serve(&mut project);
+    project.write("runbook.md", "1. @ann: a\n2. @ann: b\n   after: 1\n");
+    let args = ["runbook", "runbook.md", "--max-tokens=100", UNATTENDED, "--output", TRACE];
+    let output = project.convene(&args).exits(1);
+    assert_has(&output.stdout, "1 of 2 tasks completed.");
+    assert_has(&output.stdout, "git merge convene/");
+    project.convene(&["resume", TRACE, "--max-tokens=300"]).exits(0);
+    assert_eq!((project.commits().len(), server.requests().len()), (2, 2));
 }
 
 #[test]

@@ -199,6 +199,20 @@ recap/plan: [B]
 }
 
 #[test]
+fn planners_cannot_leave_out_a_check_that_is_on_the_team() {
+    let project = team();
+    let script = format!(
+        "plan/ann: [Propose: {{plan: No tests., tasks: [{{id: check-1, title: Write}}]}}]\n\
+         recap/plan: [Fine]\ntask/check-1: {}",
+        writes("a", "a")
+    );
+    project.write("script.yaml", script);
+    let args = ["collaborate", "--task-text=Go", "--agent-profiles=ann,tests", "--on-blocked=fail"];
+    let output = project.convene(&[&args[..], &[SCRIPTED, UNATTENDED]].concat()).exits(1);
+    assert_has(&output.stdout, "Task check-2 (tests) is blocked");
+}
+
+#[test]
 fn a_new_version_needs_new_votes() {
     let project = team();
     let script = "

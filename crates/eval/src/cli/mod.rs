@@ -35,11 +35,12 @@ enum Command {
     #[command(flatten)]
     Start(run::Start),
     #[command(flatten)]
+    Work(work::Command),
+    #[command(flatten)]
     Continue(run::Continue),
     /// Read, search and explain traces, offline
     Trace(trace::TraceArgs),
-    #[command(flatten)]
-    Work(work::Command),
+
     #[command(flatten)]
     Suite(suite::Command),
     #[command(flatten)]

@@ -77,7 +77,7 @@ impl Fold for Progress {
             // The terminal belongs to the person's prompt while a gate is open.
             Some(board) if !state.open_gates.is_empty() => {
                 board.clear();
-                if matches!(record.event, Event::Gate(_) | Event::Decision(_)) {
+                if matches!(record.event, Event::Decision(_)) {
                     self.tell(record, state);
                 }
             }

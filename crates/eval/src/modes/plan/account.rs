@@ -99,7 +99,7 @@ pub(super) fn changes_to_approve(course: &Course, task: &PlannedTask) -> String 
             .as_ref()
             .map(|dir| format!(" --git-dir {}/.convene/history", dir.display()));
         text += &format!(
-            "\nThe diff is cut here. For all of it: git{} show {}\n",
+            "\nPart of the diff is left out. For all of it: git{} show {}\n",
             history.unwrap_or_default(),
             changes.commit
         );
@@ -130,10 +130,7 @@ fn blocked(board: &Board) -> Vec<String> {
     let blocked = board.graph.tasks().filter(|(_, state)| *state == TaskState::Blocked);
     shortened(blocked.filter_map(|(task, _)| {
         let last = &board.card(&task.id)?.last;
-        Some(indented(
-            &format!("Task {} is blocked. {} reports:", task.id, last.owner),
-            &last.reason,
-        ))
+        Some(indented(&format!("Task {} ({}) is blocked:", task.id, last.owner), &last.reason))
     }))
 }
 
@@ -149,7 +146,10 @@ pub(super) fn ending(course: &Course) -> Ending {
 /// Says where approved work is, however the run ended, and what weakens a success.
 pub(super) fn annotate(course: &Course, summary: &mut Summary) {
     let board = &course.board;
-    let is_over = summary.verdict.is_some() || summary.outcome == Outcome::Cancelled;
+    let is_over = summary.outcome != Outcome::Paused;
+    if is_over && summary.verdict.is_none() && board.workspace.is_some() {
+        summary.summary += &format!("\n\n{}", tally(board));
+    }
     if let Some(workspace) =
         board.workspace.as_ref().filter(|_| is_over && !board.approved_files.is_empty())
     {

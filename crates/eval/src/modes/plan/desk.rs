@@ -1,20 +1,16 @@
 //! A planner's tools: Propose, Vote, Ask and Answer.
 
 use async_trait::async_trait;
-use convene_trace::{
-    event::{
-        ConversationId, Event, Member, Message, MessageKind, Plan, PlanVote, PlannedTask, TaskId,
-        ToolSpec, ToolUse,
-    },
-    one_line,
+use convene_trace::event::{
+    ConversationId, Event, Message, MessageKind, Plan, PlanVote, ToolSpec, ToolUse,
 };
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Course, Stage, prompts, table::Table};
+use super::{Course, Stage, proposal, table::Table};
 use crate::{
     agent::{Desk, Handled, read_input, tool},
-    work::graph::{Draft, Team, validate},
+    work::graph::Draft,
 };
 
 /// Every planner is sent every version, and every task's owner the last.
@@ -142,12 +138,12 @@ impl Desk for PlanningDesk<'_> {
 impl PlanningDesk<'_> {
     fn propose(&self, course: &Course, proposal: Proposal) -> Result<Plan, String> {
         let roster = &course.start.roster;
-        let tasks = match proposal.tasks.unwrap_or_default().as_slice() {
-            [] if proposal.plan.trim().is_empty() => return Err("The plan is empty.".to_owned()),
-            [] => a_task_each(roster),
-            drafts => validate(drafts, &Team::of(roster))
-                .map_err(|flaw| format!("The plan was not saved: {}", flaw.error))?,
-        };
+        let drafts = proposal.tasks.unwrap_or_default();
+        if drafts.is_empty() && proposal.plan.trim().is_empty() {
+            return Err("The plan is empty.".to_owned());
+        }
+        let tasks = proposal::tasks(drafts, roster)
+            .map_err(|flaw| format!("The plan was not saved: {flaw}"))?;
         let version = course.plans.last().map_or(1, |plan| plan.version.saturating_add(1));
         let mut plan = Plan::new(version, proposal.plan.trim().to_owned(), tasks);
         plan.author = Some(course.table.planners[self.seat].name.clone());
@@ -219,23 +215,4 @@ fn say(table: &Table, seat: usize, text: String, ask_id: Option<u64>) -> Message
     message.to = vec![ask.from.clone()];
     message.ask_id = Some(ask.ask_id);
     message
-}
-
-/// The tasks of a plan that names none. The checks come last, so that they see all the work.
-pub(super) fn a_task_each(roster: &[Member]) -> Vec<PlannedTask> {
-    let (workers, checks): (Vec<_>, Vec<_>) =
-        roster.iter().partition(|member| member.persona().is_some());
-    let id = |place: usize| TaskId::from((place + 1).to_string());
-    let task = |(place, member): (usize, &&Member)| {
-        let is_check = place >= workers.len();
-        let title = match prompts::lane(member) {
-            _ if is_check => format!("Run the check {}", member.name),
-            "" => "Do your part of the work".to_owned(),
-            lane => format!("Do your part of the work: {}", one_line(lane, 200)),
-        };
-        let mut task = PlannedTask::new(id(place), title, member.name.clone());
-        task.depends_on = (0..workers.len()).filter(|_| is_check).map(id).collect();
-        task
-    };
-    workers.iter().chain(&checks).enumerate().map(task).collect()
 }

@@ -1,7 +1,10 @@
 //! The scheduler. Tasks run side by side, but are settled in the order of their start, and a new
 //! one starts only when one is settled. So what a task starts from never depends on timing.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    ops::ControlFlow,
+};
 
 use convene_trace::event::{
     Changes, Choice, Event, GateKind, OnBlocked, Phase, PlannedTask, ReportStatus, TaskId,
@@ -61,7 +64,7 @@ impl Stage<'_> {
         found.ok_or_else(|| Error::new(format_args!("the plan has no task `{id}`")))
     }
 
-    pub(super) fn shift(
+    pub(super) fn move_task(
         &self,
         task: &PlannedTask,
         state: TaskState,
@@ -98,15 +101,15 @@ impl Scheduler<'_> {
                 }
                 stage.record(Event::Task(intervention.change.clone()))?;
             } else if has_blocked && on_blocked == OnBlocked::Fail {
-                return Ok((Phase::Failed, Some("a task is blocked".to_owned())));
+                return self.give_up();
             } else if let Some(task) = self.task_without_its_copy() {
-                stage.shift(&task, TaskState::Pending, COPY_LOST.to_owned(), None)?;
+                stage.move_task(&task, TaskState::Pending, COPY_LOST.to_owned(), None)?;
             } else if let Some(task) = startable {
                 let head = self.workspace.with(Workspace::head).await?;
-                stage.shift(&task, TaskState::Running, String::new(), Some(head))?;
+                stage.move_task(&task, TaskState::Running, String::new(), Some(head))?;
             } else if let Some(id) = oldest {
                 self.finish_work(&id).await?;
-                if self.settle(&id).await? == Some(Choice::Cancel) {
+                if self.settle(&id).await?.is_break() {
                     return Ok((Phase::Cancelled, None));
                 }
             } else if has_blocked && on_blocked == OnBlocked::Stop {
@@ -172,38 +175,36 @@ impl Scheduler<'_> {
         while self.next_finishes().await {}
     }
 
-    /// Takes one step with a task whose owner has finished. Returns what was chosen at its gate.
-    async fn settle(&mut self, id: &TaskId) -> Result<Option<Choice>, Halt> {
+    /// Takes one step with a task whose owner has finished. Breaks if a person has cancelled the run.
+    async fn settle(&mut self, id: &TaskId) -> Result<ControlFlow<()>, Halt> {
         let stage = self.stage;
         let (task, Card { attempt, .. }) = stage.task(id)?;
         let (Some(report), Some(changes)) = (&attempt.filing.report, &attempt.changes) else {
             return Err(Error::new(format_args!("task {id} ended without a report")).into());
         };
-        let choice = attempt.decision.as_ref().map(|decision| decision.choice);
+
         match attempt.decision {
             _ if report.status != ReportStatus::Completed => {
-                stage.shift(&task, TaskState::Blocked, report.summary.clone(), None)?
+                stage.move_task(&task, TaskState::Blocked, report.summary.clone(), None)?
             }
             _ if changes.files.is_empty() => {
-                stage.shift(&task, TaskState::Completed, String::new(), None)?
+                stage.move_task(&task, TaskState::Completed, String::new(), None)?
             }
             None => self.ask(&task, changes).await?,
             Some(decision) if decision.choice == Choice::Approve => {
                 self.apply(&task, changes).await?
             }
             Some(decision) if decision.choice == Choice::Revise => {
-                stage.shift(
+                stage.move_task(
                     &task,
                     TaskState::Pending,
                     format!("a person asks: {}", decision.feedback),
                     None,
                 )?;
             }
-            Some(_) => {}
+            Some(_) => return Ok(ControlFlow::Break(())),
         }
-        Ok(choice.map(|choice| {
-            if matches!(choice, Choice::Approve | Choice::Revise) { choice } else { Choice::Cancel }
-        }))
+        Ok(ControlFlow::Continue(()))
     }
 
     /// Nobody is asked about changes that cannot go in.
@@ -212,7 +213,7 @@ impl Scheduler<'_> {
         if let Some(files) =
             self.workspace.with(move |workspace| workspace.conflicts(&base, &commit)).await?
         {
-            return self.stage.shift(task, TaskState::Pending, account::conflict(&files), None);
+            return self.stage.move_task(task, TaskState::Pending, account::conflict(&files), None);
         }
         if !self.stage.look(|course| course.settings.approve.contains(&GateKind::Changes)) {
             self.let_all_finish().await;
@@ -231,12 +232,25 @@ impl Scheduler<'_> {
         let (base, commit) = (changes.base.clone(), changes.commit.clone());
         match self.workspace.with(move |workspace| workspace.apply(&base, &commit)).await? {
             Applied::Commit(commit) => {
-                self.stage.shift(task, TaskState::Completed, String::new(), Some(commit))
+                self.stage.move_task(task, TaskState::Completed, String::new(), Some(commit))
             }
             Applied::Conflict(files) => {
-                self.stage.shift(task, TaskState::Pending, account::conflict(&files), None)
+                self.stage.move_task(task, TaskState::Pending, account::conflict(&files), None)
             }
         }
+    }
+
+    fn give_up(&self) -> Result<(Phase, Option<String>), Halt> {
+        for id in self.stage.look(|course| course.board.under_way.clone()) {
+            let (task, _) = self.stage.task(&id)?;
+            self.stage.move_task(
+                &task,
+                TaskState::Skipped,
+                "the run failed first".to_owned(),
+                None,
+            )?;
+        }
+        Ok((Phase::Failed, Some("a task is blocked".to_owned())))
     }
 
     fn skip_the_rest(&self) -> Result<(Phase, Option<String>), Halt> {
@@ -247,7 +261,7 @@ impl Scheduler<'_> {
                 .collect()
         });
         for (task, reason) in stranded {
-            self.stage.shift(&task, TaskState::Skipped, reason, None)?;
+            self.stage.move_task(&task, TaskState::Skipped, reason, None)?;
         }
         Ok((Phase::Done, None))
     }

@@ -11,6 +11,7 @@ mod execution;
 mod planning;
 mod precedent;
 mod prompts;
+mod proposal;
 mod recap;
 mod steer;
 mod table;

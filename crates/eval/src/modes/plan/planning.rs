@@ -9,7 +9,7 @@ use convene_trace::event::{
 use super::{
     Stage, account,
     desk::{self, PlanningDesk},
-    precedent, prompts,
+    precedent, prompts, proposal,
     table::Turn,
 };
 use crate::{
@@ -130,7 +130,7 @@ impl Stage<'_> {
             self.record(Event::Plan(Plan::new(
                 1,
                 text,
-                desk::a_task_each(&self.run.start.roster),
+                proposal::tasks(Vec::new(), &self.run.start.roster)?,
             )))?;
         }
         self.enter(Phase::Review, Some(self.look(account::how_planning_ended)))

@@ -45,7 +45,7 @@ pub(super) fn lane(member: &Member) -> &str {
 
 fn introduce(member: &Member) -> String {
     let check = if member.persona().is_none() {
-        " (a check: it runs one fixed command, and can own a task but not plan)"
+        " (a check: one fixed command, which runs last unless you give it a task)"
     } else {
         ""
     };

@@ -40,7 +40,7 @@ impl Stage<'_> {
             self.run.release(&conversation);
         }
         if self.task(id)?.1.has_proposal() {
-            self.shift(&task, TaskState::Proposed, String::new(), None)?;
+            self.move_task(&task, TaskState::Proposed, String::new(), None)?;
         }
         // Its commit has all that matters, and build tools leave folders that cannot be removed.
         let copy = id.to_string();

@@ -66,13 +66,27 @@ impl Workspace {
 }
 
 /// A diff without its object ids, whose length differs between clones, and whether it was cut.
+/// The longest files are cut first, so that a generated one hides no other.
 fn readable(diff: &str) -> (String, bool) {
-    let mut kept = String::new();
+    let mut files: Vec<String> = Vec::new();
     for line in diff.split('\n').filter(|line| !line.is_empty() && !line.starts_with("index ")) {
-        if kept.len() + line.len() > LONGEST_DIFF {
-            return (kept, true);
+        match files.last_mut() {
+            Some(file) if !line.starts_with("diff --git ") => file.extend([line, "\n"]),
+            _ => files.push(format!("{line}\n")),
         }
-        kept.extend([line, "\n"]);
     }
-    (kept, false)
+    let mut by_length: Vec<_> = files.iter_mut().collect();
+    by_length.sort_by_key(|file| std::cmp::Reverse(file.len()));
+    let (mut room, mut is_cut) = (LONGEST_DIFF, false);
+    while let Some(file) = by_length.pop() {
+        let share = room / (by_length.len() + 1);
+        if file.len() > share {
+            let whole_lines = file[..file.floor_char_boundary(share)].rfind('\n');
+            file.truncate(whole_lines.map_or(0, |end| end + 1));
+            file.extend((!file.is_empty()).then_some("\\ The rest of this file is left out\n"));
+            is_cut = true;
+        }
+        room = room.saturating_sub(file.len());
+    }
+    (files.concat(), is_cut)
 }

@@ -33,9 +33,8 @@ impl Workspace {
             Some(proposal) => self.carry(&proposal, &base)?,
             None => (base.clone(), Vec::new()),
         };
-        if self.has_copy(name) {
-            self.stage(name)?;
-        } else {
+        // Staging lets git remove the files that `contents` lacks. Where it fails, all of them go.
+        if !self.has_copy(name) || self.stage(name).is_err() {
             self.discard(name)?;
             store::make_folder(&self.copy_dir(name))?;
         }

@@ -38,9 +38,18 @@ pub(crate) struct Workspace {
 
 enum Hold {
     /// Keeps other runs out.
-    Lock(#[expect(dead_code, reason = "held until dropped")] File),
+    Lock(File),
     /// A replay's, whose commits go to a throwaway repository and whose files go nowhere.
     Rehearsal(#[expect(dead_code, reason = "held until dropped")] tempfile::TempDir),
+}
+
+impl Drop for Hold {
+    /// Closing is not enough while a child that is being started shares the file.
+    fn drop(&mut self) {
+        if let Self::Lock(file) = self {
+            let _ = file.unlock();
+        }
+    }
 }
 
 impl Workspace {

@@ -15,8 +15,10 @@ use crate::{
 /// The folder that convene keeps its own files in. Nothing under this name is ever proposed.
 pub(in crate::work) const OWN_FOLDER: &str = ".convene";
 
-/// A user's settings that would hide files or changes, or reach into other repositories.
+/// Overrides a user's settings that would hide files or changes, or reach into other repositories.
 const PLAIN: &[(&str, &str)] = &[
+    // A larger file counts as binary, so that no diff outgrows the memory.
+    ("core.bigFileThreshold", "8m"),
     ("core.ignoreStat", "false"),
     ("core.safecrlf", "false"),
     ("core.sparseCheckout", "false"),
@@ -198,7 +200,8 @@ pub(super) fn occupant(root: &Path, path: &Path) -> Option<PathBuf> {
 
 /// Whether a file or a link is at `path` under `root`, with no link on the way there.
 pub(in crate::work) fn is_file_at(root: &Path, path: &Path) -> bool {
-    occupant(root, path).as_deref() == Some(path) && !is_folder(&root.join(path))
+    occupant(root, path).as_deref() == Some(path)
+        && root.join(path).symlink_metadata().is_ok_and(|it| it.is_file() || it.is_symlink())
 }
 
 pub(super) fn is_folder(path: &Path) -> bool {

@@ -216,6 +216,18 @@ fn what_an_agent_does_to_git_in_its_copy_hides_nothing_and_runs_nothing() {
 }
 
 #[test]
+fn a_long_diff_is_cut_in_its_longest_file() {
+    let scene = Scene::repository();
+    let long = "généré\n".repeat(50_000);
+    let changes = scene.worktree().writes("one", &[("a.lock", &long), ("z.txt", "seen\n")]);
+    assert!(changes.clipped && changes.diff.len() < 201_000);
+    assert!(
+        changes.diff.contains("+généré\n\\ The rest of this file is left out\ndiff --git a/z.txt")
+    );
+    assert!(changes.diff.ends_with("+seen\n"));
+}
+
+#[test]
 fn one_run_at_a_time_holds_a_folder() {
     let scene = Scene::repository();
     let first = scene.site("first", Some("out")).open(None).unwrap();
