@@ -68,7 +68,7 @@ fn under_skip_the_whole_branch_is_skipped_and_the_run_fails() {
       Approved files:
         d
 
-      They are on the branch convene/[RUN].
+      They are on the branch convene/[RUN]
         to merge:   git merge convene/[RUN]
         to tidy up: git worktree remove .convene/worktrees/[RUN]
 

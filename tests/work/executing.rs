@@ -47,7 +47,7 @@ fn a_diamond_with_a_conflict_ends_in_approved_files_on_the_branch() {
         list.txt
         ok
 
-      They are on the branch convene/[RUN].
+      They are on the branch convene/[RUN]
         to merge:   git merge convene/[RUN]
         to tidy up: git worktree remove .convene/worktrees/[RUN]
 
@@ -217,7 +217,7 @@ task/4: [The task is completed., "I mean TASK_STATUS: completed"]
       Approved files:
         new
 
-      They are on the branch convene/[RUN].
+      They are on the branch convene/[RUN]
         to merge:   git merge convene/[RUN]
         to tidy up: git worktree remove .convene/worktrees/[RUN]
 
@@ -351,7 +351,10 @@ fn a_folder_needs_no_repository_and_keeps_what_it_held() {
     assert_eq!(project.read("out/mine.txt"), "mine, edited meanwhile\n");
 
     project.write("out/mine.txt", "mine\n");
-    assert_has(&project.convene(&["resume", TRACE]).exits(0).stdout, "They are in the folder out.");
+    assert_has(
+        &project.convene(&["resume", TRACE]).exits(0).stdout,
+        "They are in the folder out\n",
+    );
     assert_eq!(project.read("out/mine.txt"), "theirs\n");
     project.write("out/mine.txt", "later\n");
     project.convene(&["replay", TRACE]).exits(0);

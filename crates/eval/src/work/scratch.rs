@@ -101,6 +101,7 @@ mod tests {
     fn a_copy_of_a_repository_has_its_history_and_its_uncommitted_changes() {
         let scene = Scene::repository();
         scene.git.run(["tag", "v1"]).unwrap();
+        scene.git.run(["branch", "convene/earlier"]).unwrap();
         put(&scene.root, &[("a.txt", "edited\n"), ("new.txt", "new\n"), ("build/out", "x")]);
         let target = scene.outside.join("copy");
         scratch_copy(&scene.root, &target, &scene.env).unwrap();

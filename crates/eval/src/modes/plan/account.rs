@@ -165,10 +165,10 @@ pub(super) fn annotate(course: &Course, summary: &mut Summary) {
             _ if course.is_replay => "\n\nThis was a replay, so they were not kept.".to_owned(),
             Some(branch) => {
                 format!(
-                    "\n\nThey are on the branch {branch}.\n  to merge:   git merge {branch}\n  to tidy up: git worktree remove {dir}"
+                    "\n\nThey are on the branch {branch}\n  to merge:   git merge {branch}\n  to tidy up: git worktree remove {dir}"
                 )
             }
-            None => format!("\n\nThey are in the folder {dir}."),
+            None => format!("\n\nThey are in the folder {dir}"),
         };
     } else if summary.success {
         summary.flags.push("No task changed a file.".to_owned());

@@ -16,6 +16,7 @@ pub(super) struct Line<'a> {
     pub(super) indent: usize,
     /// The level, if it is a heading.
     pub(super) heading: Option<usize>,
+    pub(super) is_bullet: bool,
     pub(super) says: Says<'a>,
 }
 
@@ -30,7 +31,7 @@ pub(super) enum Says<'a> {
         label: &'a str,
         rest: &'a str,
     },
-    /// `- @owner: …`, a task but for its label.
+    /// `- @owner: …` or `Step one: @owner …`, a task but for its label.
     Unlabelled,
     /// `Task 3 Add tests` as a heading or an item, which may be a task or a remark on one.
     Unclear,
@@ -97,8 +98,13 @@ impl Grammar {
         let part = |name| marker.as_ref().and_then(|marker| marker.name(name));
         let heading = part("heading").map(|hashes| hashes.len());
         let content = &text[marker.as_ref().map_or(0, |marker| marker[0].len())..];
-        let says = self.says(content, heading.is_some() || part("bullet").is_some());
-        Line { indent, heading, says }
+        let is_bullet = part("bullet").is_some();
+        Line {
+            indent,
+            heading,
+            is_bullet,
+            says: self.says(content, heading.is_some() || is_bullet),
+        }
     }
 
     fn says<'a>(&self, content: &'a str, is_marked: bool) -> Says<'a> {
@@ -120,15 +126,24 @@ impl Grammar {
         match is_marked {
             true if self.unclear.is_match(content) => Says::Unclear,
             true if self.names_an_owner(content) => Says::Unlabelled,
+            _ if content.split_once(':').is_some_and(|(_, rest)| {
+                self.names_an_owner(rest.trim_start_matches([' ', '*']))
+            }) =>
+            {
+                Says::Unlabelled
+            }
             _ => Says::Other,
         }
     }
 
-    /// `Task list: …` is a heading like any other, so a label has a digit or is one letter.
+    /// `Task list: …` is a heading like any other, so a word is a label only before an owner.
     fn labelled_task<'a>(&self, content: &'a str) -> Option<(&'a str, &'a str)> {
         let (_, [label, rest]) = self.task.captures(content)?.extract();
         let is_letter = label.chars().count() == 1 && !label.eq_ignore_ascii_case("s");
-        (is_letter || label.contains(|it: char| it.is_ascii_digit())).then_some((label, rest))
+        let is_word = content.get(4..).is_some_and(|after| after.starts_with(' '))
+            && self.names_an_owner(rest.trim());
+        (is_letter || is_word || label.contains(|it: char| it.is_ascii_digit()))
+            .then_some((label, rest))
     }
 
     /// Without a colon, `after` opens many a sentence, and counts only before labels.

@@ -21,6 +21,8 @@ pub(super) struct Reading {
     pub(super) lines: Vec<usize>,
     open: Option<Scope>,
     follows_blank: bool,
+    /// The latest task is an item of a bulleted list.
+    is_in_list: bool,
 }
 
 /// How far the latest task reaches.
@@ -36,6 +38,13 @@ pub(super) fn read(body: &str, first_line: usize) -> Result<Reading, Misread> {
     let grammar = Grammar::get().map_err(|error| (first_line, error))?;
     let mut reading = Reading::default();
     for (number, (text, is_literal)) in (first_line..).zip(lines(body)) {
+        // Such as the colours of text that was copied from a terminal, which would hide a task.
+        if text.trim_end().contains(|letter: char| letter.is_control() && letter != '\t') {
+            return Err((
+                number,
+                Error::new("this line holds a control character").hint("remove it"),
+            ));
+        }
         let mut line = grammar.line(text);
         if is_literal {
             (line.heading, line.says) = (None, Says::Other);
@@ -80,6 +89,9 @@ impl Reading {
         let is_nested = matches!(self.open, Some(Scope::Item(indent)) if line.indent > indent + 1);
         let under_heading = matches!(self.open, Some(Scope::Heading(level)) if line.heading.is_none_or(|own| own > level));
         let is_inside = is_nested || under_heading;
+        let is_sibling = line.is_bullet
+            && self.is_in_list
+            && matches!(self.open, Some(Scope::Item(indent)) if line.indent == indent);
         match line.says {
             Says::Task { .. } if is_nested => Err(self.task_or_step()),
             Says::Task { label, rest } => self.begin(grammar.draft(label, rest)?, line, number),
@@ -98,12 +110,14 @@ impl Reading {
                 Ok(())
             }
             Says::Owner(name) if self.open.is_some() => set_owner(self.latest("an owner")?, name),
+            _ if is_sibling => Err(self.task_or_step()),
             _ => self.keep(text, line),
         }
     }
 
     fn begin(&mut self, draft: Draft, line: &Line<'_>, number: usize) -> Result<()> {
         self.open = Some(line.heading.map_or(Scope::Item(line.indent), Scope::Heading));
+        self.is_in_list = line.is_bullet;
         self.drafts.push(draft);
         self.lines.push(number);
         Ok(())

@@ -96,6 +96,9 @@ fn what_is_ambiguous_is_an_error_with_its_line() {
         "1. a\n   2. @tester: b\n",
         "---\njobs: 2\n---\n\n1. @testr: a\n",
         "# Nothing\n",
+        "- Task 1: a\n- Write the docs\n",
+        "1. a\n\nStep two: @tester - b\n",
+        "1. a\n\u{1b}[1m2. b\n",
     ]
     .map(|text| plan(text).unwrap_err().message);
     insta::assert_snapshot!(errors.join("\n"), @"
@@ -116,6 +119,9 @@ fn what_is_ambiguous_is_an_error_with_its_line() {
     plan.md:2: cannot tell whether this is a task, or a step of task 1
     plan.md:5: `testr` is not on the team
     plan.md has no tasks
+    plan.md:2: cannot tell whether this is a task, or a step of task 1
+    plan.md:3: this looks like a task, but its label is missing or unclear
+    plan.md:2: this line holds a control character
     ");
 }
 
@@ -140,6 +146,12 @@ tasks:
     prose "1. Be careful."
     "#);
     assert_eq!(Runbook::parse(text, Path::new("a.md")).unwrap().owners(), ["architect"]);
+}
+
+#[test]
+fn a_word_is_a_label_before_an_owner() {
+    let tasks = plan("- Task setup: @tester - a\n- Task 2: b (after: setup)\n").unwrap().tasks;
+    assert_eq!(tasks[1].depends_on, ["setup".into()]);
 }
 
 #[test]

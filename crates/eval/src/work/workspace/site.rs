@@ -64,6 +64,13 @@ impl Site {
                 format_args!("the workspace {} is not a folder", self.dir.display()),
             )),
             WorkspaceKind::Folder => Ok(()),
+            _ if self.git.run(["show-ref", "--verify", "refs/heads/convene"]).is_ok() => {
+                Err(Error::new(format_args!(
+                    "git cannot make {} while a branch is named `convene`",
+                    self.branch
+                ))
+                .hint("rename that branch, or name a folder with --workspace DIR"))
+            }
             _ => self.checked_out_commit().map(drop),
         }
     }

@@ -15,6 +15,11 @@ use crate::{
 /// The folder that convene keeps its own files in. Nothing under this name is ever proposed.
 pub(in crate::work) const OWN_FOLDER: &str = ".convene";
 
+const LEAST_CONFIG: &str = "[core]\nrepositoryformatversion = 0\n";
+
+/// What is checked out in a copy.
+const OWN_BRANCH: &str = "refs/heads/convene-copy";
+
 /// Overrides a user's settings that would hide files or changes, or reach into other repositories.
 const PLAIN: &[(&str, &str)] = &[
     // A larger file counts as binary, so that no diff outgrows the memory.
@@ -33,7 +38,8 @@ const PLAIN: &[(&str, &str)] = &[
 pub(in crate::work) struct Store {
     pub(in crate::work) git: Git,
     pub(super) dir: PathBuf,
-    object_format: String,
+    /// Its settings, in git's syntax, for a store that borrows from it.
+    config: String,
 }
 
 /// What to do with a repository that lies among the files to be staged.
@@ -50,19 +56,31 @@ impl Store {
     pub(in crate::work) fn around(git: &Git) -> Result<Self> {
         let found = git.run(["rev-parse", "--show-object-format", "--git-common-dir"])?;
         let (format, dir) = found.split_once('\n').unwrap_or_default();
-        Ok(Self::at(git, git.dir().join(dir), format))
+        let mut config = match format {
+            "sha1" => LEAST_CONFIG.to_owned(),
+            other => format!(
+                "[extensions]\nobjectformat = {other}\n[core]\nrepositoryformatversion = 1\n"
+            ),
+        };
+        // Without these, git in a copy would take untouched files for changed ones.
+        let keys = r"^core\.(autocrlf|eol|filemode|ignorecase|precomposeunicode|symlinks)$";
+        for line in git.run(["config", "--get-regexp", keys]).unwrap_or_default().lines() {
+            config
+                .extend(line.strip_prefix("core.").map(|line| line.replacen(' ', " = ", 1) + "\n"));
+        }
+        Ok(Self::at(git, git.dir().join(dir), config))
     }
 
     /// The store in `dir`, which is made if it is not there.
     pub(in crate::work) fn init(git: &Git, dir: PathBuf) -> Result<Self> {
-        lay_out(&dir, "sha1")?;
-        Ok(Self::at(git, dir, "sha1"))
+        lay_out(&dir, LEAST_CONFIG)?;
+        Ok(Self::at(git, dir, LEAST_CONFIG.to_owned()))
     }
 
     /// Makes `dir` anew as a git directory that reads this store's objects and writes its own.
     pub(in crate::work) fn lend_to(&self, dir: PathBuf) -> Result<Self> {
         remove(&dir)?;
-        lay_out(&dir, &self.object_format)?;
+        lay_out(&dir, &self.config)?;
         let objects = self.dir.join("objects");
         write(
             &dir.join("objects/info/alternates"),
@@ -73,12 +91,12 @@ impl Store {
                 write(&dir.join(name), contents)?;
             }
         }
-        Ok(Self::at(&self.git, dir, &self.object_format))
+        Ok(Self::at(&self.git, dir, self.config.clone()))
     }
 
-    fn at(git: &Git, dir: PathBuf, object_format: &str) -> Self {
+    fn at(git: &Git, dir: PathBuf, config: String) -> Self {
         let git = plain(git).at(&dir).with("GIT_DIR", &dir);
-        Self { git, dir, object_format: object_format.to_owned() }
+        Self { git, dir, config }
     }
 
     /// git for the files in `tree`, whatever `.git` they may have.
@@ -110,7 +128,7 @@ impl Store {
 
     /// Points the `HEAD` of a store that convene made at `commit`.
     pub(in crate::work) fn start_at(&self, commit: &str) -> Result<()> {
-        write(&self.dir.join("refs/heads/convene"), format!("{commit}\n"))
+        write(&self.dir.join(OWN_BRANCH), format!("{commit}\n"))
     }
 }
 
@@ -131,21 +149,15 @@ fn commit(git: &Git, tree: &str, parent: Option<&str>, message: &str) -> Result<
 }
 
 /// The least that git takes for a repository. `git init` would bring the user's template hooks.
-fn lay_out(dir: &Path, object_format: &str) -> Result<()> {
+fn lay_out(dir: &Path, config: &str) -> Result<()> {
     if dir.join("HEAD").metadata().is_ok_and(|head| head.len() > 0) {
         return Ok(());
     }
     for folder in ["objects/info", "refs/heads"] {
         make_folder(&dir.join(folder))?;
     }
-    let config = match object_format {
-        "sha1" => "[core]\nrepositoryformatversion = 0\n".to_owned(),
-        other => {
-            format!("[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = {other}\n")
-        }
-    };
     write(&dir.join("config"), config)?;
-    write(&dir.join("HEAD"), "ref: refs/heads/convene\n")
+    write(&dir.join("HEAD"), format!("ref: {OWN_BRANCH}\n"))
 }
 
 /// Brings an index up to date with its files, ignored ones aside, and returns their tree.

@@ -228,6 +228,25 @@ fn a_long_diff_is_cut_in_its_longest_file() {
 }
 
 #[test]
+fn git_in_a_copy_reads_line_ends_as_the_repository_does() {
+    let scene = Scene::repository();
+    scene.git.run(["config", "core.autocrlf", "true"]).unwrap();
+    let changes = scene.worktree().work("one", |copy| {
+        put(copy, &[("c.txt", "c\r\n")]);
+        assert_eq!(scene.git.at(copy).run(["diff", "--name-only"]).unwrap(), "");
+    });
+    assert_eq!(listed(&changes), "");
+}
+
+#[test]
+fn a_branch_that_stands_in_the_way_is_found_beforehand() {
+    let scene = Scene::repository();
+    scene.site("run", None).check().unwrap();
+    scene.git.run(["branch", "convene"]).unwrap();
+    assert!(scene.site("run", None).check().unwrap_err().message.ends_with("is named `convene`"));
+}
+
+#[test]
 fn one_run_at_a_time_holds_a_folder() {
     let scene = Scene::repository();
     let first = scene.site("first", Some("out")).open(None).unwrap();
