@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use insta::assert_snapshot;
+use serde_json::json;
 
 use crate::support::{
     project::Project,
@@ -159,4 +160,55 @@ fn checks_run_live_so_todays_no_go_fails_the_replay() {
     project.session("check", &[]).exits(0);
     project.write("broken", "");
     assert_has(&project.convene(&["replay", TRACE]).exits(1).stdout, "check voted no-go");
+}
+
+#[test]
+fn a_stricter_profile_or_session_is_a_difference() {
+    let (project, _server) = served(review::plain);
+    let session = "---\nfacilitator-profile: lead\nagent-profiles: [a, b]\n---\nShip it?\n";
+    project.write("gate.md", session);
+    project.convene(&["facilitate", "gate.md", "--output", TRACE]).exits(0);
+    project.write("gate.md", session.replace('\n', "\r\n"));
+    project.convene(&["replay", TRACE]).exits(0);
+
+    project.profile("a", "required: true");
+    assert_has(&project.convene(&["replay", TRACE]).exits(1).stderr, "agents/a.md has changed");
+    project.write("gate.md", session.replace("a, b", "a, b, c"));
+    assert_has(
+        &project.convene(&["replay", TRACE, "--trust"]).exits(1).stderr,
+        "gate.md has changed",
+    );
+}
+
+#[test]
+fn a_run_that_went_over_budget_does_not_replay_as_a_success() {
+    let (project, _server) = served(|_| Reply::text("Done."));
+    project.convene(&["run", "--task-text=Go.", "--max-tokens=10", "--output", TRACE]).exits(1);
+    assert_has(&project.convene(&["replay", TRACE]).exits(1).stdout, "did not end in success");
+}
+
+#[test]
+fn a_forged_setup_is_refused_before_anything_runs() {
+    let (project, _server) = served(review::plain);
+    project.profile("check", "command: 'true'");
+    std::os::unix::fs::symlink("..", project.path("up")).unwrap();
+    project.session("a,check", &[]).exits(0);
+    let (first, commit) = (project.records(TRACE).remove(0), project.git(&["rev-parse", "HEAD"]));
+    for (field, value, refusal) in [
+        ("/roster/1/cwd", json!("../home"), "a: cwd ../home"),
+        ("/roster/1/cwd", json!("up/home"), "a: cwd up/home"),
+        ("/roster/1/grants/tools", json!(["Write"]), "a can change what a check runs"),
+        ("/roster/1/name", json!("facilitator"), "two of its agents have one name"),
+        ("/roster/1/mind", json!({ "kind": "rules" }), "its chair is not its lead"),
+        ("/run", json!("/elsewhere"), "its id could not name a folder"),
+        ("/config_ref", json!(commit), "profiles from the commit"),
+    ] {
+        let mut forged = first.clone();
+        forged["event"]["config_ref"] = json!(null);
+        *forged["event"].pointer_mut(field).unwrap() = value;
+        project.write(TRACE, format!("{forged}\n"));
+        for command in ["replay", "resume"] {
+            assert_has(&project.convene(&[command, TRACE]).exits(1).stderr, refusal);
+        }
+    }
 }

@@ -237,6 +237,30 @@ fn success_is_refused_while_the_verification_or_the_last_review_fails() {
 }
 
 #[test]
+fn success_needs_the_branch_itself_to_pass_and_not_just_the_copy() {
+    let project = Project::new();
+    project.write(".gitignore", "hello.txt\n");
+    project.commit("Ignore the greeting");
+    let hides = "[Write: {file_path: hello.txt, content: hello}, Report: {status: completed, summary: Done.}]";
+    script(&project, &[ASSIGN, STOP, STOP, STOP], &[hides], &[PASS]);
+    run(&project, &[VERIFY]).exits(1);
+    assert_has(&prompts_of(&project, "manager")[2], "FAILED in a fresh checkout");
+}
+
+#[test]
+fn a_fail_after_a_pass_is_heard_and_a_task_left_failing_is_flagged() {
+    let project = Project::new();
+    let other = "Decide: {action: assign, reason: Next., task: {title: Another, acceptance: Done}}";
+    script(
+        &project,
+        &[ASSIGN, STOP, other, STOP],
+        &[&writes("a"), &writes("b")],
+        &[&format!("[{PASS}, {FAIL}, {PASS}]"), PASS],
+    );
+    assert_has(&run(&project, &[]).exits(0).stdout, "failed review and were not fixed: 1");
+}
+
+#[test]
 fn a_document_gets_one_repair_and_a_report_that_fails_it_counts_as_blocked() {
     let project = Project::new();
     let too_long = format!(
@@ -301,7 +325,7 @@ fn a_loop_killed_at_any_event_goes_on_to_the_same_end() {
 
         project.convene(&["resume", TRACE, "--trust"]).exits(0);
         assert_eq!(project.summary()["turns"], 7, "cut at {lines}");
-        assert_eq!(project.events(TRACE, "verification").len(), 3, "cut at {lines}");
+        assert_eq!(project.events(TRACE, "verification").len(), 4, "cut at {lines}");
         assert_eq!(project.git(&["rev-list", "--count", &branch]), "3", "cut at {lines}");
     }
 }

@@ -2,7 +2,7 @@
 
 use insta::assert_snapshot;
 
-use super::{ASSIGN, FAIL, FIX, PASS, STOP, args, prompts_of, run, script, writes};
+use super::{ASSIGN, FAIL, FIX, PASS, STOP, VERIFY, args, prompts_of, run, script, writes};
 use crate::support::{
     project::Project,
     team::{TRACE, assert_has},
@@ -111,14 +111,29 @@ fn a_task_that_fails_review_three_times_goes_to_the_person_however_it_is_assigne
 }
 
 #[test]
-fn cancelling_at_the_gate_is_final_and_keeps_the_commits() {
+fn a_cancelled_loop_keeps_its_commits_and_its_question() {
     let project = Project::new();
     script(&project, &[ASSIGN, ASK, STOP], &[&writes("hello")], &[PASS]);
-    run(&project, &[]).exits(3);
+    run(&project, &["--max-cycles=2"]).exits(3);
     project.convene(&["cancel", TRACE]).exits(0);
     assert_has(project.summary()["summary"].as_str().unwrap(), "1 commit on convene/");
-    project.convene(&["resume", TRACE]).exits(1);
-    assert_eq!(project.summary()["outcome"], "cancelled");
+    project.convene(&["resume", TRACE]).exits(3);
+    project.convene(&["revise", TRACE, "First."]).exits(1);
+    project.convene(&["tell", TRACE, "Second."]).exits(0);
+    project.convene(&["resume", TRACE, "--max-cycles=5"]).exits(0);
+    project.convene(&["replay", TRACE]).exits(0);
+}
+
+#[test]
+fn a_commit_that_a_person_makes_during_a_pause_is_verified_too() {
+    let project = Project::new();
+    script(&project, &[ASSIGN, ASK, STOP, STOP, STOP], &[&writes("hello")], &[PASS]);
+    run(&project, &[VERIFY]).exits(3);
+    let worktree = project.events(TRACE, "workspace")[0]["path"].as_str().unwrap().to_owned();
+    project.write(&format!("{worktree}/hello.txt"), "broken");
+    project.git(&["-C", &worktree, "commit", "-qam", "Break it"]);
+    project.convene(&["approve", TRACE]).exits(1);
+    assert_eq!(project.summary()["outcome"], "stalled");
 }
 
 #[test]

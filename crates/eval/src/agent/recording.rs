@@ -3,8 +3,8 @@
 use std::{collections::HashMap, rc::Rc};
 
 use convene_trace::event::{
-    AgentStart, Assistant, ConversationId, Decision, DigestReason, Event, GateKind, Notice, Record,
-    Reused, SessionStart, TaskId, Tell, Usage, WakeEnd,
+    AgentStart, Assistant, ConversationId, Decision, DigestReason, Event, GateId, GateKind, Notice,
+    Record, Reused, SessionStart, TaskId, Tell, Usage, WakeEnd,
 };
 
 use super::{State, conversation::Fingerprint};
@@ -19,6 +19,7 @@ pub(crate) struct Recording {
     decisions: HashMap<(GateKind, Option<TaskId>), Vec<Decision>>,
     tells: HashMap<Beat, Vec<Tell>>,
     milestones: Vec<Event>,
+    pub(crate) has_succeeded: bool,
 }
 
 /// What came of a conversation once it had reached some point.
@@ -38,6 +39,7 @@ enum Beat {
     Start,
     Round(u32),
     Cycle(u32),
+    Decision(GateId),
 }
 
 impl Beat {
@@ -46,6 +48,7 @@ impl Beat {
             Event::SessionStart(_) => Some(Self::Start),
             Event::Round(round) => Some(Self::Round(round.number)),
             Event::Cycle(cycle) => Some(Self::Cycle(cycle.number)),
+            Event::Decision(decision) => Some(Self::Decision(decision.gate)),
             _ => None,
         }
     }
@@ -54,7 +57,8 @@ impl Beat {
 impl Recording {
     /// All that a replay of one run needs.
     pub(crate) fn of_run(start: &SessionStart, records: &[Record]) -> Self {
-        let mut recording = Self::default();
+        let has_succeeded = matches!(records.last().map(|last| &last.event), Some(Event::Summary(summary)) if summary.success);
+        let mut recording = Self { has_succeeded, ..Self::default() };
         let mut state = State::new(Rc::new(start.clone()));
         let mut beat = Beat::Start;
         for record in records {
@@ -93,6 +97,7 @@ impl Recording {
             Event::Tell(tell) => self.tells.entry(beat).or_default().push(tell.clone()),
             Event::Phase(_)
             | Event::Round(_)
+            | Event::Cycle(_)
             | Event::Limit(_)
             | Event::Recap(_)
             | Event::Workspace(_)

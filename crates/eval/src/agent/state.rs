@@ -8,8 +8,8 @@ use std::{
 };
 
 use convene_trace::event::{
-    AgentName, Assistant, Budgets, CallId, Choice, ConversationId, Decision, Event, Gate, GateId,
-    GateKind, Limit, LimitKind, Member, Phase, Record, SessionStart, Spend, System, TaskId,
+    AgentName, Assistant, Budgets, CallId, ConversationId, Decision, Event, Gate, GateId, GateKind,
+    Limit, LimitKind, Member, Phase, Record, SessionStart, Spend, System, TaskId,
 };
 use jiff::Timestamp;
 
@@ -29,10 +29,10 @@ pub(crate) struct State {
     pub(crate) tells: HashSet<String>,
     /// The latest limit that was only one agent's, or one phase's.
     latest_limit: Option<Limit>,
-    /// A person cancelled it at a gate or between phases, which is final.
+    /// It is in the phase `cancelled`, which is final.
     pub(crate) was_called_off: bool,
-    /// A commit other than the first that the run has gone on at.
-    pub(crate) other_commit: Option<String>,
+    /// The run has gone on at another commit, or with uncommitted changes.
+    pub(crate) may_have_moved: bool,
     /// The limit of the whole run that has been reached, until a resume.
     pub(super) spent_limit: Option<Limit>,
     pub(super) conversations: BTreeMap<ConversationId, Conversation>,
@@ -73,7 +73,7 @@ impl State {
             tells: HashSet::new(),
             latest_limit: None,
             was_called_off: false,
-            other_commit: None,
+            may_have_moved: false,
             spent_limit: None,
             conversations: BTreeMap::new(),
             decided: HashMap::new(),
@@ -144,9 +144,10 @@ impl State {
                 self.budgets = resumed.budgets.clone();
                 self.spent_limit = None;
                 let first = self.start.revision.as_ref().map(|revision| &revision.commit);
-                if resumed.commit.is_some() && resumed.commit.as_ref() != first {
-                    self.other_commit.clone_from(&resumed.commit);
-                }
+                self.may_have_moved |= resumed
+                    .revision
+                    .as_ref()
+                    .is_some_and(|now| now.dirty || Some(&now.commit) != first);
                 self.is_at_rest = false;
                 self.conversations.values_mut().for_each(Conversation::resumed);
             }
@@ -191,7 +192,7 @@ impl State {
                 if let Some(gate) = self.open_gates.remove(&decision.gate) {
                     *self.decided.entry((gate.kind, gate.task)).or_default() += 1;
                 }
-                self.was_called_off |= decision.choice == Choice::Cancel;
+
                 self.decisions.insert(decision.gate, decision.clone());
             }
             // What a gate showed of a task no longer holds once the task has moved.

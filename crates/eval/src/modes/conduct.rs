@@ -7,6 +7,7 @@ use convene_trace::event::{AgentSpend, Event, Outcome, Summary};
 use super::{Ending, Policy};
 use crate::{
     agent::{self, Halt, Run, State, describe_limit},
+    error::Error,
     work::spool::Spool,
 };
 
@@ -27,6 +28,13 @@ pub(crate) async fn conduct(
         halt = watch(run, spool) => Err(halt),
         ending = policy.drive(run) => ending,
     };
+    let ending = ending.and_then(|ending| match run.replaying() {
+        // A replay spends nothing, so it would get past the budget that stopped its recording.
+        Some(recording) if ending.success && !recording.has_succeeded => {
+            Err(Error::new("The replay differs: the recorded run did not end in success.").into())
+        }
+        _ => Ok(ending),
+    });
     let write = |ending| {
         agent::interrupt_all(run)?;
         let summary = summarize(&run.state(), policy, ending, run.running_time());
@@ -35,7 +43,7 @@ pub(crate) async fn conduct(
     let cause = match write(ending) {
         Ok(record) => match record.event {
             Event::Summary(summary) => return *summary,
-            _ => crate::error::Error::new("the summary did not reach the trace"),
+            _ => Error::new("the summary did not reach the trace"),
         },
         Err(cause) => cause,
     };

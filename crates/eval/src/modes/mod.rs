@@ -10,10 +10,10 @@ mod opening;
 mod plan;
 mod solo;
 
-use std::rc::Rc;
+use std::{collections::HashSet, rc::Rc};
 
 use async_trait::async_trait;
-use convene_trace::event::{Event, Mode, SessionStart, Summary};
+use convene_trace::event::{Event, Mind, Mode, SessionStart, Summary};
 
 pub(crate) use conduct::{conduct, summarize};
 pub(crate) use plan::{Course, Steering};
@@ -49,8 +49,8 @@ pub(crate) struct Ending {
 }
 
 pub(crate) fn policy(start: &Rc<SessionStart>) -> Result<Rc<dyn Policy>> {
-    if start.roster.is_empty() {
-        return Err(Error::new("the run has no agents"));
+    if let Some(flaw) = flaw_in(start) {
+        return Err(Error::new(format_args!("the run cannot be carried on: {flaw}")));
     }
     Ok(match start.mode {
         Mode::Facilitate | Mode::Supervise => Rc::new(facilitate::Facilitation::new(start.clone())),
@@ -61,4 +61,21 @@ pub(crate) fn policy(start: &Rc<SessionStart>) -> Result<Rc<dyn Policy>> {
             return Err(Error::new(format_args!("this version cannot run the mode `{other}`")));
         }
     })
+}
+
+/// What a mode takes for granted, and a trace from elsewhere may not hold to.
+fn flaw_in(start: &SessionStart) -> Option<&'static str> {
+    let names: HashSet<_> = start.roster.iter().map(|member| &member.name).collect();
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_".contains(letter);
+    if names.is_empty() {
+        Some("it has no agents")
+    } else if names.len() < start.roster.len() {
+        Some("two of its agents have one name")
+    } else if start.roster.iter().skip(1).any(|member| member.mind == Mind::Rules) {
+        Some("its chair is not its lead")
+    } else if start.run.as_str().is_empty() || !start.run.as_str().chars().all(is_plain) {
+        Some("its id could not name a folder")
+    } else {
+        None
+    }
 }

@@ -48,6 +48,10 @@ pub struct SessionStart {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub config_ref: Option<String>,
+    /// The session and the profiles, where they lie under the root.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[new(default)]
+    pub sources: Vec<Source>,
     /// The settings of the modes with tasks.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
@@ -260,6 +264,16 @@ pub enum SandboxMode {
 
 display_as_serialized!(SandboxMode);
 
+/// A file that a run was set up from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
+#[non_exhaustive]
+pub struct Source {
+    /// Its path.
+    pub path: PathBuf,
+    /// The SHA-256 of its text, as UTF-8 with `\n` line endings.
+    pub sha256: String,
+}
+
 /// The state of a repository.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
@@ -334,10 +348,10 @@ pub struct Resumed {
     pub version: String,
     /// The limits from here on.
     pub budgets: Budgets,
-    /// The commit at `HEAD` now.
+    /// What is checked out now.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
-    pub commit: Option<String>,
+    pub revision: Option<Revision>,
 }
 
 /// Something a person should know, which does not stop the run.

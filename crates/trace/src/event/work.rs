@@ -470,6 +470,10 @@ display_as_serialized!(FileChangeKind);
 pub struct Cycle {
     /// Counted from 1.
     pub number: u32,
+    /// Whether the budget allows no cycle after it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[new(default)]
+    pub is_last: bool,
 }
 
 /// The Manager's decision.
@@ -553,6 +557,10 @@ pub struct Verification {
     pub output: String,
     /// How it ended.
     pub check: CheckRun,
+    /// Whether it ran in a fresh checkout of the branch, to confirm a success.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[new(default)]
+    pub is_final: bool,
 }
 
 /// The Reviewer's account of a cycle.

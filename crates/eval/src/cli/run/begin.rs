@@ -9,7 +9,7 @@ use convene_trace::{
 
 use super::{
     launch::{Launch, connect},
-    reuse,
+    reuse, sources,
 };
 use crate::{
     agent::Replies,
@@ -37,11 +37,13 @@ pub(in crate::cli) fn start_with(
 }
 
 fn begin(setup: Setup, env: &Env) -> Result<Exit> {
-    let Setup { mut start, mut options, config_root, mut warnings, .. } = setup;
+    let Setup { mut start, mut options, config_root, mut warnings, source } = setup;
+    start.sources = sources::list(&start, source.as_ref(), &config_root, env);
     let root = start.root.clone();
     let models = connect(&start, &start.budgets, config_root.path(), &options, env)?;
     // Read before the trace is made, which may replace one of these.
-    let reuse = reuse::load(&mut options.reuse, &mut warnings);
+    options.reuse = reuse::traces(options.reuse);
+    let reuse = reuse::load(&options.reuse, &mut warnings);
 
     let trace = match &options.output {
         Some(path) if path.as_os_str() == "-" => None,

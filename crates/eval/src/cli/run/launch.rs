@@ -124,12 +124,10 @@ impl Launch {
         earlier.iter().for_each(|record| run.apply(record));
 
         let trace = trace.as_deref().filter(|path| path.is_file());
-        let mut receipt =
-            trace.zip(earlier.first()).map(|(trace, first)| origin::Receipt::of(trace, first));
         for event in opening {
             let record = run.record(event)?;
             if let (Some(trace), Event::SessionStart(_)) = (trace, &record.event) {
-                receipt.insert(origin::Receipt::of(trace, &record)).leave();
+                origin::Receipt::of(trace, &record).leave();
             }
         }
         warn_of_gaps(&run)?;
@@ -138,9 +136,7 @@ impl Launch {
 
         let summary = runtime.block_on(modes::conduct(&run, &*policy, spool.as_ref(), interrupted));
         progress.finish();
-        if summary.verdict.is_some() {
-            receipt.iter().for_each(origin::Receipt::remove);
-        }
+
         let report = Report::new(summary, trace, &run.state(), &run.around.env);
         let env = run.around.env.clone();
         // Ends every command and frees the trace before anyone is told to go on with it.

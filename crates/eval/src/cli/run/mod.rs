@@ -9,6 +9,7 @@ mod replay;
 mod resume;
 mod reuse;
 mod scratch;
+mod sources;
 mod status;
 mod steer;
 mod trust;
@@ -16,7 +17,6 @@ mod trust;
 use convene_trace::event::Mode;
 
 pub(super) use begin::start_with;
-#[allow(unused_imports)]
 pub(super) use resume::{Reopened, ResumeFlags};
 
 use super::exit::Exit;

@@ -1,4 +1,4 @@
-//! Tells an unfinished trace that this user began here from one that came from elsewhere.
+//! Tells a trace that this user began here from one that came from elsewhere.
 
 use std::{
     fs,
@@ -33,9 +33,5 @@ impl Receipt {
 
     pub(super) fn exists(&self) -> bool {
         Spool::is_private() && self.0.is_file()
-    }
-
-    pub(super) fn remove(&self) {
-        let _ = fs::remove_file(&self.0);
     }
 }

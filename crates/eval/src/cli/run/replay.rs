@@ -4,16 +4,17 @@ use std::path::{Path, PathBuf};
 
 use convene_trace::{
     TraceWriter,
-    event::{Base, Event, Mind, SessionStart},
+    event::{Base, Event},
 };
 
 use super::{
     launch::Launch,
     resume::{Reopened, refusal},
+    sources,
     trust::{self, Trust},
 };
 use crate::{
-    agent::{Recording, Replies, short_diff},
+    agent::{Recording, Replies},
     cli::{exit::Exit, report},
     config::{self, Env, ReportFlags, RunOptions},
     error::{Error, Result},
@@ -46,8 +47,8 @@ fn replay(args: &Args, mut options: RunOptions, env: &Env) -> Result<Exit> {
     let mut start = (*recorded.state.start).clone();
     let recording = Recording::of_run(&start, recorded.records());
     let root = config::find_root(&env.cwd, env);
-    let config_root =
-        trust::vet(&mut start, &root, if args.trust { Trust::Given } else { Trust::None }, env)?;
+    let trust = Trust::in_run(&recorded, args.trust);
+    let config_root = trust::vet(&mut start, &root, trust, env)?;
 
     let output = args.output.as_ref().map(|path| env.cwd.join(path));
     if output
@@ -79,7 +80,7 @@ fn replay(args: &Args, mut options: RunOptions, env: &Env) -> Result<Exit> {
         options,
         env,
     )?;
-    compare_profiles(&start, &launch)?;
+    sources::compare(&start, &launch, trust)?;
     let writer = match &output {
         Some(path) => TraceWriter::create(path, launch.redactor()).map_err(refusal)?,
         None => TraceWriter::stream(std::io::sink(), launch.redactor()),
@@ -93,27 +94,4 @@ fn base_today(mut base: Base, root: &Path, outputs: &[&Path], env: &Env) -> Resu
     base.changed = config::resolve_base(commit, root, env)?.changed;
     base.changed.retain(|path| !outputs.contains(&root.join(path).as_path()));
     Ok(base)
-}
-
-/// A profile that is not here is taken as recorded. One that is here, and says something else,
-/// would be sent to the model today.
-fn compare_profiles(start: &SessionStart, launch: &Launch) -> Result<()> {
-    let around = &launch.around;
-    for member in &start.roster {
-        let Some(recorded) = member.persona() else { continue };
-        let Some(Mind::Model(local)) =
-            config::local_member(member, &around.config_root, &around.env).map(|local| local.mind)
-        else {
-            continue;
-        };
-        let prompt = around.host.clean(&local.prompt);
-        if prompt != recorded.prompt {
-            let diff = short_diff(&recorded.prompt, &prompt);
-            return Err(Error::new(format_args!(
-                "The replay differs: {} would be sent another profile.\n{diff}",
-                member.name
-            )));
-        }
-    }
-    Ok(())
 }

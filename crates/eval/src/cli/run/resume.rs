@@ -14,7 +14,6 @@ use convene_trace::{
 
 use super::{
     launch::{Launch, connect},
-    origin::Receipt,
     reuse,
     trust::{self, Trust},
 };
@@ -24,7 +23,7 @@ use crate::{
         exit::Exit,
         report::{self, Report},
     },
-    config::{self, BudgetFlags, Env, ReportFlags, git::Git},
+    config::{self, BudgetFlags, Env, ReportFlags},
     error::{Error, Result},
     modes::{self, Policy},
 };
@@ -148,28 +147,22 @@ impl Reopened {
             return Err(refusal(WriteError::Locked(self.path)));
         }
         let mut start = (*self.state.start).clone();
-        let trust = match self.records().first() {
-            _ if flags.trust => Trust::Given,
-            Some(first) if Receipt::of(&self.path, first).exists() => Trust::BegunHere,
-            _ => Trust::None,
-        };
+        let trust = Trust::in_run(&self, flags.trust);
         let root = self.root(trust, env);
         let config_root = trust::vet(&mut start, &root, trust, env)?;
         let mut options = flags.report.options(env);
-        options.reuse = flags.reuse.iter().map(|path| env.cwd.join(path)).collect();
+        options.reuse = reuse::traces(flags.reuse.iter().map(|path| env.cwd.join(path)));
 
         let mut resumed = Resumed::new(
             env!("CARGO_PKG_VERSION").to_owned(),
             flags.budgets.over(self.state.budgets.clone()),
         );
-        resumed.commit =
-            Git::new(&root, env).run(["rev-parse", "--verify", "--quiet", "HEAD"]).ok();
+        resumed.revision = config::revision(&root, env);
         let mut warnings = Vec::from_iter((root != start.root).then(|| {
             format!("the run began in {} and goes on in {}", start.root.display(), root.display())
         }));
         let models = connect(&start, &resumed.budgets, config_root.path(), &options, env)?;
-        let replies =
-            Replies::Live { models, reuse: reuse::load(&mut options.reuse, &mut warnings) };
+        let replies = Replies::Live { models, reuse: reuse::load(&options.reuse, &mut warnings) };
         let launch =
             Launch::new(&start, root, config_root, replies, Some(self.path.clone()), options, env)?;
         let writer = self.take_over(launch.redactor())?;

@@ -7,11 +7,9 @@ use convene_trace::{event::Event, read::Recorded};
 use crate::agent::Recording;
 
 /// A cache that is missing or damaged costs model calls, never the run, so each is a warning.
-/// `paths` is left holding the files that were looked at, which are hidden from the agents.
-pub(super) fn load(paths: &mut Vec<PathBuf>, warnings: &mut Vec<String>) -> Recording {
-    *paths = paths.iter().flat_map(|path| traces_at(path)).collect();
+pub(super) fn load(traces: &[PathBuf], warnings: &mut Vec<String>) -> Recording {
     let mut found = Vec::new();
-    for trace in paths.iter() {
+    for trace in traces {
         match Recorded::load(trace) {
             Ok(recorded) => {
                 if let Some(first) = recorded.records.first()
@@ -28,6 +26,11 @@ pub(super) fn load(paths: &mut Vec<PathBuf>, warnings: &mut Vec<String>) -> Reco
     let mut all = Recording::default();
     found.into_iter().for_each(|(_, recording)| all.add_replies(recording));
     all
+}
+
+/// The files at or under `paths` that may be traces.
+pub(super) fn traces(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
+    paths.into_iter().flat_map(|path| traces_at(&path)).collect()
 }
 
 fn traces_at(path: &Path) -> Vec<PathBuf> {

@@ -9,7 +9,8 @@ use std::{
 use convene_trace::{
     Redactor, TraceWriter,
     event::{
-        AgentName, Choice, Decider, Decision, Event, Mind, Mode, Outcome, Resumed, Tell, TellKind,
+        AgentName, Choice, Decider, Decision, Event, Gate, GateKind, Mind, Mode, Outcome, Resumed,
+        Tell, TellKind,
     },
 };
 
@@ -122,7 +123,7 @@ pub(super) fn cancel(args: &CancelArgs, env: &Env) -> Result<Exit> {
     } else {
         let mut run = args.target.unfinished(env)?;
         if run.summary().is_none_or(|summary| summary.outcome != Outcome::Cancelled) {
-            let decide = |gate: &convene_trace::event::Gate| {
+            let decide = |gate: &Gate| {
                 Event::Decision(Decision::new(
                     gate.id,
                     gate.hash.clone(),
@@ -130,7 +131,10 @@ pub(super) fn cancel(args: &CancelArgs, env: &Env) -> Result<Exit> {
                     args.target.decider(),
                 ))
             };
-            let mut events: Vec<_> = run.state.open_gates.values().take(1).map(decide).collect();
+            // A loop's question stays open, so that the loop can be resumed.
+            let is_final = |gate: &&Gate| gate.kind != GateKind::AskHuman;
+            let mut events: Vec<_> =
+                run.state.open_gates.values().take(1).filter(is_final).map(decide).collect();
             events.extend(run.policy.on_cancel());
             run.append(events, env)?.rest(Some(Halt::Cancelled(CANCELLED.to_owned())))?;
         }

@@ -8,10 +8,12 @@ use convene_trace::{
     one_line, printable,
 };
 
+use super::{origin::Receipt, resume::Reopened};
 use crate::{
     cli::console,
     config::{self, ConfigRoot, Env},
     error::{Error, Result},
+    tools,
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -21,6 +23,16 @@ pub(super) enum Trust {
     /// This user began the run here. Its checks must still be today's.
     BegunHere,
     None,
+}
+
+impl Trust {
+    pub(super) fn in_run(run: &Reopened, is_given: bool) -> Self {
+        match run.records().first() {
+            _ if is_given => Self::Given,
+            Some(first) if Receipt::of(&run.path, first).exists() => Self::BegunHere,
+            _ => Self::None,
+        }
+    }
 }
 
 /// Returns where the checks' scripts are found. `start` is left within the sandbox.
@@ -44,16 +56,19 @@ pub(super) fn vet(
     }
     let mut objections = Vec::new();
     for member in &mut start.roster {
-        let local = config::local_member(member, &config_root, env);
+        // Asked about the root, the local profile names another directory only if it has one.
+        let mut at_root = member.clone();
+        at_root.cwd = ".".into();
+        let local = config::local_member(&at_root, &config_root, env);
         objections.extend(objection_to_check(member, local.as_ref()));
         if trust == Trust::None {
-            objections.extend(objection_to_reach(member, local.as_ref()));
+            objections.extend(objection_to_reach(member, local.as_ref(), root));
             // A check finds its scripts beside its profile, so the local one must say where that is.
             member.profile_path = local.and_then(|local| local.profile_path);
         }
     }
     if trust == Trust::None {
-        objections.extend(objections_to_settings(start));
+        objections.extend(objections_to_settings(start, root));
         if start.sandbox == SandboxMode::Off {
             console::warning(
                 "the recorded run had --sandbox off; this one is confined unless you pass --trust",
@@ -82,30 +97,30 @@ fn objection_to_check(member: &Member, local: Option<&Member>) -> Option<String>
     }
 }
 
-fn objection_to_reach(member: &Member, local: Option<&Member>) -> Option<String> {
+fn objection_to_reach(member: &Member, local: Option<&Member>, root: &Path) -> Option<String> {
     let allowed = local.map(|local| reach(&local.grants)).unwrap_or_default();
     let mut beyond: Vec<_> =
         reach(&member.grants).into_iter().filter(|grant| !allowed.contains(grant)).collect();
-    if !stays_inside(&member.cwd) && local.is_none_or(|local| local.cwd != member.cwd) {
+    if !stays_inside(&member.cwd, root) && local.is_none_or(|local| local.cwd != member.cwd) {
         beyond.push(format!("cwd {}", member.cwd.display()));
     }
     (!beyond.is_empty()).then(|| format!("{}: {}", member.name, beyond.join(", ")))
 }
 
 /// What no profile could vouch for.
-fn objections_to_settings(start: &SessionStart) -> Vec<String> {
+fn objections_to_settings(start: &SessionStart, root: &Path) -> Vec<String> {
     let has_checks = start.roster.iter().any(|member| matches!(member.mind, Mind::Check(_)));
+    let writer = start.roster.iter().find(|member| tools::can_write(&member.grants));
     let work = start.work.as_ref();
     [
-        start
-            .config_ref
-            .as_ref()
+        start.config_ref.as_ref().map(|commit| format!("profiles from the commit {commit}")),
+        writer
             .filter(|_| has_checks)
-            .map(|commit| format!("checks from the commit {commit}")),
+            .map(|writer| format!("{} can change what a check runs", writer.name)),
         work.and_then(|work| work.verify.as_ref())
             .map(|verify| format!("--verify {}", one_line(&verify.command, 200))),
         work.and_then(|work| work.workspace_dir.as_ref())
-            .filter(|folder| !stays_inside(folder))
+            .filter(|folder| !stays_inside(folder, root))
             .map(|folder| format!("--workspace {}", folder.display())),
     ]
     .into_iter()
@@ -113,8 +128,11 @@ fn objections_to_settings(start: &SessionStart) -> Vec<String> {
     .collect()
 }
 
-fn stays_inside(path: &Path) -> bool {
+/// Through links too, as far as the path exists.
+fn stays_inside(path: &Path, root: &Path) -> bool {
+    let real = root.join(path).ancestors().find_map(|part| part.canonicalize().ok());
     path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+        && real.is_some_and(|real| real.starts_with(root))
 }
 
 /// The grants that go beyond an agent's own directory.
@@ -138,10 +156,13 @@ fn disclose(start: &SessionStart) {
             Mind::Model(_) => member.grants.tools.clone(),
             _ => continue,
         };
+        let cwd = Vec::from_iter(
+            (member.cwd != Path::new(".")).then(|| format!("in {}", member.cwd.display())),
+        );
         lines.push(format!(
             "  {}: {}",
             member.name,
-            [ability, reach(&member.grants)].concat().join(", ")
+            [ability, reach(&member.grants), cwd].concat().join(", ")
         ));
     }
     if let Some(verify) = start.work.as_ref().and_then(|work| work.verify.as_ref()) {

@@ -89,6 +89,9 @@ pub(super) fn read_decision(
     manager: &AgentName,
     ledger: &Ledger,
 ) -> Result<Event, String> {
+    if ledger.cycle.decision.is_some() {
+        return Err("You have decided already.".to_owned());
+    }
     let input: DecideInput = read_input(call)?;
     let mut decision = Decide::new(manager.clone(), input.action, filled("reason", input.reason)?);
     match (input.action, input.success) {
@@ -153,8 +156,15 @@ pub(super) fn read_review(
     call: &ToolUse,
     reviewer: &AgentName,
     task: &TaskId,
+    ledger: &Ledger,
 ) -> Result<Event, String> {
     let input: ReviewInput = read_input(call)?;
+    // A fail is heard even after a pass.
+    if ledger.cycle.is_reviewed
+        && (ledger.has_failed_review() || input.result == ReviewResult::Pass)
+    {
+        return Err("You have reviewed this already.".to_owned());
+    }
     let mut review = Review::new(
         reviewer.clone(),
         task.clone(),

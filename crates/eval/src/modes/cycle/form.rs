@@ -70,7 +70,7 @@ impl Desk for Form<'_> {
     }
 
     async fn handle(&self, call: &ToolUse) -> Result<Handled, String> {
-        if self.is_finished() {
+        if self.slips() > 1 {
             return Err(format!("No further {} is taken in this cycle.", self.tool.name));
         }
         (self.read)(call).map(Handled::Effect)

@@ -4,7 +4,7 @@ use std::cell::{Ref, RefCell};
 
 use convene_trace::{
     event::{
-        self, Changes, CheckStart, ConversationId, Decide, Event, Grants, LimitKind, Member,
+        self, Changes, Check, CheckStart, ConversationId, Decide, Event, Grants, LimitKind, Member,
         ReportStatus, Review, ReviewResult, TaskChange, TaskState, Verification,
     },
     one_line,
@@ -24,6 +24,7 @@ use crate::{
 
 /// One private copy serves every cycle, so that build output is kept.
 const COPY: &str = "loop";
+const FRESH: &str = "final";
 
 pub(super) struct Hops<'a> {
     pub(super) run: &'a Run,
@@ -44,16 +45,26 @@ impl Hops<'_> {
         if !self.workspace.has_copy(COPY) {
             self.reset_copy().await?;
         }
-        if self.ledger().cycle.number == 0 { self.verify().await } else { Ok(()) }
+        if self.ledger().cycle.number == 0 { self.verify(COPY).await } else { Ok(()) }
     }
 
     /// Returns the commit that the copy now holds.
-    async fn reset_copy(&self) -> Result<String> {
-        let reset = |workspace: &Workspace| {
-            let head = workspace.head()?;
-            workspace.prepare(COPY, &head, None).map(|_| head)
-        };
-        self.workspace.with(reset).await
+    pub(super) async fn reset_copy(&self) -> Result<String> {
+        self.workspace.with(|workspace| check_out(workspace, COPY)).await
+    }
+
+    /// Whether the branch itself passes the verification. The copy may pass on files that git
+    /// ignores, and a person may have committed since.
+    pub(super) async fn confirm(&self) -> Result<bool> {
+        if self.verification_due().is_some() {
+            self.workspace
+                .with(|workspace| {
+                    workspace.discard(FRESH).and_then(|()| check_out(workspace, FRESH))
+                })
+                .await?;
+            self.verify(FRESH).await?;
+        }
+        Ok(self.ledger().obstacle().is_none())
     }
 
     /// Returns `None` for a cycle that once stalled, and which a resume leaves behind.
@@ -61,7 +72,7 @@ impl Hops<'_> {
         let (name, number) = (&self.manager.name, self.ledger().cycle.number);
         let is_filed = || self.ledger().cycle.decision.is_some();
         if self.has_yet_to_file(self.manager, is_filed()) {
-            let prompt = prompts::manager(&self.ledger(), self.is_last_cycle(number));
+            let prompt = prompts::manager(&self.ledger());
             let read = |call: &_| documents::read_decision(call, name, &self.ledger());
             self.file(
                 self.manager,
@@ -80,16 +91,6 @@ impl Hops<'_> {
             Some(lapse) if !goes_on => Err(Halt::Stalled(format!("{name} {lapse}."))),
             _ => Ok(self.ledger().cycle.decision.clone()),
         }
-    }
-
-    /// A resume may have raised the limit, so a replay also goes by the limits that were met.
-    fn is_last_cycle(&self, number: u32) -> bool {
-        let was_last = |event: &Event| matches!(event, Event::Limit(it) if it.limit == LimitKind::MaxCycles && it.allowed == f64::from(number));
-        self.run.state().budgets.max_cycles == Some(number)
-            || self
-                .run
-                .replaying()
-                .is_some_and(|recording| recording.milestones().iter().any(was_last))
     }
 
     /// The Worker's hop, the commit, the verification and the Reviewer's hop.
@@ -111,7 +112,7 @@ impl Hops<'_> {
         if !self.is_blocked()
             || self.ledger().cycle.changes.as_ref().is_some_and(|changes| !changes.files.is_empty())
         {
-            self.verify().await?;
+            self.verify(COPY).await?;
             self.review(task).await?;
         }
         let (state, reason) = match self.ledger().obstacle() {
@@ -207,7 +208,7 @@ impl Hops<'_> {
                         )
                     };
                     changes.disagreements = files.iter().map(lost).collect();
-                    workspace.prepare(COPY, &workspace.head()?, None)?;
+                    check_out(workspace, COPY)?;
                 }
             }
             Ok(changes)
@@ -215,28 +216,27 @@ impl Hops<'_> {
         self.workspace.with(commit).await
     }
 
-    async fn verify(&self) -> Result<()> {
-        let verify = self.run.start.work.as_ref().and_then(|work| work.verify.as_ref());
-        let Some(check) = verify.filter(|_| !self.ledger().cycle.is_verified) else {
+    fn verification_due(&self) -> Option<&Check> {
+        self.run.start.work.as_ref()?.verify.as_ref().filter(|_| !self.ledger().cycle.is_verified)
+    }
+
+    async fn verify(&self, copy: &str) -> Result<()> {
+        let Some(check) = self.verification_due() else {
             return Ok(());
         };
         self.run
             .record(Event::CheckStart(CheckStart::new("verify".into(), check.command.clone())))?;
         let place =
-            &self.run.place_in_copy(&self.workspace.copy_dir(COPY), self.worker, &"verify".into());
+            &self.run.place_in_copy(&self.workspace.copy_dir(copy), self.worker, &"verify".into());
         let (ended, output) = self
             .run
             .around
             .host
             .run_check(CheckCall { check, place, stdin: "", env: &[], extra_env: &[] })
             .await;
-        self.run
-            .record(Event::Verification(Verification::new(
-                ended.exit_code == Some(0),
-                output,
-                ended,
-            )))
-            .map(drop)
+        let mut verification = Verification::new(ended.exit_code == Some(0), output, ended);
+        verification.is_final = copy == FRESH;
+        self.run.record(Event::Verification(verification)).map(drop)
     }
 
     async fn review(&self, task: &event::Assignment) -> Result<(), Halt> {
@@ -245,7 +245,7 @@ impl Hops<'_> {
         let mut cause = None;
         if self.has_yet_to_file(self.reviewer, is_filed()) {
             let prompt = prompts::reviewer(&self.ledger(), task);
-            let read = |call: &_| documents::read_review(call, name, &task.id);
+            let read = |call: &_| documents::read_review(call, name, &task.id, &self.ledger());
             match self
                 .file(
                     self.reviewer,
@@ -341,6 +341,12 @@ impl Hops<'_> {
             ..Assignment::new(self.run, member, id, "hop".into(), prompt, briefing.to_owned())
         }
     }
+}
+
+/// Makes a copy hold the tip of the branch, which it returns.
+fn check_out(workspace: &Workspace, copy: &str) -> Result<String> {
+    let head = workspace.head()?;
+    workspace.prepare(copy, &head, None).map(|_| head)
 }
 
 fn conversation(member: &Member, cycle: u32) -> ConversationId {

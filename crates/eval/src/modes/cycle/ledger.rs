@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use convene_trace::event::{
-    self, AgentName, Assignment, Changes, Choice, Decide, Event, Outcome, Record, Report, Review,
+    self, AgentName, Assignment, Changes, Decide, Event, Outcome, Record, Report, Review,
     ReviewResult, Role, SessionStart, TaskState, Tell, TellKind, Verification,
 };
 
@@ -28,6 +28,8 @@ pub(super) struct Ledger {
     pub(super) failed_reviews: u32,
     pub(super) attempts: u32,
     pub(super) tasks_assigned: u32,
+    /// Tasks that the Manager left behind with a failed review.
+    pub(super) abandoned_tasks: u32,
     pub(super) workspace: Option<event::Workspace>,
     /// The last commit that the run added.
     pub(super) head: Option<String>,
@@ -39,6 +41,7 @@ pub(super) struct Ledger {
 #[derive(Default)]
 pub(super) struct CycleSoFar {
     pub(super) number: u32,
+    pub(super) is_last: bool,
     /// What a person has said, for this cycle's decision alone.
     pub(super) words: Vec<Word>,
     /// What the Manager asked them in the cycle before, which it would not remember.
@@ -56,7 +59,7 @@ pub(super) struct CycleSoFar {
     pub(super) lapses: Vec<(AgentName, String)>,
     /// The run has ended as stalled in this cycle, so a resume begins another.
     pub(super) has_stalled: bool,
-    pub(super) choice: Option<Choice>,
+    pub(super) has_answer: bool,
     pub(super) was_told_at_gate: bool,
     has_gate: bool,
 }
@@ -103,11 +106,15 @@ impl Ledger {
     pub(super) fn obstacle(&self) -> Option<&'static str> {
         if self.verification.as_ref().is_some_and(|verification| !verification.passed) {
             Some("the verification fails")
-        } else if self.review.as_ref().is_some_and(|review| review.result != ReviewResult::Pass) {
+        } else if self.has_failed_review() {
             Some("the last review is a fail")
         } else {
             None
         }
+    }
+
+    pub(super) fn has_failed_review(&self) -> bool {
+        self.review.as_ref().is_some_and(|review| review.result != ReviewResult::Pass)
     }
 
     /// Where the work is, and how to take it.
@@ -133,7 +140,7 @@ impl Ledger {
         }
         match &record.event {
             Event::Workspace(workspace) => self.workspace = Some(workspace.clone()),
-            Event::Cycle(cycle) => self.begin(cycle.number),
+            Event::Cycle(cycle) => self.begin(cycle),
             Event::Decide(decision) => self.note_decision(decision),
             Event::Task(change) if change.state == TaskState::Running => {
                 self.cycle.base.clone_from(&change.commit);
@@ -164,7 +171,7 @@ impl Ledger {
             }
             Event::Gate(_) => self.cycle.has_gate = true,
             Event::Decision(decision) => {
-                self.cycle.choice = Some(decision.choice);
+                self.cycle.has_answer = true;
                 if !(decision.feedback.is_empty() && self.has_unread_words()) {
                     self.unread.push_back(Word::Answer(decision.feedback.clone()));
                 }
@@ -177,10 +184,12 @@ impl Ledger {
         }
     }
 
-    fn begin(&mut self, number: u32) {
-        let over =
-            std::mem::replace(&mut self.cycle, CycleSoFar { number, ..CycleSoFar::default() });
-        if over.choice.is_some() {
+    fn begin(&mut self, &event::Cycle { number, is_last, .. }: &event::Cycle) {
+        let over = std::mem::replace(
+            &mut self.cycle,
+            CycleSoFar { number, is_last, ..CycleSoFar::default() },
+        );
+        if over.has_answer {
             self.failed_reviews = 0;
         }
         self.cycle.question = over
@@ -227,6 +236,8 @@ impl Ledger {
             && self.done.as_ref().is_none_or(|done| done.task.id != task.id)
         {
             self.tasks_assigned += 1;
+            let has_failed = |done: &Done| done.was_reviewed && self.has_failed_review();
+            self.abandoned_tasks += u32::from(self.done.as_ref().is_some_and(has_failed));
             (self.attempts, self.failed_reviews) = (0, 0);
         }
         self.cycle.decision = Some(decision.clone());

@@ -21,7 +21,6 @@ use crate::{
     error::{Error, Result},
     work::{
         gate::{self, Question},
-        spool::CANCELLED,
         workspace::Workspace,
     },
 };
@@ -42,9 +41,6 @@ impl Policy for Loop {
         let [manager, worker, reviewer] = run.start.roster.as_slice() else {
             return Err(Error::new("a loop needs a Manager, a Worker and a Reviewer").into());
         };
-        if run.state().was_called_off {
-            return Err(Halt::Cancelled(CANCELLED.to_owned()));
-        }
         let known = self.ledger.borrow().known_commits();
         let workspace = Workspace::of_run(run, known).await?;
         let hops =
@@ -58,7 +54,7 @@ impl Policy for Loop {
                 let _ = workspace.with(Workspace::discard_all).await;
                 return Ok(ending);
             }
-            self.begin_cycle(run)?;
+            self.begin_cycle(&hops).await?;
         }
     }
 
@@ -66,6 +62,9 @@ impl Policy for Loop {
         let ledger = self.ledger.borrow();
         if let Some(whereabouts) = ledger.whereabouts() {
             summary.summary += &format!("\n\n{whereabouts}");
+        }
+        if summary.success && ledger.abandoned_tasks > 0 {
+            summary.flags.push(format!("Tasks that failed review and were not fixed: {}. Their commits are part of the work.", ledger.abandoned_tasks));
         }
         if summary.success && ledger.review.is_none() {
             summary.flags.push("The Manager declared success with no work reviewed.".to_owned());
@@ -86,13 +85,22 @@ impl Loop {
         Self { ledger: RefCell::new(Ledger::new(start)) }
     }
 
-    fn begin_cycle(&self, run: &Run) -> Result<(), Halt> {
+    async fn begin_cycle(&self, hops: &Hops<'_>) -> Result<(), Halt> {
+        let run = hops.run;
         let done = self.ledger.borrow().cycle.number;
         let allowed = run.state().budgets.max_cycles;
         if let Some(allowed) = allowed.filter(|allowed| done >= *allowed) {
             return Err(run.reach(Limit::new(LimitKind::MaxCycles, allowed.into(), done.into())));
         }
-        Ok(run.record(Event::Cycle(Cycle::new(done.saturating_add(1)))).map(drop)?)
+        // The Manager reads the branch as it is, with no leftovers and with a person's commits.
+        hops.reset_copy().await?;
+        let mut cycle = Cycle::new(done.saturating_add(1));
+        cycle.is_last = match run.replaying() {
+// A resume may have raised the limit, so a replay goes by what the Manager was told.
+Some(recording) => recording.milestones().iter().any(|event| matches!(event, Event::Cycle(it) if it.number == cycle.number && it.is_last)),
+None => allowed == Some(cycle.number),
+};
+        Ok(run.record(Event::Cycle(cycle)).map(drop)?)
     }
 
     /// Takes the hops that the current cycle still lacks. Returns the verdict, if that ends the run.
@@ -101,6 +109,7 @@ impl Loop {
         match decision.action {
             // What a person said while the Manager was deciding may change its mind.
             Action::Stop if self.ledger.borrow().has_unread_words() => {}
+            Action::Stop if decision.success == Some(true) && !hops.confirm().await? => {}
             Action::Stop => {
                 return Ok(Some(Ending {
                     success: decision.success == Some(true),
@@ -123,15 +132,12 @@ impl Loop {
         if self.ledger.borrow().cycle.was_told_at_gate {
             answer_by_tell(run)?;
         }
-        if self.ledger.borrow().cycle.choice.is_none() {
+        if !self.ledger.borrow().cycle.has_answer {
             let subject = self.ledger.borrow().cycle.number.to_string();
             gate::decide(run, Question { kind: GateKind::AskHuman, task: None, shown, subject })
                 .await?;
         }
-        match self.ledger.borrow().cycle.choice {
-            Some(Choice::Cancel) => Err(Halt::Cancelled(CANCELLED.to_owned())),
-            _ => Ok(()),
-        }
+        Ok(())
     }
 }
 

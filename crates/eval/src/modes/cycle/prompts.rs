@@ -70,9 +70,14 @@ impl Prompt {
         verification: Option<&Verification>,
         report: Option<&Report>,
     ) -> &mut Self {
-        let Some(Verification { passed, output, check, .. }) = verification else { return self };
+        let Some(Verification { passed, output, check, is_final, .. }) = verification else {
+            return self;
+        };
         let result = match report.map(|report| report.status) {
             _ if *passed => "passed",
+            _ if *is_final => {
+                "FAILED in a fresh checkout of the branch, which has no file that git ignores, so the run did not stop"
+            }
             Some(ReportStatus::Completed) => "FAILED, though the report says completed",
             _ => "FAILED",
         };
@@ -95,7 +100,7 @@ impl Prompt {
     }
 }
 
-pub(super) fn manager(ledger: &Ledger, is_last_cycle: bool) -> String {
+pub(super) fn manager(ledger: &Ledger) -> String {
     let mut prompt = Prompt::under(&ledger.directive);
     let todos: Vec<_> = ledger.todos.iter().map(|todo| format!("- {todo}")).collect();
     prompt
@@ -120,7 +125,7 @@ pub(super) fn manager(ledger: &Ledger, is_last_cycle: bool) -> String {
     prompt.add("You asked the person", ledger.cycle.question.as_deref().unwrap_or_default());
     let words: Vec<_> = ledger.cycle.words.iter().map(describe_word).collect();
     prompt.add("From the person, shown only this once", &words.join("\n\n"));
-    if is_last_cycle {
+    if ledger.cycle.is_last {
         prompt.add("Budget", "This is the last cycle. The run has a verdict only if you stop now.");
     }
     prompt.0

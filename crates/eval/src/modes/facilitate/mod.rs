@@ -74,8 +74,8 @@ impl Policy for Facilitation {
     fn annotate(&self, state: &State, summary: &mut Summary) {
         let floor = self.floor.borrow();
         floor.votes.annotate(summary);
-        if let Some(commit) = &state.other_commit {
-            summary.flags.push(format!("The run was resumed at another commit, {commit:.12}, which earlier votes did not see."));
+        if state.may_have_moved {
+            summary.flags.push("The run was resumed at another commit or with uncommitted changes, which earlier votes may not have seen.".to_owned());
         }
         let scratch = config::scratch_cwd(&self.start.run);
         if self.start.roster.iter().any(|member| member.cwd == scratch) {

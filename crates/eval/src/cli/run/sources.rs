@@ -1,0 +1,77 @@
+//! The files that a run was set up from, so that a replay can tell when its gate has changed.
+
+use std::path::{Path, PathBuf};
+
+use convene_trace::event::{Mind, SessionStart, Source};
+use sha2::{Digest, Sha256};
+
+use super::{launch::Launch, trust::Trust};
+use crate::{
+    agent::short_diff,
+    config::{self, ConfigRoot, Env, SourceFile, text},
+    error::{Error, Result},
+};
+
+/// No profile or session may be larger.
+const MAX_BYTES: u64 = 1024 * 1024;
+
+/// The session and the profiles that lie in the repository.
+pub(super) fn list(
+    start: &SessionStart,
+    session: Option<&SourceFile>,
+    config: &ConfigRoot,
+    env: &Env,
+) -> Vec<Source> {
+    let session = session.and_then(|file| {
+        let path = env.cwd.join(&file.path).canonicalize().ok()?;
+        Some(path.strip_prefix(&start.root).ok()?.to_owned())
+    });
+    let profiles = start.roster.iter().filter_map(|member| member.profile_path.clone());
+    let source = |path: PathBuf| hash(&path, config).map(|hash| Source::new(path, hash));
+    session.into_iter().chain(profiles).filter_map(source).collect()
+}
+
+/// Of the text, so that a checkout with other line endings is no change.
+fn hash(path: &Path, config: &ConfigRoot) -> Option<String> {
+    let file =
+        Some(config.path().join(path)).filter(|file| path.is_relative() && file.is_file())?;
+    let text = text::read(&file, MAX_BYTES).unwrap_or_default();
+    Some(format!("{:x}", Sha256::digest(text)))
+}
+
+/// A file that is not here is taken as recorded. One that is here and says something else would
+/// make another run today. `--trust` waives what a profile grants, never what it tells a model.
+pub(super) fn compare(start: &SessionStart, launch: &Launch, trust: Trust) -> Result<()> {
+    let around = &launch.around;
+    for member in &start.roster {
+        let local = config::local_member(member, &around.config_root, &around.env);
+        let (Some(recorded), Some(Mind::Model(local))) =
+            (member.persona(), local.map(|local| local.mind))
+        else {
+            continue;
+        };
+        let prompt = around.host.clean(&local.prompt);
+        if prompt != recorded.prompt {
+            let (name, diff) = (&member.name, short_diff(&recorded.prompt, &prompt));
+            return Err(Error::new(format_args!(
+                "The replay differs: {name} would be sent another profile.\n{diff}"
+            )));
+        }
+    }
+    let is_waived = |source: &Source| {
+        trust == Trust::Given
+            && start.roster.iter().any(|member| member.profile_path.as_ref() == Some(&source.path))
+    };
+    let has_changed = |source: &&Source| {
+        !is_waived(source)
+            && hash(&source.path, &around.config_root).is_some_and(|hash| hash != source.sha256)
+    };
+    match start.sources.iter().find(has_changed) {
+        Some(source) => Err(Error::new(format_args!(
+            "The replay differs: {} has changed since the recorded run.",
+            source.path.display()
+        ))
+        .hint("run the session with --reuse to pay only for what that changes")),
+        None => Ok(()),
+    }
+}
