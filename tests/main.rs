@@ -4,8 +4,10 @@
 mod again;
 mod config;
 mod cycle;
+mod manual;
 mod providers;
 mod session;
+mod stored;
 mod suite;
 mod support;
 mod tools;

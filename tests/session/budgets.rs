@@ -41,6 +41,16 @@ fn a_cost_limit_on_a_model_of_unknown_price_is_refused_at_the_start() {
         project.session(REVIEWERS, &["--max-cost=1", "--model=openai:unheard-of"]).exits(1);
     assert_has(&output.stderr, "the price of openai:unheard-of is unknown");
     assert!(server.requests().is_empty());
+    let checked = project
+        .convene(&[
+            "check",
+            "sessions/release-review",
+            "--",
+            "--max-cost=1",
+            "--model=openai:unheard-of",
+        ])
+        .exits(1);
+    assert_has(&checked.to_string(), "is unknown");
 
     project.session(REVIEWERS, &["--model=openai:unheard-of"]).exits(0);
     assert_eq!(project.summary()["totals"]["cost_usd"], json!(null));
@@ -69,6 +79,7 @@ fn a_participant_whose_provider_fails_has_no_answer_and_the_session_goes_on() {
         );
     project.session(REVIEWERS, &[]).exits(0);
     assert_has(&project.given_to("facilitator").concat(), "[answer#2] b: [no answer: ");
+    assert_eq!(project.summary()["flags"], json!(["Success was declared with no answer from b."]));
 }
 
 #[test]

@@ -174,3 +174,11 @@ fn the_trace_goes_to_an_ignored_folder_or_to_standard_output() {
     assert!(trace.starts_with(".convene/runs/") && !project.records(trace).is_empty());
     assert_eq!(project.git(&["status", "--porcelain"]), "");
 }
+
+#[test]
+fn a_rule_that_cannot_be_enforced_draws_a_warning() {
+    let project = Project::new();
+    project.profile("a", "tools: Read, Bash(a && b)");
+    let output = project.scripted("a", "facilitator: [Conclude: {success: false}]", &[]).exits(1);
+    assert_has(&output.stderr, "a: `Bash(a && b)` cannot be enforced");
+}

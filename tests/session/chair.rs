@@ -104,3 +104,12 @@ fn with_no_blocker_nobody_is_called_twice() {
     project.scripted("a,passes", "a: [Answer: {message: Fine., verdict: go}]", &[]).exits(0);
     assert_eq!(project.summary()["turns"], 1);
 }
+
+#[test]
+fn a_later_step_does_not_hide_a_failing_one() {
+    for front_matter in ["command: |\n  false\n  true", "command: false | cat"] {
+        let project = chaired();
+        project.profile("steps", front_matter);
+        assert_has(&project.session("steps", &[]).exits(1).stdout, "steps voted no-go");
+    }
+}

@@ -40,6 +40,16 @@ impl Project {
         Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap()
     }
 
+    /// Holds a generated page to `expected`, which `INSTA_UPDATE=always` writes there.
+    pub fn assert_published(path: &str, expected: &str) {
+        let file = Self::checkout().join(path);
+        if std::env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always") {
+            fs::write(&file, expected).unwrap();
+        }
+        let is_current = fs::read_to_string(file).is_ok_and(|page| page == expected);
+        assert!(is_current, "{path} is stale: run this test with INSTA_UPDATE=always");
+    }
+
     pub fn root(&self) -> &Path {
         &self.root
     }

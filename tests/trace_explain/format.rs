@@ -23,13 +23,6 @@ fn published(path: &str) -> String {
     fs::read_to_string(Project::checkout().join(path)).unwrap()
 }
 
-fn assert_published(path: &str, expected: &str) {
-    if std::env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always") {
-        fs::write(Project::checkout().join(path), expected).unwrap();
-    }
-    assert!(published(path) == expected, "{path} is stale: run this test with INSTA_UPDATE=always");
-}
-
 /// What keeps each line from being a record as the published schema describes it.
 fn violations(lines: &[Value]) -> Vec<String> {
     let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
@@ -54,14 +47,17 @@ pub fn assert_valid(project: &Project, trace: &str) {
 
 #[test]
 fn the_schema_is_that_of_the_types() {
-    assert_published(SCHEMA, &format!("{:#}\n", schema()));
+    Project::assert_published(SCHEMA, &format!("{:#}\n", schema()));
 }
 
 #[test]
 fn the_page_lists_every_field() {
     let page = published(PAGE);
     let (introduction, _) = page.split_once(GENERATED).unwrap();
-    assert_published(PAGE, &format!("{introduction}{GENERATED}{}", Reference::write(&schema())));
+    Project::assert_published(
+        PAGE,
+        &format!("{introduction}{GENERATED}{}", Reference::write(&schema())),
+    );
 }
 
 #[test]

@@ -4,7 +4,6 @@
 //! The command line is the interface; [`main`] runs it. To read traces from Rust, use
 //! `convene-trace`. Each module below imports only from those listed after it:
 //! `cli`, `suite`, `modes`, `work`, `agent`, `tools` and `model`, `config`.
-#![allow(dead_code)]
 
 mod agent;
 mod cli;

@@ -23,7 +23,15 @@ use exit::Exit;
 
 /// Run a team of AI agents and turn their answer into an exit code that CI can trust.
 #[derive(Parser)]
-#[command(name = "convene", version, max_term_width = 100)]
+#[command(
+    name = "convene",
+    version,
+    max_term_width = 100,
+    after_help = "Examples:
+  convene init
+  convene facilitate sessions/release-checks --output trace.ndjson
+  convene trace why trace.ndjson"
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,

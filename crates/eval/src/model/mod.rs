@@ -100,10 +100,6 @@ impl Models {
     pub(crate) fn cost(&self, model: &str, usage: &Usage) -> Option<f64> {
         self.prices.of(model).map(|price| price.cost(usage))
     }
-
-    pub(crate) fn is_priced(&self, model: &str) -> bool {
-        self.prices.of(model).is_some()
-    }
 }
 
 /// A model's provider and name. The name may hold more colons, as in `ollama:qwen3:8b`.

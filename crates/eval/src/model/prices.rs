@@ -65,6 +65,10 @@ impl Prices {
         Self { overrides: BTreeMap::new() }
     }
 
+    pub(crate) fn knows(&self, model: &str) -> bool {
+        self.of(model).is_some()
+    }
+
     pub(crate) fn with_overrides(file: &Path) -> Result<Self> {
         let overrides = table::read(file, &file.display().to_string()).map_err(|error| {
             error.hint(

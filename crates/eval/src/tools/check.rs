@@ -30,6 +30,10 @@ pub(crate) struct CheckCall<'a> {
     pub(crate) extra_env: &'a [(&'a str, &'a OsStr)],
 }
 
+/// A step or a stage of a pipe that fails must not be hidden by a later one. It shares the first
+/// line so that the shell's messages keep their line numbers.
+const STRICT: &str = "set -e; [ -z \"${BASH_VERSION-}\" ] || set -o pipefail; ";
+
 impl Host {
     /// How the check ended, and its clean, clipped output. Without an exit code, its first line
     /// says why.
@@ -39,7 +43,8 @@ impl Host {
         let limit = Duration::from_millis(call.check.timeout_ms);
         let finished = async {
             let temp = self.temp.create(&call.place.owner)?;
-            let mut shell = self.shell(&call.check.command, &call.place.cwd, &temp, &cleaner);
+            let script = format!("{STRICT}{}", call.check.command);
+            let mut shell = self.shell(&script, &call.place.cwd, &temp, &cleaner);
             self.withhold(&mut shell, is_provider_key, call.env);
             shell.envs(call.extra_env.iter().copied());
             let job =

@@ -27,7 +27,7 @@ use convene_trace::{
     event::{ConversationId, Grants, Member, SandboxMode},
 };
 
-pub(crate) use self::{check::CheckCall, toolbox::Toolbox};
+pub(crate) use self::{check::CheckCall, policy::unenforceable, toolbox::Toolbox};
 use self::{
     clean::Cleaner, policy::Policy, process::Processes, sandbox::Sandbox, spec::Tool,
     temp::TempRoot,
@@ -119,10 +119,6 @@ impl Host {
         }
         Cleaner::new(self.setup.redactor.clone(), self.temp.path(), &names)
     }
-}
-
-pub(crate) fn is_tool(name: &str) -> bool {
-    Tool::named(name).is_some()
 }
 
 /// Whether running a call twice could differ from running it once.

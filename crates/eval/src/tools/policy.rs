@@ -90,6 +90,14 @@ impl Policy {
     }
 }
 
+/// The entries of a grant whose patterns cannot be read, and so cannot be enforced.
+pub(crate) fn unenforceable(grants: &Grants) -> impl Iterator<Item = &String> {
+    let is_unenforceable = |entry: &&String| {
+        Rule::parse(entry).is_some_and(|rule| matches!(rule.scope, Scope::Unenforceable))
+    };
+    grants.tools.iter().chain(&grants.disallowed_tools).filter(is_unenforceable)
+}
+
 impl Rule {
     /// `None` for a tool that does not exist here.
     fn parse(entry: &str) -> Option<Self> {

@@ -9,7 +9,7 @@ use convene_trace::{
 
 use super::{
     launch::{Launch, connect},
-    reuse, sources,
+    preflight, reuse, sources,
 };
 use crate::{
     agent::Replies,
@@ -39,6 +39,7 @@ pub(in crate::cli) fn start_with(
 fn begin(setup: Setup, env: &Env) -> Result<Exit> {
     let Setup { mut start, mut options, config_root, mut warnings, source } = setup;
     start.sources = sources::list(&start, source.as_ref(), &config_root, env);
+    warnings.extend(preflight::warnings(&start));
     let root = start.root.clone();
     let models = connect(&start, &start.budgets, config_root.path(), &options, env)?;
     // Read before the trace is made, which may replace one of these.
@@ -50,15 +51,20 @@ fn begin(setup: Setup, env: &Env) -> Result<Exit> {
         Some(path) => Some(path.clone()),
         None => Some(default_trace(&start)?),
     };
+    // A report that has nowhere to go should say so before anything is paid for.
+    for folder in [&trace, &options.junit, &options.summary_file]
+        .into_iter()
+        .flatten()
+        .filter_map(|path| path.parent())
+    {
+        fs::create_dir_all(folder)
+            .context(format_args!("cannot write to the folder {}", folder.display()))?;
+    }
     let replies = Replies::Live { models, reuse };
     let launch = Launch::new(&start, root, config_root, replies, trace.clone(), options, env)?;
     clean_prompts(&mut start, &launch);
     let writer = match &trace {
         Some(path) => {
-            if let Some(folder) = path.parent() {
-                fs::create_dir_all(folder)
-                    .context(format_args!("cannot make the folder {}", folder.display()))?;
-            }
             TraceWriter::create(path, launch.redactor()).map_err(super::resume::refusal)?
         }
         None => TraceWriter::stream(console::TraceStream, launch.redactor()),

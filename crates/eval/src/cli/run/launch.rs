@@ -13,13 +13,13 @@ use convene_trace::{
 };
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::{origin, person::Attendant, progress::Progress, scratch::Scratch};
+use super::{origin, person::Attendant, preflight, progress::Progress, scratch::Scratch};
 use crate::{
     agent::{Fold, Replies, Run, Surroundings},
     cli::{console, dashboard, exit::Exit, report::Report},
     config::{ConfigRoot, Env, RunOptions},
     error::{Context, Error, Result},
-    model::{Models, Prices},
+    model::Models,
     modes,
     tools::{self, Host, HostSetup},
     work::spool::Spool,
@@ -41,24 +41,12 @@ pub(super) fn connect(
     options: &RunOptions,
     env: &Env,
 ) -> Result<Models> {
-    let of_members = start
-        .roster
-        .iter()
-        .filter_map(|member| member.persona())
-        .map(|persona| persona.model.as_str());
-    let of_routes =
-        start.work.iter().flat_map(|work| &work.routes).map(|route| route.model.as_str());
-    let mut names = of_members.chain(of_routes);
-    let prices =
-        options.prices.as_deref().map_or_else(|| Ok(Prices::built_in()), Prices::with_overrides)?;
-    let models = Models::connect(names.clone(), env, scripts, prices)?;
-    match names.find(|name| budgets.max_cost_usd.is_some() && !models.is_priced(name)) {
-        Some(name) => Err(Error::new(format_args!(
-            "--max-cost cannot be kept: the price of {name} is unknown"
-        ))
-        .hint("give its price with --prices FILE, or set --max-tokens instead")),
-        None => Ok(models),
-    }
+    Models::connect(
+        preflight::models(start),
+        env,
+        scripts,
+        preflight::prices(start, budgets, options)?,
+    )
 }
 
 impl Launch {

@@ -4,6 +4,7 @@ mod begin;
 mod launch;
 mod origin;
 mod person;
+pub(super) mod preflight;
 mod progress;
 mod replay;
 mod resume;

@@ -17,13 +17,14 @@ use crate::{
     cli::{
         console::{self, BAD, BOLD, DIM, GOOD},
         exit::Exit,
+        run::preflight,
     },
     config::{
         self, Env, Settings, Setup,
         survey::{self, Kind},
     },
     error::{Error, Result},
-    model::{Models, Prices},
+    model::Models,
     work::{graph::Team, runbook::Runbook},
 };
 
@@ -126,14 +127,13 @@ fn check(file: &Path, settings: &Settings, env: &Env) -> Result<Sound> {
         settings =
             settings.with_owners(|file| Ok(Runbook::parse(&file.text, &file.path)?.owners()));
     }
-    let Setup { start, options, config_root, warnings, source } =
+    let Setup { start, options, config_root, mut warnings, source } =
         config::prepare(mode, settings, env)?;
-    let prices =
-        options.prices.as_deref().map_or_else(|| Ok(Prices::built_in()), Prices::with_overrides)?;
+    let prices = preflight::prices(&start, &start.budgets, &options)?;
+    warnings.extend(preflight::warnings(&start));
     // A key is the business of whoever runs the session; a script is part of it.
-    let models = start.roster.iter().filter_map(|member| Some(member.persona()?.model.as_str()));
     Models::connect(
-        models.filter(|model| model.starts_with("script:")),
+        preflight::models(&start).filter(|model| model.starts_with("script:")),
         env,
         config_root.path(),
         prices,

@@ -103,6 +103,11 @@ impl Votes {
             .filter(|vote| vote.verdict == Some(Verdict::NoGo))
             .map(|vote| vote.agent.as_str())
             .collect();
+        let unheard = self.latest.iter().filter(|it| summary.success && it.missing.is_some());
+        summary.flags.extend(
+            unheard
+                .map(|it| format!("Success was declared with no answer from {}.", it.vote.agent)),
+        );
         match summary.outcome {
             Outcome::Success if !objectors.is_empty() => {
                 summary.flags.push(format!(
