@@ -1,6 +1,6 @@
 //! One attempt at one task: from a private copy to a report and a diff.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use convene_trace::{
     event::{
@@ -59,7 +59,7 @@ impl Stage<'_> {
         let (copy, base) = (task.id.as_str(), card.attempt.base.as_str());
         let is_fresh = !filing.has_begun && filing.report.is_none();
         let conflicts = if is_fresh { prepare(task, card, workspace).await? } else { Vec::new() };
-        let place = self.place_in(&workspace.copy_dir(copy), member, conversation);
+        let place = self.run.place_in_copy(&workspace.copy_dir(copy), member, conversation);
         let prompt = self.look(|course| prompts::task(course, task, card, &conflicts));
         if let Mind::Check(check) = &member.mind {
             return if is_fresh {
@@ -94,17 +94,6 @@ impl Stage<'_> {
         Shift { run: self.run, workspace, copy, base, task: &task.id, filing }
             .work(assignment)
             .await
-    }
-
-    /// A member keeps its place in the repository, if the copy has that folder.
-    fn place_in(&self, copy: &Path, member: &Member, conversation: &ConversationId) -> Place {
-        let mut place = self.run.place_under(copy, member, conversation);
-        let is_inside =
-            place.cwd.canonicalize().is_ok_and(|cwd| cwd.is_dir() && cwd.starts_with(copy));
-        if !is_inside || self.look(|course| course.settings.workspace_dir.is_some()) {
-            place.cwd = copy.to_owned();
-        }
-        place
     }
 
     async fn check(
