@@ -162,8 +162,11 @@ fn expect(command: &[&str], is_right: impl Fn(&str) -> bool) -> Result<()> {
 
 fn time(command: &[&str]) -> Result<Duration> {
     let start = Instant::now();
-    let status = Command::new(command[0]).args(&command[1..]).stdout(Stdio::null()).status();
-    match status.map_err(|error| format!("cannot run {}: {error}", command[0]))? {
+    let run = Command::new(command[0]).args(&command[1..]).stdout(Stdio::null()).output();
+    match run
+        .map(|run| run.status)
+        .map_err(|error| format!("cannot run {}: {error}", command[0]))?
+    {
         status if status.success() => Ok(start.elapsed()),
         status => Err(format!("{command:?} ended with {status}").into()),
     }

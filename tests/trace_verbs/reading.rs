@@ -72,7 +72,7 @@ fn lines_that_are_no_events_are_skipped_and_named() {
     assert_snapshot!(trace(&project, "search damaged half"), @r"
     exit 0
     --- stdout
-       37           orchestrator  unknown: half �
+       37           orchestrator  event later: half �
     --- stderr
     warning: damaged: skipped 3 lines that are torn or no events: lines 1, 3, 42
     ");

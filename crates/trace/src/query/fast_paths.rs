@@ -28,6 +28,9 @@ const EVENTS: &[&str] = &[
     r#"{"type":"result","subtype":"success","is_error":false,"num_turns":2,"result":"TEXT","session_id":"s","total_cost_usd":0.11418999999999999,"usage":{"input_tokens":20,"cache_read_input_tokens":null},"permission_denials":[]}"#,
     r#"{"type":"result","subtype":"error_max_turns","session_id":"s","permission_denials":[{"tool_name":"Bash","tool_use_id":"cID"}]}"#,
     r#"{"type":"message","from":"a","kind":"answer","text":"TEXT","to":["b"],"askId":ID,"verdict":"no-go"}"#,
+    r#"{"type":"agent_start","agent":"b","conversation":"s","model":"m","briefing":"TEXT","tools":[{"name":"Bash","description":"TEXT","input_schema":{}}],"route":"TEXT"}"#,
+    r#"{"type":"task","task":"t","state":"running","owner":"b","attempt":ID,"reason":"TEXT"}"#,
+    r#"{"type":"limit","limit":"max-turns","allowed":2,"used":2.0,"agent":"b"}"#,
     r#"{"type":"later","words":["TEXT"]}"#,
     r#"{"type":"summary","success":true,"summary":"TEXT"}"#,
 ];

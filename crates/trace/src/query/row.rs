@@ -159,12 +159,7 @@ struct Text<'a> {
 }
 
 impl Text<'_> {
-    fn entry(&mut self, mut entry: Entry<'_>) {
-        if entry.kind == "unknown" {
-            let event = self.line.raw_event().unwrap_or_default();
-            let name = ["type", "subtype"].map(|key| event[key].as_str().unwrap_or_default());
-            (entry.kind, entry.subject) = ("event", name.join(" ").into());
-        }
+    fn entry(&mut self, entry: Entry<'_>) {
         let details = match (entry.block, &self.line.event) {
             _ if !self.is_full => None,
             (Some(Block::ToolUse(call)), _) => Some(arguments(&call.input)),
@@ -175,6 +170,12 @@ impl Text<'_> {
     }
 
     fn heading_and_text(&mut self, entry: &Entry<'_>, full_text: &str) {
+        if entry.kind == "unknown" {
+            let event = self.line.raw_event().unwrap_or_default();
+            let name = ["type", "subtype"].map(|key| event[key].as_str().unwrap_or_default());
+            let named = Entry { kind: "event", subject: name.join(" ").into(), ..entry.clone() };
+            return self.heading_and_text(&named, full_text);
+        }
         self.margin();
         let width = if self.is_full { 0 } else { WIDTH };
         self.styled(entry.tone, format_args!("{entry:.width$}"));

@@ -184,13 +184,17 @@ impl<'a> Cursor<'a> {
 
     /// Any value, by way of serde_json.
     pub(super) fn parse<T: DeserializeOwned>(&mut self) -> Option<T> {
-        serde_json::from_str(self.value()?).ok()
+        serde_json::from_str(self.spanned(Self::skip)?).ok()
     }
 
-    /// Any value, as it is written.
-    pub(super) fn value(&mut self) -> Option<&'a str> {
+    /// What `step` passes, as it is written.
+    #[inline(always)]
+    pub(super) fn spanned(
+        &mut self,
+        step: impl FnOnce(&mut Self) -> Option<()>,
+    ) -> Option<&'a str> {
         let start = self.rest;
-        self.skip()?;
+        step(self)?;
         self.since(start)
     }
 
@@ -239,24 +243,24 @@ fn ordinary_length(bytes: &[u8]) -> usize {
     bytes.len() - rest.len() + last
 }
 
-/// Lists of names that have been checked before. An agent repeats its own at every wake-up, where
-/// they make up a third of a trace, and comparing them is quicker than stepping through them.
+/// Lists that have been checked before. An agent repeats its tools whenever it starts or
+/// wakes, and comparing them is quicker than stepping through them.
 #[derive(Default)]
 pub(super) struct KnownLists(Vec<String>);
 
 impl KnownLists {
     const MOST: usize = 32;
 
-    /// Steps over a list of strings.
+    /// Steps over a list.
     pub(super) fn pass(&mut self, cursor: &mut Cursor<'_>) -> Option<()> {
         if self.0.iter().any(|list| cursor.eat(list).is_some()) {
             return Some(());
         }
-        let start = cursor.rest;
-        cursor.array(|cursor| cursor.word().map(drop))?;
+        let list = cursor.sees("[").then(|| cursor.spanned(Cursor::skip))??;
         if self.0.len() == Self::MOST {
             self.0.clear();
         }
-        cursor.since(start).map(|list| self.0.push(list.to_owned()))
+        self.0.push(list.to_owned());
+        Some(())
     }
 }

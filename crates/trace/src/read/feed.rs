@@ -14,6 +14,7 @@ use super::{
     chunks::{self, Chunks},
     decode::{Decoded, Decoder},
     reader::Tally,
+    sieve::looks_whole,
 };
 
 /// Beyond this, workers only wait for the one that is reading.
@@ -135,10 +136,11 @@ fn decode<'a>(
     slots: &mut Vec<Option<Decoded>>,
 ) -> Vec<&'a [u8]> {
     let lines: Vec<_> = chunks::lines(chunk).map(chunks::trim).collect();
+    let has_hits = sieve.is_some_and(|sieve| sieve.catches(chunk));
     slots.resize_with(lines.len(), || None);
     for (line, slot) in lines.iter().zip(slots) {
         *slot = None;
-        if !sieve.is_some_and(|sieve| sieve.passes_over(line)) {
+        if sieve.is_none_or(|sieve| !looks_whole(line) || (has_hits && sieve.catches(line))) {
             *slot = Some(decoder.decode(line));
         }
     }

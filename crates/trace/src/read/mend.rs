@@ -2,10 +2,10 @@
 
 use std::mem::discriminant;
 
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 
-use crate::event::{Block, Outcome, StopReason, WakeEnd};
+use crate::event::{Block, Outcome, StopReason, ToolSpec, WakeEnd};
 
 type Object = Map<String, Value>;
 
@@ -17,6 +17,7 @@ pub(super) fn mend(event: &mut Object) {
         ("result", _) => result(event),
         ("summary", _) => summary(event),
         ("system", "init") => {
+            drop_unless::<Vec<String>>(event, "tools");
             fill(event, json!({"session_id": "", "cue": "", "cwd": "", "model": "", "tools": []}));
         }
         ("system", "api_retry") => {
@@ -27,6 +28,7 @@ pub(super) fn mend(event: &mut Object) {
             fill(event, json!({"session_id": "", "attempt": 0, "max_retries": 0, "error": ""}));
         }
         ("agent_start", _) => {
+            drop_unless::<Vec<ToolSpec>>(event, "tools");
             fill(event, json!({"conversation": "", "model": "", "briefing": "", "tools": []}));
         }
         ("protocol_violation", _) => fill(event, json!({"agent": "", "reason": "did not answer"})),
@@ -57,6 +59,12 @@ fn count(value: &Value) -> Option<u64> {
 
 fn holds<'a, T: Deserialize<'a>>(object: &'a Object, key: &str) -> Option<T> {
     T::deserialize(object.get(key)?).ok()
+}
+
+fn drop_unless<T: DeserializeOwned>(object: &mut Object, key: &str) {
+    if holds::<T>(object, key).is_none() {
+        object.remove(key);
+    }
 }
 
 fn message(event: &mut Object, more: fn(&mut Object)) {

@@ -43,14 +43,16 @@ impl Sieve {
         Some(Self { needles, unicode_escape: Finder::new(br"\u") })
     }
 
-    /// Whether a trimmed line looks like a whole event, and one of no interest.
-    pub(super) fn passes_over(&self, line: &[u8]) -> bool {
-        let is_whole = match line.strip_prefix(b"{\"source\":") {
-            Some(rest) => rest.ends_with(b"}}"),
-            None => line.starts_with(b"{\"type\":") && line.ends_with(b"}"),
-        };
-        is_whole && !self.needles.is_match(line) && self.unicode_escape.find(line).is_none()
+    /// Whether `bytes` may hold anything of interest.
+    pub(super) fn catches(&self, bytes: &[u8]) -> bool {
+        self.needles.is_match(bytes) || self.unicode_escape.find(bytes).is_some()
     }
+}
+
+/// Whether a trimmed line begins and ends as an event does.
+pub(super) fn looks_whole(line: &[u8]) -> bool {
+    (line.starts_with(b"{\"source\":") && line.ends_with(b"}}"))
+        || (line.starts_with(b"{\"type\":") && line.ends_with(b"}"))
 }
 
 /// Patterns of which one is in the JSON of every text that `hir` matches.

@@ -4,7 +4,7 @@
 //! for, or else nothing.
 
 use jiff::Timestamp;
-use serde_json::Value;
+use serde_json::{Value, from_str};
 
 use super::{
     Line, SOLE_AGENT,
@@ -13,8 +13,8 @@ use super::{
     line::Origin,
 };
 use crate::event::{
-    AgentStart, Assistant, Block, Event, FORMAT, Init, Reply, Seq, StopReason, System, ToolResult,
-    ToolUse, Usage, User, UserMessage, WakeEnd, WakeResult,
+    AgentStart, Assistant, Block, Event, FORMAT, Init, Reply, Seq, SessionStart, StopReason,
+    System, ToolResult, ToolUse, Usage, User, UserMessage, WakeEnd, WakeResult,
 };
 
 /// How much of each event is needed. The rest may be left empty.
@@ -30,7 +30,7 @@ pub(crate) enum Detail {
 
 pub(super) fn skim(bytes: &[u8], detail: Detail, lists: &mut KnownLists) -> Option<Decoded> {
     let json = std::str::from_utf8(bytes).ok()?;
-    let mut skimmer = Skimmer { detail, lists, time: None, has_session: false };
+    let mut skimmer = Skimmer { detail, lists, time: None, has_session: false, is_convenes: false };
     let cursor = &mut Cursor::new(json);
     let (mut source, mut seq, mut ts, mut event) = (None, None, None, None);
     let origin = if cursor.sees("{\"type\":") {
@@ -42,7 +42,10 @@ pub(super) fn skim(bytes: &[u8], detail: Detail, lists: &mut KnownLists) -> Opti
                 b"source" => source = Some(id(cursor.string()?)?),
                 b"seq" => seq = Some(cursor.parse_number()?),
                 b"ts" => ts = Some(time(cursor)?),
-                b"event" if event.is_none() => event = Some(skimmer.event(cursor)?),
+                b"event" if event.is_none() => {
+                    skimmer.is_convenes = ts.is_some();
+                    event = Some(skimmer.event(cursor)?);
+                }
                 _ => return None,
             }
             Some(())
@@ -51,9 +54,8 @@ pub(super) fn skim(bytes: &[u8], detail: Detail, lists: &mut KnownLists) -> Opti
     };
     let mut line = Line::new(source?, Seq(seq.unwrap_or(0)), origin, event?);
     line.time = ts.or(skimmer.time);
-    if detail == Detail::Full
-        || matches!(line.event, Event::Unknown | Event::System(System::Unknown))
-    {
+    let is_unknown = matches!(line.event, Event::Unknown | Event::System(System::Unknown));
+    if detail == Detail::Full || (detail == Detail::Words && is_unknown) {
         line.raw = json.to_owned();
     }
     cursor.is_at_end().then_some(Decoded::Event { line, has_seq: seq.is_some() })
@@ -64,6 +66,7 @@ struct Skimmer<'a> {
     lists: &'a mut KnownLists,
     time: Option<Timestamp>,
     has_session: bool,
+    is_convenes: bool,
 }
 
 impl Skimmer<'_> {
@@ -76,8 +79,10 @@ impl Skimmer<'_> {
             self.result(cursor).map(Event::Result)
         } else if cursor.sees(r#"{"type":"system","subtype":"init","#) {
             self.init(cursor).map(|init| Event::System(System::Init(init)))
+        } else if cursor.sees(r#"{"type":"agent_start","#) {
+            self.agent_start(cursor).map(Event::AgentStart)
         } else {
-            other_event(cursor)
+            self.other(cursor)
         }
     }
 
@@ -170,7 +175,6 @@ impl Skimmer<'_> {
                 b"cwd" => cwd = cursor.string()?,
                 b"model" => model = cursor.string()?,
                 b"tools" if detail == Detail::Full => tools = cursor.parse()?,
-                b"tools" => lists.pass(cursor)?,
                 _ if cursor.sees("[\"") => lists.pass(cursor)?,
                 _ => cursor.skip()?,
             }
@@ -179,30 +183,70 @@ impl Skimmer<'_> {
         *self.lists = lists;
         Some(Init::new(session, id(cue)?, words(cwd, detail)?.into(), words(model, detail)?, tools))
     }
-}
 
-/// An event that needs no mending and no check.
-fn other_event(cursor: &mut Cursor<'_>) -> Option<Event> {
-    // fit-eval's forms of these two, which the typed parser would only refuse.
-    if cursor.eat(r#"{"type":"session_start"}"#).is_some() {
-        return Some(Event::Unknown);
+    fn agent_start(&mut self, cursor: &mut Cursor<'_>) -> Option<AgentStart> {
+        let detail = self.detail;
+        let [mut conversation, mut model, mut briefing] = [Quoted::EMPTY; 3];
+        let (mut agent, mut task, mut route) = (None, None, None);
+        let (mut tools, mut lists) = (Vec::new(), std::mem::take(self.lists));
+        self.fields::<String>(cursor, |cursor, key| {
+            match key {
+                b"agent" => agent = Some(cursor.string()?),
+                b"conversation" => conversation = cursor.string()?,
+                b"model" => model = cursor.string()?,
+                b"briefing" if detail == Detail::Full => briefing = cursor.string()?,
+                b"tools" if detail == Detail::Full => tools = cursor.parse()?,
+                b"tools" => lists.pass(cursor)?,
+                b"task" => task = cursor.parse()?,
+                b"route" => route = cursor.parse()?,
+                _ => cursor.skip()?,
+            }
+            Some(())
+        })?;
+        *self.lists = lists;
+        // It is no event of Claude Code's, whatever its fields.
+        self.has_session = false;
+        let start =
+            AgentStart::new(id(agent?)?, id(conversation)?, id(model)?, id(briefing)?, tools);
+        Some(AgentStart { task, route, ..start })
     }
-    let json = cursor.value()?;
-    let mut start = Cursor::new(json);
-    if start.eat(r#"{"type":"agent_start","agent":"#).is_some()
-        && let Some(agent) = start.string().and_then(id).filter(|_| start.sees("}"))
-    {
-        let (model, briefing, tools) = Default::default();
-        return Some(Event::AgentStart(AgentStart::new(agent, "".into(), model, briefing, tools)));
-    }
-    if json.starts_with(r#"{"type":"summary""#) {
-        return None;
-    }
-    match serde_json::from_str(json).ok()? {
-        Event::SessionStart(start) if start.format > FORMAT => None,
-        Event::Assistant(_) | Event::User(_) | Event::Result(_) | Event::Summary(_) => None,
-        _ if !json.starts_with("{\"type\":\"") || json.contains("\"timestamp\"") => None,
-        event => Some(event),
+
+    /// An event that needs no mending. Naming its type spares serde a copy of it.
+    fn other(&mut self, cursor: &mut Cursor<'_>) -> Option<Event> {
+        if cursor.eat(r#"{"type":"session_start"}"#).is_some() {
+            return Some(Event::Unknown);
+        }
+        let mut kind = None;
+        let json = cursor.spanned(|cursor| {
+            cursor.object(|cursor, key| match key {
+                b"type" if kind.is_none() => cursor.word().map(|word| kind = Some(word)),
+                b"type" | b"timestamp" => None,
+                _ => cursor.skip(),
+            })
+        })?;
+        let is_needed = self.detail > Detail::Figures || !self.is_convenes;
+        match kind? {
+            b"assistant" | b"user" | b"result" | b"summary" => None,
+            b"session_start" => {
+                let start: Box<SessionStart> = from_str(json).ok()?;
+                (start.format <= FORMAT).then_some(Event::SessionStart(start))
+            }
+            b"system" | b"agent_start" | b"denial" | b"protocol_violation" | b"limit" => {
+                from_str(json).ok()
+            }
+            _ if !is_needed => Some(Event::Unknown),
+            b"message" => from_str(json).ok().map(Event::Message),
+            b"round" => from_str(json).ok().map(Event::Round),
+            b"delivery" => from_str(json).ok().map(Event::Delivery),
+            b"check_start" => from_str(json).ok().map(Event::CheckStart),
+            b"task" => from_str(json).ok().map(Event::Task),
+            b"report" => from_str(json).ok().map(Event::Report),
+            b"changes" => from_str(json).ok().map(Event::Changes),
+            b"decide" => from_str(json).ok().map(Event::Decide),
+            b"verification" => from_str(json).ok().map(Event::Verification),
+            b"review" => from_str(json).ok().map(Event::Review),
+            _ => from_str(json).ok(),
+        }
     }
 }
 
@@ -214,6 +258,9 @@ fn reply(cursor: &mut Cursor<'_>, detail: Detail) -> Option<Reply> {
             b"id" => reply_id = cursor.string()?,
             b"model" => model = cursor.string()?,
             b"content" => content = blocks(cursor, detail)?,
+            b"stop_reason" if cursor.eat("\"tool_use\"").is_some() => {
+                stop = Some(StopReason::ToolUse)
+            }
             b"stop_reason" => stop = cursor.nullable(Cursor::parse)?,
             b"usage" => tokens = usage(cursor)?,
             _ => cursor.skip()?,
