@@ -1,5 +1,8 @@
 //! Appends records to a trace, each whole and as it happens.
 
+#[cfg(test)]
+mod tests;
+
 use std::{
     borrow::Cow,
     fs::{File, OpenOptions, TryLockError},
