@@ -61,3 +61,12 @@ fn a_providers_key_is_kept_from_a_check_under_any_name() {
     play(&project, "command: env | grep made-up > ../seen", &[]);
     assert_eq!(project.read("../seen"), "OPENAI_MODEL=made-up-model\n");
 }
+
+#[test]
+fn a_link_cannot_lead_a_check_out_of_the_root() {
+    let project = Project::new();
+    std::os::unix::fs::symlink("../home", project.path("app")).unwrap();
+    cast(&project, "command: exit 0\ncwd: app", &[]);
+    let output = project.convene(SESSION).exits(1);
+    assert!(output.stdout.contains("leads out of the root"), "{output}");
+}

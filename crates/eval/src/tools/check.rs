@@ -2,6 +2,7 @@
 
 use std::{
     ffi::OsStr,
+    io,
     time::{Duration, Instant},
 };
 
@@ -42,6 +43,9 @@ impl Host {
         let cleaner = self.cleaner_at(call.place);
         let limit = Duration::from_millis(call.check.timeout_ms);
         let finished = async {
+            if call.place.is_led_astray() {
+                return Err(io::Error::other("its `cwd` is a link that leads out of the root"));
+            }
             let temp = self.temp.create(&call.place.owner)?;
             let script = format!("{STRICT}{}", call.check.command);
             let mut shell = self.shell(&script, &call.place.cwd, &temp, &cleaner);

@@ -63,6 +63,16 @@ pub(crate) struct Place {
     pub(crate) owner: ConversationId,
 }
 
+impl Place {
+    /// Whether a directory that was named inside the root is a link out of it. The change under
+    /// review, or another agent, could have put one there.
+    fn is_led_astray(&self) -> bool {
+        let Self { cwd, root, .. } = self;
+        let is_below_root = cwd.starts_with(root) && !cwd.iter().any(|part| part == "..");
+        is_below_root && !files::real_path(cwd).starts_with(files::real_path(root))
+    }
+}
+
 /// What the tools of one run share. Dropping it ends every process that it started and removes
 /// its temporary folders.
 pub(crate) struct Host {

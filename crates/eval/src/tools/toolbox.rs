@@ -63,10 +63,7 @@ impl<'a> Toolbox<'a> {
         let Self { host, place, grants, policy } = self;
         let arguments = Arguments(call.input.clone());
         let reach = Reach::new(host, place, grants, policy.clone(), cleaner.clone());
-        // The change under review, or another agent, could have put a link to anywhere here.
-        let is_below_root =
-            place.cwd.starts_with(&place.root) && !place.cwd.iter().any(|part| part == "..");
-        if is_below_root && !reach.cwd.starts_with(&reach.root) {
+        if place.is_led_astray() {
             return Err(Refusal::denied(
                 "Your working directory is a link that leads out of the root. `cwd` in the profile must name its target.",
             ));
