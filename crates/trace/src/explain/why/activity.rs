@@ -7,12 +7,15 @@ use serde::Serialize;
 use super::{Quote, recent::Recent};
 use crate::{
     event::{
-        AgentName, Assistant, Block, CallId, ConversationId, Event, Seq, System, TaskId,
-        ToolResult, User, WakeEnd,
+        AgentName, Assistant, Block, CallId, ConversationId, Event, Message, Report, Seq, System,
+        TaskId, ToolResult, User, WakeEnd,
     },
     one_line,
     query::{Entry, describe},
 };
+
+/// What stands in the place of a tool's name for a check's command.
+const CHECK: &str = "check";
 
 /// The calls that a statement rested on.
 pub(super) type Evidence = Recent<Step, 100>;
@@ -55,6 +58,9 @@ pub(super) struct Desk {
     pub(super) steps: Evidence,
     #[serde(skip)]
     last_reply: Option<Seq>,
+    /// The reply that held its last answer or document.
+    #[serde(skip)]
+    spoke_in: Option<Seq>,
     /// Its calls to the bus and its documents, until they have a result.
     #[serde(skip)]
     requests: Recent<(CallId, String), 32>,
@@ -65,6 +71,8 @@ pub(super) struct Desk {
 pub(super) enum State {
     /// In a model call, or a tool call if a step is unfinished.
     Working,
+    /// The run stopped around it.
+    Interrupted,
     Idle,
     OutOfTurns,
     Failed,
@@ -101,7 +109,7 @@ impl Activity {
             Event::User(user) => return self.desk(seq, source, Some(&user.session_id)).hear(user),
             Event::Result(end) => {
                 self.desk(seq, source, Some(&end.session_id)).state = match end.subtype {
-                    WakeEnd::Interrupted => State::Working,
+                    WakeEnd::Interrupted => State::Interrupted,
                     WakeEnd::ErrorMaxTurns => State::OutOfTurns,
                     WakeEnd::Success if !end.is_error => State::Idle,
                     WakeEnd::Success | WakeEnd::ErrorDuringExecution => State::Failed,
@@ -110,7 +118,16 @@ impl Activity {
             Event::CheckStart(check) => {
                 let desk = self.desk(seq, &check.agent, None);
                 desk.state = State::Working;
-                desk.begin("check".into(), "check", &check.command);
+                desk.steps = Evidence::default();
+                desk.begin(CHECK.into(), CHECK, &check.command);
+            }
+            // A check's command is carried by its answer, its report or its verification.
+            Event::Message(Message { from: check, check: Some(_), .. })
+            | Event::Report(Report { agent: check, check: Some(_), .. }) => {
+                self.desks.remove(&(check.clone(), None));
+            }
+            Event::Verification(_) => {
+                self.desks.retain(|_, desk| desk.steps.iter().all(|step| step.tool != CHECK));
             }
             _ => {}
         }
@@ -124,20 +141,17 @@ impl Activity {
             key.1 = None;
         }
         let Some(desk) = self.desks.get_mut(&key) else { return Evidence::default() };
-        // A call in the same reply as a statement had no result yet when that was written.
-        desk.steps.take_until(|step| Some(step.seq) == desk.last_reply)
-    }
-
-    /// Forgets a check's command, which its answer or report now carries.
-    pub(super) fn end_check(&mut self, check: &AgentName) {
-        self.desks.remove(&(check.clone(), None));
+        desk.spoke_in = desk.last_reply;
+        // A call in the same reply as an answer had no result yet when that was written. A task
+        // has no later answer for it to count towards.
+        desk.steps.take_until(|step| task.is_none() && Some(step.seq) == desk.last_reply)
     }
 
     /// Those whose state says something that their answers and documents do not.
     pub(super) fn finish(self, spoke: impl Fn(&AgentName) -> bool) -> Vec<Desk> {
         let is_telling = |desk: &Desk| {
             desk.state != State::Idle
-                || !desk.steps.is_empty()
+                || desk.steps.last().is_some_and(|step| Some(step.seq) > desk.spoke_in)
                 || (desk.task.is_none() && !spoke(&desk.agent))
         };
         self.desks.into_values().filter(is_telling).collect()
@@ -158,6 +172,7 @@ impl Activity {
             last_words: None,
             steps: Evidence::default(),
             last_reply: None,
+            spoke_in: None,
             requests: Recent::default(),
         });
         desk.seq = seq;

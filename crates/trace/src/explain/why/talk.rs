@@ -177,9 +177,6 @@ impl Talk {
             }
             MessageKind::Answer => self.mail.settle(message),
         };
-        if message.check.is_some() {
-            activity.end_check(&message.from);
-        }
         let statement = Statement {
             seq,
             question,

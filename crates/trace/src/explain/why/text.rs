@@ -152,9 +152,14 @@ fn loose_ends(run: &Explanation, sheet: &mut Sheet) {
         let (style, state) = match desk.state {
             State::Working if is_running => (CAUTION, "was waiting for a tool"),
             State::Working => (CAUTION, "was waiting for its model"),
+            State::Interrupted => (CAUTION, "was cut short"),
             State::OutOfTurns => (BAD, "had no turn left"),
             State::Failed => (BAD, "had lost its model"),
-            State::Idle if run.has_verdict() && desk.steps.is_empty() => continue,
+            State::Idle
+                if desk.steps.is_empty() && (run.has_verdict() || desk.last_words.is_none()) =>
+            {
+                continue;
+            }
             State::Idle => (PLAIN, "had stopped"),
         };
         let task = desk.task.as_ref().map(|id| format!(", on task {id},")).unwrap_or_default();

@@ -117,9 +117,6 @@ impl Work {
             Event::Workspace(workspace) => self.workspace = Some(workspace.clone()),
             Event::Task(change) => self.change(seq, change),
             Event::Report(report) => {
-                if report.check.is_some() {
-                    activity.end_check(&report.agent);
-                }
                 let evidence = activity.take_evidence(&report.agent, Some(&report.task));
                 if let Some(delivered) = self.delivered(&report.task) {
                     delivered.report = Some(Backed { seq, it: report.clone(), evidence });

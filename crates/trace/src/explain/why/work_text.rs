@@ -78,7 +78,7 @@ fn task(task: &Task, room: Room, sheet: &mut Sheet) {
     if report.is_none_or(|report| report.it.summary != task.reason) {
         sheet.quote(&task.reason, room);
     }
-    if !task.waits_for.is_empty() && task.state != TaskState::Completed {
+    if !task.waits_for.is_empty() && task.state == TaskState::Pending {
         sheet.detail(None, PLAIN, &format!("needs {}", listed(&task.waits_for, 8)));
     }
     delivered(&task.delivered, room, sheet);
@@ -170,15 +170,16 @@ fn people(work: &Work, sheet: &mut Sheet) {
         let (style, did) = match decision.choice {
             Choice::Approve => (PLAIN, "approved"),
             Choice::Revise => (CAUTION, "sent back"),
-            Choice::Cancel => (BAD, "cancelled the run at"),
+            Choice::Cancel => (BAD, "refused, and the run cancelled,"),
         };
         let who = match decision.by {
             Decider::Flag => "--approve",
             Decider::Recording => "the recording",
             Decider::Terminal | Decider::Command | Decider::Dashboard => "a person",
         };
-        let what = format!("{who} {did} {}", decided.subject);
-        sheet.row(decided.decision.seq, style, &with_reason(what, Some(&decision.feedback)));
+        let what = format!("{}: {did} by {who}", decided.subject);
+        sheet.row(decided.decision.seq, style, &what);
+        sheet.quote(&decision.feedback, Room::Glance);
     }
     sheet.section("Told by a person");
     sheet.earlier(work.tells.earlier());
