@@ -45,7 +45,9 @@ pub(crate) fn files(path: &Path) -> Vec<PathBuf> {
             || (!file.ends_with("README.md")
                 && (is_under(file, "agents") || is_under(file, "runbooks")))
             || text::read(file, session::MAX_BYTES).is_ok_and(|text| {
-                keys(&text, file).iter().any(|key| key == "mode" || key == "tasks")
+                keys(&text, file).iter().any(|key| {
+                    ["mode", "tasks", "expect", "fixture", "agentprofiles"].contains(&&**key)
+                })
             })
     };
     all.iter().filter(|file| !is_material(file) && is_ours(file)).cloned().collect()

@@ -41,7 +41,12 @@ fn vote_case(vote: &Vote, has_succeeded: bool) -> TestCase {
     case(vote.agent.as_str(), status, vote.message.as_deref().unwrap_or("no vote"), &vote.notes)
 }
 
-fn case(name: &str, mut status: TestCaseStatus, words: &str, notes: &[String]) -> TestCase {
+pub(in crate::cli) fn case(
+    name: &str,
+    mut status: TestCaseStatus,
+    words: &str,
+    notes: &[String],
+) -> TestCase {
     // XML has no way to write these two.
     let legal = |text: &str| printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
     status.set_message(one_line(&legal(words), 200)).set_description(legal(words));

@@ -1,8 +1,8 @@
 //! A run's result, for people and for CI.
 
 mod github;
-mod junit;
-mod markdown;
+pub(super) mod junit;
+pub(super) mod markdown;
 pub(super) mod next;
 mod text;
 
@@ -128,7 +128,7 @@ pub(super) fn never_started(error: &Error, options: &RunOptions, env: &Env) -> R
     Ok(report.exit(options))
 }
 
-fn write(path: &Path, contents: &str) -> Result<()> {
+pub(super) fn write(path: &Path, contents: &str) -> Result<()> {
     let write = || {
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
         // The change under review could aim a link here at any file. `/dev/stdout` is one too.

@@ -139,7 +139,7 @@ impl Launch {
 
 /// The handlers are installed at once, so that no signal falls between the first event and the
 /// first poll.
-fn listen_for_signals() -> Result<impl Future<Output = String>> {
+pub(in crate::cli) fn listen_for_signals() -> Result<impl Future<Output = String>> {
     let listen = |kind| signal(kind).context("cannot listen for signals");
     let (mut interrupt, mut terminate) =
         (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);

@@ -18,6 +18,7 @@ mod trust;
 use convene_trace::event::Mode;
 
 pub(super) use begin::start_with;
+pub(super) use launch::listen_for_signals;
 pub(super) use resume::{Reopened, ResumeFlags};
 
 use super::exit::Exit;

@@ -1,0 +1,132 @@
+//! Runs each trial as a child of this process, and shows how far the suite has come.
+
+use std::{cell::Cell, ffi::OsString, process::Stdio, time::Duration};
+
+use convene_trace::one_line;
+use futures_util::future::{FutureExt, LocalBoxFuture, Shared};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use rustix::process::{Pid, Signal, kill_process};
+
+use super::words;
+use crate::{
+    cli::{console, run::listen_for_signals},
+    config::Env,
+    error::{Context, Result},
+    suite::{Process, Runner, Status, Trial},
+};
+
+/// How long a run gets to write its summary and end its commands.
+const GRACE: Duration = Duration::from_secs(10);
+
+pub(super) struct Children {
+    signal: Shared<LocalBoxFuture<'static, ()>>,
+    bar: ProgressBar,
+    missed: Cell<u32>,
+}
+
+impl Children {
+    pub(super) fn new(env: &Env) -> Result<Self> {
+        let target = match console::is_ci(env) {
+            true => ProgressDrawTarget::hidden(),
+            false => ProgressDrawTarget::stderr(),
+        };
+        let bar = ProgressBar::with_draw_target(None, target);
+        if let Ok(style) = ProgressStyle::with_template("{bar:30} {pos}/{len}  {elapsed}  {msg}") {
+            bar.set_style(style);
+        }
+        let signal = listen_for_signals()?.map(drop).boxed_local().shared();
+        Ok(Self { signal, bar, missed: Cell::new(0) })
+    }
+}
+
+impl Drop for Children {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}
+
+impl Runner for Children {
+    async fn convene(&self, arguments: &[OsString], env: &Env) -> Result<Option<Process>> {
+        if self.stopped().now_or_never().is_some() {
+            return Ok(None);
+        }
+        let program = std::env::current_exe().context("cannot find this program")?;
+        let child = tokio::process::Command::new(program)
+            .args(arguments)
+            .current_dir(&env.cwd)
+            .env_clear()
+            .envs(&env.variables)
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped())
+            // Ctrl-C must reach the suite first, or it would take the run's end for a result.
+            .process_group(0)
+            .kill_on_drop(true)
+            .spawn()
+            .context("cannot start a run")?;
+        let pid = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
+        let mut ending = std::pin::pin!(child.wait_with_output());
+        let output = tokio::select! {
+            biased;
+            () = self.stopped() => {
+                if pid.is_some_and(|pid| kill_process(pid, Signal::TERM).is_ok()) {
+                    let _ = tokio::time::timeout(GRACE, ending).await;
+                }
+                return Ok(None);
+            }
+            output = &mut ending => output.context("cannot wait for a run")?,
+        };
+        let said =
+            anstream::adapter::strip_str(&String::from_utf8_lossy(&output.stderr)).to_string();
+        let refusal =
+            format!("\n{said}").split_once("\nerror: ").map(|(_, it)| it.trim().to_owned());
+        let is_success = output.status.success();
+        Ok(Some(Process { is_success, refusal: refusal.filter(|_| !is_success) }))
+    }
+
+    async fn stopped(&self) {
+        self.signal.clone().await;
+    }
+
+    fn begin(&self, done: usize, due: usize) {
+        if done > 0 {
+            console::note(&format!("The output folder has {done} of the {due} runs already."));
+        }
+        self.bar.set_length(due as u64);
+        self.bar.set_position(done as u64);
+        self.bar.enable_steady_tick(Duration::from_millis(500));
+    }
+
+    fn finished(&self, trial: &Trial) {
+        self.missed.set(self.missed.get() + u32::from(trial.status != Status::Pass));
+        self.bar.set_message(format!("{} did not pass", self.missed.get()));
+        self.bar.inc(1);
+        if self.bar.is_hidden() {
+            let (at, due) = (self.bar.position(), self.bar.length().unwrap_or_default());
+            let (name, status) = (one_line(&trial.scenario, 200), words::status(trial.status));
+            console::note(&format!("[{at}/{due}] {name}, run {}: {status}", trial.number));
+        }
+    }
+}
+
+/// The surroundings of a trial, in which nothing speaks of the suite's own repository or job: a
+/// fixture has no pull request, and a trial's verdict is not the step's.
+pub(super) fn for_trials(env: &Env) -> Env {
+    const OUTER: &[&str] = &[
+        "GITHUB_ACTIONS",
+        "GITHUB_BASE_REF",
+        "GITHUB_EVENT_PATH",
+        "GITHUB_OUTPUT",
+        "GITHUB_STEP_SUMMARY",
+        "CI_MERGE_REQUEST_DIFF_BASE_SHA",
+        "CI_MERGE_REQUEST_TARGET_BRANCH_NAME",
+        "GIT_COMMON_DIR",
+        "GIT_DIR",
+        "GIT_INDEX_FILE",
+        "GIT_OBJECT_DIRECTORY",
+        "GIT_WORK_TREE",
+    ];
+    let mut env = env.clone();
+    env.variables.retain(|name, _| !OUTER.iter().any(|outer| name == outer));
+    env
+}

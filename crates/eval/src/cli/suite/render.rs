@@ -1,0 +1,113 @@
+//! A suite's report as text, Markdown and JUnit XML.
+
+use std::time::Duration;
+
+use convene_trace::{one_line, printable};
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+
+use super::words;
+use crate::{
+    cli::{
+        console::{BAD, BOLD, GOOD},
+        report::{
+            junit,
+            markdown::{code, fenced},
+        },
+    },
+    error::{Context, Result},
+    suite::Score,
+};
+
+/// The failures come first, so that the table and the verdict are what stays on the screen.
+pub(super) fn text(score: &Score) -> String {
+    let mut page = String::new();
+    for scenario in &score.scenarios {
+        for alike in words::failures(scenario) {
+            let name = one_line(words::short_name(scenario, score), 200);
+            page += &format!("{BAD}{name}, {}{BAD:#}\n", words::failure_title(scenario, &alike));
+            for line in printable(&words::failure_text(&alike)).lines() {
+                page += format!("  {line}").trim_end();
+                page.push('\n');
+            }
+            page.push('\n');
+        }
+    }
+    let mut rows = words::table(score);
+    rows.iter_mut().for_each(|row| row[0] = one_line(&row[0], 80));
+    let width = |at: usize| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0);
+    let widths: Vec<_> = (0..rows[0].len()).map(width).collect();
+    let marks = score.scenarios.iter().map(|scenario| match scenario.success {
+        true => format!("{GOOD}ok  {GOOD:#}"),
+        false => format!("{BAD}FAIL{BAD:#}"),
+    });
+    for (mark, row) in std::iter::once("    ".to_owned()).chain(marks).zip(&rows) {
+        let cells: String =
+            row.iter().zip(&widths).map(|(cell, it)| format!("  {cell:it$}")).collect();
+        page += &format!("{mark}{}\n", cells.trim_end());
+    }
+    page.push('\n');
+    for (label, figure) in words::totals(score) {
+        page += &format!("{BOLD}{label:<12}{BOLD:#} {}\n", one_line(&figure, 400));
+    }
+    let style = if score.success { GOOD } else { BAD };
+    page + &format!("\n{style}{}{style:#}\n", words::headline(score))
+}
+
+pub(super) fn markdown(score: &Score) -> String {
+    let mark = |is_success| if is_success { "✅" } else { "❌" };
+    let mut page =
+        format!("## {} convene suite {}\n\n", mark(score.success), words::headline(score));
+    for (label, figure) in words::totals(score) {
+        let figure = if label == "dropped" { code(&figure, usize::MAX) } else { figure };
+        page += &format!("- **{label}**: {figure}\n");
+    }
+    let mut rows = words::table(score).into_iter();
+    let heading = rows.next().unwrap_or_default();
+    page += &format!("\n| | {} |\n|{}\n", heading.join(" | "), "---|".repeat(heading.len() + 1));
+    for (mut row, scenario) in rows.zip(&score.scenarios) {
+        row[0] = code(&row[0], 200).replace('|', "\\|");
+        page += &format!("| {} | {} |\n", mark(scenario.success), row.join(" | "));
+    }
+    for scenario in &score.scenarios {
+        for alike in words::failures(scenario) {
+            let name = code(words::short_name(scenario, score), 200);
+            let (title, text) =
+                (words::failure_title(scenario, &alike), words::failure_text(&alike));
+            page += &format!("\n### {name}, {title}\n\n{}", fenced(&text));
+        }
+    }
+    page
+}
+
+/// A case for each scenario, so that the report fails exactly when the gate does.
+pub(super) fn junit(score: &Score) -> Result<String> {
+    xml(score.scenarios.iter().map(|scenario| {
+        let status = match (scenario.success, scenario.tally.wrong) {
+            (true, _) => TestCaseStatus::success(),
+            (false, 0) => TestCaseStatus::non_success(NonSuccessKind::Error),
+            (false, _) => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        };
+        let mut said = format!("passed {}", words::share(scenario.tally.passed));
+        for alike in words::failures(scenario) {
+            let (title, text) =
+                (words::failure_title(scenario, &alike), words::failure_text(&alike));
+            said += &format!("\n\n{title}\n{text}");
+        }
+        let mut case = junit::case(&one_line(&scenario.name, 300), status, &said, &[]);
+        case.set_time(Duration::from_millis(scenario.tally.duration_ms));
+        case
+    }))
+}
+
+/// For a suite that could not run, whose report must not stay as an earlier one left it.
+pub(super) fn junit_of_error(cause: &str) -> Result<String> {
+    xml([junit::case("suite", TestCaseStatus::non_success(NonSuccessKind::Error), cause, &[])])
+}
+
+fn xml(cases: impl IntoIterator<Item = TestCase>) -> Result<String> {
+    let mut suite = TestSuite::new("convene suite");
+    suite.add_test_cases(cases);
+    let mut report = quick_junit::Report::new("convene suite");
+    report.add_test_suite(suite);
+    report.to_string().context("cannot write the JUnit report")
+}

@@ -1,0 +1,177 @@
+//! The words of a suite's report, whatever its format.
+
+use std::path::Path;
+
+use convene_trace::event::Outcome;
+
+use crate::suite::{Change, Comparison, ScenarioScore, Score, Share, Status, Tally, Trial};
+
+pub(super) fn status(status: Status) -> &'static str {
+    match status {
+        Status::Pass => "pass",
+        Status::Fail => "wrong",
+        Status::NoVerdict => "no verdict",
+        Status::Error => "error",
+    }
+}
+
+pub(super) fn headline(score: &Score) -> String {
+    let (all, gate) = (score.scenarios.len(), percent(score.min_pass_rate));
+    let failing = score.scenarios.iter().filter(|scenario| !scenario.success).count();
+    let verdict = match (score.tally.not_run, failing) {
+        (0, 0) if score.shard.is_some() => "nothing fails yet; --merge gives the verdict".into(),
+        (0, 0) => format!("passed: {all} of {all} scenarios reach a pass rate of {gate}"),
+        (0, _) => format!("failed: {failing} of {all} scenarios miss a pass rate of {gate}"),
+        (not_run, _) => {
+            format!(
+                "incomplete: {not_run} of {} runs are not done",
+                not_run + score.tally.passed.of
+            )
+        }
+    };
+    score.shard.map_or_else(|| verdict.clone(), |shard| format!("shard {shard}: {verdict}"))
+}
+
+/// The heading and a row for each scenario. The first column is the scenario's name.
+pub(super) fn table(score: &Score) -> Vec<Vec<String>> {
+    let (at_k, pow_k) = (format!("pass@{}", score.k), format!("pass^{}", score.k));
+    let heading = ["scenario", "passed", "rate", "95% interval", &at_k, &pow_k, "cost", "time"];
+    let mut rows = vec![heading.map(String::from).to_vec()];
+    rows[0].extend(score.baseline.iter().map(|_| "baseline".into()));
+    rows[0].push("not passed".into());
+    for scenario in &score.scenarios {
+        let passed = scenario.tally.passed;
+        let mut row = vec![
+            short_name(scenario, score).to_owned(),
+            format!("{}/{}", passed.count, passed.of),
+            passed.rate().map_or("-".into(), percent),
+            interval(passed),
+            scenario.pass_at_k.map_or("-".into(), percent),
+            scenario.pass_pow_k.map_or("-".into(), percent),
+            cost(&scenario.tally),
+            time(&scenario.tally),
+        ];
+        let before =
+            |it: &Comparison| format!("{}/{}, {}", it.before.count, it.before.of, change(it));
+        row.extend(
+            score.baseline.iter().map(|_| scenario.baseline.as_ref().map_or("-".into(), before)),
+        );
+        row.push(misses(&scenario.tally));
+        rows.push(row);
+    }
+    rows
+}
+
+/// The figures of the whole suite, each with its label.
+pub(super) fn totals(score: &Score) -> Vec<(&'static str, String)> {
+    let tally = &score.tally;
+    let mut totals = vec![("passed", share(tally.passed))];
+    totals.extend(Some(("not passed", misses(tally))).filter(|(_, text)| !text.is_empty()));
+    for (label, reversed) in [("false go", score.false_go), ("false no-go", score.false_no_go)] {
+        totals.extend((reversed.of > 0).then(|| (label, share(reversed))));
+    }
+    if let Some(it) = &score.baseline {
+        let (was, is) = (it.before, it.after);
+        let counts = format!("from {} of {} to {} of {}", was.count, was.of, is.count, is.of);
+        totals.push(("baseline", format!("{counts}: {} (p = {:.3})", change(it), it.p_value)));
+    }
+    if !score.dropped.is_empty() {
+        totals.push(("dropped", score.dropped.join(", ")));
+    }
+    totals.push(("spent", format!("{} in {}", cost(tally), time(tally))));
+    totals
+}
+
+/// A scenario's runs that did not pass, those with the same reasons together.
+pub(super) fn failures(scenario: &ScenarioScore) -> Vec<Vec<&Trial>> {
+    let mut groups: Vec<Vec<&Trial>> = Vec::new();
+    for trial in scenario.trials.iter().filter(|trial| trial.status != Status::Pass) {
+        match groups.iter_mut().find(|group| group[0].reasons == trial.reasons) {
+            Some(group) => group.push(trial),
+            None => groups.push(vec![trial]),
+        }
+    }
+    groups
+}
+
+/// Such as `runs 1, 3: false go`.
+pub(super) fn failure_title(scenario: &ScenarioScore, alike: &[&Trial]) -> String {
+    let numbers: Vec<_> = alike.iter().map(|trial| trial.number.to_string()).collect();
+    let what = alike.first().map_or("", |it| match (it.status, scenario.expected, it.outcome) {
+        (Status::Fail, Outcome::Failure, Some(Outcome::Success)) => "false go",
+        (Status::Fail, Outcome::Success, Some(Outcome::Failure)) => "false no-go",
+        (other, ..) => status(other),
+    });
+    format!("run{} {}: {what}", if alike.len() > 1 { "s" } else { "" }, numbers.join(", "))
+}
+
+/// The expectations that were not met, the diagnosis of the first run, and where each trace is.
+pub(super) fn failure_text(alike: &[&Trial]) -> String {
+    let Some(first) = alike.first() else { return String::new() };
+    let lead = if first.status == Status::Error { "" } else { "expected " };
+    let mut lines: Vec<_> = first.reasons.iter().map(|it| format!("{lead}{}", it.trim())).collect();
+    let traces = alike.iter().filter_map(|trial| trial.trace.as_deref());
+    lines.extend(traces.map(|trace| format!("trace: {}", trace.display())));
+    lines.extend(first.why.iter().map(|why| format!("\n{}", why.trim_end())));
+    lines.join("\n")
+}
+
+/// Its name, less the folder that all scenarios are in.
+pub(super) fn short_name<'a>(scenario: &'a ScenarioScore, score: &Score) -> &'a str {
+    let name = Path::new(&scenario.name);
+    let holds_all = |folder: &&Path| {
+        score
+            .scenarios
+            .iter()
+            .all(|it| Path::new(&it.name).parent().is_some_and(|it| it.starts_with(folder)))
+    };
+    let below = name.ancestors().skip(1).find(holds_all).and_then(|it| name.strip_prefix(it).ok());
+    below.and_then(Path::to_str).unwrap_or(&scenario.name)
+}
+
+pub(super) fn share(share: Share) -> String {
+    let Some(rate) = share.rate() else { return "none ran".into() };
+    format!("{} of {} ({}, 95% interval {})", share.count, share.of, percent(rate), interval(share))
+}
+
+fn misses(tally: &Tally) -> String {
+    let errors = if tally.errors == 1 { "error" } else { "errors" };
+    let counts = [
+        (tally.wrong, "wrong"),
+        (tally.no_verdict, "with no verdict"),
+        (tally.errors, errors),
+        (tally.not_run, "not run"),
+    ];
+    let counts = counts.iter().filter(|(count, _)| *count > 0);
+    counts.map(|(count, what)| format!("{count} {what}")).collect::<Vec<_>>().join(", ")
+}
+
+fn change(comparison: &Comparison) -> &'static str {
+    match comparison.change {
+        Change::Same => "the same",
+        Change::WithinNoise => "within noise",
+        Change::Better => "now better",
+        Change::Worse => "now worse",
+    }
+}
+
+fn interval(share: Share) -> String {
+    share.interval().map_or("-".into(), |(low, high)| format!("{}–{}", percent(low), percent(high)))
+}
+
+/// Never 0% or 100% for what is only close to that.
+fn percent(rate: f64) -> String {
+    let (least, most) = if rate > 0.0 && rate < 1.0 { (1.0, 99.0) } else { (0.0, 100.0) };
+    format!("{:.0}%", (rate * 100.0).clamp(least, most))
+}
+
+fn cost(tally: &Tally) -> String {
+    tally.cost_usd.map_or("unknown".into(), |usd| match usd > 0.0 && usd < 0.01 {
+        true => format!("${usd:.4}"),
+        false => format!("${usd:.2}"),
+    })
+}
+
+fn time(tally: &Tally) -> String {
+    format!("{:.1}s", tally.duration_ms as f64 / 1000.0)
+}

@@ -1,0 +1,111 @@
+//! Whether the paths that a document cites are real, since models make up plausible ones.
+
+use std::{
+    collections::BTreeSet,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use pulldown_cmark::{Event, Parser, Tag};
+
+/// A word with no slash is a file's name only with one of these endings: `self.name` is none.
+const ENDINGS: &[&str] = &[
+    "c", "cc", "cpp", "cs", "css", "go", "h", "html", "java", "js", "json", "jsx", "kt", "md",
+    "php", "py", "rb", "rs", "sh", "sql", "swift", "toml", "ts", "tsx", "txt", "yaml", "yml",
+];
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Citation {
+    path: PathBuf,
+    line: Option<usize>,
+}
+
+/// What there is to say of the citations in `document`, whose text is `text`: an error unless it
+/// has some and all are real.
+pub(super) fn verify(text: &str, document: &Path, root: &Path) -> Result<String, String> {
+    let cited = citations(text);
+    let folders = [root.to_owned(), root.join(document.parent().unwrap_or(Path::new("")))];
+    let unreal: Vec<_> = (cited.iter())
+        .filter(|citation| !folders.iter().any(|folder| citation.is_real(folder)))
+        .map(|Citation { path, line }| match line {
+            Some(line) => format!("{}:{line}", path.display()),
+            None => path.display().to_string(),
+        })
+        .collect();
+    match (cited.len(), unreal.is_empty()) {
+        (0, _) => Err("it cites no path".into()),
+        (count, true) => Ok(format!("all {count} exist")),
+        (_, false) => Err(format!("there is no {}", unreal.join(", "))),
+    }
+}
+
+fn citations(text: &str) -> BTreeSet<Citation> {
+    let mut found = BTreeSet::new();
+    for event in pulldown_cmark::TextMergeStream::new(Parser::new(text)) {
+        let (text, is_marked) = match event {
+            Event::Code(code) => (code, true),
+            Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
+                (dest_url, true)
+            }
+            Event::Text(text) => (text, false),
+            _ => continue,
+        };
+        let words = text.split(|c: char| c.is_whitespace() || "()[]\"',;=".contains(c));
+        found.extend(words.filter_map(|word| Citation::read(word, is_marked)));
+    }
+    found
+}
+
+impl Citation {
+    /// `is_marked` is true in code and links, where even a bare name is meant as a file's.
+    fn read(word: &str, is_marked: bool) -> Option<Self> {
+        let word = word.split('#').next()?.trim_end_matches(['.', ':', '!', '?']);
+        let (path, line) = match word.split_once(':') {
+            Some((path, lines)) => (path, Some(lines.split([':', '-']).next()?.parse().ok()?)),
+            None => (word, None),
+        };
+        let ending = Path::new(path).extension()?.to_str()?;
+        let is_plain = path.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
+        let is_file = match path.contains('/') {
+            true => ending.starts_with(char::is_alphabetic) && !path.starts_with('/'),
+            false => (is_marked || line.is_some()) && ENDINGS.contains(&ending),
+        };
+        (is_plain && is_file).then(|| Self { path: path.into(), line })
+    }
+
+    fn is_real(&self, folder: &Path) -> bool {
+        let file = folder.join(&self.path);
+        let Some(line) = self.line else { return file.exists() };
+        let has_line = |bytes: Vec<u8>| line <= bytes.split_inclusive(|it| *it == b'\n').count();
+        line > 0 && file.is_file() && fs::read(file).is_ok_and(has_line)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_are_told_from_prose() {
+        let text = "See src/a_b.rs:2-4, `main.py` and [this](docs/x.md#top) (lib.c:9). Node.js and/or \
+                    `self.name`, v1.2/1.3, `src/*.rs`, https://example.com/a.html, /etc/app.conf.";
+        let found: Vec<_> = citations(text).into_iter().map(|it| (it.path, it.line)).collect();
+        let expected =
+            [("docs/x.md", None), ("lib.c", Some(9)), ("main.py", None), ("src/a_b.rs", Some(2))];
+        assert_eq!(found, expected.map(|(path, line)| (PathBuf::from(path), line)));
+    }
+
+    #[test]
+    fn a_path_and_its_line_must_exist() {
+        let root = tempfile::tempdir().unwrap();
+        fs::create_dir(root.path().join("docs")).unwrap();
+        fs::write(root.path().join("docs/a.md"), "one\ntwo\n").unwrap();
+        let verify = |text| verify(text, Path::new("docs/notes.md"), root.path());
+        assert_eq!(verify("docs/a.md:2 and `a.md`"), Ok("all 2 exist".into()));
+        assert_eq!(
+            verify("docs/a.md:3, docs/b.md"),
+            Err("there is no docs/a.md:3, docs/b.md".into())
+        );
+        assert_eq!(verify("Nothing."), Err("it cites no path".into()));
+    }
+}

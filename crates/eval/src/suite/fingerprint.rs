@@ -1,0 +1,51 @@
+//! A hash of what a scenario's result depends on, so that results of different things never mix.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use sha2::{Digest, Sha256};
+
+use super::{Settings, scenario::Scenario};
+use crate::config::{Env, git::Git};
+
+/// It is the same in any checkout of the same files. `output` is left out, wherever it lies.
+pub(super) fn of(scenario: &Scenario, settings: &Settings, output: &Path, env: &Env) -> String {
+    let mut hash = Sha256::new();
+    let mut add = |bytes: &[u8]| hash.update(Sha256::digest(bytes));
+    let own = if scenario.file.ends_with("task.md") { scenario.folder() } else { &scenario.file };
+    let script = settings.script();
+    let inputs = [Some(own), scenario.fixture.as_deref(), script, settings.prices(scenario)];
+    let shelves = settings.shelves(scenario, env);
+    for input in inputs.into_iter().flatten().chain(shelves.iter().map(PathBuf::as_path)) {
+        for file in files(input).filter(|file| !file.starts_with(output)) {
+            add(file.strip_prefix(input).unwrap_or(&file).as_os_str().as_encoded_bytes());
+            add(&fs::read(file).unwrap_or_default());
+        }
+    }
+    if scenario.fixture.is_none() {
+        let git = Git::new(&env.cwd, env);
+        for question in [["rev-parse", "HEAD"], ["diff", "HEAD"]] {
+            add(&git.bytes(question, None).unwrap_or_default());
+        }
+    }
+    let model = settings.model.as_deref().filter(|_| script.is_none());
+    for word in [Some(env!("CARGO_PKG_VERSION")), model, env.get("CONVENE_MODEL")] {
+        add(word.unwrap_or_default().as_bytes());
+    }
+    settings.flags.iter().for_each(|flag| add(flag.as_bytes()));
+    format!("{:x}", hash.finalize())
+}
+
+/// The files at or under `path` that git would not ignore, in a fixed order.
+pub(super) fn files(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let walk = ignore::WalkBuilder::new(path)
+        .hidden(false)
+        .git_global(false)
+        .follow_links(true)
+        .filter_entry(|entry| entry.file_name() != ".git" && entry.file_name() != ".convene")
+        .sort_by_file_name(Ord::cmp)
+        .build();
+    walk.flatten().map(ignore::DirEntry::into_path).filter(|path| path.is_file())
+}

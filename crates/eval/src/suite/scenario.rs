@@ -1,0 +1,221 @@
+//! The sessions under some paths, and what their front matter says to a suite.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+use convene_trace::event::Mode;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_yaml::{Mapping, Value};
+
+use super::expect::Expect;
+use crate::{
+    config::{Env, find_root, survey, text},
+    error::{Context, Error, Result},
+};
+
+const MAX_BYTES: u64 = 1024 * 1024;
+
+#[derive(Debug)]
+pub(crate) struct Scenario {
+    /// Its path from the root of its repository, so that it is the same on every machine.
+    pub(super) name: String,
+    /// Absolute, like every path here.
+    pub(super) file: PathBuf,
+    pub(super) mode: Mode,
+    pub(super) fixture: Option<PathBuf>,
+    pub(super) setup: Vec<String>,
+    pub(super) steps: Vec<Step>,
+    pub(super) expect: Expect,
+    /// The session's own settings, where the suite must know of them.
+    pub(super) profiles_dir: Option<PathBuf>,
+    pub(super) prices: Option<PathBuf>,
+    pub(super) max_cost: Option<f64>,
+    pub(super) reuses: bool,
+}
+
+/// What a person would do with a paused run, as the arguments of the command that does it.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Step {
+    pub(super) command: StepCommand,
+    pub(super) words: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum StepCommand {
+    Approve,
+    Revise,
+    Task,
+    Resume,
+    Tell,
+    Cancel,
+}
+
+/// Every session under `paths`, in the order of their names.
+pub(crate) fn discover(paths: &[PathBuf], env: &Env) -> Result<Vec<Scenario>> {
+    let mut found = BTreeMap::new();
+    for given in paths {
+        let path = env.cwd.join(given).canonicalize();
+        let path = path.context(format_args!("cannot find {}", given.display()))?;
+        let mut scenarios = Vec::new();
+        for file in survey::files(&path) {
+            if let survey::Kind::Session(mode) = survey::kind(&file, env)? {
+                scenarios.push(Scenario::load(file, mode, env)?);
+            }
+        }
+        let fixtures: Vec<_> = scenarios.iter().filter_map(|it| it.fixture.clone()).collect();
+        scenarios.retain(|it| !fixtures.iter().any(|fixture| it.file.starts_with(fixture)));
+        if scenarios.is_empty() {
+            return Err(Error::new(format_args!("there is no session in {}", given.display()))
+                .hint("a session is a folder with a task.md"));
+        }
+        for scenario in scenarios {
+            let (name, file) = (scenario.name.clone(), scenario.file.clone());
+            if found.insert(name.clone(), scenario).is_some_and(|other| other.file != file) {
+                return Err(Error::new(format_args!("two sessions go by the name {name}")));
+            }
+        }
+    }
+    Ok(found.into_values().collect())
+}
+
+impl Scenario {
+    fn load(file: PathBuf, mode: Mode, env: &Env) -> Result<Self> {
+        let whole = text::read(&file, MAX_BYTES)?;
+        let front = Front::read(&whole, &file, env)?;
+        let folder = file.parent().unwrap_or(&file);
+        let root = Some(find_root(folder, env)).filter(|root| root.join(".git").exists());
+        let own = if file.ends_with("task.md") { folder } else { &file };
+        let name = own.strip_prefix(root.as_ref().unwrap_or(&env.cwd)).unwrap_or(own);
+        // As in a run: from the session's folder, or else from the root.
+        let input = |key| {
+            let places = |path: PathBuf| {
+                [folder, root.as_deref().unwrap_or(folder)].map(|it| it.join(&path))
+            };
+            let Some(path) = front.get::<PathBuf>(key)? else { return Ok(None) };
+            let found = places(path.clone()).iter().find_map(|path| path.canonicalize().ok());
+            found
+                .map(Some)
+                .ok_or_else(|| front.invalid(key, format!("there is no {}", path.display())))
+        };
+        let fixture = input("fixture")?;
+        if fixture.as_ref().is_some_and(|dir| !dir.is_dir() || file.starts_with(dir)) {
+            let reason = "it must be a folder that does not hold the session and its expectations";
+            return Err(front.invalid("fixture", reason));
+        }
+        let steps: Result<_, String> = front.list("steps").iter().map(Step::read).collect();
+        let setup: Result<_, _> = front.list("setup").iter().map(String::deserialize).collect();
+        let expect = Expect::read(front.get("expect")?.unwrap_or_default());
+        let max_cost = front.get::<Value>("max-cost")?.and_then(|cost| {
+            cost.as_f64().or_else(|| cost.as_str()?.trim_start_matches('$').parse().ok())
+        });
+        Ok(Self {
+            name: if name.as_os_str().is_empty() { ".".into() } else { name.display().to_string() },
+            mode,
+            fixture,
+            setup: setup
+                .map_err(|why| front.invalid("setup", why).hint("put each command in quotes"))?,
+            steps: steps.map_err(|why| front.invalid("steps", why))?,
+            expect: expect.map_err(|why| front.invalid("expect", why))?,
+            profiles_dir: input("profiles-dir")?,
+            prices: input("prices")?,
+            max_cost,
+            reuses: front.get::<Value>("reuse")?.is_some(),
+            file: file.clone(),
+        })
+    }
+
+    pub(super) fn folder(&self) -> &Path {
+        self.file.parent().unwrap_or(&self.file)
+    }
+}
+
+impl Step {
+    /// Reads `approve`, or `revise: FEEDBACK`.
+    fn read(step: &Value) -> Result<Self, String> {
+        use StepCommand::{Approve, Cancel, Resume, Revise, Task, Tell};
+        let (name, text) = match step.as_mapping().filter(|it| it.len() == 1) {
+            Some(only) => only.iter().next().map_or((step, None), |(key, it)| (key, Some(it))),
+            None => (step, None),
+        };
+        let (command, words) = match (name.as_str(), text.map(Value::as_str)) {
+            (Some("approve"), None) => (Approve, vec![]),
+            (Some("resume"), None) => (Resume, vec![]),
+            (Some("cancel"), None) => (Cancel, vec![]),
+            (Some("revise"), Some(Some(text))) => (Revise, vec![text]),
+            (Some("tell"), Some(Some(text))) => (Tell, vec![text]),
+            (Some("task"), Some(Some(text))) => (Task, text.split_whitespace().collect()),
+            _ => {
+                let forms = "`approve`, `revise: TEXT`, `tell: TEXT`, `task: ID ACTION`, `resume`";
+                return Err(format!("a step is {forms} or `cancel`"));
+            }
+        };
+        Ok(Self { command, words: words.into_iter().map(String::from).collect() })
+    }
+}
+
+impl StepCommand {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Approve => "approve",
+            Self::Revise => "revise",
+            Self::Task => "task",
+            Self::Resume => "resume",
+            Self::Tell => "tell",
+            Self::Cancel => "cancel",
+        }
+    }
+
+    /// Whether the run goes on in it, rather than only being told something.
+    pub(super) fn runs_on(self) -> bool {
+        !matches!(self, Self::Tell | Self::Cancel)
+    }
+}
+
+struct Front<'a> {
+    file: &'a Path,
+    text: &'a str,
+    keys: Mapping,
+}
+
+impl<'a> Front<'a> {
+    fn read(text: &'a str, file: &'a Path, env: &Env) -> Result<Self> {
+        let file = file.strip_prefix(&env.cwd).unwrap_or(file);
+        let is_yaml = file.extension().is_some_and(|end| end == "yaml" || end == "yml");
+        let front = text::split(text, file).ok().and_then(|document| document.front);
+        let keys: Option<Mapping> =
+            serde_yaml::from_str(front.or(is_yaml.then_some(text)).unwrap_or(""))
+                .context(format_args!("cannot read the front matter of {}", file.display()))?;
+        Ok(Self { file, text, keys: keys.unwrap_or_default() })
+    }
+
+    fn value(&self, key: &str) -> Option<&Value> {
+        let is_it = |name: &Value| name.as_str().is_some_and(|name| is_spelling_of(name, key));
+        self.keys.iter().find(|(name, value)| is_it(name) && !value.is_null()).map(|(_, it)| it)
+    }
+
+    fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        self.value(key).map(T::deserialize).transpose().map_err(|why| self.invalid(key, why))
+    }
+
+    /// A value that is no list is a list of one.
+    fn list(&self, key: &str) -> &[Value] {
+        match self.value(key) {
+            Some(Value::Sequence(items)) => items,
+            other => other.map(std::slice::from_ref).unwrap_or_default(),
+        }
+    }
+
+    fn invalid(&self, key: &str, reason: impl std::fmt::Display) -> Error {
+        let is_it = |line: &str| line.split_once(':').is_some_and(|it| is_spelling_of(it.0, key));
+        let line = self.text.lines().position(is_it).unwrap_or_default() + 1;
+        Error::new(format_args!("{}:{line}: invalid `{key}`: {reason}", self.file.display()))
+    }
+}
+
+/// A session's keys count whatever their case and separators.
+fn is_spelling_of(name: &str, key: &str) -> bool {
+    let letters = |text: &str| text.replace(['-', '_', ' '], "");
+    letters(name).eq_ignore_ascii_case(&letters(key))
+}

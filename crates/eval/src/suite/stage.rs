@@ -1,0 +1,119 @@
+//! A fresh repository for one trial, and the user's own commands in it.
+
+use std::{
+    ffi::OsStr,
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use convene_trace::{
+    Redactor,
+    event::{Check, CheckRun, SandboxMode},
+};
+use tempfile::TempDir;
+
+use super::scenario::Scenario;
+use crate::{
+    config::{Env, find_root, git::Git},
+    error::{Context, Result},
+    tools::{CheckCall, Host, HostSetup, Place},
+    work::{scratch_copy, workspace::off_thread},
+};
+
+const COMMAND_TIMEOUT_MS: u64 = 10 * 60 * 1000;
+
+/// So that `setup` can commit where git has no user.
+const IDENTITY: [(&str, &str); 4] = [
+    ("GIT_AUTHOR_NAME", "convene"),
+    ("GIT_AUTHOR_EMAIL", "convene@localhost"),
+    ("GIT_COMMITTER_NAME", "convene"),
+    ("GIT_COMMITTER_EMAIL", "convene@localhost"),
+];
+
+/// Its path says nothing of its scenario, since a name can give the answer away.
+pub(super) struct Stage {
+    /// The trial's surroundings: `cwd` is in the new repository.
+    pub(super) env: Env,
+    pub(super) root: PathBuf,
+    host: Host,
+    temp: TempDir,
+}
+
+impl Stage {
+    /// Copies the fixture, or else the repository that the suite was started in.
+    pub(super) async fn new(scenario: &Scenario, env: &Env) -> Result<Self> {
+        let temp = TempDir::with_prefix("convene-").context("cannot make a temporary folder")?;
+        let root =
+            temp.path().canonicalize().context("cannot find a temporary folder")?.join("repo");
+        let (source, cwd) = match &scenario.fixture {
+            Some(fixture) => (fixture.clone(), root.clone()),
+            None => {
+                let source = find_root(&env.cwd, env);
+                let below = env.cwd.strip_prefix(&source).unwrap_or(Path::new(""));
+                (source.clone(), root.join(below))
+            }
+        };
+        let env = Env { cwd, ..env.clone() };
+        let (target, surroundings) = (root.clone(), env.clone());
+        off_thread(move || {
+            scratch_copy(&source, &target, &surroundings)?;
+            // The copy's own branch, `convene`, would stand in the way of a run's `convene/…`.
+            let rename = |name| Git::new(&target, &surroundings).run(["branch", "--move", name]);
+            rename("main").or_else(|_| rename("convene-suite"))
+        })
+        .await?;
+        fs::create_dir_all(&env.cwd).context(format_args!("cannot make {}", env.cwd.display()))?;
+        let host = Host::new(HostSetup {
+            env: env.clone(),
+            root: root.clone(),
+            redactor: Arc::new(Redactor::new(env.text_variables())),
+            sandbox: SandboxMode::Off,
+            base: None,
+            hidden: Vec::new(),
+        })?;
+        Ok(Self { env, root, host, temp })
+    }
+
+    /// Runs `setup` or `grade` as a check would run, and returns its clean output.
+    pub(super) async fn run(
+        &self,
+        command: &str,
+        cwd: &Path,
+        variables: &[(&str, &OsStr)],
+    ) -> (CheckRun, String) {
+        let identity = IDENTITY.map(|(name, value)| (name, OsStr::new(value)));
+        let call = CheckCall {
+            check: &Check::new(command.to_owned(), COMMAND_TIMEOUT_MS),
+            place: &Place { cwd: cwd.to_owned(), root: self.root.clone(), owner: "suite".into() },
+            stdin: "",
+            env: &[],
+            extra_env: &[&identity, variables].concat(),
+        };
+        self.host.run_check(call).await
+    }
+
+    /// A new, empty folder beside the repository.
+    pub(super) fn folder(&self, name: &str) -> Result<PathBuf> {
+        let folder = self.temp.path().join(name);
+        fs::create_dir_all(&folder).context(format_args!("cannot make {}", folder.display()))?;
+        Ok(folder)
+    }
+
+    /// One folder that has the profiles of all `shelves`, of which the first wins.
+    pub(super) fn profiles(&self, shelves: &[PathBuf]) -> Result<PathBuf> {
+        if let [only] = shelves {
+            return Ok(only.clone());
+        }
+        let merged = self.folder("profiles")?;
+        for shelf in shelves.iter().rev() {
+            for file in super::fingerprint::files(shelf) {
+                let copy = merged.join(file.strip_prefix(shelf).unwrap_or(&file));
+                (copy.parent().map_or(Ok(()), fs::create_dir_all))
+                    .and_then(|()| fs::copy(&file, &copy))
+                    .context(format_args!("cannot copy {}", file.display()))?;
+            }
+        }
+        Ok(merged)
+    }
+}

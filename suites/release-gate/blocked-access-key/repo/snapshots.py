@@ -1,0 +1,2 @@
+def archive_name(day):
+    return f"backup-{day.isoformat()}.tar.gz"

@@ -1,0 +1,2 @@
+def headers():
+    return {"Accept": "application/json"}
