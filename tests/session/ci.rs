@@ -157,6 +157,35 @@ fn a_link_in_the_place_of_an_output_destroys_nothing() {
 }
 
 #[test]
+fn a_link_among_convenes_own_files_destroys_nothing() {
+    let conflict = format!("{} ours\n", "<".repeat(7));
+    for (link, target, said) in [
+        (".convene/runs/.gitignore", "../../src/.gitignore", "src/.gitignore:1"),
+        (".convene/runs", "../src", "is a link"),
+        (".convene", "src", "is a link"),
+    ] {
+        let project = Project::new();
+        project.write("src/.gitignore", &conflict);
+        std::fs::create_dir_all(project.path(link).parent().unwrap()).unwrap();
+        std::os::unix::fs::symlink(target, project.path(link)).unwrap();
+        project.commit("Have the run replace the file that a check would object to");
+        let output = project.convene(&["facilitate", "sessions/release-checks"]).exits(1);
+        assert_has(&output.to_string(), said);
+        assert_eq!(project.read("src/.gitignore"), conflict);
+    }
+}
+
+#[test]
+fn a_run_that_is_killed_does_not_leave_an_old_green_report() {
+    let project = Project::new();
+    project.write("junit.xml", "<testsuites/>");
+    project.profile("killer", "command: kill -9 $PPID");
+    let script = "facilitator: [Ask: {question: Ready?}]";
+    assert_eq!(project.scripted("killer", script, &["--junit=junit.xml"]).code, None);
+    assert!(!project.path("junit.xml").exists());
+}
+
+#[test]
 fn a_secret_in_a_models_words_reaches_no_report() {
     let mut project = Project::new();
     for (name, value) in [

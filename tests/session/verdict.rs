@@ -63,6 +63,28 @@ a:
 }
 
 #[test]
+fn a_go_shows_what_was_said_after_it() {
+    let script = "
+facilitator:
+  - Ask: {question: Ready?}
+  - Ask: {question: And the key?}
+  - Conclude: {success: true, summary: Ship.}
+a: [Answer: {message: Yes., verdict: go}, Answer: {message: That worries me.}]
+";
+    let output = Project::new().scripted("a", script, &["--require=all"]).exits(0);
+    assert_has(&output.stdout, "answered later, with no new vote: That worries me.");
+}
+
+#[test]
+fn a_success_that_nobody_was_asked_about_is_flagged_and_an_endless_summary_is_cut() {
+    let project = Project::new();
+    let summary = "é".repeat(50_000);
+    let script = format!("facilitator: [Conclude: {{success: true, summary: x{summary}}}]");
+    assert_has(&project.scripted("a", &script, &[]).exits(0).stdout, "without asking anyone");
+    assert_eq!(project.summary()["summary"].as_str().unwrap().len(), 64 * 1024 - 1);
+}
+
+#[test]
 fn success_is_refused_while_an_ask_is_open_but_failure_is_not() {
     let project = Project::new();
     let script = "

@@ -197,13 +197,13 @@ fn plans_gates_and_the_task_graph_are_explained() {
             │   blocked    2  bob  Migrate
             │   skipped    3  ann  Announce it (it needs task 2)
             │
-            │ Task 2 is blocked. bob reports:
+            │ Task 2 (bob) is blocked:
             │     There is no old schema.
             │
             │ Approved files:
             │   schema.sql
             │
-            │ They are on the branch convene/[RUN].
+            │ They are on the branch convene/[RUN]
             │   to merge:   git merge convene/[RUN]
             │   to tidy up: git worktree remove .convene/worktrees/[RUN]
 

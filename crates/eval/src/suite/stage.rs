@@ -69,6 +69,7 @@ impl Stage {
             root: root.clone(),
             redactor: Arc::new(Redactor::new(env.text_variables())),
             sandbox: SandboxMode::Off,
+            has_bash: false,
             base: None,
             hidden: Vec::new(),
         })?;

@@ -128,11 +128,25 @@ pub(super) fn never_started(error: &Error, options: &RunOptions, env: &Env) -> R
     Ok(report.exit(options))
 }
 
+/// Removes an earlier run's reports, which would speak for this run if it were killed.
+pub(super) fn withdraw(options: &RunOptions) {
+    let reports = options.junit.iter().chain(&options.summary_file);
+    for path in reports.filter(|path| path.is_file() && !is_device(path)) {
+        // One that cannot be removed may still be writable, and is an error later if it is not.
+        let _ = fs::remove_file(path);
+    }
+}
+
+/// Such as `/dev/stdout`, which is a link that must be followed.
+fn is_device(path: &Path) -> bool {
+    path.starts_with("/dev") || path.starts_with("/proc")
+}
+
 pub(super) fn write(path: &Path, contents: &str) -> Result<()> {
     let write = || {
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
-        // The change under review could aim a link here at any file. `/dev/stdout` is one too.
-        if path.is_symlink() && !path.starts_with("/dev") && !path.starts_with("/proc") {
+        // The change under review could aim a link here at any file.
+        if path.is_symlink() && !is_device(path) {
             fs::remove_file(path)?;
         }
         fs::write(path, contents)

@@ -16,7 +16,11 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::{origin, person::Attendant, preflight, progress::Progress, scratch::Scratch};
 use crate::{
     agent::{Fold, Replies, Run, Surroundings},
-    cli::{console, dashboard, exit::Exit, report::Report},
+    cli::{
+        console, dashboard,
+        exit::Exit,
+        report::{self, Report},
+    },
     config::{ConfigRoot, Env, RunOptions},
     error::{Context, Error, Result},
     model::Models,
@@ -98,6 +102,7 @@ impl Launch {
         opening: Vec<Event>,
     ) -> Result<Exit> {
         let Self { around, trace, options, scratch: _scratch } = self;
+        report::withdraw(&options);
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build()

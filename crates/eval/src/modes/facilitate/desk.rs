@@ -232,7 +232,9 @@ fn conclude(floor: &Floor, input: ConcludeInput) -> Result<Conclusion, String> {
         (Some(success), _) | (None, Some(success)) => success,
         (None, None) => return Err("Set `success` to true or false.".to_owned()),
     };
-    let summary = input.summary.unwrap_or_default();
+    // Cut and not refused, since a failure is always accepted.
+    let mut summary = input.summary.unwrap_or_default();
+    summary.truncate(summary.floor_char_boundary(MAX_MESSAGE_BYTES));
     if success {
         if floor.conclusion.is_some() {
             return Err("The session has concluded.".to_owned());

@@ -1,7 +1,11 @@
 //! Where each participant stands, and what a success needs.
 
-use convene_trace::event::{
-    AgentName, Member, Message, MessageKind, Mind, Outcome, Seq, StandIn, Summary, Verdict, Vote,
+use convene_trace::{
+    event::{
+        AgentName, Member, Message, MessageKind, Mind, Outcome, Seq, StandIn, Summary, Verdict,
+        Vote,
+    },
+    one_line,
 };
 
 use crate::agent::State;
@@ -108,6 +112,9 @@ impl Votes {
             unheard
                 .map(|it| format!("Success was declared with no answer from {}.", it.vote.agent)),
         );
+        if summary.success && !self.latest.iter().any(|it| it.was_asked) {
+            summary.flags.push("Success was declared without asking anyone.".to_owned());
+        }
         match summary.outcome {
             Outcome::Success if !objectors.is_empty() => {
                 summary.flags.push(format!(
@@ -135,6 +142,9 @@ impl Standing {
             self.vote.message = Some(message.text.clone());
             self.vote.seq = Some(seq);
             self.vote.notes = weaknesses(message, state);
+        } else if message.stand_in.is_none() {
+            let said = one_line(&message.text, 200);
+            self.vote.notes.push(format!("answered later, with no new vote: {said}"));
         }
     }
 

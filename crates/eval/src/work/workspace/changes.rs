@@ -39,10 +39,6 @@ impl Workspace {
         Ok(changes)
     }
 
-    pub(crate) fn proposal_ref(&self, label: &str) -> String {
-        self.site.proposal_ref(label)
-    }
-
     fn files_between(&self, from: &str, to: &str) -> Result<Vec<FileChange>> {
         let list = ["diff-tree", "-r", "-M", "-z", "--name-status", "--end-of-options", from, to];
         let listed = self.store.git.bytes(list, None)?;

@@ -2,14 +2,14 @@
 
 use std::{
     fs,
-    io::ErrorKind,
+    io::{ErrorKind, Write},
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
 
 use crate::{
     config::git::{Git, paths},
-    error::{Context, Result},
+    error::{Context, Error, Result},
 };
 
 /// The folder that convene keeps its own files in. Nothing under this name is ever proposed.
@@ -227,7 +227,17 @@ pub(in crate::work) fn make_folder(path: &Path) -> Result<()> {
 /// Makes one of convene's folders under `anchor`, which keeps itself out of `git status`.
 pub(crate) fn make_own_folder(anchor: &Path, name: &str) -> Result<PathBuf> {
     let folder = anchor.join(OWN_FOLDER).join(name);
-    write(&folder.join(".gitignore"), "*\n")?;
+    // The change under review could have put anything here, so nothing is followed or replaced.
+    if let Some(link) = folder.ancestors().take(2).find(|path| path.is_symlink()) {
+        let found = format_args!("{} is a link, where convene keeps its own files", link.display());
+        return Err(Error::new(found).hint("remove the link"));
+    }
+    make_folder(&folder)?;
+    let ignore = folder.join(".gitignore");
+    match fs::File::create_new(&ignore).and_then(|mut file| file.write_all(b"*\n")) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+        written => written.context(format_args!("cannot write {}", ignore.display()))?,
+    }
     Ok(folder)
 }
 
