@@ -57,3 +57,28 @@ fn the_shipped_examples_run_on_their_scripts() {
         assert!(!project.on_branch(file).is_empty());
     }
 }
+
+#[test]
+fn a_built_in_example_goes_on_in_another_process() {
+    let project = Project::new();
+    let script = Project::checkout().join("sessions/runbook-changelog/script.yaml");
+    let model = format!("--model=script:{}", script.display());
+    let flags = ["--approve=workspace,changes", "--output", TRACE];
+    project.convene(&[&["runbook", "runbook-changelog", &model][..], &flags].concat()).exits(3);
+    project.convene(&["approve", TRACE]).exits(0);
+
+    project.convene(&["loop", "loop-demo", "--max-cycles=1", "--output", TRACE]).exits(1);
+    project.convene(&["resume", TRACE, "--max-cycles=6"]).exits(0);
+}
+
+#[test]
+fn a_check_from_outside_the_repository_goes_on_only_in_a_trace_begun_here() {
+    let project = Project::new();
+    project.write("../home/agents/tests.md", "---\ncommand: 'true'\n---\n");
+    project.write("book.md", "Test.\n\n1. @tests: Test\n");
+    let flags = ["--profiles-dir=../home/agents", "--approve=workspace", "--output", TRACE];
+    project.convene(&[&["runbook", "book.md"][..], &flags].concat()).exits(3);
+    project.write("copy.ndjson", project.read(TRACE));
+    assert_has(&project.convene(&["approve", "copy.ndjson"]).exits(1).stderr, "--trust");
+    project.convene(&["approve", TRACE]).exits(0);
+}

@@ -100,7 +100,7 @@ impl Paths<'_> {
 
     /// `path` as a trace holds it.
     pub(super) fn recorded(&self, path: &Path) -> PathBuf {
-        relative(path, self.root())
+        self.config.built_in_name(path).unwrap_or_else(|| relative(path, self.root()))
     }
 
     /// `path` as a person would write it.

@@ -12,6 +12,9 @@ use tempfile::TempDir;
 use super::{Env, git::Git, scripts::Scripts, shipped};
 use crate::error::{Context, Error, Result};
 
+/// Stands in a trace for the folder of the built-in files, which is another in each process.
+const BUILT_IN: &str = "<built-in>";
+
 /// The run's root, or a temporary export of the revision that `--config-ref` names.
 #[derive(Debug)]
 pub(crate) struct ConfigRoot {
@@ -40,10 +43,27 @@ impl ConfigRoot {
         self.export.as_ref().map_or(&self.root, |export| &export.tree)
     }
 
+    /// Where a file that a trace names is read from.
+    pub(crate) fn locate(&self, recorded: &Path) -> PathBuf {
+        self.built_in(recorded).unwrap_or_else(|| self.path().join(recorded))
+    }
+
+    /// The built-in file that a trace names, if it names one.
+    pub(super) fn built_in(&self, recorded: &Path) -> Option<PathBuf> {
+        let rest = recorded.strip_prefix(BUILT_IN).ok()?;
+        Some(self.shipped().ok()?.join(rest))
+    }
+
+    /// The name in a trace of a file that [`Self::shipped`] has written.
+    pub(super) fn built_in_name(&self, path: &Path) -> Option<PathBuf> {
+        let folder = self.shipped.get()?.as_ref().ok()?;
+        Some(Path::new(BUILT_IN).join(path.strip_prefix(folder).ok()?))
+    }
+
     /// The folder of a member's profile, which a check gets as `CONVENE_PROFILE_DIR`.
     pub(crate) fn profile_dir(&self, member: &Member) -> PathBuf {
         let file = match &member.profile_path {
-            Some(path) => Some(self.path().join(path)),
+            Some(path) => Some(self.locate(path)),
             None => shipped::profile(&member.profile)
                 .and_then(|file| Some(self.shipped().ok()?.join(file.path))),
         };

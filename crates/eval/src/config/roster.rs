@@ -267,15 +267,23 @@ fn shared_directories(members: &[Member]) -> impl Iterator<Item = String> {
     })
 }
 
-/// What today's profile says for a member of a trace, which may have come from anywhere.
-pub(crate) fn local_member(recorded: &Member, config: &ConfigRoot, env: &Env) -> Option<Member> {
+/// What today's profile says for a member of a trace.
+pub(crate) fn local_member(
+    recorded: &Member,
+    is_from_elsewhere: bool,
+    config: &ConfigRoot,
+    env: &Env,
+) -> Option<Member> {
     let paths = &Paths { env, config };
     let is_inside =
         |path: &Path| path.components().all(|part| matches!(part, Component::Normal(_)));
     let profile = match &recorded.profile_path {
-        Some(path) if is_inside(path) => catalog::load(&paths.root().join(path), paths).ok()?,
         // A file outside the repository may have come with the trace.
-        Some(_) => return None,
+        Some(path) if is_from_elsewhere && !is_inside(path) => return None,
+        Some(path) => {
+            let file = config.built_in(path).unwrap_or_else(|| paths.root().join(path));
+            catalog::load(&file, paths).ok()?
+        }
         None => catalog::built_in(&recorded.profile, paths)?.ok()?,
     };
     // The model may have come from a flag, and is no grant.

@@ -36,7 +36,7 @@ pub(crate) use self::{
 use self::{remote::Remote, script::Script};
 use crate::{
     config::{
-        Env,
+        ConfigRoot, Env,
         provider::{Provider, SCRIPT},
     },
     error::{Error, Result},
@@ -58,7 +58,7 @@ impl Models {
     pub(crate) fn connect<'a>(
         models: impl IntoIterator<Item = &'a str>,
         env: &Env,
-        root: &Path,
+        files: &ConfigRoot,
         prices: Prices,
     ) -> Result<Self> {
         let mut sources = HashMap::new();
@@ -67,7 +67,9 @@ impl Models {
             let hash_map::Entry::Vacant(slot) = sources.entry(model.to_owned()) else { continue };
             slot.insert(match split(model) {
                 (_, "") => return Err(Error::new(format_args!("`{model}` names no model"))),
-                (SCRIPT, file) => Source::Script(Script::load(root, file)?),
+                (SCRIPT, file) => {
+                    Source::Script(Script::load(&files.locate(Path::new(file)), file)?)
+                }
                 (provider, _) => {
                     let provider = Provider::named(provider)?;
                     let remote = match remotes.entry(provider) {

@@ -24,8 +24,8 @@ pub(super) struct Script {
 }
 
 impl Script {
-    pub(super) fn load(root: &Path, file: &str) -> Result<Self> {
-        let replies = table::read(&root.join(file), file).map_err(|error| {
+    pub(super) fn load(path: &Path, shown: &str) -> Result<Self> {
+        let replies = table::read(path, shown).map_err(|error| {
             error.hint(
                 "a script lists each agent's replies, as in `reviewer: [Answer: {message: Fine}]`",
             )

@@ -41,7 +41,7 @@ fn begin(setup: Setup, env: &Env) -> Result<Exit> {
     start.sources = sources::list(&start, source.as_ref(), &config_root, env);
     warnings.extend(preflight::warnings(&start));
     let root = start.root.clone();
-    let models = connect(&start, &start.budgets, config_root.path(), &options, env)?;
+    let models = connect(&start, &start.budgets, &config_root, &options, env)?;
     // Read before the trace is made, which may replace one of these.
     options.reuse = reuse::traces(options.reuse);
     let reuse = reuse::load(&options.reuse, &mut warnings);

@@ -41,7 +41,7 @@ pub(super) struct Launch {
 pub(super) fn connect(
     start: &SessionStart,
     budgets: &Budgets,
-    scripts: &Path,
+    scripts: &ConfigRoot,
     options: &RunOptions,
     env: &Env,
 ) -> Result<Models> {

@@ -161,7 +161,7 @@ impl Reopened {
         let mut warnings = Vec::from_iter((root != start.root).then(|| {
             format!("the run began in {} and goes on in {}", start.root.display(), root.display())
         }));
-        let models = connect(&start, &resumed.budgets, config_root.path(), &options, env)?;
+        let models = connect(&start, &resumed.budgets, &config_root, &options, env)?;
         let replies = Replies::Live { models, reuse: reuse::load(&options.reuse, &mut warnings) };
         let launch =
             Launch::new(&start, root, config_root, replies, Some(self.path.clone()), options, env)?;

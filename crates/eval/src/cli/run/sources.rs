@@ -44,7 +44,8 @@ fn hash(path: &Path, config: &ConfigRoot) -> Option<String> {
 pub(super) fn compare(start: &SessionStart, launch: &Launch, trust: Trust) -> Result<()> {
     let around = &launch.around;
     for member in &start.roster {
-        let local = config::local_member(member, &around.config_root, &around.env);
+        let local =
+            config::local_member(member, trust == Trust::None, &around.config_root, &around.env);
         let (Some(recorded), Some(Mind::Model(local))) =
             (member.persona(), local.map(|local| local.mind))
         else {

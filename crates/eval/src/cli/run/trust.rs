@@ -59,7 +59,7 @@ pub(super) fn vet(
         // Asked about the root, the local profile names another directory only if it has one.
         let mut at_root = member.clone();
         at_root.cwd = ".".into();
-        let local = config::local_member(&at_root, &config_root, env);
+        let local = config::local_member(&at_root, trust == Trust::None, &config_root, env);
         objections.extend(objection_to_check(member, local.as_ref()));
         if trust == Trust::None {
             objections.extend(objection_to_reach(member, local.as_ref(), root));

@@ -135,7 +135,7 @@ fn check(file: &Path, settings: &Settings, env: &Env) -> Result<Sound> {
     Models::connect(
         preflight::models(&start).filter(|model| model.starts_with("script:")),
         env,
-        config_root.path(),
+        &config_root,
         prices,
     )?;
     let kind = match source.filter(|_| mode == Mode::Runbook) {

@@ -14,7 +14,9 @@ fn with_file<T>(text: &str, open: impl Fn(&std::path::Path) -> Result<T>) -> Res
 }
 
 fn script(text: &str) -> Result<Models, String> {
-    with_file(text, |root| Models::connect(["script:file"], &env(&[]), root, Prices::built_in()))
+    with_file(text, |root| {
+        Models::connect(["script:file"], &env(&[]), &files_in(root), Prices::built_in())
+    })
 }
 
 fn prices(text: &str) -> Result<Prices, String> {

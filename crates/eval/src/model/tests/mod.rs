@@ -14,8 +14,7 @@ use futures_util::stream::iter;
 use serde_json::Value;
 
 use super::{Entry, Request, anthropic, chat, draft::Draft, fault::Fault, responses};
-use crate::config::Env;
-use crate::config::provider::Api;
+use crate::config::{ConfigRoot, Env, provider::Api};
 
 const APIS: [Api; 3] = [Api::Messages, Api::Chat, Api::Responses];
 const STALL: Duration = Duration::from_secs(60);
@@ -40,6 +39,10 @@ fn request(history: &[Entry]) -> Request<'_> {
 fn env(variables: &[(&str, &str)]) -> Env {
     let variables = variables.iter().map(|&(name, value)| (name.into(), value.into())).collect();
     Env { variables, ..Env::default() }
+}
+
+fn files_in(root: &std::path::Path) -> ConfigRoot {
+    ConfigRoot::open(root, None, &Env::default()).unwrap()
 }
 
 fn recording(name: &str) -> String {

@@ -14,7 +14,8 @@ fn url(provider: &str, address: &str) -> String {
 }
 
 fn refusal(model: &str, variables: &[(&str, &str)]) -> String {
-    let models = Models::connect([model], &env(variables), Path::new("."), Prices::built_in());
+    let models =
+        Models::connect([model], &env(variables), &files_in(Path::new(".")), Prices::built_in());
     models.err().unwrap().to_string()
 }
 
