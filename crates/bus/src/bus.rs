@@ -212,7 +212,7 @@ impl<M: Clone> Bus<M> {
     }
 
     /// Whether a note waits for this seat.
-    pub fn has_notes(&self, seat: Seat) -> bool {
+    fn has_notes(&self, seat: Seat) -> bool {
         self.seats.get(seat.0).is_some_and(|mailbox| !mailbox.notes.is_empty())
     }
 

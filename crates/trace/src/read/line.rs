@@ -65,7 +65,7 @@ impl Line {
     }
 
     /// Whether it is a further block of a reply that an earlier line began, and so no new turn.
-    pub fn continues_reply(&self) -> bool {
+    pub(crate) fn continues_reply(&self) -> bool {
         self.continues_reply
     }
 }

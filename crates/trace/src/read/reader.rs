@@ -64,7 +64,7 @@ impl Reader {
     }
 
     /// Takes the file's present end for its last, so that what was held back is read too.
-    pub fn stop_following(&mut self) {
+    pub(crate) fn stop_following(&mut self) {
         self.chunks.is_growing = false;
     }
 
