@@ -83,3 +83,29 @@ fn what_cannot_be_known_does_not_hold() {
     assert(&project, "--outcome incomplete").exits(0);
     assert_has(&assert(&project, "--max-cost 99").exits(1).stdout, "at least");
 }
+
+#[test]
+fn a_trace_that_is_not_one_whole_run_shows_no_absence() {
+    let project = blocked();
+    let whole = project.read(TRACE);
+    let lines: Vec<_> = whole.split_inclusive('\n').collect();
+    for (text, said) in [
+        (lines[lines.len() - 3..].concat(), "lines are missing"),
+        (lines[..3].concat(), "the run has not ended"),
+        (whole.replace(r#""cost_usd":0.0"#, r#""cost_usd":"0""#), "could not be read"),
+        (whole.repeat(2), "the file holds several"),
+    ] {
+        project.write(TRACE, text);
+        assert_has(&assert(&project, "--never-called Write").exits(1).stdout, said);
+    }
+}
+
+#[test]
+fn a_pattern_ignores_case_and_reaches_every_text_of_a_document() {
+    let project = Project::plain();
+    let stored = Project::checkout().join("tests/fixtures/format-1/loop.ndjson");
+    project.write(TRACE, std::fs::read(stored).unwrap());
+    for text in ["WRITE.THE.SCRIPT", "fix.has.been.ordered", "Hello,.!"] {
+        assert(&project, &format!("--no-message {text}")).exits(1);
+    }
+}

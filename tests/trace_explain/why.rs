@@ -87,11 +87,15 @@ fn one_agents_part_can_be_picked_out() {
     To see any #N in full: convene trace turn FILE N
     ");
     assert_snapshot!(trace(&project, "why", &["--agent=doc"]), @r"
-    exit 1
+    exit 0
+    --- stdout
+    failure: sec and ops voted no-go; docs would not answer
+     #70  facilitator concluded failure
+            │ The token can be guessed.
+
+    To see any #N in full: convene trace turn FILE N
     --- stderr
-    error: trace.ndjson has no agent `doc`
-    hint: did you mean `docs`?
-    hint: its agents are facilitator, sec, ops, docs
+    warning: trace.ndjson has no agent `doc`; it has facilitator, sec, ops, docs
     ");
 }
 

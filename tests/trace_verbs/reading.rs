@@ -121,3 +121,64 @@ fn head_and_tail_leave_the_middle_unread() {
     }
     assert_eq!(column(&project, "tail long -n 2 --agent auditor", "seq"), json!([23, 24]));
 }
+
+#[test]
+fn runs_that_were_joined_are_no_success_unless_each_is() {
+    let project = with_fixtures();
+    let stream = project.read("stream");
+    let killed = stream.split_inclusive('\n').take(2).collect::<String>();
+    let session = serde_json::from_str::<serde_json::Value>(stream.lines().next().unwrap());
+    let killed = killed.replace(session.unwrap()["session_id"].as_str().unwrap(), "other");
+    for (first, second, outcome) in [
+        (project.read("blocked"), "early-release", "failure"),
+        (project.read("early-release"), "early-release", "success"),
+        (killed, "stream", "incomplete"),
+    ] {
+        project.write("joined", first + &project.read(second));
+        assert_eq!(overview(&project, "joined")["outcome"], outcome);
+        assert!(trace(&project, "cost joined").stderr.contains("it holds 2 runs"));
+    }
+}
+
+#[test]
+fn a_part_of_a_trace_costs_no_made_up_zero() {
+    let project = with_fixtures();
+    let whole = project.read("blocked");
+    let woken = whole.lines().position(|line| line.contains(r#""init""#)).unwrap();
+    let beginning = whole.split_inclusive('\n').take(woken + 1).collect();
+    for part in [beginning, whole.lines().next_back().unwrap().to_owned()] {
+        project.write("part", part);
+        let run = overview(&project, "part");
+        assert!(run["cost_usd"].is_null() && run["lower_bound"] == true, "{run}");
+    }
+}
+
+#[test]
+fn a_misspelt_agent_is_said_to_be_nobody() {
+    let project = with_fixtures();
+    for verb in ["why", "cost", "errors", "timeline --format mermaid", "view --output page"] {
+        let output = trace(&project, &format!("{verb} blocked --agent nobody")).exits(0);
+        assert!(output.stderr.contains("has no agent `nobody`; it has facilitator"), "{output}");
+    }
+}
+
+#[test]
+fn following_what_is_no_trace_ends_at_once() {
+    let project = with_fixtures();
+    project.write("notes", "hello\n");
+    assert!(trace(&project, "timeline notes --follow").exits(1).stderr.contains("not a trace"));
+    project.write("artifact", "PK\x03\x04");
+    assert!(trace(&project, "why artifact").exits(1).stderr.contains("unzip"));
+}
+
+#[test]
+fn a_search_for_a_verdict_shows_the_words_that_go_with_it() {
+    let project = with_fixtures();
+    let script =
+        "facilitator: [Ask: {question: Ready?}]\na: [Answer: {message: It leaks., verdict: no-go}]";
+    project.scripted("a", script, &[]).exits(1);
+    assert!(
+        trace(&project, "search trace.ndjson no-go").stdout.contains("answer no-go: It leaks.")
+    );
+    assert!(!super::rows(&project, "search blocked mcp__orchestration__Ask").is_empty());
+}

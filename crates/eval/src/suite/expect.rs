@@ -7,7 +7,8 @@ use std::{
 
 use convene_trace::{
     event::{AgentName, Outcome, Plan},
-    explain::{Conditions, Finding, Pattern},
+    explain::{Conditions, Finding},
+    query::Pattern,
 };
 use serde::Deserialize;
 use serde_yaml::{Mapping, Value};

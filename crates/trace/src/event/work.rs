@@ -561,6 +561,10 @@ pub struct Verification {
     #[serde(default, skip_serializing_if = "is_default")]
     #[new(default)]
     pub is_final: bool,
+    /// The commit that it judged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[new(default)]
+    pub commit: Option<String>,
 }
 
 /// The Reviewer's account of a cycle.

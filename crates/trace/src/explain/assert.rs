@@ -7,11 +7,11 @@ use std::{
 
 use serde::Serialize;
 
-use super::{ByAgent, Conditions, Ending, Pattern, counted, is_vote, listed};
+use super::{ByAgent, Conditions, Ending, counted, is_vote, listed};
 use crate::{
     event::{AgentName, Block, Event, Phase, Seq, Spend, System, Verdict},
     one_line,
-    query::Overview,
+    query::{Overview, Pattern},
     read::{BUS_PREFIX, Line, Skipped},
 };
 
@@ -147,6 +147,8 @@ impl<'a> Assessment<'a> {
         if findings.is_empty() {
             findings.push(Finding::new("some condition", false, "none was given"));
         }
+        let joined = self.overview.joined_runs().map(|_| "the file holds several; give each apart");
+        findings.extend(joined.map(|found| Finding::new("one run", false, found)));
         let stranger = self.stranger(wanted.agent.as_ref());
         findings.extend(stranger.map(|found| Finding::new("agent", false, found)));
         findings
@@ -246,15 +248,23 @@ impl<'a> Assessment<'a> {
         }
     }
 
-    /// For a finding that a line which could not be read might overturn.
+    /// For a finding that a line which is not here might overturn.
     fn if_whole(&self, finding: Finding) -> Finding {
-        match self.overview.skipped().count() {
-            skipped if skipped > 0 && finding.holds => {
-                let lines = counted(skipped, "line");
-                let found = format!("{}, but {lines} could not be read", finding.found);
-                Finding { holds: false, found, ..finding }
+        match self.lack().filter(|_| finding.holds) {
+            Some(lack) => {
+                Finding { holds: false, found: format!("{}, but {lack}", finding.found), ..finding }
             }
-            _ => finding,
+            None => finding,
+        }
+    }
+
+    fn lack(&self) -> Option<String> {
+        let may_be_unfinished = self.conditions.outcome == Some(Ending::from(None));
+        match self.overview.skipped().count() {
+            0 if self.overview.has_gaps() => Some("lines are missing".into()),
+            0 if self.overview.outcome().is_some() || may_be_unfinished => None,
+            0 => Some("the run has not ended".into()),
+            skipped => Some(format!("{} could not be read", counted(skipped, "line"))),
         }
     }
 
@@ -275,24 +285,37 @@ fn patterns(conditions: &Conditions) -> impl Iterator<Item = &ByAgent<Pattern>> 
 }
 
 /// What an agent says in a line: to others, in a document, or in the text of a reply.
-fn sayings(line: &Line) -> Vec<(&AgentName, &str)> {
-    match &line.event {
-        Event::Message(it) => vec![(&it.from, &it.text)],
-        Event::Conclusion(it) => vec![(&it.agent, &it.summary)],
-        Event::Plan(it) => it.author.iter().map(|author| (author, &*it.text)).collect(),
-        Event::PlanVote(it) => vec![(&it.agent, &it.reason)],
-        Event::Report(it) => vec![(&it.agent, &it.summary)],
-        Event::Decide(it) => vec![(&it.agent, &it.reason)],
-        Event::Review(it) => {
-            let findings = it.findings.iter().map(|finding| &finding.description);
-            findings.chain([&it.summary]).map(|text| (&it.agent, &**text)).collect()
+fn sayings(line: &Line) -> Vec<(&AgentName, &String)> {
+    let (agent, texts): (_, Vec<&String>) = match &line.event {
+        Event::Message(it) => (Some(&it.from), vec![&it.text]),
+        Event::Conclusion(it) => (Some(&it.agent), vec![&it.summary]),
+        Event::Plan(it) => {
+            let tasks = it.tasks.iter().flat_map(|task| [&task.title, &task.detail]);
+            (it.author.as_ref(), tasks.chain([&it.text]).collect())
         }
-        Event::Assistant(reply) => (reply.message.content.iter())
-            .filter_map(|block| match block {
-                Block::Text { text } => Some((&line.source, &**text)),
+        Event::PlanVote(it) => (Some(&it.agent), vec![&it.reason]),
+        Event::Report(it) => (
+            Some(&it.agent),
+            [&it.summary, &it.tests].into_iter().chain(&it.known_issues).collect(),
+        ),
+        Event::Decide(it) => {
+            let task = (it.task.iter())
+                .flat_map(|task| task.acceptance.iter().chain([&task.title, &task.detail]));
+            let memory = it.plan.iter().chain(it.todos.iter().flatten()).chain(&it.handoff);
+            (Some(&it.agent), [&it.reason].into_iter().chain(task).chain(memory).collect())
+        }
+        Event::Review(it) => {
+            let findings = it.findings.iter().flat_map(|it| [&it.description, &it.evidence]);
+            (Some(&it.agent), findings.chain([&it.summary]).collect())
+        }
+        Event::Assistant(reply) => {
+            let texts = reply.message.content.iter().filter_map(|block| match block {
+                Block::Text { text } => Some(text),
                 _ => None,
-            })
-            .collect(),
-        _ => Vec::new(),
-    }
+            });
+            (Some(&line.source), texts.collect())
+        }
+        _ => (None, Vec::new()),
+    };
+    texts.into_iter().filter_map(|text| Some((agent?, text))).collect()
 }

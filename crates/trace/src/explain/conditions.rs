@@ -2,14 +2,16 @@
 
 use std::{collections::BTreeMap, fmt, str::FromStr};
 
-use regex::Regex;
 use serde::{
     Deserialize, Deserializer, Serialize, Serializer,
     de::{Error, IntoDeserializer, value},
 };
 use serde_json::Value;
 
-use crate::event::{AgentName, Outcome, Phase, Verdict};
+use crate::{
+    event::{AgentName, Outcome, Phase, Verdict},
+    query::Pattern,
+};
 
 /// Conditions that must all hold. Each key is the name of a flag of `trace assert`.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -54,10 +56,6 @@ pub struct ByAgent<T> {
     /// What.
     pub what: T,
 }
-
-/// A regular expression.
-#[derive(Clone, Debug)]
-pub struct Pattern(pub(super) Regex);
 
 /// A run's outcome, or `incomplete` where it has none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -113,37 +111,6 @@ impl Serialize for Ending {
 }
 
 impl<'de> Deserialize<'de> for Ending {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(D::Error::custom)
-    }
-}
-
-impl Pattern {
-    /// Whether it is somewhere in `text`.
-    pub fn is_in(&self, text: &str) -> bool {
-        self.0.is_match(text)
-    }
-}
-
-impl FromStr for Pattern {
-    type Err = ConditionError;
-
-    fn from_str(pattern: &str) -> Result<Self, ConditionError> {
-        // An unset variable in a script must not become a condition that always holds.
-        if pattern.is_empty() {
-            return Err(ConditionError("an empty pattern would match anything".into()));
-        }
-        Regex::new(pattern).map(Self).map_err(|error| ConditionError(error.to_string()))
-    }
-}
-
-impl fmt::Display for Pattern {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "/{}/", self.0)
-    }
-}
-
-impl<'de> Deserialize<'de> for Pattern {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         String::deserialize(deserializer)?.parse().map_err(D::Error::custom)
     }

@@ -5,7 +5,7 @@ mod conditions;
 mod why;
 
 pub use assert::{Assessment, Finding};
-pub use conditions::{ByAgent, ConditionError, Conditions, Ending, Pattern};
+pub use conditions::{ByAgent, ConditionError, Conditions, Ending};
 pub use why::{Explanation, Why};
 
 use crate::event::{AgentName, Message, MessageKind, Verdict};

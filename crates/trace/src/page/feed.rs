@@ -3,6 +3,7 @@
 use std::{
     fmt,
     hash::{DefaultHasher, Hash, Hasher},
+    io::ErrorKind,
     path::{Path, PathBuf},
     time::SystemTime,
 };
@@ -84,8 +85,9 @@ impl Feed {
                 (self.sent, self.sent_state) = Default::default();
                 self.poll()
             }
-            // A new run has just taken the file.
+            // A new run has just taken the file, or may be about to.
             Err(ReadError::Replaced(_) | ReadError::Empty(_)) => Ok(None),
+            Err(ReadError::Io(_, error)) if error.kind() == ErrorKind::NotFound => Ok(None),
             Err(error) => Err(error.into()),
         }
     }

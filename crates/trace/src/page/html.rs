@@ -11,7 +11,10 @@ use super::{
     row::Row,
     state::{State, Writer},
 };
-use crate::read::{ReadError, Reader};
+use crate::{
+    event::AgentName,
+    read::{ReadError, Reader},
+};
 
 const BODY: &str = include_str!("assets/page.html");
 const STYLE: &str = concat!(
@@ -57,22 +60,32 @@ pub(super) struct Batch<'a, S = State<'a>> {
     pub(super) state: Option<S>,
 }
 
-/// Writes all that `reader` gives as one page, which needs no other file and no network.
-pub fn write(reader: &mut Reader, out: &mut dyn Write) -> Result<(), PageError> {
+/// Writes all that `reader` gives as one page, which needs no other file and no network. With an
+/// `agent`, it opens on that agent's events.
+pub fn write(
+    reader: &mut Reader,
+    agent: Option<&AgentName>,
+    out: &mut dyn Write,
+) -> Result<(), PageError> {
     // Input that is no trace fails here, before anything is written.
     let first = reader.next().transpose()?;
     out.write_all(opening(false).as_bytes())?;
+    agent.map_or(Ok(()), |agent| embed("agent", agent, out))?;
     let (mut fold, mut rows, mut from) = (Fold::default(), Vec::new(), 0);
     for line in first.map(Ok).into_iter().chain(reader.by_ref()) {
         rows.extend(fold.add(&line?));
         if rows.len() >= BATCH {
-            embed(&Batch { from, rows: &rows, state: None }, out)?;
+            embed("update", &Batch { from, rows: &rows, state: None::<State> }, out)?;
             from += rows.len() as u64;
             rows.clear();
         }
     }
     fold.overview.set_skipped(reader.skipped());
-    embed(&Batch { from, rows: &rows, state: Some(fold.state(reader.name(), Writer::Gone)) }, out)?;
+    embed(
+        "update",
+        &Batch { from, rows: &rows, state: Some(fold.state(reader.name(), Writer::Gone)) },
+        out,
+    )?;
     Ok(out.flush()?)
 }
 
@@ -113,7 +126,7 @@ fn hash(text: &str) -> String {
 
 /// In JSON a `<` can only be within a string, and without it nothing can end the element. On
 /// standard output, GitHub Actions would take `##[` for a command.
-fn embed(batch: &Batch, out: &mut dyn Write) -> io::Result<()> {
-    let json = serde_json::to_string(batch)?.replace('<', "\\u003c").replace("##[", "##\\u005b");
-    writeln!(out, r#"<script class="update" type="application/json">{json}</script>"#)
+fn embed(class: &str, data: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
+    let json = serde_json::to_string(data)?.replace('<', "\\u003c").replace("##[", "##\\u005b");
+    writeln!(out, r#"<script class="{class}" type="application/json">{json}</script>"#)
 }

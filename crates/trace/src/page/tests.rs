@@ -67,8 +67,12 @@ fn trace(events: &[Said]) -> String {
 
 fn html(trace: &str) -> String {
     let mut page = Vec::new();
-    write(&mut Reader::new("trace.ndjson", Cursor::new(trace.to_owned())).unwrap(), &mut page)
-        .unwrap();
+    write(
+        &mut Reader::new("trace.ndjson", Cursor::new(trace.to_owned())).unwrap(),
+        None,
+        &mut page,
+    )
+    .unwrap();
     String::from_utf8(page).unwrap()
 }
 

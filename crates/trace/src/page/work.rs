@@ -81,7 +81,10 @@ struct Cycle {
 impl Work {
     pub(super) fn add(&mut self, row: RowId, event: &Event) {
         match event {
-            Event::Phase(change) => self.phases.push(EnteredPhase { phase: change.phase, row }),
+            Event::Phase(change) => {
+                self.phases.push(EnteredPhase { phase: change.phase, row });
+                self.close_gates(|_| change.phase == Phase::Cancelled);
+            }
             Event::Plan(plan) => self.add_plan(row, plan),
             Event::PlanVote(vote) => {
                 self.plan(vote.version).into_iter().for_each(|plan| plan.votes.push(row));
@@ -119,9 +122,6 @@ impl Work {
             }
             Event::Decide(decide) => self.add_decide(row, decide),
             Event::Tell(tell) if tell.kind == TellKind::Directive => self.directives.push(row),
-            Event::Summary(end) if end.outcome == crate::event::Outcome::Cancelled => {
-                self.close_gates(|_| true);
-            }
             _ => {}
         }
     }

@@ -1,10 +1,8 @@
 //! Which rows a listing has.
 
-use std::{ops::Range, str::FromStr};
+use std::ops::Range;
 
-use regex::{Regex, RegexBuilder};
-
-use super::{Entry, Tone};
+use super::{Entry, Pattern, Tone};
 use crate::{
     event::{AgentName, Block, Event, Outcome, System, WakeEnd},
     read::{BUS_PREFIX, Detail, Line, Needs, Origin, Sieve},
@@ -77,24 +75,6 @@ pub enum Role {
     ToolResult,
 }
 
-/// A regular expression, which ignores case unless it says `(?-i)`.
-#[derive(Clone, Debug)]
-pub struct Pattern(pub(super) Regex);
-
-/// Why a text is no regular expression.
-#[derive(Debug, thiserror::Error)]
-#[error(transparent)]
-pub struct PatternError(regex::Error);
-
-impl FromStr for Pattern {
-    type Err = PatternError;
-
-    fn from_str(pattern: &str) -> Result<Self, PatternError> {
-        let regex = RegexBuilder::new(pattern).case_insensitive(true).multi_line(true).build();
-        regex.map(Self).map_err(PatternError)
-    }
-}
-
 impl Query {
     pub(super) fn needs(&self) -> Needs {
         let detail = match self.view {
@@ -136,7 +116,7 @@ impl Query {
             && self.tool_name().is_none_or(|name| tool == Some(name))
             && self.role.is_none_or(|role| role == role_of(line, entry))
             && (!self.errors_only || self.is_trouble(line, entry))
-            && self.matching.as_ref().is_none_or(|pattern| pattern.0.is_match(&entry.text))
+            && self.matching.as_ref().is_none_or(|pattern| pattern.is_in(&entry.text))
     }
 
     /// A no-go or a failed review is an answer, and no error.

@@ -53,7 +53,11 @@ impl Query {
                 Some(_) => !TraceWriter::is_live(reader.name()),
                 None => run.outcome().is_some(),
             });
-            if is_over { reader.stop_following() } else { thread::sleep(POLL) }
+            if is_over || reader.has_only_strangers() {
+                reader.stop_following()
+            } else {
+                thread::sleep(POLL)
+            }
         }
     }
 }

@@ -6,21 +6,24 @@
 
 mod breakdown;
 mod calls;
+mod course;
 mod describe;
 #[cfg(test)]
 mod fast_paths;
 mod filter;
 mod listing;
 mod overview;
+mod pattern;
 mod row;
 mod search;
 mod totals;
 
 pub use breakdown::{Breakdown, PathTotals, ToolShare};
 pub use describe::{Entry, Tone, describe};
-pub use filter::{Pattern, PatternError, Query, Role, View};
+pub use filter::{Query, Role, View};
 pub use listing::Output;
 pub use overview::Overview;
+pub use pattern::{Pattern, PatternError};
 pub use row::Row;
 pub use totals::{AgentTotals, ToolTotals, Troubles};
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
+use super::course::Course;
 use super::totals::{AgentTotals, Counts, ToolTotals, Troubles, at_least, sum, update};
 use crate::{
     event::{
@@ -26,6 +27,11 @@ pub struct Overview {
     skipped: Skipped,
     /// Whether anything shows that this is more than one agent at work alone.
     is_session: bool,
+    course: Course,
+    /// Of runs that were joined in one file, how the first that did not succeed ended, if it did.
+    setback: Option<Option<Ending>>,
+    /// Whether it was narrowed to someone who is not in the trace.
+    is_of_nobody: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -49,6 +55,7 @@ impl Overview {
         self.agents.retain(|it| it.name == *agent);
         self.places = self.agents.iter().map(|it| (it.name.clone(), 0)).collect();
         self.counts.retain(|name, _| name == agent);
+        self.is_of_nobody = self.agents.is_empty() && self.counts.is_empty();
     }
 
     /// Takes the next line into account.
@@ -64,7 +71,9 @@ impl Overview {
                 self.start = Some(start.clone());
             }
             Event::AgentStart(start) => _ = self.agent(&start.agent),
-            Event::System(System::Init(_)) => self.agent(&line.source).abandon_wake_up(),
+            Event::System(System::Init(_)) => {
+                self.agent(&line.source).wake(line.origin != Origin::Convene);
+            }
             Event::System(System::ApiRetry(_)) => self.count(&line.source, |it| &mut it.retries),
             Event::Assistant(reply) => self.add_reply(line, reply),
             Event::User(user) => {
@@ -95,6 +104,9 @@ impl Overview {
     }
 
     fn note_line(&mut self, line: &Line) {
+        if self.course.begins_another_run(line) && !self.is_success() {
+            self.setback = self.setback.take().or(Some(self.ending.take()));
+        }
         // A lane that was split off a session has gaps in its numbers.
         self.is_session |= match line.origin {
             Origin::Bare => false,
@@ -156,7 +168,7 @@ impl Overview {
             self.ending = Some(Ending::Result(outcome, result.result.clone()));
         }
         let agent = self.agent(&line.source);
-        let replies = std::mem::take(&mut agent.open).turns;
+        let replies = agent.rest().turns;
         let turns = if replies > 0 { replies } else { result.num_turns };
         let (usage, cost_usd) = (result.usage, result.total_cost_usd);
         agent.settled = sum(&agent.settled, &Spend { turns, usage, cost_usd, ..Spend::default() });
@@ -176,7 +188,7 @@ impl Overview {
     }
 
     fn ending(&self) -> Option<&Ending> {
-        self.ending.as_ref().filter(|_| !self.skipped.ends_torn)
+        self.setback.as_ref().unwrap_or(&self.ending).as_ref().filter(|_| !self.skipped.ends_torn)
     }
 
     /// How the run ended, or `None` if it is incomplete.
@@ -248,12 +260,25 @@ impl Overview {
         let total = |part: fn(&AgentTotals) -> Spend| {
             self.agents.iter().fold(Spend::default(), |total, agent| sum(&total, &part(agent)))
         };
-        at_least(&total(|agent| agent.settled), &total(AgentTotals::unsettled))
+        let (settled, unsettled) = (total(|agent| agent.settled), total(AgentTotals::unsettled));
+        at_least(&settled, &unsettled, self.is_lower_bound() || self.is_of_nobody)
     }
 
-    /// Whether some wake-up has no result, so that more was spent than [`Self::spend`] says.
+    /// Whether lines or a wake-up's result are missing, so that more may have been spent than
+    /// [`Self::spend`] says.
     pub fn is_lower_bound(&self) -> bool {
-        self.agents.iter().any(AgentTotals::is_lower_bound)
+        self.has_gaps() || self.agents.iter().any(AgentTotals::is_lower_bound)
+    }
+
+    /// Whether the lines' numbers show that some are missing.
+    pub(crate) fn has_gaps(&self) -> bool {
+        self.course.has_gaps
+    }
+
+    /// What to say of a file in which several runs were joined, if it is one.
+    pub fn joined_runs(&self) -> Option<String> {
+        let runs = self.course.later_runs + 1;
+        (runs > 1).then(|| format!("it holds {runs} runs, and is no success unless each is"))
     }
 
     /// How many lines of the file were events.

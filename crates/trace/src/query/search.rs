@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{Entry, Pattern};
 use crate::{
     event::{Block, Event, System},
-    read::Line,
+    read::{BUS_PREFIX, Line},
 };
 
 /// Characters shown before a match. The row's width decides how many follow.
@@ -21,6 +21,10 @@ pub(super) struct Hit {
 }
 
 impl Hit {
+    fn all_of(entry: &Entry<'_>) -> Self {
+        Self { text: entry.text.to_string(), found: 0..0 }
+    }
+
     /// The match and what is around it.
     pub(super) fn excerpt(&self) -> String {
         let (before, after) = (&self.text[..self.found.start], &self.text[self.found.end..]);
@@ -37,13 +41,21 @@ impl Pattern {
     pub(super) fn search(&self, line: &Line, entry: &Entry<'_>) -> Option<Hit> {
         match (entry.block, &line.event) {
             (Some(Block::ToolUse(call)), _) => {
-                self.in_value(&call.input).or_else(|| self.in_text(&call.name))
+                let prefixed = format!("{BUS_PREFIX}{}", call.name);
+                let name = if line.raw().contains(&prefixed) { &prefixed } else { &call.name };
+                self.in_value(&call.input).or_else(|| self.is_in(name).then(|| Hit::all_of(entry)))
             }
             (Some(_), _) => self.in_text(&entry.text),
             // These repeat the list of tools, or the last reply, at every wake-up.
             (None, Event::System(System::Init(_)) | Event::AgentStart(_)) => None,
             (None, Event::Result(_)) if entry.kind == "yield" => None,
-            (None, _) => self.in_value(&line.raw_event()?),
+            (None, _) => {
+                let hit = self.in_value(&line.raw_event()?)?;
+                // A match in a tag or a name says less than the words that go with it.
+                let is_one_word = !hit.text.contains([' ', '/', '.', '\n']);
+                let words = self.in_text(&entry.text).unwrap_or_else(|| Hit::all_of(entry));
+                Some(if is_one_word && !entry.text.is_empty() { words } else { hit })
+            }
         }
     }
 

@@ -68,6 +68,8 @@ pub struct AgentTotals {
     unsettled: Spend,
     /// The same for the wake-up under way.
     pub(super) open: Spend,
+    /// The wake-ups whose result, and so whose cost, is missing.
+    results_owed: u64,
 }
 
 /// How often a tool was called.
@@ -84,13 +86,21 @@ pub struct ToolTotals {
 
 impl AgentTotals {
     pub(super) fn new(name: AgentName) -> Self {
-        let (settled, unsettled, open) = Default::default();
-        Self { name, model: None, tool_calls: 0, settled, unsettled, open }
+        let (settled, unsettled, open, results_owed) = Default::default();
+        Self { name, model: None, tool_calls: 0, settled, unsettled, open, results_owed }
     }
 
-    pub(super) fn abandon_wake_up(&mut self) {
+    /// A wake-up that was under way is abandoned.
+    pub(super) fn wake(&mut self, needs_result: bool) {
         self.unsettled = self.unsettled();
         self.open = Spend::default();
+        self.results_owed += u64::from(needs_result);
+    }
+
+    /// Ends the wake-up under way, and returns what its replies came to.
+    pub(super) fn rest(&mut self) -> Spend {
+        self.results_owed = self.results_owed.saturating_sub(1);
+        std::mem::take(&mut self.open)
     }
 
     pub(super) fn unsettled(&self) -> Spend {
@@ -114,12 +124,12 @@ impl AgentTotals {
 
     /// Its turns, tokens and cost.
     pub fn spend(&self) -> Spend {
-        at_least(&self.settled, &self.unsettled())
+        at_least(&self.settled, &self.unsettled(), self.is_lower_bound())
     }
 
     /// Whether one of its wake-ups has no result, so that it spent more than is known.
     pub fn is_lower_bound(&self) -> bool {
-        self.unsettled().turns > 0
+        self.results_owed > 0 || self.unsettled().turns > 0
     }
 }
 
@@ -136,7 +146,7 @@ pub(super) fn sum(a: &Spend, b: &Spend) -> Spend {
 }
 
 /// Unsettled replies have tokens but no price. The cost so far is a bound, unless it is nothing.
-pub(super) fn at_least(settled: &Spend, unsettled: &Spend) -> Spend {
-    let cost_usd = settled.cost_usd.filter(|_| settled.turns > 0 || unsettled.turns == 0);
+pub(super) fn at_least(settled: &Spend, unsettled: &Spend, is_partial: bool) -> Spend {
+    let cost_usd = settled.cost_usd.filter(|_| settled.turns > 0 || !is_partial);
     Spend { cost_usd, ..sum(settled, unsettled) }
 }

@@ -20,6 +20,9 @@ const LONGEST_LINE: usize = 256 << 20;
 /// `bytes` as UTF-8, and whether they were that already.
 fn unpack(bytes: Bytes) -> io::Result<(Bytes, bool)> {
     let (mut start, mut bytes) = peek(bytes)?;
+    if start == b"PK" {
+        return Err(io::Error::other("it is a zip archive; unpack it with `unzip` first"));
+    }
     let is_gzip = start == [0x1f, 0x8b];
     if is_gzip {
         (start, bytes) = peek(Box::new(UpToTheCut(MultiGzDecoder::new(bytes))))?;

@@ -75,9 +75,15 @@ fn from_value(mut value: Value, raw: Cow<'_, str>) -> Option<Decoded> {
     }
     let time = ts.or_else(|| time(&event["timestamp"]));
     mend(event.as_object_mut()?);
-    let event = Event::deserialize(event).unwrap_or(Event::Unknown);
-    let line = Line::new(source, Seq(seq.unwrap_or(0)), origin, event);
-    let line = Line { time, raw: raw.into_owned(), ..line };
+    let is_held_to_our_shape = match event["type"].as_str()? {
+        "assistant" | "user" | "result" | "summary" => true,
+        "session_start" => event.get("format").is_some(),
+        _ => origin == Origin::Convene,
+    };
+    let event = Event::deserialize(event).ok();
+    let is_garbled = event.is_none() && is_held_to_our_shape;
+    let line = Line::new(source, Seq(seq.unwrap_or(0)), origin, event.unwrap_or(Event::Unknown));
+    let line = Line { time, is_garbled, raw: raw.into_owned(), ..line };
     Some(Decoded::Event { line, has_seq: seq.is_some() })
 }
 

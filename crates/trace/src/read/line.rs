@@ -22,6 +22,8 @@ pub struct Line {
     pub event: Event,
     pub(crate) origin: Origin,
     pub(crate) continues_reply: bool,
+    /// Whether it is of a known type, but its fields are not those of that type.
+    pub(crate) is_garbled: bool,
     pub(crate) raw: String,
 }
 
@@ -39,7 +41,16 @@ pub(crate) enum Origin {
 
 impl Line {
     pub(crate) fn new(source: AgentName, seq: Seq, origin: Origin, event: Event) -> Self {
-        Self { source, seq, time: None, event, origin, continues_reply: false, raw: String::new() }
+        Self {
+            source,
+            seq,
+            time: None,
+            event,
+            origin,
+            continues_reply: false,
+            is_garbled: false,
+            raw: String::new(),
+        }
     }
 
     /// The line's JSON as it was written, with the events and fields that have no type here.
@@ -77,7 +88,7 @@ impl From<Record> for Line {
     }
 }
 
-/// The lines that were torn, or were no events.
+/// The lines that were torn, were no events, or were events whose fields could not be read.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Skipped {
     count: u64,

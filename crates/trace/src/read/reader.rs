@@ -72,6 +72,11 @@ impl Reader {
         self.chunks.is_growing
     }
 
+    /// Whether there have been whole lines, and none was an event.
+    pub(crate) fn has_only_strangers(&self) -> bool {
+        !self.tally.has_events && self.tally.skipped.count() > 0
+    }
+
     /// What errors call the trace.
     pub fn name(&self) -> &Path {
         &self.tally.name
@@ -159,6 +164,9 @@ impl Tally {
                 if !*has_seq {
                     line.seq = Seq(place);
                     self.has_numbered = true;
+                }
+                if line.is_garbled {
+                    self.skipped.add(self.lines);
                 }
                 self.has_events = true;
                 self.skipped.ends_torn = false;

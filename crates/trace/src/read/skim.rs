@@ -30,7 +30,7 @@ pub(crate) enum Detail {
 
 pub(super) fn skim(bytes: &[u8], detail: Detail, lists: &mut KnownLists) -> Option<Decoded> {
     let json = std::str::from_utf8(bytes).ok()?;
-    let mut skimmer = Skimmer { detail, lists, time: None, has_session: false, is_convenes: false };
+    let mut skimmer = Skimmer { detail, lists, time: None, has_session: false };
     let cursor = &mut Cursor::new(json);
     let (mut source, mut seq, mut ts, mut event) = (None, None, None, None);
     let origin = if cursor.sees("{\"type\":") {
@@ -42,10 +42,7 @@ pub(super) fn skim(bytes: &[u8], detail: Detail, lists: &mut KnownLists) -> Opti
                 b"source" => source = Some(id(cursor.string()?)?),
                 b"seq" => seq = Some(cursor.parse_number()?),
                 b"ts" => ts = Some(time(cursor)?),
-                b"event" if event.is_none() => {
-                    skimmer.is_convenes = ts.is_some();
-                    event = Some(skimmer.event(cursor)?);
-                }
+                b"event" if event.is_none() => event = Some(skimmer.event(cursor)?),
                 _ => return None,
             }
             Some(())
@@ -66,7 +63,6 @@ struct Skimmer<'a> {
     lists: &'a mut KnownLists,
     time: Option<Timestamp>,
     has_session: bool,
-    is_convenes: bool,
 }
 
 impl Skimmer<'_> {
@@ -224,17 +220,12 @@ impl Skimmer<'_> {
                 _ => cursor.skip(),
             })
         })?;
-        let is_needed = self.detail > Detail::Figures || !self.is_convenes;
         match kind? {
             b"assistant" | b"user" | b"result" | b"summary" => None,
             b"session_start" => {
                 let start: Box<SessionStart> = from_str(json).ok()?;
                 (start.format <= FORMAT).then_some(Event::SessionStart(start))
             }
-            b"system" | b"agent_start" | b"denial" | b"protocol_violation" | b"limit" => {
-                from_str(json).ok()
-            }
-            _ if !is_needed => Some(Event::Unknown),
             b"message" => from_str(json).ok().map(Event::Message),
             b"round" => from_str(json).ok().map(Event::Round),
             b"delivery" => from_str(json).ok().map(Event::Delivery),

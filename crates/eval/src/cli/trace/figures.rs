@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 use super::table::{Table, dollars, grouped};
 use crate::cli::console::{BAD, CAUTION, DIM, GOOD};
 
-const LOWER_BOUND: &str = "A wake-up has no result, so tokens and cost are lower bounds.";
+const LOWER_BOUND: &str =
+    "Lines or a wake-up's result are missing, so tokens and cost are lower bounds.";
 
 pub(super) fn overview_text(overview: &Overview) -> String {
     let style = match overview.outcome() {

@@ -10,8 +10,9 @@ use clap::error::ErrorKind;
 
 use convene_trace::{
     event::AgentName,
-    printable,
-    read::{ReadError, Skipped},
+    one_line, printable,
+    query::{AgentTotals, Overview},
+    read::{ReadError, Reader, Skipped},
 };
 
 use crate::{
@@ -117,6 +118,28 @@ fn expand(given: &Path) -> Result<Vec<PathBuf>> {
 pub(super) fn warn_skipped(name: &Path, skipped: &Skipped) {
     if skipped.count() > 0 {
         console::warning(&format!("{}: {skipped}", name.display()));
+    }
+}
+
+/// A misspelt `--agent` must not read as an agent that did nothing.
+pub(super) fn warn_stranger<'a>(
+    name: &Path,
+    agent: &AgentName,
+    known: impl IntoIterator<Item = &'a AgentName>,
+) {
+    let known: Vec<_> = known.into_iter().map(AgentName::as_str).collect();
+    if !known.contains(&agent.as_str()) && agent.as_str() != AgentName::ORCHESTRATOR {
+        let (name, known) = (name.display(), one_line(&known.join(", "), 500));
+        console::warning(&format!("{name} has no agent `{agent}`; it has {known}"));
+    }
+}
+
+/// Reads the file again to find out, so it is for when nothing of the agent was found.
+pub(super) fn warn_if_stranger(path: &Path, agent: Option<&AgentName>) {
+    if let Some(agent) = agent.filter(|_| path.is_file())
+        && let Ok(run) = Reader::open(path).and_then(|mut reader| Overview::read(&mut reader))
+    {
+        warn_stranger(path, agent, run.agents().iter().map(AgentTotals::name));
     }
 }
 

@@ -11,7 +11,7 @@ use convene_trace::{
 
 use super::{
     Files, Format,
-    input::{Narrow, each, given, warn_skipped},
+    input::{Narrow, each, given, warn_if_stranger, warn_skipped},
     printer::Printer,
 };
 use crate::{
@@ -282,6 +282,9 @@ impl Rows {
 
 /// Keeps a listing that is empty, or was cut, from passing for something else.
 fn remark(query: &Query, format: Format, rows: usize, name: &Path) {
+    if rows == 0 {
+        warn_if_stranger(name, query.agent.as_ref());
+    }
     if matches!(query.view, View::Search(..)) && query.first == Some(rows) {
         console::warning(&format!("stopped at hit {rows}; --limit 0 shows all"));
     } else if rows == 0 && format == Format::Text {
@@ -296,6 +299,11 @@ impl Timeline {
         let paths = self.rows.files.paths()?;
         if self.follow && paths.len() > 1 {
             return Err(Error::new("--follow takes one trace"));
+        }
+        let is_empty =
+            |path: &PathBuf| path.metadata().is_ok_and(|it| it.is_file() && it.len() == 0);
+        if self.follow && paths.iter().any(is_empty) {
+            console::note("The file is empty. Waiting for its first event.");
         }
         let open = if self.follow { Reader::follow } else { Reader::open };
         match self.format {
@@ -317,6 +325,7 @@ impl Timeline {
                 diagram.add(&line?);
             }
             warn_skipped(reader.name(), reader.skipped());
+            warn_if_stranger(path, self.rows.narrow.agent().as_ref());
             console::print(&diagram.finish(reader.skipped()))
         })
     }

@@ -1,7 +1,8 @@
 //! `convene trace`.
 
+mod assert;
 mod compare;
-mod explain;
+mod export;
 mod figures;
 mod input;
 mod list;
@@ -10,11 +11,12 @@ mod split;
 mod sum;
 mod table;
 mod view;
+mod why;
 
 use super::exit::Exit;
 use crate::{config::Env, error::Result};
 
-use input::{Files, warn_skipped};
+use input::Files;
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 enum Format {
@@ -35,14 +37,18 @@ pub(super) struct TraceArgs {
 
 #[derive(clap::Subcommand)]
 enum Verb {
+    /// Explain how a run ended: who blocked, in what words, and on what evidence
+    Why(why::Args),
     #[command(flatten)]
     Sum(sum::Command),
     #[command(flatten)]
     List(list::Command),
     /// Write each agent's events to a file of its own
     Split(split::Split),
-    #[command(flatten)]
-    Explain(explain::Command),
+    /// Exit 0 if every condition holds of every trace, and 1 otherwise
+    Assert(Box<assert::Args>),
+    /// Add traces to a SQLite database, for questions in SQL
+    Export(export::Args),
     #[command(flatten)]
     View(view::Command),
 }
@@ -52,7 +58,9 @@ pub(super) fn run(args: TraceArgs, env: &Env) -> Result<Exit> {
         Verb::Sum(command) => sum::run(command),
         Verb::List(command) => list::run(command),
         Verb::Split(split) => split::run(split),
-        Verb::Explain(command) => explain::run(command, env),
+        Verb::Why(args) => why::run(args),
+        Verb::Assert(args) => assert::run(*args),
+        Verb::Export(args) => export::run(args),
         Verb::View(command) => view::run(command, env),
     }
 }

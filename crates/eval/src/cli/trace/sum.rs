@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::{
     Files, Format, compare, figures,
-    input::{Narrow, each, warn_skipped},
+    input::{Narrow, each, warn_if_stranger, warn_skipped},
     printer::Printer,
     table::{Table, grouped},
 };
@@ -162,9 +162,11 @@ impl Summed {
 
     fn warn(&self, reader: &Reader, overview: &Overview) {
         warn_skipped(reader.name(), reader.skipped());
-        let is_nobody = overview.agents().is_empty() && overview.events() == 0;
-        if let Some(agent) = self.narrow.agent().filter(|_| is_nobody) {
-            console::warning(&format!("{} has no agent `{agent}`", reader.name().display()));
+        if let Some(joined) = overview.joined_runs() {
+            console::warning(&format!("{}: {joined}", reader.name().display()));
+        }
+        if overview.agents().is_empty() {
+            warn_if_stranger(reader.name(), self.narrow.agent().as_ref());
         }
     }
 }

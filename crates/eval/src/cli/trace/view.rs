@@ -9,12 +9,13 @@ use std::{
 
 use convene_trace::{
     TraceWriter,
+    event::AgentName,
     page::{self, PageError},
     read::Reader,
 };
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::{Files, warn_skipped};
+use super::input::{Files, given, warn_if_stranger, warn_skipped};
 use crate::{
     cli::{console, dashboard, exit::Exit},
     config::Env,
@@ -35,6 +36,9 @@ pub(super) enum Command {
 pub(super) struct ViewArgs {
     #[command(flatten)]
     files: Files,
+    /// Open the page on this agent's events
+    #[arg(long, value_name = "NAME", conflicts_with = "serve")]
+    agent: Option<String>,
     /// Write the page to this file; `-` is standard output
     #[arg(long, short, value_name = "PAGE", group = "destination")]
     output: Option<PathBuf>,
@@ -51,25 +55,26 @@ pub(super) fn run(Command::View(args): Command, env: &Env) -> Result<Exit> {
         return Err(Error::new("a page shows one trace").hint("run `trace view` once for each"));
     };
     match args.output {
-        Some(page) => write(trace, &page)?,
+        Some(page) => write(trace, given(args.agent).map(AgentName::from).as_ref(), &page)?,
         None => serve(trace, args.port.unwrap_or(0), env)?,
     }
     Ok(Exit::Success)
 }
 
-fn write(trace: &Path, page: &Path) -> Result<()> {
+fn write(trace: &Path, agent: Option<&AgentName>, page: &Path) -> Result<()> {
     let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
     if page.is_file() && identity(page) == identity(trace) {
         let refusal = Error::new(format_args!("{} is the trace itself", page.display()));
         return Err(refusal.hint("give --output another name, such as page.html"));
     }
     let mut reader = Reader::open(trace)?;
-    match replace(page, |out| page::write(&mut reader, &mut BufWriter::new(out))) {
+    match replace(page, |out| page::write(&mut reader, agent, &mut BufWriter::new(out))) {
         Err(PageError::Read(error)) => return Err(error.into()),
         Err(PageError::Write(error)) if error.kind() == ErrorKind::BrokenPipe => {}
         written => written.context(format_args!("cannot write {}", page.display()))?,
     }
     warn_skipped(reader.name(), reader.skipped());
+    warn_if_stranger(trace, agent);
     Ok(())
 }
 

@@ -63,8 +63,11 @@ impl Policy for Facilitation {
                 Next::GiveUp(seat, ask) => self.give_up(run, seat, ask)?,
                 Next::Stalled => {
                     let lead = &self.member(Seat::LEAD).name;
+                    let unmet = self.floor.borrow().votes.unmet();
+                    let aside = unmet.map(|unmet| format!(" Success needs a go, and {unmet}."));
                     return Err(Halt::Stalled(format!(
-                        "{lead} stopped without calling Conclude, even when reminded."
+                        "{lead} stopped without an accepted Conclude, even when reminded.{}",
+                        aside.unwrap_or_default()
                     )));
                 }
             }

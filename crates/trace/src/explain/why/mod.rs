@@ -146,7 +146,9 @@ impl Why {
             seq: self.last,
             mode,
             conclusion,
-            flags: summary.map(|summary| summary.flags.clone()).unwrap_or_default(),
+            flags: (summary.iter().flat_map(|summary| summary.flags.clone()))
+                .chain(overview.joined_runs().map(|joined| format!("Of this file: {joined}.")))
+                .collect(),
             unread: summary.map(|summary| summary.unread.clone()).unwrap_or_default(),
             talk,
             activity,

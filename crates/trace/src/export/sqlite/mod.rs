@@ -34,7 +34,7 @@ pub struct Database {
 pub enum Imported {
     /// The run is new to the database.
     Added,
-    /// It had gone on since it was last imported, and its rows were replaced.
+    /// It had gone on since it was last imported, or that copy was damaged, and its rows were replaced.
     Updated,
     /// It was there already.
     Unchanged,
@@ -87,14 +87,18 @@ impl Database {
                 }
             }
         }
-        if earlier.is_some_and(|(_, events)| events == overview.events()) {
-            return Ok(Imported::Unchanged);
-        }
         overview.set_skipped(reader.skipped());
-        rows.finish(&overview, &hex(&events)).map_err(&refused)?;
-        if let Some((id, _)) = earlier {
+        if let Some((id, events)) = earlier {
+            let query = "SELECT skipped_lines FROM runs WHERE id = ?";
+            let skipped: i64 =
+                transaction.query_row(query, [id], |row| row.get(0)).map_err(&refused)?;
+            // A clean copy takes the place of a damaged one.
+            if events == overview.events() && skipped.unsigned_abs() <= overview.skipped().count() {
+                return Ok(Imported::Unchanged);
+            }
             transaction.execute("DELETE FROM runs WHERE id = ?", [id]).map_err(&refused)?;
         }
+        rows.finish(&overview, &hex(&events)).map_err(&refused)?;
         transaction.commit().map_err(&refused)?;
         Ok(if earlier.is_some() { Imported::Updated } else { Imported::Added })
     }

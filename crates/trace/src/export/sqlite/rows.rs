@@ -41,6 +41,15 @@ impl<'a> Rows<'a> {
                 Ok(())
             }
             Event::User(user) => self.results(line, user),
+            Event::Denial(it) if line.is_rebuilt() => {
+                let call = json!([it.call, it.agent]);
+                self.update(
+                    "tool_calls",
+                    json!({"denied": true}),
+                    "call_id = ? AND agent = ?",
+                    call,
+                )
+            }
             Event::Message(message) => self.message(line, message),
             Event::Delivery(delivery) => delivery.asks.iter().try_for_each(|ask| {
                 let which = "seq = ? AND recipient = ? AND kind = 'ask'";
@@ -129,6 +138,7 @@ impl<'a> Rows<'a> {
             "summary": overview.last_words(), "started": started, "ended": ended,
             "turns": spend.turns, "input_tokens": spend.usage.prompt_tokens(),
             "output_tokens": spend.usage.output_tokens, "cost_usd": spend.cost_usd,
+            "lower_bound": overview.is_lower_bound(),
             "skipped_lines": overview.skipped().count(), "events": overview.events(),
             "digest": digest,
         }));

@@ -17,6 +17,7 @@ CREATE TABLE runs (
   input_tokens INTEGER,
   output_tokens INTEGER,
   cost_usd REAL, -- null when unknown
+  lower_bound INTEGER, -- whether more may have been spent than the trace shows
   skipped_lines INTEGER,
   events INTEGER,
   digest TEXT UNIQUE -- of those events, however the file was saved

@@ -48,6 +48,8 @@ function showFile() {
   }
   draw();
   if (followLink(location.hash)) return;
+  const agent = document.querySelector("script.agent")?.textContent;
+  if (agent) return filterEvents({ agent: JSON.parse(agent) });
   const isCause = (row) => isProblem(row) && row.kind !== "summary" && row.kind !== "conclude";
   const blocker = store.state.votes.find((vote) => vote.verdict === "no-go");
   const row =
@@ -69,10 +71,20 @@ function showLive() {
   });
   const connect = () => {
     const stream = new EventSource(`${endpoint("updates")}&after=${encodeURIComponent(place)}`);
+    const listening = new AbortController();
     const finish = (text, tone) => {
       stream.close();
+      listening.abort();
       showConnection(text, tone);
     };
+    // A browser opens six connections to a host, and hidden tabs must not hold them all.
+    const rest = () => {
+      finish("Resting", "");
+      document.addEventListener("visibilitychange", connect, { once: true });
+    };
+    document.addEventListener("visibilitychange", () => document.hidden && rest(), {
+      signal: listening.signal,
+    });
     stream.addEventListener("open", () => showConnection("Live", "good"));
     stream.addEventListener("message", ({ data, lastEventId }) => {
       const update = JSON.parse(data);
@@ -92,9 +104,13 @@ function showLive() {
       finish("Stopped", "bad");
       notify(data, "bad");
     });
-    stream.addEventListener("error", () => {
+    stream.addEventListener("error", async () => {
       finish("Reconnecting…", "warn");
-      setTimeout(connect, RECONNECT_MS);
+      const probe = await fetch(endpoint("."), { method: "HEAD" }).catch(() => null);
+      if (probe?.status !== 403) return setTimeout(connect, RECONNECT_MS);
+      showConnection("Out of date", "bad");
+      document.body.classList.add("closed");
+      notify("Another dashboard has this port now. Open the address that it printed.", "bad");
     });
   };
   connect();

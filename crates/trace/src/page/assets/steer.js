@@ -89,9 +89,10 @@ function gateCard(gate) {
 }
 
 /** A card is made once and never redrawn, so that what is being typed into it stays. */
-function drawSteering({ work, accepts, mode }) {
+function drawSteering({ work, accepts, mode, outcome }) {
+  // A run that was cancelled at a gate waits there again once it is resumed.
   const open = work.gates
-    .filter((gate) => gate.open)
+    .filter((gate) => gate.open && outcome !== "cancelled")
     .map((gate) => [`${gate.row} ${gate.hash}`, gate]);
   const hasChanged = open.map(([key]) => key).join() !== [...gateCards.keys()].join();
   gateCards = new Map(open.map(([key, gate]) => [key, gateCards.get(key) ?? gateCard(gate)]));
@@ -113,7 +114,8 @@ function setUpSteering() {
   form.addEventListener("submit", async (submission) => {
     submission.preventDefault();
     const word = { action: "tell", kind: byId("tell-kind").value, text: text.value };
-    if (await send(word, [form.querySelector("[type=submit]")])) text.value = "";
+    const wasSent = await send(word, [form.querySelector("[type=submit]")]);
+    if (wasSent && text.value === word.text) text.value = "";
   });
   byId("cancel").addEventListener("click", () => {
     confirm.returnValue = "";

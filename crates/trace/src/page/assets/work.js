@@ -25,7 +25,11 @@ function drawWork({ work, mode, task }) {
   );
   panel("decisions", [gates, workspace], () => gates.length > 0 && decisionsView(gates, workspace));
   panel("graph", [tasks, picked.task], () => tasks.length > 0 && tasksView(tasks));
-  panel("cycles", [cycles, picked.allCycles], () => cycles.length > 0 && cyclesView(cycles));
+  panel(
+    "cycles",
+    [cycles, picked.allCycles, store.state.outcome],
+    () => cycles.length > 0 && cyclesView(cycles),
+  );
 }
 
 function phasesView(phases) {
@@ -157,12 +161,13 @@ function cyclesView(cycles) {
   const newestFirst = cycles.toReversed();
   const shown = picked.allCycles ? newestFirst : newestFirst.slice(0, CYCLES_AT_FIRST);
   const latestAtWork = newestFirst.find(({ rows }) => rows.length > 1) ?? newestFirst[0];
+  const isDeciding = (cycle) => cycle === newestFirst[0] && store.state.outcome === "running";
   const cycleView = (cycle) => {
     const { number, title, rows } = cycle;
     const judged = rows.map((index) => store.rows[index]).filter((row) => row.status && row.tone);
     const summary = [
       el("span.muted", number),
-      el("span.clip", title || "The Manager is deciding"),
+      el("span.clip", title || (isDeciding(cycle) ? "The Manager is deciding" : "No decision")),
       judged.map((row) => badge(`${row.label.toLowerCase()}: ${row.status}`, row.tone)),
     ];
     return foldable(
