@@ -129,9 +129,7 @@ fn a_commit_that_a_person_makes_during_a_pause_is_verified_too() {
     let project = Project::new();
     script(&project, &[ASSIGN, ASK, STOP, STOP, STOP], &[&writes("hello")], &[PASS]);
     run(&project, &[VERIFY]).exits(3);
-    let worktree = project.events(TRACE, "workspace")[0]["path"].as_str().unwrap().to_owned();
-    project.write(&format!("{worktree}/hello.txt"), "broken");
-    project.git(&["-C", &worktree, "commit", "-qam", "Break it"]);
+    commit_greeting(&project, "broken");
     project.convene(&["approve", TRACE]).exits(1);
     assert_eq!(project.summary()["outcome"], "stalled");
 }
@@ -146,4 +144,54 @@ fn a_stalled_manager_gets_a_fresh_cycle_on_resume() {
         "success with no work reviewed",
     );
     project.convene(&["replay", TRACE]).exits(0);
+}
+
+#[test]
+fn a_commit_that_mends_the_verification_lets_the_manager_stop() {
+    let project = Project::new();
+    script(&project, &[ASSIGN, ASK, STOP], &[&writes("helo")], &[PASS]);
+    run(&project, &[VERIFY]).exits(3);
+    commit_greeting(&project, "hello");
+    project.convene(&["approve", TRACE]).exits(0);
+}
+
+fn commit_greeting(project: &Project, text: &str) {
+    let worktree = project.events(TRACE, "workspace")[0]["path"].as_str().unwrap().to_owned();
+    project.write(&format!("{worktree}/hello.txt"), text);
+    project.git(&["-C", &worktree, "commit", "-qam", "Greet otherwise"]);
+}
+
+/// A loop whose last verification goes on until the file `go` appears.
+fn in_its_last_verification(project: &Project) -> std::process::Child {
+    script(project, &[ASSIGN, STOP, STOP, STOP], &[&writes("hello")], &[PASS]);
+    let [go, waiting, passed] = ["go", "waiting", "passed"].map(|name| project.path(name));
+    let wait = format!("touch {waiting:?}; until test -e {go:?}; do sleep 0.02; done");
+    let verify = format!("--verify=grep hello hello.txt; mkdir {passed:?} || {{ {wait}; }}");
+    let child = project.spawn(&args(&[&verify, "--timeout=60s"]));
+    assert!((0..3_000).any(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(10));
+        waiting.exists()
+    }));
+    child
+}
+
+#[test]
+fn a_word_that_comes_during_the_last_verification_is_still_heard() {
+    let project = Project::new();
+    let mut child = in_its_last_verification(&project);
+    project.convene(&["tell", TRACE, "One more thing."]).exits(0);
+    project.write("go", "");
+    assert!(child.wait().unwrap().success());
+    assert_has(&prompts_of(&project, "manager")[2], "A thought: One more thing.");
+    project.convene(&["replay", TRACE]).exits(0);
+}
+
+#[test]
+fn a_commit_made_during_the_last_verification_is_verified_too() {
+    let project = Project::new();
+    let mut child = in_its_last_verification(&project);
+    commit_greeting(&project, "broken");
+    project.write("go", "");
+    assert_eq!(child.wait().unwrap().code(), Some(1));
+    assert_has(project.summary()["summary"].as_str().unwrap(), "the verification fails");
 }

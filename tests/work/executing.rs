@@ -110,7 +110,7 @@ fn each_gate_waits_in_turn_and_only_approval_puts_changes_in() {
     To decide: the workspace ([HASH])
       Worktree: .convene/worktrees/[RUN]
       Branch:   convene/[RUN]
-      Tasks start from your last commit, without uncommitted changes. Your checkout is not touched.
+      Tasks start from the last commit on main, without uncommitted changes. Your checkout is not touched.
 
     paused: Waiting for a decision on the workspace.
 
@@ -200,12 +200,12 @@ task/4: [The task is completed., "I mean TASK_STATUS: completed"]
         &script,
         &[UNATTENDED, "--agent-profiles=ann", "--on-blocked=skip"],
     );
-    insta::assert_snapshot!(output.masked(), @"
+    insta::assert_snapshot!(output.masked(), @r"
     exit 1
     failure: 2 of 4 tasks completed.
         completed  1  ann  a
         blocked    2  ann  b
-        completed  3  ann  c
+        completed  3  ann  c (no changes)
         blocked    4  ann  d
 
       Task 2 (ann) is blocked:
@@ -368,7 +368,7 @@ fn neither_a_planner_nor_an_owner_can_write_to_the_checkout_or_the_workspace() {
     let script = format!(
         "plan/ann: [[{}, Propose: {{plan: Go, tasks: [{{id: 1, title: Stray}}]}}]]\n\
          plan/bob: [Vote: {{version: 1, agree: true}}]\nrecap/plan: [Fine]\n\
-         task/1: [[{}, {}, Report: {{status: completed, summary: Done}}]]",
+         task/1: [[{}, {}], Report: {{status: completed, summary: Done}}]",
         write("stray"),
         write("$CONVENE_CHECKOUT/stray"),
         write("../../../../../out/stray"),

@@ -27,7 +27,7 @@ task/2/2: [Hm., {}]
 ",
         insists(writes("new", "left\n")),
         insists(writes("new", "right\n")),
-        rewrites("new", "left\nright\n"),
+        insists(rewrites("new", "left\nright\n")),
     )
 }
 
@@ -38,7 +38,7 @@ fn outcome(project: &Project) -> Vec<String> {
         ["plan", "plan_vote", "recap", "message", "report", "changes", "gate", "decision", "task"];
     let mut outcome =
         counts.map(|kind| format!("{} {kind}", project.events(TRACE, kind).len())).to_vec();
-    let sent_back = project.read(TRACE).matches("These files did not change").count();
+    let sent_back = project.read(TRACE).matches("Your Write call in this reply failed").count();
     outcome.push(format!("{} calls", project.events(TRACE, "assistant").len() - sent_back));
     outcome.extend(project.commits());
     outcome

@@ -5,6 +5,7 @@ mod executing;
 mod kills;
 mod planning;
 mod runbooks;
+mod trust;
 
 use serde_json::Value;
 

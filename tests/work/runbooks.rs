@@ -82,3 +82,9 @@ fn a_check_from_outside_the_repository_goes_on_only_in_a_trace_begun_here() {
     assert_has(&project.convene(&["approve", "copy.ndjson"]).exits(1).stderr, "--trust");
     project.convene(&["approve", TRACE]).exits(0);
 }
+
+#[test]
+fn an_owner_with_no_profile_is_reported_with_its_line() {
+    let output = team().runbook("1. @ann: Write\n2. @nobody: Read\n", "{}", &[]).exits(1);
+    assert_has(&output.stderr, "runbook.md:2: there is no profile `nobody`");
+}

@@ -123,6 +123,14 @@ impl Conversation {
         self.wake.iter().flat_map(|wake| &wake.failed_tools).filter(|name| *name == tool).count()
     }
 
+    /// The tool of a call in the latest reply that did not have its effect, which the model cannot
+    /// know yet.
+    pub(crate) fn unheard_failure(&self) -> Option<&str> {
+        let has_failed = |open: &&OpenCall| open.result.as_ref().is_some_and(|it| it.is_error);
+        let mut failed = self.calls.iter().filter(has_failed).map(|open| open.call.name.as_str());
+        failed.find(|tool| crate::tools::has_side_effects(tool))
+    }
+
     pub(crate) fn is_awake(&self) -> bool {
         self.wake.as_ref().is_some_and(|wake| wake.end.is_none())
     }

@@ -39,7 +39,13 @@ pub(crate) fn prepare(mode: Mode, mut settings: Settings, env: &Env) -> Result<S
     if let (Some(read), Some(source), None) =
         (settings.owners, &source, settings.team.agent_profiles.get())
     {
-        settings.team.agent_profiles = Flag::of(List(read(source)?));
+        let owners = read(source)?;
+        let file =
+            super::front::Place { file: source.path.clone(), folder: env.cwd.clone(), line: 1 };
+        let placed =
+            |(name, line): &(String, Option<usize>)| (name.clone(), file.at(line.unwrap_or(1)));
+        settings.owner_places = owners.iter().map(placed).collect();
+        settings.team.agent_profiles = Flag::of(List(owners.into_iter().map(|it| it.0).collect()));
     }
     let roster = Roster { mode, settings: &settings, paths, warnings: &mut warnings }.build()?;
     let options = options(&settings, paths)?;
@@ -48,7 +54,7 @@ pub(crate) fn prepare(mode: Mode, mut settings: Settings, env: &Env) -> Result<S
     let version = env!("CARGO_PKG_VERSION").into();
     let mut start = SessionStart::new(version, run_id(), mode, task, root.clone(), roster, budgets);
     start.concurrency = Some(settings.models.concurrency.copied().map_or(CONCURRENCY, u32::from));
-    start.sandbox = settings.trust.sandbox.copied().unwrap_or_default();
+    start.sandbox = settings.sandbox();
     start.config_ref = config_root.commit().map(String::from);
     start.work = work::settings(mode, &settings, paths)?;
     let base = thread::scope(|scope| {

@@ -82,7 +82,8 @@ impl Roster<'_> {
         let lead = members.iter().flat_map(|lead| [lead.name.as_str(), &lead.profile]);
         let mut taken: BTreeSet<String> = lead.map(str::to_lowercase).collect();
         for written in &given.value.0 {
-            let profile = catalog.find(written, given.place.as_ref())?;
+            let place = self.settings.owner_places.get(written).or(given.place.as_ref());
+            let profile = catalog.find(written, place)?;
             let name = bus_name(if catalog::is_path(written) { &profile.name } else { written });
             let refusal = if name.is_empty() {
                 format!("the profile `{written}` needs a `name` with a letter or a digit in it")

@@ -1,5 +1,6 @@
 //! The one type that a command line and a session's front matter both fill.
 
+use std::collections::BTreeMap;
 use std::{
     num::NonZeroU32,
     path::{Path, PathBuf},
@@ -45,10 +46,13 @@ pub(crate) struct Settings {
     pub(super) routes: Vec<Route>,
     #[arg(skip)]
     pub(super) owners: Option<ReadOwners>,
+    /// Where the runbook names each of those.
+    #[arg(skip)]
+    pub(super) owner_places: BTreeMap<String, super::front::Place>,
 }
 
-/// Reads the owners that a runbook names. Its grammar belongs to a layer above this one.
-type ReadOwners = fn(&SourceFile) -> Result<Vec<String>>;
+/// Reads the owners that a runbook names, with their lines. Its grammar belongs to a layer above.
+type ReadOwners = fn(&SourceFile) -> Result<Vec<(String, Option<usize>)>>;
 
 const TASKED: &[Mode] = &[Facilitate, Supervise, Run, Collaborate, Loop];
 
@@ -168,6 +172,10 @@ impl Settings {
     pub(crate) fn without_base(mut self) -> Self {
         self.task.base = Flag::of("none".into());
         self
+    }
+
+    pub(crate) fn sandbox(&self) -> convene_trace::event::SandboxMode {
+        self.trust.sandbox.copied().unwrap_or_default()
     }
 
     /// The same settings, with a runbook's owners as the roster unless `agent-profiles` is given.

@@ -35,20 +35,17 @@ pub(crate) fn files(path: &Path) -> Vec<PathBuf> {
         .filter(|file| file.ends_with("task.md"))
         .filter_map(|file| file.parent())
         .collect();
-    // What lies beside a task is the session's material, such as a fixture.
+    // What lies beside a task is the session's material. Another task is, only in a fixture.
     let is_material = |file: &Path| {
         let owners = sessions.iter().filter(|session| file.starts_with(session));
-        owners.into_iter().any(|session| file != session.join("task.md"))
+        let mut tasks = owners.map(|session| session.join("task.md")).filter(|task| task != file);
+        tasks.any(|task| !file.ends_with("task.md") || has_key(&task, &["fixture"]))
     };
     let is_ours = |file: &Path| {
         file.ends_with("task.md")
             || (!file.ends_with("README.md")
                 && (is_under(file, "agents") || is_under(file, "runbooks")))
-            || text::read(file, session::MAX_BYTES).is_ok_and(|text| {
-                keys(&text, file).iter().any(|key| {
-                    ["mode", "tasks", "expect", "fixture", "agentprofiles"].contains(&&**key)
-                })
-            })
+            || has_key(file, &["mode", "tasks", "expect", "fixture", "agentprofiles"])
     };
     all.iter().filter(|file| !is_material(file) && is_ours(file)).cloned().collect()
 }
@@ -88,6 +85,12 @@ pub(crate) fn seat(file: &Path, settings: &Settings, env: &Env) -> Result<(Membe
     let mut warnings = Vec::new();
     let mut roster = Roster { mode: Mode::Facilitate, settings, paths, warnings: &mut warnings };
     Ok((roster.seat(profile.name.clone(), role, &profile)?, warnings))
+}
+
+/// Whether a file's front matter has any of these squashed keys.
+pub(crate) fn has_key(file: &Path, wanted: &[&str]) -> bool {
+    text::read(file, session::MAX_BYTES)
+        .is_ok_and(|text| keys(&text, file).iter().any(|key| wanted.contains(&key.as_str())))
 }
 
 fn is_under(file: &Path, folder: &str) -> bool {

@@ -27,6 +27,7 @@ pub(super) fn verify(text: &str, document: &Path, root: &Path) -> Result<String,
     let folders = [root.to_owned(), root.join(document.parent().unwrap_or(Path::new("")))];
     let unreal: Vec<_> = (cited.iter())
         .filter(|citation| !folders.iter().any(|folder| citation.is_real(folder)))
+        .filter(|citation| !citation.is_a_name_in(root))
         .map(|Citation { path, line }| match line {
             Some(line) => format!("{}:{line}", path.display()),
             None => path.display().to_string(),
@@ -59,18 +60,27 @@ fn citations(text: &str) -> BTreeSet<Citation> {
 impl Citation {
     /// `is_marked` is true in code and links, where even a bare name is meant as a file's.
     fn read(word: &str, is_marked: bool) -> Option<Self> {
-        let word = word.split('#').next()?.trim_end_matches(['.', ':', '!', '?']);
-        let (path, line) = match word.split_once(':') {
-            Some((path, lines)) => (path, Some(lines.split([':', '-']).next()?.parse().ok()?)),
-            None => (word, None),
-        };
+        let word = word.trim_end_matches(['.', ':', '!', '?']);
+        let (path, place) = word.split_once([':', '#']).unwrap_or((word, ""));
+        // Of `2-4` or `L2-L4` the last line counts, of `2:7` the first, and of `::main` none.
+        let lines = place.split(':').next().unwrap_or_default().split('-');
+        let line = lines.filter_map(|line| line.trim_start_matches('L').parse().ok()).max();
+        let line = line.filter(|_| !word.contains('#') || place.starts_with('L'));
         let ending = Path::new(path).extension()?.to_str()?;
         let is_plain = path.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
         let is_file = match path.contains('/') {
-            true => ending.starts_with(char::is_alphabetic) && !path.starts_with('/'),
+            true => ending.starts_with(char::is_alphabetic) && !is_elsewhere(path),
             false => (is_marked || line.is_some()) && ENDINGS.contains(&ending),
         };
         (is_plain && is_file).then(|| Self { path: path.into(), line })
+    }
+
+    /// A bare name may be that of a file in any folder.
+    fn is_a_name_in(&self, root: &Path) -> bool {
+        let is_it = |file: PathBuf| {
+            file.ends_with(&self.path) && file.parent().is_some_and(|folder| self.is_real(folder))
+        };
+        self.path.iter().count() == 1 && super::fingerprint::files(root).any(is_it)
     }
 
     fn is_real(&self, folder: &Path) -> bool {
@@ -81,6 +91,12 @@ impl Citation {
     }
 }
 
+/// An absolute path, or an address without its scheme.
+fn is_elsewhere(path: &str) -> bool {
+    let first = path.split('/').next().unwrap_or_default();
+    first.is_empty() || [".com", ".dev", ".io", ".net", ".org"].iter().any(|it| first.ends_with(it))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -88,10 +104,11 @@ mod tests {
     #[test]
     fn paths_are_told_from_prose() {
         let text = "See src/a_b.rs:2-4, `main.py` and [this](docs/x.md#top) (lib.c:9). Node.js and/or \
-                    `self.name`, v1.2/1.3, `src/*.rs`, https://example.com/a.html, /etc/app.conf.";
+                    `self.name`, v1.2/1.3, `src/*.rs`, https://example.com/a.html, /etc/app.conf, \
+                    github.com/a/b.git.";
         let found: Vec<_> = citations(text).into_iter().map(|it| (it.path, it.line)).collect();
         let expected =
-            [("docs/x.md", None), ("lib.c", Some(9)), ("main.py", None), ("src/a_b.rs", Some(2))];
+            [("docs/x.md", None), ("lib.c", Some(9)), ("main.py", None), ("src/a_b.rs", Some(4))];
         assert_eq!(found, expected.map(|(path, line)| (PathBuf::from(path), line)));
     }
 
@@ -106,6 +123,10 @@ mod tests {
             verify("docs/a.md:3, docs/b.md"),
             Err("there is no docs/a.md:3, docs/b.md".into())
         );
+        for invented in ["docs/a.md:1-9", "[x](docs/a.md#L5)", "docs/b.md:L1", "docs/b.md::main"] {
+            assert!(verify(invented).unwrap_err().starts_with("there is no"), "{invented}");
+        }
+        assert!(super::verify("`a.md`", Path::new("notes.md"), root.path()).is_ok());
         assert_eq!(verify("Nothing."), Err("it cites no path".into()));
     }
 }

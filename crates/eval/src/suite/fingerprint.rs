@@ -14,7 +14,10 @@ use crate::config::{Env, git::Git};
 pub(super) fn of(scenario: &Scenario, settings: &Settings, output: &Path, env: &Env) -> String {
     let mut hash = Sha256::new();
     let mut add = |bytes: &[u8]| hash.update(Sha256::digest(bytes));
-    let own = if scenario.file.ends_with("task.md") { scenario.folder() } else { &scenario.file };
+    let mut commands = scenario.setup.iter().chain(&scenario.expect.grade);
+    let has_folder = scenario.file.ends_with("task.md")
+        || commands.any(|command| command.contains("CONVENE_SESSION_DIR"));
+    let own = if has_folder { scenario.folder() } else { &scenario.file };
     let script = settings.script();
     let inputs = [Some(own), scenario.fixture.as_deref(), script, settings.prices(scenario)];
     let shelves = settings.shelves(scenario, env);

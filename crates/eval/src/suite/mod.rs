@@ -107,7 +107,10 @@ pub(crate) async fn run(
     let work = async || {
         while let Some((scenario, number)) = next() {
             let trace = &folder.trace(&scenario.name, number);
-            let attempt = Attempt { scenario, trace, settings, purse: &purse, runner };
+            let earlier = results::earlier_go(trace);
+            let earlier = Some(earlier.as_path()).filter(|trace| trace.exists());
+            let attempt =
+                Attempt { scenario, trace, earlier, output, settings, purse: &purse, runner };
             let Some(trial) = attempt.run(number, env).await else { break };
             folder.keep(&trial)?;
             runner.finished(&trial);

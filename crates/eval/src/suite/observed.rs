@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use convene_trace::{
-    event::{Event, LimitKind, Mode, Outcome, Plan, Role, Verdict, WakeEnd},
+    event::{AgentName, CheckRun, Event, LimitKind, Mode, Outcome, Plan, Role, WakeEnd},
     explain::{Assessment, Conditions, Explanation, Finding, Why},
     query::Overview,
     read::Reader,
@@ -18,7 +18,10 @@ pub(super) struct Observed {
     pub(super) plan: Option<Plan>,
     workspace: Option<PathBuf>,
     last_limit: Option<LimitKind>,
-    has_lost_a_model: bool,
+    lost_model: Option<AgentName>,
+    lost_check: Option<AgentName>,
+    /// Only the latest counts: an early one may run a script that is yet to be written.
+    has_lost_verification: bool,
 }
 
 impl Observed {
@@ -26,7 +29,10 @@ impl Observed {
         let mut reader = Reader::open(trace).map_err(Error::new)?;
         let (mut overview, mut why) = (Overview::default(), Why::default());
         let mut assessment = Assessment::new(conditions);
-        let (mut plan, mut workspace, mut last_limit, mut has_lost_a_model) = Default::default();
+        let (mut plan, mut workspace, mut last_limit) = Default::default();
+        let (mut lost_model, mut lost_check, mut has_lost_verification) = Default::default();
+        let is_lost =
+            |check: &Option<CheckRun>| check.as_ref().is_some_and(|it| it.exit_code.is_none());
         for line in reader.by_ref() {
             let line = line.map_err(Error::new)?;
             overview.add(&line);
@@ -37,14 +43,27 @@ impl Observed {
                 Event::Workspace(place) => workspace = Some(place.path),
                 Event::Limit(limit) if limit.agent.is_none() => last_limit = Some(limit.limit),
                 Event::Result(end) if end.subtype == WakeEnd::ErrorDuringExecution => {
-                    has_lost_a_model = true;
+                    lost_model = Some(line.source);
                 }
+                Event::Message(answer) if is_lost(&answer.check) => lost_check = Some(answer.from),
+                Event::Report(report) if is_lost(&report.check) => lost_check = Some(report.agent),
+                Event::Verification(it) => has_lost_verification = it.check.exit_code.is_none(),
                 _ => {}
             }
         }
         overview.set_skipped(reader.skipped());
         let (why, findings) = (why.finish(reader.skipped()), assessment.finish(reader.skipped()));
-        Ok(Self { overview, why, findings, plan, workspace, last_limit, has_lost_a_model })
+        Ok(Self {
+            overview,
+            why,
+            findings,
+            plan,
+            workspace,
+            last_limit,
+            lost_model,
+            lost_check,
+            has_lost_verification,
+        })
     }
 
     pub(super) fn cost_usd(&self) -> Option<f64> {
@@ -56,14 +75,13 @@ impl Observed {
             && self.last_limit == Some(LimitKind::MaxCost)
     }
 
-    /// Whether the run ended as it did because a provider or a command failed.
-    pub(super) fn is_outage(&self) -> bool {
-        let Some(summary) = self.overview.summary() else { return true };
-        let is_blocked = summary.votes.iter().any(|vote| vote.verdict == Some(Verdict::NoGo));
-        match summary.cause.unwrap_or(summary.outcome) {
-            Outcome::Error => true,
-            Outcome::Success => false,
-            _ => self.has_lost_a_model && !is_blocked,
+    /// What broke, if the run did not hear from everyone. Its verdict then says nothing of them.
+    pub(super) fn outage(&self) -> Option<String> {
+        match (self.real_outcome(), &self.lost_model, &self.lost_check) {
+            (None | Some(Outcome::Error), ..) => Some(self.why.headline()),
+            (_, Some(agent), _) => Some(format!("{agent}'s model failed")),
+            (_, _, Some(check)) => Some(format!("the check {check} did not finish")),
+            _ => self.has_lost_verification.then(|| "the verification did not finish".into()),
         }
     }
 

@@ -16,6 +16,7 @@ use super::observed::Observed;
 use crate::error::{Context, Error, Result};
 
 const MANIFEST: &str = "suite.json";
+pub(super) const TRIALS: &str = "trials";
 const FORMAT: u32 = 1;
 
 /// What the whole suite is, whichever part of it a folder holds.
@@ -97,8 +98,11 @@ impl Manifest {
     pub(super) fn trials(&self) -> impl Iterator<Item = (usize, u32)> {
         let all = (1..=self.repeat)
             .flat_map(|number| (0..self.scenarios.len()).map(move |at| (at, number)));
-        all.skip(self.shard.index.saturating_sub(1) as usize)
-            .step_by(self.shard.count.max(1) as usize)
+        // A scenario's repeats go round the shards, so that no shard gets all of a costly one.
+        all.filter(|&(at, number)| {
+            let place = at as u64 * u64::from(self.repeat) + u64::from(number - 1);
+            place % u64::from(self.shard.count.max(1)) + 1 == u64::from(self.shard.index)
+        })
     }
 
     /// How `other` is of another suite, if it is.
@@ -232,7 +236,10 @@ impl Folder {
             let name = &manifest.scenarios[at].name;
             if !trials.contains_key(&(name.clone(), number)) {
                 remove(&record(path, name, number))?;
-                remove(&trace(path, name, number))?;
+                let trace = trace(path, name, number);
+                if trace.exists() {
+                    fs::rename(&trace, earlier_go(&trace)).context(cannot())?;
+                }
             }
         }
         Ok((Self { path: path.to_owned(), _lock: lock }, Results { manifest, trials }))
@@ -243,7 +250,8 @@ impl Folder {
     }
 
     pub(super) fn keep(&self, trial: &Trial) -> Result<()> {
-        write(&record(&self.path, &trial.scenario, trial.number), &json(trial)?)
+        write(&record(&self.path, &trial.scenario, trial.number), &json(trial)?)?;
+        remove(&earlier_go(&self.trace(&trial.scenario, trial.number)))
     }
 }
 
@@ -263,11 +271,16 @@ fn shards_in(folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 fn record(folder: &Path, scenario: &str, number: u32) -> PathBuf {
-    folder.join(format!("trials/{}.json", stem(scenario, number)))
+    folder.join(format!("{TRIALS}/{}.json", stem(scenario, number)))
 }
 
 fn trace(folder: &Path, scenario: &str, number: u32) -> PathBuf {
     folder.join(format!("traces/{}.ndjson", stem(scenario, number)))
+}
+
+/// Where a trace waits while its trial is run again.
+pub(super) fn earlier_go(trace: &Path) -> PathBuf {
+    trace.with_extension("earlier")
 }
 
 /// A file's name that is short, safe and unique whatever the scenario is called.

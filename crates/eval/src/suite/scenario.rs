@@ -16,6 +16,21 @@ use crate::{
 };
 
 const MAX_BYTES: u64 = 1024 * 1024;
+/// Keys that would be passed over, and so never fail, if they lost their indentation.
+const ONLY_IN_EXPECT: &[&str] = &[
+    "outcome",
+    "vote",
+    "called",
+    "never-called",
+    "message",
+    "no-message",
+    "phase",
+    "phases",
+    "plan",
+    "files",
+    "cites",
+    "grade",
+];
 
 #[derive(Debug)]
 pub(crate) struct Scenario {
@@ -81,7 +96,7 @@ pub(crate) fn discover(paths: &[PathBuf], env: &Env) -> Result<Vec<Scenario>> {
 }
 
 impl Scenario {
-    fn load(file: PathBuf, mode: Mode, env: &Env) -> Result<Self> {
+    pub(crate) fn load(file: PathBuf, mode: Mode, env: &Env) -> Result<Self> {
         let whole = text::read(&file, MAX_BYTES)?;
         let front = Front::read(&whole, &file, env)?;
         let folder = file.parent().unwrap_or(&file);
@@ -103,6 +118,9 @@ impl Scenario {
         if fixture.as_ref().is_some_and(|dir| !dir.is_dir() || file.starts_with(dir)) {
             let reason = "it must be a folder that does not hold the session and its expectations";
             return Err(front.invalid("fixture", reason));
+        }
+        if let Some(stray) = ONLY_IN_EXPECT.iter().find(|key| front.value(key).is_some()) {
+            return Err(front.invalid(stray, "it counts only under `expect`").hint("indent it"));
         }
         let steps: Result<_, String> = front.list("steps").iter().map(Step::read).collect();
         let setup: Result<_, _> = front.list("setup").iter().map(String::deserialize).collect();

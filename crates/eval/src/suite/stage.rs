@@ -13,7 +13,7 @@ use convene_trace::{
 };
 use tempfile::TempDir;
 
-use super::scenario::Scenario;
+use super::{results::TRIALS, scenario::Scenario};
 use crate::{
     config::{Env, find_root, git::Git},
     error::{Context, Result},
@@ -42,7 +42,7 @@ pub(super) struct Stage {
 
 impl Stage {
     /// Copies the fixture, or else the repository that the suite was started in.
-    pub(super) async fn new(scenario: &Scenario, env: &Env) -> Result<Self> {
+    pub(super) async fn new(scenario: &Scenario, output: &Path, env: &Env) -> Result<Self> {
         let temp = TempDir::with_prefix("convene-").context("cannot make a temporary folder")?;
         let root =
             temp.path().canonicalize().context("cannot find a temporary folder")?.join("repo");
@@ -56,8 +56,13 @@ impl Stage {
         };
         let env = Env { cwd, ..env.clone() };
         let (target, surroundings) = (root.clone(), env.clone());
+        let findings = output.strip_prefix(&source).map(|inside| root.join(inside).join(TRIALS));
         off_thread(move || {
             scratch_copy(&source, &target, &surroundings)?;
+            // What earlier trials got wrong would be a hint to this one.
+            if let Some(findings) = findings.ok().filter(|folder| folder.exists()) {
+                fs::remove_dir_all(findings).context("cannot leave the results out of a copy")?;
+            }
             // The copy's own branch, `convene`, would stand in the way of a run's `convene/…`.
             let rename = |name| Git::new(&target, &surroundings).run(["branch", "--move", name]);
             rename("main").or_else(|_| rename("convene-suite"))

@@ -2,7 +2,7 @@
 
 use std::{ffi::OsString, path::Path, time::Instant};
 
-use convene_trace::{event::Outcome, explain::Finding};
+use convene_trace::{Redactor, event::Outcome, explain::Finding};
 
 use super::{
     Process, Runner, Settings,
@@ -20,6 +20,9 @@ const TRUST: &str = "--trust";
 pub(super) struct Attempt<'a, R> {
     pub(super) scenario: &'a Scenario,
     pub(super) trace: &'a Path,
+    /// The trace of an earlier go at this same trial, which was paid for.
+    pub(super) earlier: Option<&'a Path>,
+    pub(super) output: &'a Path,
     pub(super) settings: &'a Settings,
     pub(super) purse: &'a Purse,
     pub(super) runner: &'a R,
@@ -49,6 +52,9 @@ impl<R: Runner> Attempt<'_, R> {
             Err(Halt::Error(cause)) => (Status::Error, vec![cause]),
         };
         let seen = seen.as_ref();
+        // A reason can quote the session's own commands.
+        let redactor = Redactor::new(env.text_variables());
+        let reasons = reasons.iter().map(|reason| redactor.redact(reason).into_owned()).collect();
         Some(Trial {
             scenario: self.scenario.name.clone(),
             number,
@@ -69,7 +75,7 @@ impl<R: Runner> Attempt<'_, R> {
     ) -> Result<(Status, Vec<String>), Halt> {
         // Nothing is set up for a run that could not be paid for.
         self.purse.borrow().await.ok_or(Halt::Abandoned)?.settle(Some(0.0));
-        let stage = Stage::new(self.scenario, env).await?;
+        let stage = Stage::new(self.scenario, self.output, env).await?;
         for command in &self.scenario.setup {
             if let (false, output) = self.command("setup", command, &stage.env.cwd, &stage).await? {
                 return Err(Halt::Error(format!("setup `{command}` failed: {output}")));
@@ -101,7 +107,9 @@ impl<R: Runner> Attempt<'_, R> {
         // The profiles under test are the project's, and never those of a fixture.
         let profiles = stage.profiles(&self.settings.shelves(self.scenario, env))?;
         flags.extend(["--profiles-dir".into(), profiles.into()]);
-        if self.scenario.reuses {
+        if let Some(earlier) = self.earlier {
+            flags.extend(["--reuse".into(), earlier.into()]);
+        } else if self.scenario.reuses {
             flags.extend(["--reuse".into(), stage.folder("nothing")?.into()]);
         }
         flags.extend(self.settings.model.iter().map(|model| format!("--model={model}").into()));
@@ -131,7 +139,7 @@ impl<R: Runner> Attempt<'_, R> {
     }
 
     /// Runs a command that may call models. When its part of the suite's budget runs out, the run
-    /// goes on with another part, so that `--jobs` does not change its result.
+    /// goes on with another part, so that `--jobs` does not cut it short.
     async fn run_on(
         &self,
         command: &str,
@@ -213,7 +221,10 @@ impl<R: Runner> Attempt<'_, R> {
         let expect = &self.scenario.expect;
         let was_cancelled = self.scenario.steps.iter().any(|it| it.command == StepCommand::Cancel);
         let outcome = seen.real_outcome();
-        if seen.is_outage() || (outcome == Some(Outcome::Cancelled) && !was_cancelled) {
+        if let Some(outage) = seen.outage() {
+            return Err(Halt::Error(outage));
+        }
+        if outcome == Some(Outcome::Cancelled) && !was_cancelled {
             return Err(Halt::Error(seen.why.headline()));
         }
         let has_verdict = matches!(outcome, Some(Outcome::Success | Outcome::Failure));

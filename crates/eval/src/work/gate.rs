@@ -50,11 +50,17 @@ pub(crate) async fn decide(run: &Run, question: Question) -> Result<Decision, Ha
     Ok(decision)
 }
 
-fn open(run: &Run, Question { kind, task, shown, subject }: Question) -> Result<Gate> {
+impl Question {
+    pub(crate) fn hash(&self, run: &Run) -> String {
+        let hash = Sha256::new().chain_update(&*run.around.redactor.redact(&self.shown));
+        format!("{:x}", hash.chain_update([0]).chain_update(&self.subject).finalize())
+    }
+}
+
+fn open(run: &Run, question: Question) -> Result<Gate> {
+    let hash = question.hash(run);
+    let Question { kind, task, shown, .. } = question;
     let shown = run.around.redactor.redact(&shown).into_owned();
-    let hash =
-        Sha256::new().chain_update(&shown).chain_update([0]).chain_update(subject).finalize();
-    let hash = format!("{hash:x}");
     let same = run
         .state()
         .open_gates

@@ -9,8 +9,8 @@ use std::{
 use convene_trace::{
     Redactor, TraceWriter,
     event::{
-        AgentName, Choice, Decider, Decision, Event, Gate, GateKind, Mind, Mode, Outcome, Resumed,
-        Tell, TellKind,
+        AgentName, Choice, Decider, Decision, Event, GateKind, Mind, Mode, Outcome, Resumed, Tell,
+        TellKind,
     },
 };
 
@@ -118,26 +118,26 @@ fn decide(args: ApproveArgs, choice: Choice, feedback: String, env: &Env) -> Res
 }
 
 pub(super) fn cancel(args: &CancelArgs, env: &Env) -> Result<Exit> {
-    if hand_to_live_run(&args.target.unfinished(env)?, &Word::Cancel)? {
+    let was_live = hand_to_live_run(&args.target.unfinished(env)?, &Word::Cancel)?;
+    if was_live {
         wait_until(|| !TraceWriter::is_live(&args.target.trace));
-    } else {
-        let mut run = args.target.unfinished(env)?;
-        if run.summary().is_none_or(|summary| summary.outcome != Outcome::Cancelled) {
-            let decide = |gate: &Gate| {
-                Event::Decision(Decision::new(
-                    gate.id,
-                    gate.hash.clone(),
-                    Choice::Cancel,
-                    args.target.decider(),
-                ))
-            };
-            // A loop's question stays open, so that the loop can be resumed.
-            let is_final = |gate: &&Gate| gate.kind != GateKind::AskHuman;
-            let mut events: Vec<_> =
-                run.state.open_gates.values().take(1).filter(is_final).map(decide).collect();
-            events.extend(run.policy.on_cancel());
-            run.append(events, env)?.rest(Some(Halt::Cancelled(CANCELLED.to_owned())))?;
-        }
+    }
+    let mut run = args.target.unfinished(env)?;
+    // A loop's question stays open, so that the loop can be resumed.
+    let gate = run.state.open_gates.values().find(|gate| gate.kind != GateKind::AskHuman);
+    let decision = gate.map(|gate| {
+        Event::Decision(Decision::new(
+            gate.id,
+            gate.hash.clone(),
+            Choice::Cancel,
+            args.target.decider(),
+        ))
+    });
+    let has_stopped = was_live || run.summary().is_some_and(|it| it.outcome == Outcome::Cancelled);
+    // A run that merely stopped at a gate would still take an approval there.
+    if decision.is_some() || !has_stopped {
+        let events = decision.into_iter().chain(run.policy.on_cancel()).collect();
+        run.append(events, env)?.rest(Some(Halt::Cancelled(CANCELLED.to_owned())))?;
     }
     console::print("Cancelled.\n")?;
     Ok(Exit::Success)

@@ -9,7 +9,7 @@ use std::{
 
 use clap::Parser;
 use convene_trace::{
-    event::{Member, Mind, Mode},
+    event::{Member, Mind, Mode, SandboxMode},
     one_line,
 };
 
@@ -25,6 +25,7 @@ use crate::{
     },
     error::{Error, Result},
     model::Models,
+    suite::Scenario,
     work::{graph::Team, runbook::Runbook},
 };
 
@@ -52,6 +53,7 @@ struct Sound {
     roster: Vec<Member>,
     /// Its agents work in copies of the root, never in the checkout.
     in_copies: bool,
+    sandbox: SandboxMode,
     warnings: Vec<String>,
 }
 
@@ -63,9 +65,12 @@ pub(super) fn run(args: &Args, env: &Env) -> Result<Exit> {
     for file in &files {
         let shown = one_line(&file.strip_prefix(&env.cwd).unwrap_or(file).to_string_lossy(), 200);
         match check(file, &settings, env) {
-            Ok(Sound { kind, roster, in_copies, warnings }) => {
-                let agents =
-                    table(&roster, if in_copies { "a copy of the root" } else { "the root" });
+            Ok(Sound { kind, roster, in_copies, sandbox, warnings }) => {
+                let agents = table(
+                    &roster,
+                    if in_copies { "a copy of the root" } else { "the root" },
+                    sandbox,
+                );
                 console::print(&format!(
                     "{GOOD}ok{GOOD:#}  {shown} {DIM}({kind}){DIM:#}\n{agents}"
                 ))?;
@@ -118,14 +123,17 @@ fn check(file: &Path, settings: &Settings, env: &Env) -> Result<Sound> {
                 kind: "profile".into(),
                 roster: vec![member],
                 in_copies: false,
+                sandbox: settings.sandbox(),
                 warnings,
             });
         }
     };
+    if survey::has_key(file, &["fixture", "setup", "steps", "expect"]) {
+        Scenario::load(file.to_owned(), mode, env)?;
+    }
     let mut settings = settings.clone().with_session(file);
     if mode == Mode::Runbook {
-        settings =
-            settings.with_owners(|file| Ok(Runbook::parse(&file.text, &file.path)?.owners()));
+        settings = settings.with_owners(Runbook::owners_in);
     }
     let Setup { start, options, config_root, mut warnings, source } =
         config::prepare(mode, settings, env)?;
@@ -145,11 +153,17 @@ fn check(file: &Path, settings: &Settings, env: &Env) -> Result<Sound> {
         }
         None => format!("{mode} session"),
     };
-    Ok(Sound { kind, roster: start.roster, in_copies: start.work.is_some(), warnings })
+    Ok(Sound {
+        kind,
+        roster: start.roster,
+        in_copies: start.work.is_some(),
+        sandbox: start.sandbox,
+        warnings,
+    })
 }
 
 /// Two lines for each agent: what answers for it, and what that may do.
-fn table(roster: &[Member], root: &str) -> String {
+fn table(roster: &[Member], root: &str, sandbox: SandboxMode) -> String {
     let names: Vec<String> =
         roster.iter().map(|member| one_line(member.name.as_str(), 64)).collect();
     let width = names.iter().map(|name| name.chars().count()).max().unwrap_or_default();
@@ -157,7 +171,7 @@ fn table(roster: &[Member], root: &str) -> String {
     for (member, name) in roster.iter().zip(&names) {
         let (mind, reach) = match &member.mind {
             Mind::Model(persona) => {
-                (format!("{}; {}", persona.model, tools(member)), reach(member, root))
+                (format!("{}; {}", persona.model, tools(member)), reach(member, root, sandbox))
             }
             Mind::Check(check) => {
                 // Joined by a space, two commands would read as one.
@@ -185,7 +199,7 @@ fn tools(member: &Member) -> String {
     }
 }
 
-fn reach(member: &Member, root: &str) -> Vec<String> {
+fn reach(member: &Member, root: &str, sandbox: SandboxMode) -> Vec<String> {
     let grants = &member.grants;
     let own = crate::tools::can_write(grants).then_some(&member.cwd);
     let network = if grants.network { "network" } else { "no network" };
@@ -194,6 +208,10 @@ fn reach(member: &Member, root: &str) -> Vec<String> {
         Some(format!("writes {}", places(root, own.into_iter().chain(&grants.writable)))),
         Some(network.into()),
         variables(member),
+        crate::tools::has_bash(member).then(|| match sandbox {
+            SandboxMode::Off => "but its Bash is not confined".into(),
+            _ => "its Bash can read the whole disk".into(),
+        }),
     ];
     reach.into_iter().flatten().collect()
 }

@@ -24,7 +24,7 @@ pub(super) enum Command {
     /// Have a team plan a piece of work, then carry it out as you approve
     #[command(after_help = "Examples:
   convene collaborate sessions/collaborate-docs
-  convene collaborate --agent-profiles architect,tester --task-text 'Add a CSV export'")]
+  convene collaborate --agent-profiles worker,reviewer --task-text 'Add a CSV export'")]
     Collaborate(Settings),
     /// Have a team carry out a task graph that you wrote
     #[command(after_help = "Examples:
@@ -108,7 +108,7 @@ fn collaborate(flags: Settings, env: &Env) -> Result<Setup> {
 }
 
 fn runbook(flags: Settings, env: &Env) -> Result<Setup> {
-    let flags = flags.with_owners(|file| Ok(Runbook::parse(&file.text, &file.path)?.owners()));
+    let flags = flags.with_owners(Runbook::owners_in);
     let setup = config::prepare(Mode::Runbook, flags, env)?;
     if let Some(file) = &setup.source {
         Runbook::parse(&file.text, &file.path)?.plan(&Team::of(&setup.start.roster))?;

@@ -45,26 +45,34 @@ impl Hops<'_> {
         if !self.workspace.has_copy(COPY) {
             self.reset_copy().await?;
         }
-        if self.ledger().cycle.number == 0 { self.verify(COPY).await } else { Ok(()) }
+        if self.ledger().cycle.number == 0 { self.verify_cycle().await } else { Ok(()) }
     }
 
     /// Returns the commit that the copy now holds.
-    pub(super) async fn reset_copy(&self) -> Result<String> {
+    async fn reset_copy(&self) -> Result<String> {
         self.workspace.with(|workspace| check_out(workspace, COPY)).await
     }
 
     /// Whether the branch itself passes the verification. The copy may pass on files that git
     /// ignores, and a person may have committed since.
     pub(super) async fn confirm(&self) -> Result<bool> {
-        if self.verification_due().is_some() {
-            self.workspace
-                .with(|workspace| {
-                    workspace.discard(FRESH).and_then(|()| check_out(workspace, FRESH))
-                })
-                .await?;
-            self.verify(FRESH).await?;
+        while self.verify_command().is_some() {
+            let head = self.workspace.with(Workspace::head).await?;
+            if self.ledger().cycle.is_verified && self.ledger().has_verified(&head) {
+                break;
+            }
+            let fresh = |it: &Workspace| it.discard(FRESH).and_then(|()| check_out(it, FRESH));
+            self.verify(FRESH, self.workspace.with(fresh).await?).await?;
         }
         Ok(self.ledger().obstacle().is_none())
+    }
+
+    /// Gives the Manager the branch as it is, with no leftovers and with a person's commits, which
+    /// may have mended a failed verification.
+    pub(super) async fn catch_up(&self) -> Result<()> {
+        let head = self.reset_copy().await?;
+        let is_stale = self.ledger().fails_verification() && !self.ledger().has_verified(&head);
+        if is_stale { self.verify(COPY, head).await } else { Ok(()) }
     }
 
     /// Returns `None` for a cycle that once stalled, and which a resume leaves behind.
@@ -112,7 +120,7 @@ impl Hops<'_> {
         if !self.is_blocked()
             || self.ledger().cycle.changes.as_ref().is_some_and(|changes| !changes.files.is_empty())
         {
-            self.verify(COPY).await?;
+            self.verify_cycle().await?;
             self.review(task).await?;
         }
         let (state, reason) = match self.ledger().obstacle() {
@@ -216,12 +224,21 @@ impl Hops<'_> {
         self.workspace.with(commit).await
     }
 
-    fn verification_due(&self) -> Option<&Check> {
-        self.run.start.work.as_ref()?.verify.as_ref().filter(|_| !self.ledger().cycle.is_verified)
+    fn verify_command(&self) -> Option<&Check> {
+        self.run.start.work.as_ref()?.verify.as_ref()
     }
 
-    async fn verify(&self, copy: &str) -> Result<()> {
-        let Some(check) = self.verification_due() else {
+    async fn verify_cycle(&self) -> Result<()> {
+        let known = self.ledger().known_commits().filter(|_| !self.ledger().cycle.is_verified);
+        match known {
+            Some((_, head)) => self.verify(COPY, head).await,
+            None => Ok(()),
+        }
+    }
+
+    /// `commit` is what the copy holds.
+    async fn verify(&self, copy: &str, commit: String) -> Result<()> {
+        let Some(check) = self.verify_command() else {
             return Ok(());
         };
         self.run
@@ -235,7 +252,7 @@ impl Hops<'_> {
             .run_check(CheckCall { check, place, stdin: "", env: &[], extra_env: &[] })
             .await;
         let mut verification = Verification::new(ended.exit_code == Some(0), output, ended);
-        verification.is_final = copy == FRESH;
+        (verification.is_final, verification.commit) = (copy == FRESH, Some(commit));
         self.run.record(Event::Verification(verification)).map(drop)
     }
 

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 
 use convene_trace::event::{
-    self, AgentName, Assignment, Changes, Decide, Event, Outcome, Record, Report, Review,
-    ReviewResult, Role, SessionStart, TaskState, Tell, TellKind, Verification,
+    self, AgentName, Assignment, Changes, Decide, Event, Outcome, Record, Report, ReportStatus,
+    Review, ReviewResult, Role, SessionStart, TaskState, Tell, TellKind, Verification,
 };
 
 use crate::work::report::Filing;
@@ -104,7 +104,7 @@ impl Ledger {
 
     /// Why the Manager may not stop with success, if it may not.
     pub(super) fn obstacle(&self) -> Option<&'static str> {
-        if self.verification.as_ref().is_some_and(|verification| !verification.passed) {
+        if self.fails_verification() {
             Some("the verification fails")
         } else if self.has_failed_review() {
             Some("the last review is a fail")
@@ -113,8 +113,38 @@ impl Ledger {
         }
     }
 
+    pub(super) fn fails_verification(&self) -> bool {
+        self.verification.as_ref().is_some_and(|verification| !verification.passed)
+    }
+
+    /// Whether the latest verification, passed or not, was of `commit`.
+    pub(super) fn has_verified(&self, commit: &str) -> bool {
+        self.verification.as_ref().is_some_and(|it| it.commit.as_deref() == Some(commit))
+    }
+
     pub(super) fn has_failed_review(&self) -> bool {
         self.review.as_ref().is_some_and(|review| review.result != ReviewResult::Pass)
+    }
+
+    /// What a reader should know of a success.
+    pub(super) fn weaknesses(&self) -> Vec<String> {
+        let abandoned = self.abandoned_tasks;
+        let last_report = self.done.as_ref().and_then(|done| done.report.as_ref());
+        [
+            (abandoned > 0).then(|| {
+                format!(
+                    "Tasks that failed review and were not fixed: {abandoned}. Their commits are \
+                     part of the work."
+                )
+            }),
+            (self.review.is_none())
+                .then(|| "The Manager declared success with no work reviewed.".to_owned()),
+            (last_report.filter(|report| report.status == ReportStatus::Blocked))
+                .map(|_| "The Worker reported its last task as blocked.".to_owned()),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
     }
 
     /// Where the work is, and how to take it.

@@ -10,7 +10,7 @@ use std::cell::RefCell;
 
 use async_trait::async_trait;
 use convene_trace::event::{
-    Action, Choice, Cycle, Decider, Decision, Event, GateKind, Limit, LimitKind, Record,
+    Action, Choice, Cycle, Decider, Decision, Event, GateKind, Limit, LimitKind, Outcome, Record,
     SessionStart, Summary,
 };
 
@@ -60,14 +60,15 @@ impl Policy for Loop {
 
     fn annotate(&self, _: &State, summary: &mut Summary) {
         let ledger = self.ledger.borrow();
+        let is_cut_short = matches!(summary.outcome, Outcome::Budget | Outcome::Stalled);
+        if let Some(obstacle) = ledger.obstacle().filter(|_| is_cut_short) {
+            summary.summary += &format!(" As it stands, {obstacle}.");
+        }
         if let Some(whereabouts) = ledger.whereabouts() {
             summary.summary += &format!("\n\n{whereabouts}");
         }
-        if summary.success && ledger.abandoned_tasks > 0 {
-            summary.flags.push(format!("Tasks that failed review and were not fixed: {}. Their commits are part of the work.", ledger.abandoned_tasks));
-        }
-        if summary.success && ledger.review.is_none() {
-            summary.flags.push("The Manager declared success with no work reviewed.".to_owned());
+        if summary.success {
+            summary.flags.extend(ledger.weaknesses());
         }
     }
 
@@ -92,14 +93,17 @@ impl Loop {
         if let Some(allowed) = allowed.filter(|allowed| done >= *allowed) {
             return Err(run.reach(Limit::new(LimitKind::MaxCycles, allowed.into(), done.into())));
         }
-        // The Manager reads the branch as it is, with no leftovers and with a person's commits.
-        hops.reset_copy().await?;
+        hops.catch_up().await?;
         let mut cycle = Cycle::new(done.saturating_add(1));
+        let was_last = |event: &Event| match event {
+            Event::Cycle(recorded) => recorded.number == cycle.number && recorded.is_last,
+            _ => false,
+        };
         cycle.is_last = match run.replaying() {
-// A resume may have raised the limit, so a replay goes by what the Manager was told.
-Some(recording) => recording.milestones().iter().any(|event| matches!(event, Event::Cycle(it) if it.number == cycle.number && it.is_last)),
-None => allowed == Some(cycle.number),
-};
+            // A resume may have raised the limit, so a replay goes by what the Manager was told.
+            Some(recording) => recording.milestones().iter().any(was_last),
+            None => allowed == Some(cycle.number),
+        };
         Ok(run.record(Event::Cycle(cycle)).map(drop)?)
     }
 
@@ -110,6 +114,8 @@ None => allowed == Some(cycle.number),
             // What a person said while the Manager was deciding may change its mind.
             Action::Stop if self.ledger.borrow().has_unread_words() => {}
             Action::Stop if decision.success == Some(true) && !hops.confirm().await? => {}
+            // The verification takes time too.
+            Action::Stop if self.ledger.borrow().has_unread_words() => {}
             Action::Stop => {
                 return Ok(Some(Ending {
                     success: decision.success == Some(true),

@@ -7,7 +7,12 @@ use convene_trace::{
     one_line,
 };
 
-use super::{Course, board::Board, prompts, table::Planner};
+use super::{
+    Course,
+    board::{Board, Card},
+    prompts,
+    table::Planner,
+};
 use crate::{modes::Ending, work::report};
 
 /// Longer lists are cut: the trace has them whole.
@@ -228,9 +233,13 @@ fn rows(board: &Board) -> Vec<String> {
     let id_width = width(&|task| task.id.as_str().chars().count());
     let owner_width = width(&|task| board.owner(task).as_str().chars().count());
     shortened(tasks.iter().map(|(task, state)| {
-        let last = board.card(&task.id).map(|card| &card.last);
+        let card = board.card(&task.id);
+        let last = card.map(|card| &card.last);
         let note = match (state, last) {
             (TaskState::Completed, Some(last)) if last.forced => " (forced)".to_owned(),
+            (TaskState::Completed, _) if card.is_some_and(changed_nothing) => {
+                " (no changes)".into()
+            }
             (TaskState::Skipped, Some(last)) => format!(" ({})", one_line(&last.reason, 80)),
             (TaskState::Pending, _) if !task.depends_on.is_empty() => {
                 let after: Vec<_> = task.depends_on.iter().map(|id| id.as_str()).collect();
@@ -242,4 +251,10 @@ fn rows(board: &Board) -> Vec<String> {
         let (id, owner, title) = (&task.id, board.owner(task), one_line(&task.title, 80));
         format!("  {:9}  {id:id_width$}  {owner:owner_width$}  {title}{note}", state.to_string())
     }))
+}
+
+/// Of a check, that is expected.
+fn changed_nothing(Card { attempt, .. }: &Card) -> bool {
+    attempt.filing.report.as_ref().is_some_and(|report| report.check.is_none())
+        && attempt.changes.as_ref().is_some_and(|changes| changes.files.is_empty())
 }

@@ -21,7 +21,7 @@ use std::{cell::RefCell, path::Path, rc::Rc};
 
 use async_trait::async_trait;
 use convene_trace::event::{
-    Choice, Event, GateKind, Mode, Outcome, Phase, Record, SessionStart, Summary, Warning,
+    Choice, Decision, Event, GateKind, Mode, Outcome, Phase, Record, SessionStart, Summary, Warning,
 };
 
 pub(crate) use course::Course;
@@ -140,7 +140,15 @@ impl Stage<'_> {
     async fn pass(&self, kind: GateKind, shown: String, next: Phase) -> Result<(), Halt> {
         let subject =
             self.look(|course| serde_json::to_string(&course.plans.last())).map_err(Error::new)?;
-        match self.look(|course| course.decision.clone()).map(|it| (it.choice, it.feedback)) {
+        let question = Question { kind, task: None, shown, subject };
+        // The plan is in the trace, but another branch may be checked out by now.
+        let is_stale = |it: &Decision| {
+            kind == GateKind::Workspace
+                && it.choice == Choice::Approve
+                && it.hash != question.hash(self.run)
+        };
+        let decision = self.look(|course| course.decision.clone()).filter(|it| !is_stale(it));
+        match decision.map(|it| (it.choice, it.feedback)) {
             Some((Choice::Approve, _)) => return self.enter(next, None),
             Some((Choice::Revise, feedback)) if self.look(|course| course.table.has_planners()) => {
                 return self.enter(Phase::Planning, Some(feedback));
@@ -153,6 +161,6 @@ impl Stage<'_> {
             Some(_) => return self.enter(Phase::Cancelled, None),
             None => {}
         }
-        gate::decide(self.run, Question { kind, task: None, shown, subject }).await.map(drop)
+        gate::decide(self.run, question).await.map(drop)
     }
 }

@@ -1,7 +1,9 @@
 //! What the runtime adds to the tasks that planners propose.
 
+use std::collections::{HashMap, HashSet};
+
 use convene_trace::{
-    event::{Member, PlannedTask},
+    event::{Member, PlannedTask, TaskId},
     one_line,
 };
 
@@ -11,31 +13,50 @@ use crate::{
     work::graph::{Draft, Team, validate},
 };
 
-/// With no `drafts`, each planner gets one task. A check that gets none runs after all the rest:
-/// a person put it on the team, and a model does not get to leave it out.
+/// With no `drafts`, each planner gets one task. A check that would not see all the work runs once
+/// more after it: a person put it on the team, and a model does not get to leave it out.
 pub(super) fn tasks(mut drafts: Vec<Draft>, roster: &[Member]) -> Result<Vec<PlannedTask>> {
     let (planners, checks): (Vec<_>, Vec<_>) =
         roster.iter().partition(|member| member.persona().is_some());
     if drafts.is_empty() {
         drafts = planners.into_iter().zip(1..).map(|(member, id)| own_part(member, id)).collect();
     }
-    let work: Vec<_> = drafts.iter().map(|draft| draft.id.clone()).collect();
+    let validate =
+        |drafts: &[Draft]| validate(drafts, &Team::of(roster)).map_err(|flaw| flaw.error);
+    let proposed = validate(&drafts)?;
+    let is_work = |task: &&PlannedTask| checks.iter().all(|check| check.name != task.owner);
+    let work: Vec<_> = proposed.iter().filter(is_work).map(|task| &task.id).collect();
     let mut free_ids = (1..=u32::MAX)
         .map(|number| format!("check-{number}"))
-        .filter(|id| !work.iter().any(|taken| taken.eq_ignore_ascii_case(id)));
-    for Member { name, .. } in checks {
-        let mut owners = drafts.iter().filter_map(Draft::owner);
-        if !owners.any(|owner| owner.eq_ignore_ascii_case(name.as_str())) {
+        .filter(|id| !proposed.iter().any(|taken| taken.id.as_str().eq_ignore_ascii_case(id)));
+    for Member { name, .. } in &checks {
+        let sees_all = |task: &PlannedTask| {
+            let before = ancestors(task, &proposed);
+            work.iter().all(|id| before.contains(id))
+        };
+        if !proposed.iter().filter(|task| task.owner == *name).any(sees_all) {
             drafts.push(Draft {
                 id: free_ids.next().unwrap_or_default(),
                 title: format!("Run the check {name}"),
                 detail: None,
                 owner: Some(name.to_string()),
-                depends_on: work.clone(),
+                depends_on: work.iter().map(ToString::to_string).collect(),
             });
         }
     }
-    validate(&drafts, &Team::of(roster)).map_err(|flaw| flaw.error)
+    validate(&drafts)
+}
+
+/// The tasks that must be done before `task`, directly or not.
+fn ancestors<'a>(task: &'a PlannedTask, tasks: &'a [PlannedTask]) -> HashSet<&'a TaskId> {
+    let needs: HashMap<_, _> = tasks.iter().map(|task| (&task.id, &task.depends_on)).collect();
+    let (mut found, mut unvisited) = (HashSet::new(), Vec::from_iter(&task.depends_on));
+    while let Some(id) = unvisited.pop() {
+        if found.insert(id) {
+            unvisited.extend(needs.get(id).copied().into_iter().flatten());
+        }
+    }
+    found
 }
 
 fn own_part(member: &Member, id: u32) -> Draft {

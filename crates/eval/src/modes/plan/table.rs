@@ -110,7 +110,7 @@ impl Table {
     }
 
     pub(super) fn seat(&self, name: &str) -> Option<usize> {
-        self.planners.iter().position(|planner| planner.name.as_str() == name)
+        self.planners.iter().position(|planner| planner.name.as_str().eq_ignore_ascii_case(name))
     }
 
     /// A revision starts every planner afresh, with a new allowance of turns.
@@ -143,12 +143,12 @@ impl Table {
         }
     }
 
-    /// One who agrees and has nothing new to read would only be paid to say so again.
+    /// One who has nothing new to read would only be paid to say the same again.
     fn has_cause_to_speak(&self, seat: usize) -> bool {
         let planner = &self.planners[seat];
         let mut unheard = self.remarks.iter().skip(planner.heard.unwrap_or(0));
         planner.has_turns
-            && (!planner.agrees() || unheard.any(|remark| remark.from != planner.name))
+            && (planner.heard.is_none() || unheard.any(|remark| remark.from != planner.name))
     }
 
     pub(super) fn apply(&mut self, record: &Record) {

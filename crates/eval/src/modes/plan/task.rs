@@ -142,7 +142,9 @@ impl Stage<'_> {
 
 async fn prepare(task: &PlannedTask, card: &Card, workspace: &Workspace) -> Result<Vec<PathBuf>> {
     let (copy, base) = (task.id.to_string(), card.attempt.base.clone());
-    let earlier =
-        card.earlier.as_ref().and_then(|earlier| Some(earlier.changes.as_ref()?.commit.clone()));
+    // What a failed check left behind is no work to go on from, and could make it pass.
+    let earlier = (card.earlier.as_ref())
+        .filter(|earlier| earlier.report.as_ref().is_none_or(|it| it.check.is_none()))
+        .and_then(|earlier| Some(earlier.changes.as_ref()?.commit.clone()));
     workspace.with(move |workspace| workspace.prepare(&copy, &base, earlier.as_deref())).await
 }

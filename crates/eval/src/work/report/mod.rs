@@ -162,7 +162,8 @@ impl Desk for ReportDesk<'_> {
             return Err(format!("The report is longer than {LONGEST_REPORT} bytes. Shorten it."));
         }
         report.files_changed = listed(files_changed);
-        if status == ReportStatus::Completed && !report.files_changed.is_empty() {
+        if status == ReportStatus::Completed {
+            self.check_reply()?;
             self.check_claims(&report.files_changed).await?;
         }
         report.call = Some(call.id.clone());
@@ -179,7 +180,19 @@ impl Desk for ReportDesk<'_> {
 }
 
 impl ReportDesk<'_> {
+    /// The report was written before the calls beside it had their results.
+    fn check_reply(&self) -> Result<(), String> {
+        let state = self.shift.run.state();
+        let conversation = state.conversation(self.assignment.conversation.as_str());
+        conversation.and_then(|it| it.unheard_failure()).map_or(Ok(()), |tool| {
+            Err(format!("Your {tool} call in this reply failed. Read its result, then report."))
+        })
+    }
+
     async fn check_claims(&self, claims: &[String]) -> Result<(), String> {
+        if claims.is_empty() {
+            return Ok(());
+        }
         let Shift { run, workspace, copy, base, .. } = self.shift;
         let (copy, base) = ((*copy).to_owned(), (*base).to_owned());
         let changed = workspace.with(move |workspace| workspace.changed_in(&copy, &base)).await;
@@ -195,17 +208,23 @@ impl ReportDesk<'_> {
     }
 }
 
-/// The status that words end a task with, and the rest of them. Prose never counts.
+/// The status that words end a task with, and the rest of them. Prose and code never count.
 fn status_line(words: &str) -> Option<(ReportStatus, String)> {
     let status_of = |line: &str| match line.trim_end() {
         "TASK_STATUS: completed" => Some(ReportStatus::Completed),
         "TASK_STATUS: blocked" => Some(ReportStatus::Blocked),
         _ => None,
     };
-    let mut statuses = words.lines().filter_map(status_of);
+    let mut is_quoted = false;
+    let unquoted = words.lines().filter(|line| {
+        is_quoted ^= ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence));
+        !is_quoted
+    });
+    let mut statuses = unquoted.filter_map(status_of);
     let status = statuses.next().filter(|first| statuses.all(|other| other == *first))?;
     let rest: Vec<_> = words.lines().filter(|line| status_of(line).is_none()).collect();
-    Some((status, rest.join("\n").trim().to_owned()))
+    let rest = rest.join("\n");
+    Some((status, if rest.trim().is_empty() { "It gave no account." } else { rest.trim() }.into()))
 }
 
 /// A report in words, for a prompt or a person.

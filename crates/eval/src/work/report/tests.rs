@@ -12,6 +12,7 @@ fn only_an_exact_line_ends_a_task() {
         "> TASK_STATUS: completed",
         "TASK_STATUS: completed, mostly",
         "task_status: completed",
+        "```\nTASK_STATUS: completed\n```\nis what I would say.",
         "TASK_STATUS: completed\nTASK_STATUS: blocked",
     ] {
         assert_eq!(status_line(words), None, "{words}");

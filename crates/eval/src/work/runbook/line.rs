@@ -36,6 +36,8 @@ pub(super) enum Says<'a> {
     /// `Task 3 Add tests` as a heading or an item, which may be a task or a remark on one.
     Unclear,
     Dependencies(&'a str),
+    /// A sentence that seems to name a dependency.
+    LooseDependency,
     Owner(&'a str),
     Other,
 }
@@ -44,6 +46,7 @@ pub(super) struct Grammar {
     marker: Regex,
     task: Regex,
     unclear: Regex,
+    misspelt_task: Regex,
     numbered: Regex,
     dependencies: Regex,
     owner: Regex,
@@ -72,6 +75,9 @@ impl Grammar {
                 r"^task(?:[\s_-]+#?|#|\B)(?<label>{NAME})[*_]*(?:\s*:|[.)](?:[\s*_]|$)|\s+[-–—]\s)[*_]*(?<rest>.*)"
             ))?,
             unclear: regex(r"^task[\s_#-]*\d")?,
+            misspelt_task: regex(&format!(
+                r"^(?:(?:task[\s_#-]*)?\d+[.):]?\s*@{NAME}|@{NAME}(?::|\s+[-–—]\s))"
+            ))?,
             numbered: regex(r"^(?<label>\d+(?:\.\d+)*)[.):][*_]*\s+(?:\[[ x]\]\s+)?(?<rest>.*)")?,
             dependencies: regex(&format!(
                 r"^(?<key>{depends})(?:[*_]*\s*(?<colon>:)[*_]*|\s)\s*(?<list>.*)"
@@ -83,10 +89,14 @@ impl Grammar {
                 r"^[*_]*@({NAME})[*_]*(?:[\s:]|$)|\((?:owner:\s*)?@({NAME})\)|\s[-–—]\s+@({NAME})$"
             ))?,
             mention: regex(&format!(r"(?:^|[\s(])@{NAME}(?:[\s,:)]|\.?$)"))?,
-            dependencies_in_title: regex(&format!(r"\((?<inner>(?:{depends})[\s:][^()]*)\)"))?,
-            loose_dependency: regex(
-                r"\b(?:(?:depends(?: on)?|blocked by):?\s+(?:tasks?[\s-]*)?#?\d|after:?\s+(?:tasks?[\s-]*|#)\d|after:\s*\d)",
-            )?,
+            dependencies_in_title: regex(&format!(
+                r"[(\[](?<inner>(?:{depends})[\s:][^()\[\]]*)[)\]]"
+            ))?,
+            loose_dependency: regex(concat!(
+                r"\b(?:depends(?: on)?:?|blocked by:?|(?:dependency|requires|needs):)",
+                r"\s+(?:tasks?[\s-]*)?#?\d",
+                r"|\bafter(?::?\s+(?:tasks?[\s-]*|#)\d|:\s*\d|\s+\d+(?:\s+is\b|[)\]]))",
+            ))?,
         })
     }
 
@@ -99,15 +109,10 @@ impl Grammar {
         let heading = part("heading").map(|hashes| hashes.len());
         let content = &text[marker.as_ref().map_or(0, |marker| marker[0].len())..];
         let is_bullet = part("bullet").is_some();
-        Line {
-            indent,
-            heading,
-            is_bullet,
-            says: self.says(content, heading.is_some() || is_bullet),
-        }
+        Line { indent, heading, is_bullet, says: self.says(content, heading.is_some(), is_bullet) }
     }
 
-    fn says<'a>(&self, content: &'a str, is_marked: bool) -> Says<'a> {
+    fn says<'a>(&self, content: &'a str, is_heading: bool, is_bullet: bool) -> Says<'a> {
         if let Some((label, rest)) = self.labelled_task(content) {
             return Says::Task { label, rest };
         }
@@ -123,7 +128,10 @@ impl Grammar {
         if let Some((_, [name])) = self.owner.captures(content).map(|it| it.extract()) {
             return Says::Owner(name);
         }
-        match is_marked {
+        match is_heading || is_bullet {
+            _ if self.misspelt_task.is_match(content) => Says::Unclear,
+            _ if is_heading && self.mention.is_match(content) => Says::Unlabelled,
+            _ if self.loose_dependency.is_match(content) => Says::LooseDependency,
             true if self.unclear.is_match(content) => Says::Unclear,
             true if self.names_an_owner(content) => Says::Unlabelled,
             _ if content.split_once(':').is_some_and(|(_, rest)| {
@@ -172,7 +180,7 @@ impl Grammar {
         let pieces = self.conjunction.split(&list).map(str::trim).filter(|it| !it.is_empty());
         let label = |piece| Some(self.reference.captures(piece)?["label"].to_owned());
         let labels: Option<Vec<String>> = pieces.map(label).collect();
-        labels.filter(|labels| !labels.is_empty()).ok_or_else(|| {
+        labels.filter(|labels| !labels.is_empty() && !list.ends_with(',')).ok_or_else(|| {
             Error::new("cannot tell which tasks this line names")
                 .hint("list their labels on this line, as in `depends on: 1, 2`")
         })

@@ -23,6 +23,8 @@ pub(super) struct Reading {
     follows_blank: bool,
     /// The latest task is an item of a bulleted list.
     is_in_list: bool,
+    /// There are tasks, and all are numbered items with no owner, as any list of prose might be.
+    has_only_bare_numbers: bool,
 }
 
 /// How far the latest task reaches.
@@ -94,6 +96,10 @@ impl Reading {
             && matches!(self.open, Some(Scope::Item(indent)) if line.indent == indent);
         match line.says {
             Says::Task { .. } if is_nested => Err(self.task_or_step()),
+            Says::Task { .. } if self.open.is_none() && self.has_only_bare_numbers => {
+                Err(Error::new("cannot tell whether the numbered list above holds tasks too")
+                    .hint("write its items as `Task N: …`, or give them bullets for numbers"))
+            }
             Says::Task { label, rest } => self.begin(grammar.draft(label, rest)?, line, number),
             Says::Numbered { label, rest } => match grammar.names_an_owner(rest) {
                 true if is_nested => Err(self.task_or_step()),
@@ -109,6 +115,10 @@ impl Reading {
                 self.latest("a dependency")?.depends_on.extend(grammar.references(list)?);
                 Ok(())
             }
+            Says::LooseDependency if self.open.is_some() => {
+                Err(Error::new("this line seems to name a dependency")
+                    .hint("give it a line of its own, as in `depends on: 1`, or reword it"))
+            }
             Says::Owner(name) if self.open.is_some() => set_owner(self.latest("an owner")?, name),
             _ if is_sibling => Err(self.task_or_step()),
             _ => self.keep(text, line),
@@ -118,6 +128,9 @@ impl Reading {
     fn begin(&mut self, draft: Draft, line: &Line<'_>, number: usize) -> Result<()> {
         self.open = Some(line.heading.map_or(Scope::Item(line.indent), Scope::Heading));
         self.is_in_list = line.is_bullet;
+        self.has_only_bare_numbers = (self.has_only_bare_numbers || self.drafts.is_empty())
+            && matches!(line.says, Says::Numbered { .. })
+            && draft.owner.is_none();
         self.drafts.push(draft);
         self.lines.push(number);
         Ok(())

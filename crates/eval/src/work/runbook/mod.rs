@@ -12,7 +12,10 @@ use convene_trace::event::{Plan, PlannedTask};
 
 use super::graph::{Draft, Flaw, Team, validate};
 use crate::{
-    config::text::{self, Document},
+    config::{
+        SourceFile,
+        text::{self, Document},
+    },
     error::{Context, Error, Result},
 };
 
@@ -43,10 +46,8 @@ impl Runbook {
         let document = split(text, file)?;
         let located = |(line, error)| locate(error, file, Some(line));
         let body = document.body;
-        let yaml = "
-"
-        .repeat(document.front_line.saturating_sub(1))
-            + document.front.unwrap_or_default();
+        let yaml =
+            "\n".repeat(document.front_line.saturating_sub(1)) + document.front.unwrap_or_default();
         let (prose, drafts, source) = match front::tasks(&yaml).map_err(located)? {
             Some(drafts) => {
                 markdown::refuse_tasks(body, document.body_line).map_err(located)?;
@@ -66,27 +67,31 @@ impl Runbook {
         Ok(Self { file: file.to_owned(), prose, drafts, source })
     }
 
-    /// The owners that it names, each once, in order.
-    pub(crate) fn owners(&self) -> Vec<String> {
-        let mut owners: Vec<String> = Vec::new();
-        for owner in self.drafts.iter().filter_map(Draft::owner) {
-            if !owners.iter().any(|known| known.eq_ignore_ascii_case(owner)) {
-                owners.push(owner.to_owned());
+    /// The owners that a file names, in order, each with the line of its first task.
+    pub(crate) fn owners_in(file: &SourceFile) -> Result<Vec<(String, Option<usize>)>> {
+        let runbook = Self::parse(&file.text, &file.path)?;
+        let mut owners: Vec<(String, _)> = Vec::new();
+        for (place, draft) in runbook.drafts.iter().enumerate() {
+            let is_new = |owner: &&str| !owners.iter().any(|it| it.0.eq_ignore_ascii_case(owner));
+            if let Some(owner) = draft.owner().filter(is_new) {
+                owners.push((owner.to_owned(), runbook.line_of(place)));
             }
         }
-        owners
+        Ok(owners)
     }
 
     /// Its tasks as the first version of a plan, unless `team` cannot carry them out.
     pub(crate) fn plan(&self, team: &Team) -> Result<Plan> {
-        let tasks = validate(&self.drafts, team).map_err(|Flaw { place, error }| {
-            let line = match &self.source {
-                Source::FrontMatter(yaml) => front::line_of_task(yaml, place),
-                Source::Markdown(lines) => lines.get(place).copied(),
-            };
-            locate(error, &self.file, line)
-        })?;
+        let tasks = validate(&self.drafts, team)
+            .map_err(|Flaw { place, error }| locate(error, &self.file, self.line_of(place)))?;
         Ok(Plan::new(1, self.prose.clone(), tasks))
+    }
+
+    fn line_of(&self, place: usize) -> Option<usize> {
+        match &self.source {
+            Source::FrontMatter(yaml) => front::line_of_task(yaml, place),
+            Source::Markdown(lines) => lines.get(place).copied(),
+        }
     }
 }
 

@@ -126,6 +126,30 @@ fn what_is_ambiguous_is_an_error_with_its_line() {
 }
 
 #[test]
+fn no_task_or_dependency_is_taken_for_a_detail() {
+    for line in [
+        "Task 3 @tester - c",
+        "3.@tester: c",
+        "3 @tester: c",
+        "@tester: c",
+        "### Add tests @tester",
+        "   depends on: 1,\n   2",
+        "   (depends on 1)",
+        "   (after 1)",
+        "   Do it well. Depends on: 1",
+        "   > depends on: 1",
+        "   - Dependency: 1",
+        "   - requires: 1",
+        "   - after 1 is done",
+    ] {
+        let error = plan(&format!("1. @tester: a\n2. @tester: b\n{line}\n")).expect_err(line);
+        assert!(error.message.starts_with("plan.md:3: "), "{line}: {error}");
+    }
+    assert!(outline("1. a\n2. b [after 1]\n").contains(r#""b" after ["1"]"#));
+    assert!(plan("1. Never touch prod\n\n## Tasks\n\n- Task A: @tester - a\n").is_err());
+}
+
+#[test]
 fn front_matter_holds_tasks_beside_settings() {
     let text = "\
 ---
@@ -145,7 +169,8 @@ tasks:
     tests @architect "Test" after ["1"] "All of it."
     prose "1. Be careful."
     "#);
-    assert_eq!(Runbook::parse(text, Path::new("a.md")).unwrap().owners(), ["architect"]);
+    let file = SourceFile { path: "a.md".into(), text: text.into() };
+    assert_eq!(Runbook::owners_in(&file).unwrap()[0].0, "architect");
 }
 
 #[test]

@@ -63,6 +63,10 @@ impl Site {
             WorkspaceKind::Folder if self.dir.exists() && !self.dir.is_dir() => Err(Error::new(
                 format_args!("the workspace {} is not a folder", self.dir.display()),
             )),
+            WorkspaceKind::Folder if self.holds_the_checkout() => {
+                Err(Error::new("the workspace would be your checkout, which a run never touches")
+                    .hint("use --worktree, or name a folder of its own"))
+            }
             WorkspaceKind::Folder => Ok(()),
             _ if self.git.run(["show-ref", "--verify", "refs/heads/convene"]).is_ok() => {
                 Err(Error::new(format_args!(
@@ -83,10 +87,15 @@ impl Site {
             WorkspaceKind::Folder => format!(
                 "Folder: {dir}\nTasks start from the files that it holds, and approved changes are written into it."
             ),
-            _ => format!(
-                "Worktree: {dir}\nBranch:   {}\nTasks start from your last commit, without uncommitted changes. Your checkout is not touched.",
-                self.branch
-            ),
+            _ => {
+                let current = self.git.run(["symbolic-ref", "--quiet", "--short", "HEAD"]);
+                let start = current.map(|name| format!("the last commit on {name}"));
+                format!(
+                    "Worktree: {dir}\nBranch:   {}\nTasks start from {}, without uncommitted changes. Your checkout is not touched.",
+                    self.branch,
+                    start.or_else(|_| self.checked_out_commit()).unwrap_or_default()
+                )
+            }
         }
     }
 
@@ -105,6 +114,11 @@ impl Site {
         };
         let tip = self.settle_branch(&store, known.as_ref().map(|(_, last)| last.as_str()))?;
         if self.kind == WorkspaceKind::Folder {
+            // Another run has written here during a pause. Tasks must meet its work as a conflict.
+            if known.is_some() && store.git.run(["symbolic-ref", "HEAD"])? != self.branch_ref() {
+                let now = self.snapshot(&store, Some(&tip))?;
+                store.git.run(["update-ref", &self.branch_ref(), &now, &tip])?;
+            }
             store.git.run(["symbolic-ref", "HEAD", &self.branch_ref()])?;
         } else {
             self.settle_worktree()?;
@@ -133,7 +147,7 @@ impl Site {
             let lender = if history.join("HEAD").exists() { history } else { dir.join("empty") };
             let store = Store::init(&self.git, lender)?.lend_to(dir.join("history"))?;
             let recorded = recorded_origin.and_then(|origin| store.find(origin));
-            let origin = recorded.map_or_else(|| self.snapshot(&store), Ok)?;
+            let origin = recorded.map_or_else(|| self.snapshot(&store, None), Ok)?;
             (store, origin)
         };
         store.git.run(["update-ref", &self.branch_ref(), &origin])?;
@@ -161,6 +175,11 @@ impl Site {
     /// git in the worktree, with its own index.
     pub(super) fn worktree(&self) -> Git {
         self.git.at(&self.dir)
+    }
+
+    fn holds_the_checkout(&self) -> bool {
+        let root = self.git.dir();
+        root.join(".git").exists() && self.dir.canonicalize().is_ok_and(|dir| root.starts_with(dir))
     }
 
     fn checked_out_commit(&self) -> Result<String> {
@@ -210,7 +229,7 @@ impl Site {
             }
             (Some(tip), _) => return Ok(tip),
             (None, Some(last)) => last,
-            (None, None) if self.kind == WorkspaceKind::Folder => self.snapshot(store)?,
+            (None, None) if self.kind == WorkspaceKind::Folder => self.snapshot(store, None)?,
             (None, None) => self.checked_out_commit()?,
         };
         store.git.run(["update-ref", &self.branch_ref(), &start, ""])?;
@@ -218,7 +237,7 @@ impl Site {
     }
 
     /// Commits a folder's files as they are.
-    fn snapshot(&self, store: &Store) -> Result<String> {
+    fn snapshot(&self, store: &Store, parent: Option<&str>) -> Result<String> {
         let scratch = tempfile::tempdir_in(&store.dir).context("cannot make a temporary folder")?;
         let git = store.over(&self.dir, &scratch.path().join("index"));
         let tree = if self.dir.is_dir() {
@@ -226,7 +245,7 @@ impl Site {
         } else {
             store.git.run(["mktree"])
         };
-        store.commit(&tree?, None, "The folder before the run")
+        store.commit(&tree?, parent, "The folder as the run found it")
     }
 
     fn settle_worktree(&self) -> Result<()> {
