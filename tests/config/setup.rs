@@ -32,8 +32,8 @@ fn init_overwrites_nothing_and_the_command_that_it_prints_works() {
       convene facilitate sessions/release-checks
     Then, with ANTHROPIC_API_KEY set:
       convene facilitate sessions/release-review
-    For the workflow, set the repository variable CONVENE_REPOSITORY
-    to the OWNER/NAME that you got convene from.
+    For the workflow, set the secret ANTHROPIC_API_KEY, and the repository variable
+    CONVENE_REPOSITORY to the OWNER/NAME that you got convene from.
     ");
     assert_eq!(project.read("agents/technical-writer.md"), "Ours.");
     let next = output.stdout.lines().find_map(|line| line.strip_prefix("  convene ")).unwrap();
@@ -76,25 +76,25 @@ fn check_shows_each_agents_model_tools_and_reach_and_goes_on_past_an_error() {
     --- stdout
     ok  agents/auditor.md (profile)
         auditor  anthropic:claude-haiku-5-5; Read, Bash; never Bash(rm:*)
-                 reads the root, /opt/db; writes target; network; sees GH_TOKEN
+                 reads the root, /opt/db; writes target; network; sees GH_TOKEN; its Bash can read the whole disk
     bad agents/broken.md
     ok  agents/pass.md (profile)
         pass  check: true (required)
               runs unconfined in the root
     ok  agents/reader.md (profile)
         reader  anthropic:claude-haiku-5-5; Read, Grep, Glob, Bash
-                reads the root; writes nothing; no network
+                reads the root; writes nothing; no network; its Bash can read the whole disk
     ok  sessions/a/task.md (loop session)
         manager   anthropic:claude-haiku-5-5; Read, Grep, Glob
                   reads a copy of the root; writes nothing; no network
         worker    anthropic:claude-haiku-5-5; Read, Bash; never Bash(rm:*)
-                  reads a copy of the root, /opt/db; writes target; network; sees GH_TOKEN
+                  reads a copy of the root, /opt/db; writes target; network; sees GH_TOKEN; its Bash can read the whole disk
         reviewer  anthropic:claude-haiku-5-5; Read, Grep, Glob, Bash
-                  reads a copy of the root; writes nothing; no network
+                  reads a copy of the root; writes nothing; no network; its Bash can read the whole disk
     bad runbooks/cycle.md
     ok  runbooks/good.md (runbook, tasks: 2)
         reader  anthropic:claude-haiku-5-5; Read, Grep, Glob, Bash, Edit, Write
-                reads a copy of the root; writes a copy of the root; no network
+                reads a copy of the root; writes a copy of the root; no network; its Bash can read the whole disk
         pass    check: true
                 runs unconfined in a copy of the root
 

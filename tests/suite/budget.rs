@@ -22,7 +22,8 @@ fn one_limit_holds_across_jobs_and_across_processes() {
     assert_has(&suite(&project, &format!("{flags} 6")).exits(1).stdout, "incomplete: 6 of 6 runs");
     assert_eq!(server.requests().len(), calls);
     let finished = score(&project, &format!("{flags} 40"));
-    assert_eq!((&finished["success"], finished["cost_usd"].as_f64()), (&true.into(), Some(30.0)));
+    assert_eq!((&finished["success"], finished["cost_usd"].as_f64()), (&true.into(), Some(24.0)));
+    assert_eq!(server.requests().len(), 24, "what was cut short is not paid for again");
 }
 
 #[test]

@@ -143,3 +143,51 @@ fn a_flawed_scenario_is_refused_before_anything_runs() {
     project.write("suite/flawed/task.md", "---\nfixture: .\n---\nGo?");
     assert_has(&suite(&project, "suite").exits(1).stderr, "does not hold the session");
 }
+
+#[test]
+fn a_run_in_which_anything_broke_is_an_error_whatever_its_verdict() {
+    let project = project();
+    project.profile("broken", "command: no-such-program");
+    project.profile("lost", "");
+    project.write(
+        "script.yaml",
+        "lost: []\nfacilitator: [Ask: {question: Go?}, Conclude: {success: true, summary: Go.}]\n\
+         manager: [Decide: {action: stop, success: false, reason: No.}]",
+    );
+    let tasks = "tasks: [{id: a, title: A, owner: broken}]";
+    for (name, front_matter) in [
+        ("beside-a-no-go", "lead-profile: chair\nagent-profiles: [gate, broken]".to_owned()),
+        ("overruled", "agent-profiles: [lost]".to_owned()),
+        ("task", format!("mode: runbook\napprove: all\non-blocked: fail\n{tasks}")),
+        ("verify", "mode: loop\nverify: no-such-program".to_owned()),
+    ] {
+        scenario(&project, name, "a bug", &format!("{front_matter}\nexpect: {{outcome: failure}}"));
+    }
+    assert_snapshot!(trials(&score(&project, "suite --model script:script.yaml")), @r"
+    suite/beside-a-no-go: error
+      the check broken did not finish
+    suite/overruled: error
+      lost's model failed
+    suite/task: error
+      the check broken did not finish
+    suite/verify: error
+      the verification did not finish
+    ");
+}
+
+#[test]
+fn nothing_that_a_scenario_says_is_passed_over() {
+    let project = project();
+    gated(&project, "a", "fine", "expect:\noutcome: failure");
+    assert_has(&suite(&project, "suite").exits(1).stderr, "it counts only under `expect`");
+    assert_has(&project.convene(&["check", "suite"]).exits(1).stderr, "only under `expect`");
+
+    gated(&project, "a", "fine", "rounds: 3");
+    let warned = suite(&project, "suite --repeat 2").stderr;
+    assert_eq!(warned.matches("`rounds`").count(), 1, "{warned}");
+
+    project.write("nested/task.md", "---\nlead-profile: chair\nagent-profiles: gate\n---\nGo?");
+    project.write("nested/inner/task.md", project.read("nested/task.md"));
+    let empty = ["suite", "nested", "--baseline", "", "--max-cost=", "--shard", ""];
+    assert_has(&project.convene(&empty).exits(0).stdout, "2 of 2 scenarios");
+}

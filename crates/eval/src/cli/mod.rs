@@ -75,7 +75,11 @@ fn command() -> clap::Command {
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
-    let matches = command().get_matches();
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    if arguments.get(1).is_some_and(|command| command == "suite") {
+        arguments = suite::without_empty_flags(arguments);
+    }
+    let matches = command().get_matches_from(arguments);
     let command = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
     let exit = environment().and_then(|env| match command {
         Command::Start(command) => run::start(command, &env),

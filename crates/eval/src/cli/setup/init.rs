@@ -54,6 +54,13 @@ pub(super) fn run(args: &Args, env: &Env) -> Result<Exit> {
         } else {
             format!("{DIM}kept  {shown}, which was there already{DIM:#}\n")
         })?;
+        let rival = Path::new(".claude/agents").join(path.file_name().unwrap_or_default());
+        if file.path.starts_with("agents") && root.join(&rival).exists() {
+            console::warning(&format!(
+                "{} is found first, and so is used instead",
+                rival.display()
+            ));
+        }
     }
     let git_init = if root.join(".git").exists() { "" } else { "git init && " };
     let mut next = format!(
@@ -61,8 +68,8 @@ pub(super) fn run(args: &Args, env: &Env) -> Result<Exit> {
          Then, with ANTHROPIC_API_KEY set:\n  convene facilitate sessions/release-review\n"
     );
     if args.workflow {
-        next += "For the workflow, set the repository variable CONVENE_REPOSITORY\n\
-                 to the OWNER/NAME that you got convene from.\n";
+        next += "For the workflow, set the secret ANTHROPIC_API_KEY, and the repository variable\n\
+                 CONVENE_REPOSITORY to the OWNER/NAME that you got convene from.\n";
     }
     console::print(&next).map(|()| Exit::Success)
 }

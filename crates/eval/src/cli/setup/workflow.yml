@@ -30,7 +30,10 @@ jobs:
           persist-credentials: false
       - uses: ./.convene/tool/.github/actions/convene
         with:
-          # With no key, as for a pull request from a fork, only the checks run.
-          session: ${{ secrets.ANTHROPIC_API_KEY != '' && 'sessions/release-review' || 'sessions/release-checks' }}
+          # A pull request from a fork has no key, so only the checks run.
+          session: ${{ github.event.pull_request.head.repo.fork && 'sessions/release-checks' || 'sessions/release-review' }}
+          args: |
+            --max-cost=2
+            --sandbox=require
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}

@@ -1,6 +1,12 @@
 //! Runs each trial as a child of this process, and shows how far the suite has come.
 
-use std::{cell::Cell, ffi::OsString, process::Stdio, time::Duration};
+use std::{
+    cell::{Cell, RefCell},
+    collections::BTreeSet,
+    ffi::OsString,
+    process::Stdio,
+    time::Duration,
+};
 
 use convene_trace::one_line;
 use futures_util::future::{FutureExt, LocalBoxFuture, Shared};
@@ -22,6 +28,7 @@ pub(super) struct Children {
     signal: Shared<LocalBoxFuture<'static, ()>>,
     bar: ProgressBar,
     missed: Cell<u32>,
+    warned: RefCell<BTreeSet<String>>,
 }
 
 impl Children {
@@ -35,7 +42,20 @@ impl Children {
             bar.set_style(style);
         }
         let signal = listen_for_signals()?.map(drop).boxed_local().shared();
-        Ok(Self { signal, bar, missed: Cell::new(0) })
+        Ok(Self { signal, bar, missed: Cell::new(0), warned: RefCell::default() })
+    }
+
+    pub(super) fn is_stopped(&self) -> bool {
+        self.stopped().now_or_never().is_some()
+    }
+
+    /// Passes on each of the runs' warnings, once.
+    fn relay_warnings(&self, said: &str) {
+        for warning in said.lines().filter_map(|line| line.strip_prefix("warning: ")) {
+            if self.warned.borrow_mut().insert(warning.to_owned()) {
+                self.bar.suspend(|| console::warning(warning));
+            }
+        }
     }
 }
 
@@ -47,7 +67,7 @@ impl Drop for Children {
 
 impl Runner for Children {
     async fn convene(&self, arguments: &[OsString], env: &Env) -> Result<Option<Process>> {
-        if self.stopped().now_or_never().is_some() {
+        if self.is_stopped() {
             return Ok(None);
         }
         let program = std::env::current_exe().context("cannot find this program")?;
@@ -78,6 +98,7 @@ impl Runner for Children {
         };
         let said =
             anstream::adapter::strip_str(&String::from_utf8_lossy(&output.stderr)).to_string();
+        self.relay_warnings(&said);
         let refusal =
             format!("\n{said}").split_once("\nerror: ").map(|(_, it)| it.trim().to_owned());
         let is_success = output.status.success();

@@ -5,6 +5,7 @@ mod render;
 mod words;
 
 use std::{
+    ffi::OsString,
     num::{NonZeroU16, NonZeroU32},
     path::{Path, PathBuf},
 };
@@ -161,18 +162,15 @@ fn run_trials(args: &Args, env: &Env) -> Result<Results> {
         }
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let results = runtime.context("cannot start the runtime")?.block_on(async {
-        let children = Children::new(env)?;
-        suite::run(&scenarios, &settings, &output, &children, &children::for_trials(env)).await
+    let (results, was_stopped) = runtime.context("cannot start the runtime")?.block_on(async {
+        let (children, env) = (Children::new(env)?, children::for_trials(env));
+        let results = suite::run(&scenarios, &settings, &output, &children, &env).await?;
+        Ok::<_, Error>((results, children.is_stopped()))
     })?;
     let folder = nearby(&output, env).display();
     console::note(&format!("Results are in {folder}"));
     if !results.is_complete() {
-        let cause = if settings.max_cost.is_some() {
-            "was stopped, or spent its --max-cost"
-        } else {
-            "was stopped"
-        };
+        let cause = if was_stopped { "was stopped" } else { "spent its --max-cost" };
         console::note(&format!(
             "The suite {cause}. To go on, run it again with --output-dir {folder}"
         ));
@@ -203,6 +201,24 @@ fn settings(args: &Args, env: &Env) -> Result<Settings> {
         prices: runs.prices.as_ref().map(|file| env.cwd.join(file)),
         flags: runs.flags.clone(),
     })
+}
+
+/// Drops each flag that has an empty value, as CI templates produce, and so counts as not given.
+pub(super) fn without_empty_flags(arguments: Vec<OsString>) -> Vec<OsString> {
+    let mut kept = Vec::new();
+    let mut rest = arguments.into_iter().peekable();
+    while let Some(word) = rest.next_if(|word| word != "--") {
+        let text = word.to_string_lossy();
+        let is_empty_flag = text.starts_with('-')
+            && match text.split_once('=') {
+                Some((_, value)) => value.is_empty(),
+                None => rest.next_if(|value| value.is_empty()).is_some(),
+            };
+        if !is_empty_flag {
+            kept.push(word);
+        }
+    }
+    kept.into_iter().chain(rest).collect()
 }
 
 fn nearby<'a>(path: &'a Path, env: &Env) -> &'a Path {

@@ -21,6 +21,9 @@ pub(super) fn headline(score: &Score) -> String {
     let verdict = match (score.tally.not_run, failing) {
         (0, 0) if score.shard.is_some() => "nothing fails yet; --merge gives the verdict".into(),
         (0, 0) => format!("passed: {all} of {all} scenarios reach a pass rate of {gate}"),
+        (0, _) if score.tally.errors == score.tally.passed.of => {
+            "failed: every run was an error".into()
+        }
         (0, _) => format!("failed: {failing} of {all} scenarios miss a pass rate of {gate}"),
         (not_run, _) => {
             format!(
@@ -112,7 +115,12 @@ pub(super) fn failure_text(alike: &[&Trial]) -> String {
     let mut lines: Vec<_> = first.reasons.iter().map(|it| format!("{lead}{}", it.trim())).collect();
     let traces = alike.iter().filter_map(|trial| trial.trace.as_deref());
     lines.extend(traces.map(|trace| format!("trace: {}", trace.display())));
-    lines.extend(first.why.iter().map(|why| format!("\n{}", why.trim_end())));
+    let without_headline = |why: &str| {
+        let (headline, rest) = why.split_once('\n').unwrap_or((why, ""));
+        let is_said = first.reasons.iter().any(|reason| reason == headline);
+        format!("\n{}", if is_said { rest.trim_matches('\n') } else { why.trim_end() })
+    };
+    lines.extend(first.why.as_deref().map(without_headline));
     lines.join("\n")
 }
 
@@ -130,7 +138,7 @@ pub(super) fn short_name<'a>(scenario: &'a ScenarioScore, score: &Score) -> &'a 
 }
 
 pub(super) fn share(share: Share) -> String {
-    let Some(rate) = share.rate() else { return "none ran".into() };
+    let Some(rate) = share.rate() else { return "none has ended".into() };
     format!("{} of {} ({}, 95% interval {})", share.count, share.of, percent(rate), interval(share))
 }
 
