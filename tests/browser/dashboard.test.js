@@ -194,3 +194,55 @@ test("an answer carries a paused loop on", async (t) => {
   );
   assert.equal(await page.locator(".gate, #tell:visible").count(), 0);
 });
+
+test("a question outlasts a cancel, and the page outlasts its file", async (t) => {
+  const { files, args } = loop();
+  const project = new Project(t, files);
+  project.run(3, ...args);
+  project.run(0, "cancel", "trace.ndjson");
+  const { address } = await project.serve("trace", "view", "trace.ndjson", "--serve");
+  const page = await open(t, browser, address);
+  await sees(page, "h1", "Cancelled");
+  assert.equal(await page.locator(".gate").count(), 0);
+
+  project.run(3, "resume", "trace.ndjson");
+  await press(page, "Go on without an answer");
+  await sees(page, "h1", "Success");
+
+  project.git("clean", "-qfX", "trace.ndjson");
+  await page.waitForTimeout(300);
+  project.run(3, ...args);
+  await sees(page, "h1", "Paused");
+});
+
+test("a page whose port another dashboard has taken says so", async (t) => {
+  const { files, args } = loop();
+  const project = new Project(t, files);
+  project.run(3, ...args);
+  const serve = ["trace", "view", "trace.ndjson", "--serve"];
+  const { address, child, exited } = await project.serve(...serve);
+  const page = await open(t, browser, address);
+  await sees(page, "#connection", "Live");
+  child.kill("SIGKILL");
+  await exited;
+  await project.serve(...serve, "--port", new URL(address).port);
+  await sees(page, "#notice", "Another dashboard has this port");
+});
+
+test("a hidden tab lets go of its connection, and catches up when it is shown", async (t) => {
+  const { project, exited } = await heldReview(t);
+  const { address } = await project.serve("trace", "view", "trace.ndjson", "--serve");
+  const page = await open(t, browser, address);
+  const hide = (value) =>
+    page.evaluate((value) => {
+      Object.defineProperty(document, "hidden", { value, configurable: true });
+      document.dispatchEvent(new Event("visibilitychange"));
+    }, value);
+  await sees(page, "h1", "Running");
+  await hide(true);
+  await sees(page, "#connection", "Resting");
+  project.write("go", "");
+  await exited;
+  await hide(false);
+  await sees(page, "h1", "Failure");
+});

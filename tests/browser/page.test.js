@@ -231,3 +231,14 @@ test("a loop's directive, plan, todos, reviews and budget", async (t) => {
     /It greets.*\+helo.*bug, high.*misspelt/s,
   );
 });
+
+test("--agent opens the page on one agent's events", async (t) => {
+  const project = recorded(t, review(), 1);
+  const agent = project.events("session_start")[0].roster[1].name;
+  const address = project.view();
+  const everyone = await labels(await open(t, browser, address));
+  project.run(0, "trace", "view", "trace.ndjson", "--output", "page.html", "--agent", agent);
+  const page = await open(t, browser, address);
+  assert.deepEqual(await page.locator("#lane-names [aria-pressed=true]").allTextContents(), [agent]);
+  assert((await labels(page)).length < everyone.length);
+});
