@@ -1,6 +1,6 @@
 //! Whole processes against a loopback server that answers at once.
 //!
-//! `cargo bench --bench session [review|roster|resume|loop]`. Needs curl and GNU time.
+//! `cargo bench --bench session [review|roster|resume|graph|loop]`. Needs curl and GNU time.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::print_stdout)]
 
 mod measure;
@@ -23,8 +23,13 @@ const REVIEWERS: [&str; 3] = ["security-engineer", "release-engineer", "technica
 
 fn main() {
     let chosen: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let parts: [(&str, fn()); 4] =
-        [("review", release_review), ("roster", roster), ("resume", resume), ("loop", long_loop)];
+    let parts: [(&str, fn()); 5] = [
+        ("review", release_review),
+        ("roster", roster),
+        ("resume", resume),
+        ("graph", graph),
+        ("loop", long_loop),
+    ];
     for (_, part) in
         parts.iter().filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|word| word == name))
     {
@@ -165,6 +170,23 @@ fn resume() {
             project.command(&["resume", TRACE])
         };
         row(&label, &measure(11, resume));
+    }
+}
+
+fn graph() {
+    println!("\nA runbook in which each task waits for two others, and is a check that passes");
+    for size in [100, 1_000] {
+        let project = Project::new();
+        project.profile("pass", "command: 'true'");
+        let task = |number: usize| match number {
+            ..3 => format!("{number}. @pass: Begin\n"),
+            _ => format!("{number}. @pass: Go on (after {}, {})\n", number / 2, number - 1),
+        };
+        project.write("runbook.md", (1..=size).map(task).collect::<String>());
+        let check = || project.command(&["check", "runbook.md"]);
+        row(&format!("{size} tasks, read and validated"), &measure(11, check));
+        let run = project.command(&["runbook", "runbook.md", "--approve=all", "--output", TRACE]);
+        row(&format!("{size} tasks, each run in its own copy"), &measure::once(run));
     }
 }
 

@@ -35,7 +35,8 @@ impl Recording {
         }
         Error::new(match self.sequel(fingerprint) {
             Some(Sequel::Redacted) => format!(
-                "The replay cannot go on: a secret was taken out of {agent}'s next reply, so it is not run."
+                "The replay cannot go on: a secret was taken out of {agent}'s next reply, so it \
+                 is not run."
             ),
             _ => format!("The replay cannot go on: the recorded run ended before {agent} replied."),
         })

@@ -51,8 +51,8 @@ pub(super) fn write(history: &[Entry], clean: &dyn Fn(&str) -> String) -> String
     let dropped = steps.len() - kept;
 
     let mut digest = format!(
-        "{first}\n\n[system] Your conversation had to start over. This digest is all that is left of it; \
-         results are cut short, so look again, narrowly, at what you need.\n"
+        "{first}\n\n[system] Your conversation had to start over. This digest is all that is left \
+         of it; results are cut short, so look again, narrowly, at what you need.\n"
     );
     if dropped > 0 {
         digest += &format!("- ({dropped} earlier steps are left out.)\n");

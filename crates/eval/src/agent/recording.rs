@@ -57,7 +57,8 @@ impl Beat {
 impl Recording {
     /// All that a replay of one run needs.
     pub(crate) fn of_run(start: &SessionStart, records: &[Record]) -> Self {
-        let has_succeeded = matches!(records.last().map(|last| &last.event), Some(Event::Summary(summary)) if summary.success);
+        let last = records.last().map(|last| &last.event);
+        let has_succeeded = matches!(last, Some(Event::Summary(summary)) if summary.success);
         let mut recording = Self { has_succeeded, ..Self::default() };
         let mut state = State::new(Rc::new(start.clone()));
         let mut beat = Beat::Start;

@@ -21,7 +21,8 @@ use crate::{
     tools::{Place, Toolbox},
 };
 
-const LAST_TURN: &str = "[system] This is your last turn. Finish now with what you have, and say what you could not verify.";
+const LAST_TURN: &str = "[system] This is your last turn. Finish now with what you have, and say \
+    what you could not verify.";
 const CUT_OFF: &str =
     "[system] Your reply reached its size limit and was cut off. Say it more briefly.";
 

@@ -79,8 +79,10 @@ pub(super) fn read(
         (Some(text), _) if text.place.is_none() || task_file.is_none() => text.value.clone(),
         (_, Some(file)) => file.task(mode)?,
         (_, None) => {
-            return Err(Error::new("there is no task")
-                .hint("name a session, such as sessions/release-checks, or give --task-file FILE or --task-text TEXT"));
+            return Err(Error::new("there is no task").hint(
+                "name a session, such as sessions/release-checks, or give --task-file FILE or \
+                 --task-text TEXT",
+            ));
         }
     };
     let task = match settings.task.task_amend.get() {

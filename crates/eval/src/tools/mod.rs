@@ -93,7 +93,8 @@ impl Host {
         {
             let gaps = weak.gaps().join("; ");
             return Err(Error::new(format_args!("--sandbox require cannot be met: {gaps}")).hint(
-                "use Linux 6.2 or later with Landlock on, grant no Bash, or accept this with --sandbox auto",
+                "use Linux 6.2 or later with Landlock on, grant no Bash, or accept this with \
+                 --sandbox auto",
             ));
         }
         let random = || getrandom::u64().context("cannot get random numbers");

@@ -31,14 +31,16 @@ impl Tool {
     pub(super) fn description(self) -> &'static str {
         match self {
             Self::Read => {
-                "Read a text file with line numbers, or an image. Paths start at your working directory."
+                "Read a text file with line numbers, or an image. Paths start at your working \
+                 directory."
             }
             Self::Grep => "Search file contents with a ripgrep regex. Skips what git ignores.",
             Self::Glob => {
                 "List the files that match a pattern such as **/*.rs. Skips what git ignores."
             }
             Self::Bash => {
-                "Run a command in a new shell in your working directory. No stdin; background jobs end with it. $TMPDIR is yours."
+                "Run a command in a new shell in your working directory. No stdin; background \
+                 jobs end with it. $TMPDIR is yours."
             }
             Self::Edit => {
                 "Replace old_string, which must occur exactly once unless replace_all is set."

@@ -65,7 +65,8 @@ impl<'a> Toolbox<'a> {
         let reach = Reach::new(host, place, grants, policy.clone(), cleaner.clone());
         if place.is_led_astray() {
             return Err(Refusal::denied(
-                "Your working directory is a link that leads out of the root. `cwd` in the profile must name its target.",
+                "Your working directory is a link that leads out of the root. `cwd` in the \
+                 profile must name its target.",
             ));
         }
         if matches!(tool, Tool::Bash | Tool::Write) {

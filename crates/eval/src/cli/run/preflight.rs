@@ -38,7 +38,11 @@ pub(in crate::cli) fn prices(
 pub(in crate::cli) fn warnings(start: &SessionStart) -> impl Iterator<Item = String> {
     start.roster.iter().flat_map(|member| {
         tools::unenforceable(&member.grants).map(|rule| {
-            format!("{}: `{rule}` cannot be enforced, so as a grant it gives nothing and as a denial it removes the tool", member.name)
+            format!(
+                "{}: `{rule}` cannot be enforced, so as a grant it gives nothing and as a denial \
+                 it removes the tool",
+                member.name
+            )
         })
     })
 }

@@ -69,7 +69,8 @@ pub(in crate::cli) struct CancelArgs {
 }
 
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("word").required(true), override_usage = "convene tell <TRACE> <THOUGHT|--task <TEXT>|--directive <FILE>>")]
+#[command(group = clap::ArgGroup::new("word").required(true))]
+#[command(override_usage = "convene tell <TRACE> <THOUGHT|--task <TEXT>|--directive <FILE>>")]
 pub(in crate::cli) struct TellArgs {
     #[command(flatten)]
     target: Target,

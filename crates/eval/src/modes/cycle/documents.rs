@@ -49,14 +49,20 @@ pub(super) fn decide_tool() -> ToolSpec {
     let task = json!({
         "type": "object",
         "description": "Needed for assign. For fix, give it only to change the task",
-        "properties": { "title": { "type": "string" }, "detail": { "type": "string" }, "acceptance": texts("Criteria that someone else can check") },
+        "properties": {
+            "title": { "type": "string" },
+            "detail": { "type": "string" },
+            "acceptance": texts("Criteria that someone else can check"),
+        },
         "required": ["title", "acceptance"],
     });
     let input = json!({
         "action": { "type": "string", "enum": ["assign", "fix", "ask_human", "stop"] },
-        "reason": text("Why. For fix, what to mend; for ask_human, the question; for stop, the result".to_owned()),
+        "reason": text("Why. For fix, what to mend; for ask_human, the question; for stop, the \
+         result".to_owned()),
         "task": task,
-        "success": { "type": "boolean", "description": "Needed for stop: whether the directive is met" },
+        "success": { "type": "boolean", "description": "Needed for stop: whether the directive is \
+         met" },
         "plan": text(format!("Replaces the plan. At most {PLAN} bytes")),
         "todos": texts(&format!("Replaces the todo list. At most {TODOS} bytes")),
         "handoff": text(format!("Replaces your note to your next self. At most {HANDOFF} bytes")),
@@ -102,7 +108,8 @@ pub(super) fn read_decision(
         (Action::Stop, Some(success)) => match ledger.obstacle().filter(|_| success) {
             Some(obstacle) => {
                 return Err(format!(
-                    "Success is refused while {obstacle}. Order a fix, ask the person, or stop with success false."
+                    "Success is refused while {obstacle}. Order a fix, ask the person, or stop \
+                     with success false."
                 ));
             }
             None => decision.success = Some(success),

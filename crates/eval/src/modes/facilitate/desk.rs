@@ -64,8 +64,11 @@ impl Desk for BusDesk<'_> {
     fn tools(&self) -> Vec<ToolSpec> {
         let text = json!({ "type": "string" });
         let is_lead = self.seat == Seat::LEAD;
-        let to = json!({ "type": "string", "description": if is_lead { "A name. Default: everyone" } else { "A name. Default: the lead" } });
-        let mut answer = json!({ "message": text, "askId": { "type": "integer", "description": "Needed when several questions are open" } });
+        let usual = if is_lead { "everyone" } else { "the lead" };
+        let to = json!({ "type": "string", "description": format!("A name. Default: {usual}") });
+        let ask_id = json!({ "type": "integer", "description": "Needed when several questions are \
+            open" });
+        let mut answer = json!({ "message": text, "askId": ask_id });
         if !is_lead {
             answer["verdict"] = json!({ "type": "string", "enum": ["go", "no-go"] });
         }
@@ -246,7 +249,8 @@ fn conclude(floor: &Floor, input: ConcludeInput) -> Result<Conclusion, String> {
         }
         if let Some(unmet) = floor.votes.unmet() {
             return Err(format!(
-                "Success is refused: it needs a go from each required participant, and {unmet}. Ask them, or conclude with failure."
+                "Success is refused: it needs a go from each required participant, and {unmet}. \
+                 Ask them, or conclude with failure."
             ));
         }
         if summary.trim().is_empty() {

@@ -78,7 +78,11 @@ impl Policy for Facilitation {
         let floor = self.floor.borrow();
         floor.votes.annotate(summary);
         if state.may_have_moved {
-            summary.flags.push("The run was resumed at another commit or with uncommitted changes, which earlier votes may not have seen.".to_owned());
+            summary.flags.push(
+                "The run was resumed at another commit or with uncommitted changes, which earlier \
+                 votes may not have seen."
+                    .to_owned(),
+            );
         }
         let scratch = config::scratch_cwd(&self.start.run);
         if self.start.roster.iter().any(|member| member.cwd == scratch) {

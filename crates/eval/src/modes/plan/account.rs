@@ -170,7 +170,8 @@ pub(super) fn annotate(course: &Course, summary: &mut Summary) {
             _ if course.is_replay => "\n\nThis was a replay, so they were not kept.".to_owned(),
             Some(branch) => {
                 format!(
-                    "\n\nThey are on the branch {branch}\n  to merge:   git merge {branch}\n  to tidy up: git worktree remove {dir}"
+                    "\n\nThey are on the branch {branch}\n  to merge:   git merge {branch}\n  to \
+                     tidy up: git worktree remove {dir}"
                 )
             }
             None => format!("\n\nThey are in the folder {dir}"),

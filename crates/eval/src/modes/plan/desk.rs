@@ -58,14 +58,17 @@ impl Desk for PlanningDesk<'_> {
             "properties": {
                 "id": text,
                 "title": text,
-                "detail": { "type": "string", "description": "All that its owner needs to do it alone" },
+                "detail": { "type": "string", "description": "All that its owner needs to do it \
+                 alone" },
                 "owner": text,
                 "depends_on": { "type": "array", "items": text },
             },
             "required": ["id", "title"],
         });
         let proposal = json!({ "plan": text, "tasks": { "type": "array", "items": task } });
-        let ballot = json!({ "version": { "type": "integer" }, "agree": { "type": "boolean" }, "reason": text });
+        let ballot = json!({
+            "version": { "type": "integer" }, "agree": { "type": "boolean" }, "reason": text,
+        });
         let to =
             json!({ "type": "string", "description": "A planner's name. Default: all of them" });
         vec![

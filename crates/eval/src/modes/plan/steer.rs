@@ -24,8 +24,13 @@ impl Course {
                 return Err(Error::new(format_args!("the run has ended in the phase `{phase}`")));
             }
             _ => {
-                return Err(Error::new("tasks can be steered only once they are being carried out")
-                    .hint("until then, change the plan with `convene revise`, or export it with `convene plan` and edit it"));
+                return Err(Error::new(
+                    "tasks can be steered only once they are being carried out",
+                )
+                .hint(
+                    "until then, change the plan with `convene revise`, or export it with \
+                     `convene plan` and edit it",
+                ));
             }
         }
         let (task, from) = self.board.graph.find(id)?;

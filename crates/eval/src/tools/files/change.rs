@@ -60,7 +60,8 @@ pub(in crate::tools) fn edit(
     let count = before.matches(&old).count();
     if count > 1 && !replace_all {
         return Err(Refusal::error(format_args!(
-            "`old_string` occurs {count} times in {given}. Give more of its surroundings, or set `replace_all`."
+            "`old_string` occurs {count} times in {given}. Give more of its surroundings, or set \
+             `replace_all`."
         )));
     }
     if count.saturating_mul(new.len()) as u64 > disk::LARGEST_FILE {
@@ -88,7 +89,8 @@ pub(in crate::tools) fn write(
     for (name, real) in reach.cleaner.names_in(&before, &reach.temp) {
         if before.contains(name) && after.contains(name) {
             return Err(Refusal::error(format_args!(
-                "In {given}, {name} is in places that very text and in others stands for a real path. Use Edit, so that each stays what it is."
+                "In {given}, {name} is in places that very text and in others stands for a real \
+                 path. Use Edit, so that each stays what it is."
             )));
         }
         after = after.replace(name, &real);
@@ -135,7 +137,8 @@ fn save(
     let redactor = reach.cleaner.redactor();
     if redactor.count_markers(after) > redactor.count_markers(before) {
         return Err(Refusal::denied(format_args!(
-            "That would write a [REDACTED] marker to {given}. A marker only stands for a secret that you were not shown. Use Edit around the secret, or leave the marker out."
+            "That would write a [REDACTED] marker to {given}. A marker only stands for a secret \
+             that you were not shown. Use Edit around the secret, or leave the marker out."
         )));
     }
     let bytes = format.encode(after).ok_or_else(|| {

@@ -65,7 +65,8 @@ impl Reach {
             return Ok(real);
         }
         Err(Refusal::denied(format_args!(
-            "{tool} is not granted for {given}. The profile's `tools` and `disallowedTools` decide that."
+            "{tool} is not granted for {given}. The profile's `tools` and `disallowedTools` \
+             decide that."
         )))
     }
 

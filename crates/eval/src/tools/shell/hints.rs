@@ -49,10 +49,18 @@ impl Run<'_> {
                 );
             }
             if write {
-                hints.push("the sandbox limits where commands write; `writable` in the profile would allow a path".into());
+                hints.push(
+                    "the sandbox limits where commands write; `writable` in the profile would \
+                     allow a path"
+                        .into(),
+                );
             }
             if !allowance.metadata && ["chmod", "chown"].iter().any(|program| self.runs(program)) {
-                hints.push("the sandbox ignores changes of mode and owner; `writable` in the profile would allow them".into());
+                hints.push(
+                    "the sandbox ignores changes of mode and owner; `writable` in the profile \
+                     would allow them"
+                        .into(),
+                );
             }
         }
         let missed: Vec<_> =

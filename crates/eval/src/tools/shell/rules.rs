@@ -112,7 +112,10 @@ pub(super) fn check(
     }
     let parts = parts.as_ref().map_err(|Opaque(piece)| {
         let piece = convene_trace::one_line(piece, 200);
-        format!("`{piece}` cannot be checked against your Bash rules, so nothing was run. Use plain commands.")
+        format!(
+            "`{piece}` cannot be checked against your Bash rules, so nothing was run. Use plain \
+             commands."
+        )
     })?;
     for part in parts {
         if let Part::Command { words, source, .. } = part {
@@ -135,12 +138,14 @@ fn forbid(never: &[&CommandRule], words: &[Word], source: &str) -> Result<(), St
     });
     if !never.is_empty() && (runs_text || words.len() > MOST_WORDS) {
         return Err(format!(
-            "`{source}` cannot be checked against `disallowedTools`, so nothing was run. Use plain commands."
+            "`{source}` cannot be checked against `disallowedTools`, so nothing was run. Use \
+             plain commands."
         ));
     }
     match never.iter().find(|rule| rule.possibly_matches(words)) {
         Some(rule) => Err(format!(
-            "`{source}` falls under Bash({rule}) in the profile's `disallowedTools`, so nothing was run."
+            "`{source}` falls under Bash({rule}) in the profile's `disallowedTools`, so nothing \
+             was run."
         )),
         None => Ok(()),
     }

@@ -89,7 +89,10 @@ impl Reading {
         number: usize,
     ) -> Result<()> {
         let is_nested = matches!(self.open, Some(Scope::Item(indent)) if line.indent > indent + 1);
-        let under_heading = matches!(self.open, Some(Scope::Heading(level)) if line.heading.is_none_or(|own| own > level));
+        let under_heading = match self.open {
+            Some(Scope::Heading(level)) => line.heading.is_none_or(|own| own > level),
+            _ => false,
+        };
         let is_inside = is_nested || under_heading;
         let is_sibling = line.is_bullet
             && self.is_in_list
@@ -163,7 +166,10 @@ impl Reading {
     fn task_or_step(&self) -> Error {
         let above = self.drafts.last().map_or("", |draft| &draft.id);
         Error::new(format_args!("cannot tell whether this is a task, or a step of task {above}"))
-            .hint("write a task unindented, as `Task N: …`; indent a step, and give it no label or @owner")
+            .hint(
+                "write a task unindented, as `Task N: …`; indent a step, and give it no label or \
+                 @owner",
+            )
     }
 }
 

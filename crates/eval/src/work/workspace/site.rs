@@ -85,13 +85,15 @@ impl Site {
         let dir = dir.display();
         match self.kind {
             WorkspaceKind::Folder => format!(
-                "Folder: {dir}\nTasks start from the files that it holds, and approved changes are written into it."
+                "Folder: {dir}\nTasks start from the files that it holds, and approved changes \
+                 are written into it."
             ),
             _ => {
                 let current = self.git.run(["symbolic-ref", "--quiet", "--short", "HEAD"]);
                 let start = current.map(|name| format!("the last commit on {name}"));
                 format!(
-                    "Worktree: {dir}\nBranch:   {}\nTasks start from {}, without uncommitted changes. Your checkout is not touched.",
+                    "Worktree: {dir}\nBranch:   {}\nTasks start from {}, without uncommitted \
+                     changes. Your checkout is not touched.",
                     self.branch,
                     start.or_else(|_| self.checked_out_commit()).unwrap_or_default()
                 )
