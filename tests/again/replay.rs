@@ -138,7 +138,7 @@ fn a_traces_commands_and_grants_need_the_local_profiles_or_trust() {
       a: Read, Grep, Glob, Bash, env DEPLOY_TOKEN, network
       check: runs `touch ran`
     warning: the recorded run had --sandbox off; this one is confined unless you pass --trust
-    error: the trace asks for more than the local profiles give:
+    error: the trace asks for what the local profiles cannot vouch for:
       a: env DEPLOY_TOKEN, network
       check: the local profile does not have this command
     hint: if you trust whoever wrote this trace, pass --trust
@@ -211,4 +211,14 @@ fn a_forged_setup_is_refused_before_anything_runs() {
             assert_has(&project.convene(&[command, TRACE]).exits(1).stderr, refusal);
         }
     }
+}
+
+#[test]
+fn a_profile_that_now_comes_before_the_recorded_one_is_a_difference() {
+    let project = Project::new();
+    project.convene(&["facilitate", "sessions/release-checks", "--output", TRACE]).exits(0);
+    project.convene(&["replay", TRACE]).exits(0);
+    project.profile("credentials", "command: exit 1");
+    let replayed = project.convene(&["replay", TRACE]).exits(1);
+    assert_has(&replayed.stderr, "agents/credentials.md has appeared");
 }

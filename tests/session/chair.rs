@@ -107,9 +107,20 @@ fn with_no_blocker_nobody_is_called_twice() {
 
 #[test]
 fn a_later_step_does_not_hide_a_failing_one() {
-    for front_matter in ["command: |\n  false\n  true", "command: false | cat"] {
+    for front_matter in ["command: |\n  false\n  true", "command: set -o pipefail; false | cat"] {
         let project = chaired();
         project.profile("steps", front_matter);
         assert_has(&project.session("steps", &[]).exits(1).stdout, "steps voted no-go");
     }
+}
+
+#[test]
+fn a_pipe_means_what_it_means_in_a_shell_and_one_that_hides_a_failure_gets_a_warning() {
+    let project = Project::new();
+    project.profile("lead", "model: rules");
+    project.profile("finds", "command: if yes TODO | grep -q TODO; then exit 1; fi");
+    project.profile("hides", "command: false | tail -n 5");
+    let output = project.session("finds,hides", &[]).exits(1);
+    assert_has(&output.stdout, "finds voted no-go");
+    assert_has(&output.stderr, "hides: a pipe has the exit code of `tail`");
 }

@@ -31,7 +31,7 @@ pub(crate) use {
     paths::find_root,
     prepare::{Setup, prepare, scratch_cwd},
     root::ConfigRoot,
-    roster::local_member,
+    roster::{local_member, usual_profiles},
     session::{SourceFile, session_mode},
     settings::Settings,
 };

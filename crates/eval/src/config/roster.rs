@@ -306,3 +306,11 @@ pub(crate) fn local_member(
     }
     Some(local)
 }
+
+/// The files that the members' profile names lead to when nothing says where to look.
+pub(crate) fn usual_profiles(roster: &[Member], config: &ConfigRoot, env: &Env) -> Vec<PathBuf> {
+    let paths = &Paths { env, config };
+    let Ok(catalog) = Catalog::new(paths, None, paths.root()) else { return Vec::new() };
+    let found = roster.iter().filter_map(|member| catalog.find(&member.profile, None).ok()?.path);
+    found.map(|path| paths.recorded(&path)).collect()
+}

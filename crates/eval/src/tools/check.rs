@@ -31,9 +31,10 @@ pub(crate) struct CheckCall<'a> {
     pub(crate) extra_env: &'a [(&'a str, &'a OsStr)],
 }
 
-/// A step or a stage of a pipe that fails must not be hidden by a later one. It shares the first
-/// line so that the shell's messages keep their line numbers.
-const STRICT: &str = "set -e; [ -z \"${BASH_VERSION-}\" ] || set -o pipefail; ";
+/// A step that fails must not be hidden by a later one. It shares the first line so that the
+/// shell's messages keep their line numbers. `pipefail` would make `! find … | grep -q …` pass
+/// whenever `grep` stops reading at a match.
+const STRICT: &str = "set -e; ";
 
 impl Host {
     /// How the check ended, and its clean, clipped output. Without an exit code, its first line

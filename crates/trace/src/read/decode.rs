@@ -76,7 +76,7 @@ fn from_value(mut value: Value, raw: Cow<'_, str>) -> Option<Decoded> {
     let time = ts.or_else(|| time(&event["timestamp"]));
     mend(event.as_object_mut()?);
     let is_held_to_our_shape = match event["type"].as_str()? {
-        "assistant" | "user" | "result" | "summary" => true,
+        "assistant" | "user" | "result" | "summary" | "protocol_violation" => true,
         "session_start" => event.get("format").is_some(),
         _ => origin == Origin::Convene,
     };

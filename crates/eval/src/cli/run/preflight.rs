@@ -1,6 +1,6 @@
 //! What is checked before any model call, by a run and by `convene check` alike.
 
-use convene_trace::event::{Budgets, SessionStart};
+use convene_trace::event::{Budgets, Mind, SessionStart};
 
 use crate::{
     config::RunOptions,
@@ -36,7 +36,7 @@ pub(in crate::cli) fn prices(
 }
 
 pub(in crate::cli) fn warnings(start: &SessionStart) -> impl Iterator<Item = String> {
-    start.roster.iter().flat_map(|member| {
+    let rules = start.roster.iter().flat_map(|member| {
         tools::unenforceable(&member.grants).map(|rule| {
             format!(
                 "{}: `{rule}` cannot be enforced, so as a grant it gives nothing and as a denial \
@@ -44,5 +44,29 @@ pub(in crate::cli) fn warnings(start: &SessionStart) -> impl Iterator<Item = Str
                 member.name
             )
         })
-    })
+    });
+    let checks = start.roster.iter().filter_map(|member| match &member.mind {
+        Mind::Check(check) => Some((member.name.as_str(), check)),
+        _ => None,
+    });
+    let verify = start.work.iter().flat_map(|work| &work.verify).map(|check| ("--verify", check));
+    let pipes = checks.chain(verify).filter_map(|(name, check)| {
+        let filter = last_filter(&check.command)?;
+        Some(format!(
+            "{name}: a pipe has the exit code of `{filter}`, which hides a failure before it; \
+             leave it out, since output is clipped anyway, or `set -o pipefail`"
+        ))
+    });
+    rules.chain(pipes)
+}
+
+/// The program that ends a line of `command`, if it only passes text on and so always succeeds.
+fn last_filter(command: &str) -> Option<&str> {
+    let mut ends = command.lines().filter_map(|line| {
+        let (before, last) = line.rsplit_once('|')?;
+        let is_whole = !before.ends_with('|') && !last.contains([')', '`', ';', '&']);
+        last.split_whitespace().next().filter(|_| is_whole)
+    });
+    ends.find(|program| ["cat", "head", "sed", "sort", "tail", "tee"].contains(program))
+        .filter(|_| !command.contains("pipefail"))
 }

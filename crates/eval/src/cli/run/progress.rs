@@ -132,8 +132,9 @@ impl Board {
         let spend = state.spend_of(member.name.as_str());
         let cost = spend.cost_usd.map_or_else(|| "$?".to_owned(), |cost| format!("${cost:.4}"));
         format!(
-            "{name}  {:3} turns {:>9} tokens {cost:>9}",
+            "{name}  {:3} {:5} {:>9} tokens {cost:>9}",
             spend.turns,
+            if spend.turns == 1 { "turn" } else { "turns" },
             HumanCount(spend.usage.total_tokens()).to_string()
         )
     }

@@ -1,6 +1,9 @@
 //! The files that a run was set up from, so that a replay can tell when its gate has changed.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use convene_trace::event::{Mind, SessionStart, Source};
 use sha2::{Digest, Sha256};
@@ -8,6 +11,7 @@ use sha2::{Digest, Sha256};
 use super::{launch::Launch, trust::Trust};
 use crate::{
     agent::short_diff,
+    cli::console,
     config::{self, ConfigRoot, Env, SourceFile, text},
     error::{Error, Result},
 };
@@ -26,7 +30,10 @@ pub(super) fn list(
         let path = env.cwd.join(&file.path).canonicalize().ok()?;
         Some(path.strip_prefix(&start.root).ok()?.to_owned())
     });
-    let profiles = start.roster.iter().filter_map(|member| member.profile_path.clone());
+    let used = start.roster.iter().filter_map(|member| member.profile_path.clone());
+    // With their namesakes on record, one that appears later can be told from one that was there.
+    let profiles: BTreeSet<_> =
+        used.chain(config::usual_profiles(&start.roster, config, env)).collect();
     let source = |path: PathBuf| hash(&path, config).map(|hash| Source::new(path, hash));
     session.into_iter().chain(profiles).filter_map(source).collect()
 }
@@ -59,20 +66,23 @@ pub(super) fn compare(start: &SessionStart, launch: &Launch, trust: Trust) -> Re
             )));
         }
     }
-    let is_waived = |source: &Source| {
-        trust == Trust::Given
-            && start.roster.iter().any(|member| member.profile_path.as_ref() == Some(&source.path))
-    };
     let has_changed = |source: &&Source| {
-        !is_waived(source)
-            && hash(&source.path, &around.config_root).is_some_and(|hash| hash != source.sha256)
+        hash(&source.path, &around.config_root).is_some_and(|hash| hash != source.sha256)
     };
-    match start.sources.iter().find(has_changed) {
-        Some(source) => Err(Error::new(format_args!(
-            "The replay differs: {} has changed since the recorded run.",
-            source.path.display()
-        ))
-        .hint("run the session with --reuse to pay only for what that changes")),
-        None => Ok(()),
+    for Source { path, .. } in start.sources.iter().filter(has_changed) {
+        let is_profile = start.roster.iter().any(|it| it.profile_path.as_ref() == Some(path));
+        if !(is_profile && trust == Trust::Given) {
+            return Err(difference(path, "has changed"));
+        }
+        console::warning(&format!("{} has changed; --trust runs it as recorded", path.display()));
     }
+    let mut usual =
+        config::usual_profiles(&start.roster, &around.config_root, &around.env).into_iter();
+    let newcomer = usual.find(|path| start.sources.iter().all(|source| source.path != *path));
+    newcomer.map_or(Ok(()), |path| Err(difference(&path, "has appeared")))
+}
+
+fn difference(file: &Path, how: &str) -> Error {
+    Error::new(format_args!("The replay differs: {} {how} since the recorded run.", file.display()))
+        .hint("run the session with --reuse to pay only for what that changes")
 }

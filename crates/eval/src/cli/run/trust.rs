@@ -80,7 +80,7 @@ pub(super) fn vet(
         return Ok(config_root);
     }
     Err(Error::new(format_args!(
-        "the trace asks for more than the local profiles give:\n  {}",
+        "the trace asks for what the local profiles cannot vouch for:\n  {}",
         objections.join("\n  ")
     ))
     .hint("if you trust whoever wrote this trace, pass --trust"))

@@ -143,12 +143,12 @@ impl Table {
         }
     }
 
-    /// One who has nothing new to read would only be paid to say the same again.
+    /// One who has voted and has nothing new to read would only be paid to say the same again.
     fn has_cause_to_speak(&self, seat: usize) -> bool {
         let planner = &self.planners[seat];
         let mut unheard = self.remarks.iter().skip(planner.heard.unwrap_or(0));
         planner.has_turns
-            && (planner.heard.is_none() || unheard.any(|remark| remark.from != planner.name))
+            && (planner.vote.is_none() || unheard.any(|remark| remark.from != planner.name))
     }
 
     pub(super) fn apply(&mut self, record: &Record) {

@@ -217,7 +217,9 @@ fn status_line(words: &str) -> Option<(ReportStatus, String)> {
     };
     let mut is_quoted = false;
     let unquoted = words.lines().filter(|line| {
-        is_quoted ^= ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence));
+        let line = line.trim_start();
+        is_quoted ^= line.starts_with("~~~")
+            || line.starts_with("```") && !line.trim_start_matches('`').contains('`');
         !is_quoted
     });
     let mut statuses = unquoted.filter_map(status_of);

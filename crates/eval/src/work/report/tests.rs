@@ -6,6 +6,7 @@ use super::*;
 fn only_an_exact_line_ends_a_task() {
     let done = status_line("Wrote it.\nTASK_STATUS: completed\n");
     assert_eq!(done, Some((ReportStatus::Completed, "Wrote it.".to_owned())));
+    assert!(status_line("```cargo test``` passes.\nTASK_STATUS: completed").is_some());
     for words in [
         "The task is completed.",
         "I will say TASK_STATUS: completed later.",

@@ -36,8 +36,6 @@ pub(super) enum Says<'a> {
     /// `Task 3 Add tests` as a heading or an item, which may be a task or a remark on one.
     Unclear,
     Dependencies(&'a str),
-    /// A sentence that seems to name a dependency.
-    LooseDependency,
     Owner(&'a str),
     Other,
 }
@@ -92,10 +90,9 @@ impl Grammar {
             dependencies_in_title: regex(&format!(
                 r"[(\[](?<inner>(?:{depends})[\s:][^()\[\]]*)[)\]]"
             ))?,
-            loose_dependency: regex(concat!(
-                r"\b(?:depends(?: on)?:?|blocked by:?|(?:dependency|requires|needs):)",
-                r"\s+(?:tasks?[\s-]*)?#?\d",
-                r"|\bafter(?::?\s+(?:tasks?[\s-]*|#)\d|:\s*\d|\s+\d+(?:\s+is\b|[)\]]))",
+            loose_dependency: regex(&format!(
+                r"\b(?:{depends}|dependency|requires|needs|prerequisites?):?\s+(?:{})",
+                r"tasks?[\s#-]*(?<task>\d\w*)|#?(?<number>\d+)(?:$|[.,;)\]](?:\s|$)|\s+(?:and|is)\b)"
             ))?,
         })
     }
@@ -131,7 +128,6 @@ impl Grammar {
         match is_heading || is_bullet {
             _ if self.misspelt_task.is_match(content) => Says::Unclear,
             _ if is_heading && self.mention.is_match(content) => Says::Unlabelled,
-            _ if self.loose_dependency.is_match(content) => Says::LooseDependency,
             true if self.unclear.is_match(content) => Says::Unclear,
             true if self.names_an_owner(content) => Says::Unlabelled,
             _ if content.split_once(':').is_some_and(|(_, rest)| {
@@ -161,7 +157,10 @@ impl Grammar {
         let is_labels = || {
             let is_label = |id: &String| id.contains(|it: char| it.is_ascii_digit());
             self.references(list).is_ok_and(|ids| ids.iter().all(is_label))
-                || self.loose_dependency.is_match(content)
+                || self
+                    .loose_dependency
+                    .captures(content)
+                    .is_some_and(|it| it.name("task").is_some())
         };
         let is_phrase = found["key"].contains([' ', '_', '-']);
         (found.name("colon").is_some() || is_phrase || is_labels()).then_some(list)
@@ -169,6 +168,13 @@ impl Grammar {
 
     pub(super) fn names_an_owner(&self, title: &str) -> bool {
         self.owner_in_title.is_match(title)
+    }
+
+    /// Whether a sentence seems to name a dependency. A bare number must be a task's label.
+    pub(super) fn hints_at_dependency(&self, text: &str, drafts: &[Draft]) -> bool {
+        self.loose_dependency.captures_iter(text.trim()).any(|found| {
+            found.name("number").is_none_or(|it| drafts.iter().any(|draft| draft.id == it.as_str()))
+        })
     }
 
     /// The labels in `task-1, task 2 and #3`.
@@ -213,12 +219,6 @@ impl Grammar {
         {
             return Err(Error::new(format_args!("cannot tell who owns task {label}"))
                 .hint("put one `@owner` first, or `(@owner)` last; put any other @ in backticks"));
-        }
-        if self.loose_dependency.is_match(&draft.title) {
-            return Err(Error::new(format_args!(
-                "the title of task {label} seems to name a dependency"
-            ))
-            .hint("put it on the next line, as in `depends on: 1`, or reword the title"));
         }
         Ok(draft)
     }

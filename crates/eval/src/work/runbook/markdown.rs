@@ -13,6 +13,8 @@ use crate::{
     work::graph::Draft,
 };
 
+const AS_PROSE: &str = "write its items as `Task N: …`, or give them bullets for numbers";
+
 #[derive(Default)]
 pub(super) struct Reading {
     pub(super) prose: String,
@@ -25,6 +27,10 @@ pub(super) struct Reading {
     is_in_list: bool,
     /// There are tasks, and all are numbered items with no owner, as any list of prose might be.
     has_only_bare_numbers: bool,
+    /// Some task is written as `Task N:`.
+    has_named_tasks: bool,
+    /// The titles and the lines of detail, each with its number.
+    sentences: Vec<(usize, String)>,
 }
 
 /// How far the latest task reaches.
@@ -53,6 +59,15 @@ pub(super) fn read(body: &str, first_line: usize) -> Result<Reading, Misread> {
         }
         reading.take(grammar, text, &line, number).map_err(|error| (number, error))?;
         reading.follows_blank = text.trim().is_empty();
+        if !is_literal && reading.open.is_some() && matches!(line.says, Says::Other) {
+            reading.sentences.push((number, text.to_owned()));
+        }
+    }
+    let is_loose = |(_, text): &&(_, String)| grammar.hints_at_dependency(text, &reading.drafts);
+    if let Some((number, _)) = reading.sentences.iter().find(is_loose) {
+        let error = Error::new("this line seems to name a dependency")
+            .hint("give it a line of its own, as in `depends on: 1`, or reword it");
+        return Err((*number, error));
     }
     reading.prose = reading.prose.trim().to_owned();
     for detail in reading.drafts.iter_mut().filter_map(|draft| draft.detail.as_mut()) {
@@ -101,13 +116,17 @@ impl Reading {
             Says::Task { .. } if is_nested => Err(self.task_or_step()),
             Says::Task { .. } if self.open.is_none() && self.has_only_bare_numbers => {
                 Err(Error::new("cannot tell whether the numbered list above holds tasks too")
-                    .hint("write its items as `Task N: …`, or give them bullets for numbers"))
+                    .hint(AS_PROSE))
             }
             Says::Task { label, rest } => self.begin(grammar.draft(label, rest)?, line, number),
             Says::Numbered { label, rest } => match grammar.names_an_owner(rest) {
                 true if is_nested => Err(self.task_or_step()),
                 false if is_nested || under_heading && line.indent > 1 => self.keep(text, line),
                 false if under_heading => Err(self.task_or_step()),
+                false if self.open.is_none() && self.has_named_tasks => {
+                    Err(Error::new("cannot tell whether this numbered list holds tasks too")
+                        .hint(AS_PROSE))
+                }
                 _ => self.begin(grammar.draft(label, rest)?, line, number),
             },
             Says::Unlabelled | Says::Unclear if !is_inside || line.heading.is_some() => {
@@ -117,10 +136,6 @@ impl Reading {
             Says::Dependencies(list) => {
                 self.latest("a dependency")?.depends_on.extend(grammar.references(list)?);
                 Ok(())
-            }
-            Says::LooseDependency if self.open.is_some() => {
-                Err(Error::new("this line seems to name a dependency")
-                    .hint("give it a line of its own, as in `depends on: 1`, or reword it"))
             }
             Says::Owner(name) if self.open.is_some() => set_owner(self.latest("an owner")?, name),
             _ if is_sibling => Err(self.task_or_step()),
@@ -134,6 +149,8 @@ impl Reading {
         self.has_only_bare_numbers = (self.has_only_bare_numbers || self.drafts.is_empty())
             && matches!(line.says, Says::Numbered { .. })
             && draft.owner.is_none();
+        self.has_named_tasks |= matches!(line.says, Says::Task { .. });
+        self.sentences.push((number, draft.title.clone()));
         self.drafts.push(draft);
         self.lines.push(number);
         Ok(())

@@ -112,7 +112,7 @@ fn what_is_ambiguous_is_an_error_with_its_line() {
     plan.md:1: task 1 has two owners, tester and security
     plan.md:1: cannot tell who owns task 1
     plan.md:1: cannot tell who owns task 1
-    plan.md:2: the title of task 2 seems to name a dependency
+    plan.md:2: this line seems to name a dependency
     plan.md:2: this looks like a task, but its label is missing or unclear
     plan.md:1: this looks like a task, but its label is missing or unclear
     plan.md:2: cannot tell whether this is a task, or a step of task 1
@@ -141,12 +141,29 @@ fn no_task_or_dependency_is_taken_for_a_detail() {
         "   - Dependency: 1",
         "   - requires: 1",
         "   - after 1 is done",
+        "   Requires task 1.",
+        "   Prerequisites: 1",
+        "   Run after 1.",
     ] {
         let error = plan(&format!("1. @tester: a\n2. @tester: b\n{line}\n")).expect_err(line);
         assert!(error.message.starts_with("plan.md:3: "), "{line}: {error}");
     }
     assert!(outline("1. a\n2. b [after 1]\n").contains(r#""b" after ["1"]"#));
     assert!(plan("1. Never touch prod\n\n## Tasks\n\n- Task A: @tester - a\n").is_err());
+    assert!(plan("- Task A: @tester - a\n\n## Rollback\n\n1. Drop the tables\n").is_err());
+}
+
+#[test]
+fn a_number_in_a_sentence_is_no_dependency() {
+    for words in [
+        "The crash began after #482 was merged.",
+        "It depends on 1 external API; mock it.",
+        "Requires: 1.11 or newer.",
+        "Retry after: 30 seconds.",
+        "Mend what broke after #482",
+    ] {
+        plan(&format!("1. a\n2. {words}\n   {words}\n")).expect(words);
+    }
 }
 
 #[test]
