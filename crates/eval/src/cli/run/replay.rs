@@ -68,7 +68,8 @@ fn replay(args: &Args, mut options: RunOptions, env: &Env) -> Result<Exit> {
     start.base =
         start.base.take().map(|base| base_today(base, &root, &outputs, env)).transpose()?;
     start.budgets = recorded.state.budgets.clone();
-    start.revision = config::revision(&root, env);
+    // It costs a `git status`, and only a trace has any use for it.
+    start.revision = output.as_ref().and_then(|_| config::revision(&root, env));
     start.root.clone_from(&root);
 
     let launch = Launch::new(
