@@ -34,7 +34,7 @@ pub(super) fn render(report: &Report) -> String {
         page += &format!(
             "| **{}** | {name} | {required} | {says} | {} |\n",
             text::verdict_word(vote),
-            vote.notes.join("; ")
+            code(&vote.notes.join("; "), usize::MAX).replace('|', "\\|")
         );
     }
     for vote in summary.votes.iter().filter(|vote| vote.verdict != Some(Verdict::Go)) {
@@ -97,6 +97,7 @@ mod tests {
         ] {
             let mut vote = Vote::new("a".into(), true);
             vote.message = Some(words.to_owned());
+            vote.notes.push(words.to_owned());
             let mut summary = Summary::new(Outcome::Failure, false, words.to_owned());
             summary.votes.push(vote);
             summary.flags.push(words.to_owned());
