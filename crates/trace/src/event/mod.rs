@@ -18,8 +18,11 @@ macro_rules! display_as_serialized {
 mod agent;
 mod bus;
 mod content;
+mod cycle;
 mod ending;
+mod gate;
 mod ids;
+mod plan;
 mod session;
 mod work;
 
@@ -29,8 +32,11 @@ use serde::{Deserialize, Serialize};
 pub use agent::*;
 pub use bus::*;
 pub use content::*;
+pub use cycle::*;
 pub use ending::*;
+pub use gate::*;
 pub use ids::*;
+pub use plan::*;
 pub use session::*;
 pub use work::*;
 

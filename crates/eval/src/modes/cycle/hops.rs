@@ -4,8 +4,8 @@ use std::cell::{Ref, RefCell};
 
 use convene_trace::{
     event::{
-        self, Changes, Check, CheckStart, ConversationId, Decide, Event, Grants, LimitKind, Member,
-        ReportStatus, Review, ReviewResult, TaskChange, TaskState, Verification,
+        self, Changes, ConversationId, Decide, Event, Grants, LimitKind, Member, ReportStatus,
+        Review, ReviewResult, TaskChange, TaskState,
     },
     one_line,
 };
@@ -14,7 +14,6 @@ use super::{documents, form::Form, ledger::Ledger, prompts};
 use crate::{
     agent::{Assignment, Halt, Run, describe_limit},
     error::{Error, Result},
-    tools::CheckCall,
     work::{
         report::{self, Shift},
         routes,
@@ -23,8 +22,7 @@ use crate::{
 };
 
 /// One private copy serves every cycle, so that build output is kept.
-const COPY: &str = "loop";
-const FRESH: &str = "final";
+pub(super) const COPY: &str = "loop";
 
 pub(super) struct Hops<'a> {
     pub(super) run: &'a Run,
@@ -36,7 +34,7 @@ pub(super) struct Hops<'a> {
 }
 
 impl Hops<'_> {
-    fn ledger(&self) -> Ref<'_, Ledger> {
+    pub(super) fn ledger(&self) -> Ref<'_, Ledger> {
         self.ledger.borrow()
     }
 
@@ -49,30 +47,8 @@ impl Hops<'_> {
     }
 
     /// Returns the commit that the copy now holds.
-    async fn reset_copy(&self) -> Result<String> {
+    pub(super) async fn reset_copy(&self) -> Result<String> {
         self.workspace.with(|workspace| check_out(workspace, COPY)).await
-    }
-
-    /// Whether the branch itself passes the verification. The copy may pass on files that git
-    /// ignores, and a person may have committed since.
-    pub(super) async fn confirm(&self) -> Result<bool> {
-        while self.verify_command().is_some() {
-            let head = self.workspace.with(Workspace::head).await?;
-            if self.ledger().cycle.is_verified && self.ledger().has_verified(&head) {
-                break;
-            }
-            let fresh = |it: &Workspace| it.discard(FRESH).and_then(|()| check_out(it, FRESH));
-            self.verify(FRESH, self.workspace.with(fresh).await?).await?;
-        }
-        Ok(self.ledger().obstacle().is_none())
-    }
-
-    /// Gives the Manager the branch as it is, with no leftovers and with a person's commits, which
-    /// may have mended a failed verification.
-    pub(super) async fn catch_up(&self) -> Result<()> {
-        let head = self.reset_copy().await?;
-        let is_stale = self.ledger().fails_verification() && !self.ledger().has_verified(&head);
-        if is_stale { self.verify(COPY, head).await } else { Ok(()) }
     }
 
     /// Returns `None` for a cycle that once stalled, and which a resume leaves behind.
@@ -224,38 +200,6 @@ impl Hops<'_> {
         self.workspace.with(commit).await
     }
 
-    fn verify_command(&self) -> Option<&Check> {
-        self.run.start.work.as_ref()?.verify.as_ref()
-    }
-
-    async fn verify_cycle(&self) -> Result<()> {
-        let known = self.ledger().known_commits().filter(|_| !self.ledger().cycle.is_verified);
-        match known {
-            Some((_, head)) => self.verify(COPY, head).await,
-            None => Ok(()),
-        }
-    }
-
-    /// `commit` is what the copy holds.
-    async fn verify(&self, copy: &str, commit: String) -> Result<()> {
-        let Some(check) = self.verify_command() else {
-            return Ok(());
-        };
-        self.run
-            .record(Event::CheckStart(CheckStart::new("verify".into(), check.command.clone())))?;
-        let place =
-            &self.run.place_in_copy(&self.workspace.copy_dir(copy), self.worker, &"verify".into());
-        let (ended, output) = self
-            .run
-            .around
-            .host
-            .run_check(CheckCall { check, place, stdin: "", env: &[], extra_env: &[] })
-            .await;
-        let mut verification = Verification::new(ended.exit_code == Some(0), output, ended);
-        (verification.is_final, verification.commit) = (copy == FRESH, Some(commit));
-        self.run.record(Event::Verification(verification)).map(drop)
-    }
-
     async fn review(&self, task: &event::Assignment) -> Result<(), Halt> {
         let name = &self.reviewer.name;
         let is_filed = || self.ledger().cycle.is_reviewed;
@@ -361,7 +305,7 @@ impl Hops<'_> {
 }
 
 /// Makes a copy hold the tip of the branch, which it returns.
-fn check_out(workspace: &Workspace, copy: &str) -> Result<String> {
+pub(super) fn check_out(workspace: &Workspace, copy: &str) -> Result<String> {
     let head = workspace.head()?;
     workspace.prepare(copy, &head, None).map(|_| head)
 }

@@ -5,6 +5,7 @@ mod form;
 mod hops;
 mod ledger;
 mod prompts;
+mod verify;
 
 use std::cell::RefCell;
 
