@@ -7,7 +7,7 @@ use std::{
 };
 
 use anstyle::{AnsiColor, Style};
-use convene_trace::{Redactor, printable};
+use convene_trace::printable;
 
 use crate::{
     config::Env,
@@ -85,7 +85,7 @@ pub(crate) fn warning(text: &str) {
 /// An error can quote a file or a server, so it is redacted like anything else.
 pub(crate) fn error(error: &Error) {
     let env = Env { variables: std::env::vars_os().collect(), ..Env::default() };
-    let redactor = Redactor::new(env.text_variables());
+    let redactor = env.redactor();
     note(&format!("{BAD}error{BAD:#}: {}", printable(&redactor.redact(&error.message))));
     for hint in &error.hints {
         note(&format!("{BOLD}hint{BOLD:#}: {}", printable(&redactor.redact(hint))));

@@ -1,6 +1,12 @@
 //! A copy of the process's surroundings, so that only the command line reads the real ones.
 
-use std::{collections::BTreeMap, ffi::OsString, path::PathBuf};
+use std::{
+    collections::BTreeMap,
+    ffi::OsString,
+    path::{Path, PathBuf},
+};
+
+use convene_trace::Redactor;
 
 #[derive(Clone, Default)]
 pub(crate) struct Env {
@@ -19,5 +25,15 @@ impl Env {
     /// The variables that are valid Unicode.
     pub(crate) fn text_variables(&self) -> impl Iterator<Item = (&str, &str)> {
         self.variables.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()))
+    }
+
+    /// Takes the secrets among the variables out of a text.
+    pub(crate) fn redactor(&self) -> Redactor {
+        Redactor::new(self.text_variables())
+    }
+
+    /// `path` from the current directory, if it lies under that.
+    pub(crate) fn nearby<'a>(&self, path: &'a Path) -> &'a Path {
+        path.strip_prefix(&self.cwd).unwrap_or(path)
     }
 }

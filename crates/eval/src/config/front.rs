@@ -67,7 +67,7 @@ pub(super) struct Front {
 }
 
 /// A key with its case and separators dropped, so that `maxTurns` is `max-turns`.
-pub(super) fn squash(key: &str) -> String {
+pub(crate) fn squash(key: &str) -> String {
     key.chars().filter(|letter| !"-_ ".contains(*letter)).flat_map(char::to_lowercase).collect()
 }
 

@@ -30,6 +30,9 @@ const FIXED: &[(&str, &str)] = &[
     ("GIT_EDITOR", "true"),
     ("GIT_OPTIONAL_LOCKS", "0"),
     ("GIT_TERMINAL_PROMPT", "0"),
+];
+
+pub(crate) const IDENTITY: [(&str, &str); 4] = [
     ("GIT_AUTHOR_NAME", "convene"),
     ("GIT_AUTHOR_EMAIL", "convene@localhost"),
     ("GIT_COMMITTER_NAME", "convene"),
@@ -68,7 +71,7 @@ impl Git {
         let inherited = INHERITED.iter().filter_map(|name| {
             env.variables.get(OsStr::new(name)).map(|value| (name.into(), value.clone()))
         });
-        let fixed = FIXED.iter().map(|(name, value)| (name.into(), value.into()));
+        let fixed = FIXED.iter().chain(&IDENTITY).map(|(name, value)| (name.into(), value.into()));
         let settings = OVERRIDES.iter().map(|&setting| setting.to_owned());
         Self {
             dir: dir.into(),

@@ -26,12 +26,13 @@ mod work;
 pub(crate) use {
     base::{resolve_base, revision},
     env::Env,
+    front::squash,
     model::alias_of,
     options::{BudgetFlags, Format, ReportFlags, RunOptions},
     paths::find_root,
     prepare::{Setup, prepare, scratch_cwd},
     root::ConfigRoot,
     roster::{local_member, usual_profiles},
-    session::{SourceFile, session_mode},
+    session::{SourceFile, is_yaml, session_mode},
     settings::Settings,
 };

@@ -253,7 +253,7 @@ fn split<'a>(text: &'a str, file: &Path) -> Result<Document<'a>> {
     document
 }
 
-pub(super) fn is_yaml(file: &Path) -> bool {
+pub(crate) fn is_yaml(file: &Path) -> bool {
     file.extension().is_some_and(|end| end == "yaml" || end == "yml")
 }
 

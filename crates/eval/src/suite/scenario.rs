@@ -11,7 +11,7 @@ use serde_yaml::{Mapping, Value};
 
 use super::expect::Expect;
 use crate::{
-    config::{Env, find_root, survey, text},
+    config::{Env, find_root, is_yaml, squash, survey, text},
     error::{Context, Error, Result},
 };
 
@@ -199,17 +199,16 @@ struct Front<'a> {
 
 impl<'a> Front<'a> {
     fn read(text: &'a str, file: &'a Path, env: &Env) -> Result<Self> {
-        let file = file.strip_prefix(&env.cwd).unwrap_or(file);
-        let is_yaml = file.extension().is_some_and(|end| end == "yaml" || end == "yml");
+        let file = env.nearby(file);
         let front = text::split(text, file).ok().and_then(|document| document.front);
         let keys: Option<Mapping> =
-            serde_yaml::from_str(front.or(is_yaml.then_some(text)).unwrap_or(""))
+            serde_yaml::from_str(front.or(is_yaml(file).then_some(text)).unwrap_or(""))
                 .context(format_args!("cannot read the front matter of {}", file.display()))?;
         Ok(Self { file, text, keys: keys.unwrap_or_default() })
     }
 
     fn value(&self, key: &str) -> Option<&Value> {
-        let is_it = |name: &Value| name.as_str().is_some_and(|name| is_spelling_of(name, key));
+        let is_it = |name: &Value| name.as_str().is_some_and(|name| squash(name) == squash(key));
         self.keys.iter().find(|(name, value)| is_it(name) && !value.is_null()).map(|(_, it)| it)
     }
 
@@ -226,14 +225,8 @@ impl<'a> Front<'a> {
     }
 
     fn invalid(&self, key: &str, reason: impl std::fmt::Display) -> Error {
-        let is_it = |line: &str| line.split_once(':').is_some_and(|it| is_spelling_of(it.0, key));
+        let is_it = |line: &str| line.split_once(':').is_some_and(|it| squash(it.0) == squash(key));
         let line = self.text.lines().position(is_it).unwrap_or_default() + 1;
         Error::new(format_args!("{}:{line}: invalid `{key}`: {reason}", self.file.display()))
     }
-}
-
-/// A session's keys count whatever their case and separators.
-fn is_spelling_of(name: &str, key: &str) -> bool {
-    let letters = |text: &str| text.replace(['-', '_', ' '], "");
-    letters(name).eq_ignore_ascii_case(&letters(key))
 }

@@ -7,29 +7,21 @@ use std::{
     sync::Arc,
 };
 
-use convene_trace::{
-    Redactor,
-    event::{Check, CheckRun, SandboxMode},
-};
+use convene_trace::event::{Check, CheckRun, SandboxMode};
 use tempfile::TempDir;
 
 use super::{results::TRIALS, scenario::Scenario};
 use crate::{
-    config::{Env, find_root, git::Git},
+    config::{
+        Env, find_root,
+        git::{Git, IDENTITY},
+    },
     error::{Context, Result},
     tools::{CheckCall, Host, HostSetup, Place},
     work::{scratch_copy, workspace::off_thread},
 };
 
 const COMMAND_TIMEOUT_MS: u64 = 10 * 60 * 1000;
-
-/// So that `setup` can commit where git has no user.
-const IDENTITY: [(&str, &str); 4] = [
-    ("GIT_AUTHOR_NAME", "convene"),
-    ("GIT_AUTHOR_EMAIL", "convene@localhost"),
-    ("GIT_COMMITTER_NAME", "convene"),
-    ("GIT_COMMITTER_EMAIL", "convene@localhost"),
-];
 
 /// Its path says nothing of its scenario, since a name can give the answer away.
 pub(super) struct Stage {
@@ -72,7 +64,7 @@ impl Stage {
         let host = Host::new(HostSetup {
             env: env.clone(),
             root: root.clone(),
-            redactor: Arc::new(Redactor::new(env.text_variables())),
+            redactor: Arc::new(env.redactor()),
             sandbox: SandboxMode::Off,
             has_bash: false,
             base: None,
@@ -88,6 +80,7 @@ impl Stage {
         cwd: &Path,
         variables: &[(&str, &OsStr)],
     ) -> (CheckRun, String) {
+        // So that `setup` can commit where git has no user.
         let identity = IDENTITY.map(|(name, value)| (name, OsStr::new(value)));
         let call = CheckCall {
             check: &Check::new(command.to_owned(), COMMAND_TIMEOUT_MS),

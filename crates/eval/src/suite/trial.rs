@@ -2,7 +2,7 @@
 
 use std::{ffi::OsString, path::Path, time::Instant};
 
-use convene_trace::{Redactor, event::Outcome, explain::Finding};
+use convene_trace::{event::Outcome, explain::Finding};
 
 use super::{
     Process, Runner, Settings,
@@ -53,7 +53,7 @@ impl<R: Runner> Attempt<'_, R> {
         };
         let seen = seen.as_ref();
         // A reason can quote the session's own commands.
-        let redactor = Redactor::new(env.text_variables());
+        let redactor = env.redactor();
         let reasons = reasons.iter().map(|reason| redactor.redact(reason).into_owned()).collect();
         Some(Trial {
             scenario: self.scenario.name.clone(),

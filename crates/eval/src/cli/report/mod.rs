@@ -8,10 +8,7 @@ mod text;
 
 use std::{fs, path::Path};
 
-use convene_trace::{
-    Redactor,
-    event::{Gate, Outcome, Summary},
-};
+use convene_trace::event::{Gate, Outcome, Summary};
 use serde::Serialize;
 
 pub(super) use text::{show_gate, show_spend};
@@ -43,8 +40,7 @@ impl Report {
             next: trace
                 .map(|trace| next::after(Some(&summary), &shown_path(trace, env), state))
                 .unwrap_or_default(),
-            trace: trace
-                .map(|trace| trace.strip_prefix(&env.cwd).unwrap_or(trace).display().to_string()),
+            trace: trace.map(|trace| env.nearby(trace).display().to_string()),
             summary,
         }
     }
@@ -113,7 +109,7 @@ impl Report {
 /// Reports an error that came before there was a run.
 pub(super) fn never_started(error: &Error, options: &RunOptions, env: &Env) -> Result<Exit> {
     console::error(error);
-    let cause = Redactor::new(env.text_variables()).redact(&error.to_string()).into_owned();
+    let cause = env.redactor().redact(&error.to_string()).into_owned();
     let report = Report {
         summary: Summary::new(Outcome::Error, false, cause),
         trace: None,
@@ -160,7 +156,7 @@ pub(super) fn json_line(value: &impl Serialize) -> Result<String> {
 
 /// A path as it can be pasted into a command.
 pub(super) fn shown_path(path: &Path, env: &Env) -> String {
-    let path = path.strip_prefix(&env.cwd).unwrap_or(path).display().to_string();
+    let path = env.nearby(path).display().to_string();
     let is_plain = path.chars().all(|c| c.is_alphanumeric() || "/._-+=:@".contains(c));
     if is_plain { path } else { format!("'{}'", path.replace('\'', r"'\''")) }
 }

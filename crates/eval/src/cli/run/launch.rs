@@ -63,7 +63,7 @@ impl Launch {
         options: RunOptions,
         env: &Env,
     ) -> Result<Self> {
-        let redactor = Arc::new(Redactor::new(env.text_variables()));
+        let redactor = Arc::new(env.redactor());
         let outputs = [&trace, &options.junit, &options.summary_file].into_iter().flatten();
         let host = Host::new(HostSetup {
             env: env.clone(),

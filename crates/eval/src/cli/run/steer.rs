@@ -7,7 +7,7 @@ use std::{
 };
 
 use convene_trace::{
-    Redactor, TraceWriter,
+    TraceWriter,
     event::{
         AgentName, Choice, Decider, Decision, Event, GateKind, Mind, Mode, Outcome, Resumed, Tell,
         TellKind,
@@ -255,7 +255,7 @@ impl Reopened {
     }
 
     fn append(&mut self, events: Vec<Event>, env: &Env) -> Result<Amended<'_>> {
-        let mut writer = self.take_over(Arc::new(Redactor::new(env.text_variables())))?;
+        let mut writer = self.take_over(Arc::new(env.redactor()))?;
         // After a kill, this says that the time since was not running time.
         let resumed = self.summary().is_none().then(|| {
             Resumed::new(env!("CARGO_PKG_VERSION").to_owned(), self.state.budgets.clone())

@@ -63,7 +63,7 @@ pub(super) fn run(args: &Args, env: &Env) -> Result<Exit> {
     let mut warned = BTreeSet::new();
     let mut invalid = 0;
     for file in &files {
-        let shown = one_line(&file.strip_prefix(&env.cwd).unwrap_or(file).to_string_lossy(), 200);
+        let shown = one_line(&env.nearby(file).to_string_lossy(), 200);
         match check(file, &settings, env) {
             Ok(Sound { kind, roster, in_copies, sandbox, warnings }) => {
                 let agents = table(

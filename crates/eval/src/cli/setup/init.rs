@@ -46,7 +46,7 @@ pub(super) fn run(args: &Args, env: &Env) -> Result<Exit> {
     }
     for file in &files {
         let path = root.join(&file.path);
-        let shown = path.strip_prefix(&env.cwd).unwrap_or(&path).to_string_lossy();
+        let shown = env.nearby(&path).to_string_lossy();
         let shown = printable(&shown);
         let created = create(&path, file.contents).context(format_args!("cannot write {shown}"))?;
         console::print(&if created {

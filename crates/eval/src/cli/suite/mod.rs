@@ -7,7 +7,7 @@ mod words;
 use std::{
     ffi::OsString,
     num::{NonZeroU16, NonZeroU32},
-    path::{Path, PathBuf},
+    path::PathBuf,
 };
 
 use super::{console, exit::Exit, report};
@@ -145,7 +145,7 @@ fn score(args: &Args, env: &Env) -> Result<Score> {
     }
     let trials = score.scenarios.iter_mut().flat_map(|scenario| &mut scenario.trials);
     for trace in trials.filter_map(|trial| trial.trace.as_mut()) {
-        *trace = nearby(trace, env).to_owned();
+        *trace = env.nearby(trace).to_owned();
     }
     Ok(score)
 }
@@ -167,7 +167,7 @@ fn run_trials(args: &Args, env: &Env) -> Result<Results> {
         let results = suite::run(&scenarios, &settings, &output, &children, &env).await?;
         Ok::<_, Error>((results, children.is_stopped()))
     })?;
-    let folder = nearby(&output, env).display();
+    let folder = env.nearby(&output).display();
     console::note(&format!("Results are in {folder}"));
     if !results.is_complete() {
         let cause = if was_stopped { "was stopped" } else { "spent its --max-cost" };
@@ -219,10 +219,6 @@ pub(super) fn without_empty_flags(arguments: Vec<OsString>) -> Vec<OsString> {
         }
     }
     kept.into_iter().chain(rest).collect()
-}
-
-fn nearby<'a>(path: &'a Path, env: &Env) -> &'a Path {
-    path.strip_prefix(&env.cwd).unwrap_or(path)
 }
 
 fn rate(text: &str) -> Result<f64, &'static str> {

@@ -64,11 +64,7 @@ fn inert(text: &str) -> String {
 
 /// `1,234,567`.
 pub(super) fn grouped(number: impl Into<u64>) -> String {
-    let mut digits = number.into().to_string();
-    for at in (1..digits.len()).rev().skip(2).step_by(3) {
-        digits.insert(at, ',');
-    }
-    digits
+    indicatif::HumanCount(number.into()).to_string()
 }
 
 pub(super) fn dollars(cost: Option<f64>) -> String {

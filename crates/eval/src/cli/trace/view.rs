@@ -13,11 +13,10 @@ use convene_trace::{
     page::{self, PageError},
     read::Reader,
 };
-use tokio::signal::unix::{SignalKind, signal};
 
 use super::input::{Files, given, warn_if_stranger, warn_skipped};
 use crate::{
-    cli::{console, dashboard, exit::Exit},
+    cli::{console, dashboard, exit::Exit, run::listen_for_signals},
     config::Env,
     error::{Context, Error, Result},
 };
@@ -109,15 +108,11 @@ fn serve(trace: &Path, port: u16, env: &Env) -> Result<()> {
     }
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build();
     runtime.context("cannot listen for signals")?.block_on(async {
-        let listen = |kind| signal(kind).context("cannot listen for signals");
-        let mut interrupt = listen(SignalKind::interrupt())?;
-        let mut terminate = listen(SignalKind::terminate())?;
+        let interrupted = listen_for_signals()?;
         let dashboard = dashboard::start_on(port, trace, env)?;
         console::print(&format!("{}\n", dashboard.address()))?;
         console::note("Serving until Ctrl-C, which leaves the run as it is.");
-        tokio::select! {
-            _ = interrupt.recv() => Ok(()),
-            _ = terminate.recv() => Ok(()),
-        }
+        interrupted.await;
+        Ok(())
     })
 }
