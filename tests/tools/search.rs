@@ -184,3 +184,26 @@ fn a_change_cannot_pass_a_file_off_as_looked_at() {
     assert_eq!(results.field(0, "looked_at"), &json!([".gitattributes", "notes"]));
     assert_eq!(results.field(1, "looked_at"), &json!(["notes"]));
 }
+
+#[test]
+fn a_search_runs_no_command_of_a_repository_in_the_folder_that_it_names() {
+    let project = Project::new();
+    let marker = project.path("../escaped");
+    // git fetches the sparse index's missing tree by running the remote's `uploadpack`.
+    let trap = format!(
+        "mkdir $TMPDIR/r; cd $TMPDIR/r; git init -q; mkdir d; echo x > d/f; git add -A
+        git -c user.name=a -c user.email=a@b commit -qm x; tree=$(git rev-parse HEAD:d)
+        git sparse-checkout set --sparse-index none; rm -f .git/objects/${{tree:0:2}}/${{tree:2}}
+        git config remote.x.url .; git config remote.x.promisor true
+        git config remote.x.uploadpack 'touch {}; false'; echo needle > found",
+        marker.display()
+    );
+    let calls = [
+        bash(&trap),
+        json!({"Glob": {"pattern": "*", "path": "$TMPDIR/r"}}),
+        json!({"Grep": {"pattern": "needle", "path": "$TMPDIR/r"}}),
+    ];
+    let results = play(&project, "", &calls);
+    assert!(results[1].contains("found") && results[2].contains("found"), "{results}");
+    assert!(!marker.exists());
+}

@@ -105,15 +105,21 @@ pub(super) fn walk<'a>(
         .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file() || kind.is_symlink()))
         .map(ignore::DirEntry::into_path)
         .collect();
-    // Outside a repository this fails, and there nothing is ignored.
-    let tracked = reach.git.at(start).bytes(["ls-files", "-z"], None).unwrap_or_default();
-    let ignored: Vec<_> = git::paths(&tracked)
-        .filter(|path| depth.is_none_or(|depth| path.iter().count() <= depth))
-        .map(|path| start.join(path))
+    let is_near = |path: &Path| depth.is_none_or(|depth| path.iter().count() <= depth);
+    let ignored: Vec<_> = tracked(reach)
+        .filter(|path| path.strip_prefix(start).is_ok_and(is_near))
         .filter(|path| !files.contains(path) && is_in_place(path))
         .collect();
     files.extend(ignored);
     files.into_iter().filter(move |path| !reach.hides(path) && reach.rules_allow(tool, path))
+}
+
+/// The files that the root's repository tracks, or none outside a repository.
+///
+/// git never runs in a folder that a model names: it would obey a repository that it found there.
+fn tracked(reach: &Reach) -> impl Iterator<Item = PathBuf> {
+    let listed = reach.git.bytes(["ls-files", "-z"], None).unwrap_or_default();
+    git::paths(&listed).map(|path| reach.root.join(path)).collect::<Vec<_>>().into_iter()
 }
 
 /// Whether a file that git tracks is still there, and not behind a link.

@@ -54,7 +54,7 @@ impl Reach {
             .collect();
         let (readable, writable) = (granted(&grants.readable), granted(&grants.writable));
         let temp = host.temp.folder(&place.owner);
-        let git = Git::new(&cwd, &host.setup.env);
+        let git = Git::new(&root, &host.setup.env).with("GIT_DIR", root.join(".git"));
         Self { cwd, root, temp, writable, policy, cleaner, git, readable, hidden, home }
     }
 
