@@ -5,14 +5,19 @@
 //! `convene-trace`. Each module below imports only from those listed after it:
 //! `cli`, `suite`, `modes`, `work`, `agent`, `tools` and `model`, `config`.
 
-mod agent;
 mod cli;
 mod config;
+mod engine;
+mod env;
 mod error;
-mod model;
+mod git;
 mod modes;
+mod participant;
+mod provider;
 mod suite;
+mod tasks;
+mod text;
 mod tools;
-mod work;
+mod workspace;
 
 pub use cli::main;

@@ -10,7 +10,7 @@ use anstyle::{AnsiColor, Style};
 use convene_trace::printable;
 
 use crate::{
-    config::Env,
+    env::Env,
     error::{Context, Error, Result},
 };
 

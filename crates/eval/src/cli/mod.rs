@@ -16,7 +16,8 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use convene_trace::event::Mode;
 
 use crate::{
-    config::{Env, Settings},
+    config::Settings,
+    env::Env,
     error::{Context, Result},
 };
 use exit::Exit;

@@ -10,9 +10,12 @@ use super::{
     front::{Place, key_of},
     paths::Paths,
     profile::{MAX_BYTES, Profile},
-    shipped, text,
+    shipped,
 };
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    text,
+};
 
 /// The folders to look in, nearest first. The built-in profiles come after them all.
 pub(super) struct Catalog<'a> {
@@ -42,7 +45,8 @@ impl<'a> Catalog<'a> {
             vec![dir]
         } else {
             let inside = start.starts_with(paths.root());
-            let top = if inside { paths.root().into() } else { super::find_root(start, paths.env) };
+            let top =
+                if inside { paths.root().into() } else { crate::git::find_root(start, paths.env) };
             let above = start.ancestors().take_while(|dir| *dir == start || dir.starts_with(&top));
             above.flat_map(|dir| [dir.join(".claude/agents"), dir.join("agents")]).collect()
         };

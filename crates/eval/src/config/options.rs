@@ -5,11 +5,8 @@ use std::{fmt, path::PathBuf};
 use clap::ValueHint;
 use convene_trace::event::{Budgets, Mode};
 
-use super::{
-    Env,
-    flag::{ALL, Dollars, Flag, Millis, Value, choose, flags},
-    paths::absolute,
-};
+use super::flag::{ALL, Dollars, Flag, Millis, Value, choose, flags};
+use crate::env::{Env, absolute};
 
 flags! {
     #[heading = "Budgets"]

@@ -1,41 +1,13 @@
 //! Where a path that a person wrote leads, and how it is written back.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use super::{ConfigRoot, Env, flag::Given};
-use crate::error::{Error, Result};
-
-/// The root of the repository that holds `dir`, or `dir` itself outside one.
-pub(crate) fn find_root(dir: &Path, env: &Env) -> PathBuf {
-    let dir = absolute(dir, &env.cwd, env);
-    let dir = dir.canonicalize().unwrap_or(dir);
-    let ceilings: Vec<&Path> =
-        env.get("GIT_CEILING_DIRECTORIES").unwrap_or_default().split(':').map(Path::new).collect();
-    let mut above = dir.ancestors().take_while(|above| *above == dir || !ceilings.contains(above));
-    above.find(|above| is_repository(above)).unwrap_or(&dir).into()
-}
-
-pub(super) fn is_repository(root: &Path) -> bool {
-    let git = root.join(".git");
-    git.is_file() || git.join("HEAD").exists()
-}
-
-/// `path` from `base`, with `~`, `.` and `..` worked out. No link is followed.
-pub(super) fn absolute(path: &Path, base: &Path, env: &Env) -> PathBuf {
-    // A shell leaves the tilde of `--flag=~/x` alone.
-    let joined = match (path.strip_prefix("~"), env.get("HOME")) {
-        (Ok(rest), Some(home)) => Path::new(home).join(rest),
-        _ => base.join(path),
-    };
-    joined.components().fold(PathBuf::new(), |mut path, component| {
-        if component == Component::ParentDir {
-            path.pop();
-        } else {
-            path.push(component);
-        }
-        path
-    })
-}
+use super::{ConfigRoot, flag::Given};
+use crate::{
+    env::{Env, absolute},
+    error::{Error, Result},
+    git::is_repository,
+};
 
 /// The surroundings of one run. Paths here are in the working tree until [`Paths::on_disk`].
 pub(super) struct Paths<'a> {

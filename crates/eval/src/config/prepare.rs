@@ -9,13 +9,17 @@ use std::{
 use convene_trace::event::{Base, Member, Mode, Role, RunId, SessionStart};
 
 use super::{
-    ConfigRoot, Env, RunOptions, Settings, SourceFile, base, find_root,
+    ConfigRoot, RunOptions, Settings, SourceFile,
     flag::{Flag, Given, List},
-    paths::{Paths, is_repository},
+    paths::Paths,
     roster::Roster,
     session, work,
 };
-use crate::error::{Error, Result};
+use crate::{
+    env::Env,
+    error::{Error, Result},
+    git::{base, find_root, is_repository},
+};
 
 const CONCURRENCY: u32 = 8;
 

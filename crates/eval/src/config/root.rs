@@ -9,8 +9,12 @@ use std::{
 use convene_trace::event::{Check, Member};
 use tempfile::TempDir;
 
-use super::{Env, git::Git, scripts::Scripts, shipped};
-use crate::error::{Context, Error, Result};
+use super::{scripts::Scripts, shipped};
+use crate::{
+    env::Env,
+    error::{Context, Error, Result},
+    git::Git,
+};
 
 /// Stands in a trace for the folder of the built-in files, which is another in each process.
 const BUILT_IN: &str = "<built-in>";
@@ -104,8 +108,8 @@ impl ConfigRoot {
 
 impl Export {
     fn of(name: &str, git: &Git, temp: &Path) -> Result<Self> {
-        let commit = super::base::find_commit(git, name)?
-            .ok_or_else(|| super::base::unknown_revision(git, "--config-ref", name))?;
+        let commit = crate::git::base::find_commit(git, name)?
+            .ok_or_else(|| crate::git::base::unknown_revision(git, "--config-ref", name))?;
         let holder = temporary(temp)?;
         let tree = holder.path().join("tree");
         fs::create_dir(&tree).context(format_args!("cannot create {}", tree.display()))?;

@@ -8,7 +8,7 @@ use std::{
 use convene_trace::event::{AgentName, Grants, Member, Mind, Mode, Persona, Role};
 
 use super::{
-    ConfigRoot, Env, Settings,
+    ConfigRoot, Settings,
     catalog::{self, Catalog},
     flag::{Given, List},
     grants::{self, Job},
@@ -16,7 +16,10 @@ use super::{
     paths::Paths,
     profile::Profile,
 };
-use crate::error::{Error, Result};
+use crate::{
+    env::Env,
+    error::{Error, Result},
+};
 
 /// Names that mean something else in a trace, in mail or in `--require`.
 const RESERVED: &[&str] = &[AgentName::ORCHESTRATOR, "system", "shared", "person", "all", "none"];

@@ -15,7 +15,7 @@ use std::{
 use tempfile::TempPath;
 use tree_sitter::{Node, Parser};
 
-use super::{Env, paths::absolute};
+use crate::env::{Env, absolute};
 
 /// Programs whose first operand is a script, less any version in their names.
 const INTERPRETERS: &[&str] = &[

@@ -8,15 +8,18 @@ use std::{
 use convene_trace::event::Mode;
 
 use super::{
-    ConfigRoot, Env, Settings, find_root,
+    ConfigRoot, Settings,
     flag::{Given, aliases},
     front::{Entry, Front, Place, key_of, squash},
     paths::Paths,
-    shipped,
-    text::{self, Document},
-    work,
+    shipped, work,
 };
-use crate::error::{Error, Result, nearest};
+use crate::{
+    env::Env,
+    error::{Error, Result, nearest},
+    git::find_root,
+    text::{self, Document},
+};
 
 pub(super) const MAX_BYTES: u64 = 1024 * 1024;
 

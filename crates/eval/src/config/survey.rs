@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 use convene_trace::event::{Member, Mode, Role};
 
 use super::{
-    ConfigRoot, Env, Settings, catalog, find_root,
+    ConfigRoot, Settings, catalog,
     front::{key_of, squash},
     model,
     paths::Paths,
     profile,
     roster::Roster,
-    session, session_mode, text,
+    session, session_mode,
 };
-use crate::error::Result;
+use crate::{env::Env, error::Result, git::find_root, text};
 
 /// Where a repository keeps its own, from its root.
 pub(crate) const USUAL_FOLDERS: [&str; 4] = [".claude/agents", "agents", "sessions", "runbooks"];

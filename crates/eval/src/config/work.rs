@@ -167,7 +167,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::config::{Env, prepare};
+    use crate::{config::prepare, env::Env};
 
     /// The work settings of a session with this front matter, in a repository.
     fn work(mode: Mode, front: &str, flags: &[&str]) -> Result<serde_json::Value> {

@@ -3,28 +3,28 @@
 //! A policy is a fold over events and a loop that does the one step that the folded state calls
 //! for. It keeps nothing else, so a resumed run is the same loop after folding the old events.
 
-mod conduct;
-mod cycle;
+mod collaborate;
 mod facilitate;
+mod finish;
+mod r#loop;
 mod opening;
-mod plan;
-mod solo;
+mod run;
 
 use std::{collections::HashSet, rc::Rc};
 
 use async_trait::async_trait;
 use convene_trace::event::{Event, Mind, Mode, SessionStart, Summary};
 
-pub(crate) use conduct::{conduct, summarize};
-pub(crate) use plan::{Course, Steering};
+pub(crate) use collaborate::{Course, Steering};
+pub(crate) use finish::{run_to_end, summarize};
 
 use crate::{
-    agent::{Fold, Halt, Run, State},
+    engine::{Halt, Observer, Run, State},
     error::{Error, Result},
 };
 
 #[async_trait(?Send)]
-pub(crate) trait Policy: Fold {
+pub(crate) trait ModeDriver: Observer {
     /// Takes the run from wherever its events have left it to an end.
     async fn drive(&self, run: &Run) -> Result<Ending, Halt>;
 
@@ -48,15 +48,15 @@ pub(crate) struct Ending {
     pub(crate) summary: String,
 }
 
-pub(crate) fn policy(start: &Rc<SessionStart>) -> Result<Rc<dyn Policy>> {
+pub(crate) fn driver(start: &Rc<SessionStart>) -> Result<Rc<dyn ModeDriver>> {
     if let Some(flaw) = flaw_in(start) {
         return Err(Error::new(format_args!("the run cannot be carried on: {flaw}")));
     }
     Ok(match start.mode {
         Mode::Facilitate | Mode::Supervise => Rc::new(facilitate::Facilitation::new(start.clone())),
-        Mode::Run => Rc::new(solo::Solo::default()),
-        Mode::Collaborate | Mode::Runbook => Rc::new(plan::Planned::new(start.clone())),
-        Mode::Loop => Rc::new(cycle::Loop::new(start)),
+        Mode::Run => Rc::new(run::SingleAgent::default()),
+        Mode::Collaborate | Mode::Runbook => Rc::new(collaborate::Planned::new(start.clone())),
+        Mode::Loop => Rc::new(r#loop::Loop::new(start)),
         other => {
             return Err(Error::new(format_args!("this version cannot run the mode `{other}`")));
         }

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use serde_yaml::{Mapping, Value};
 
 use super::cites;
-use crate::config::text;
+use crate::text;
 
 const MAX_FILE_BYTES: u64 = 16 * 1024 * 1024;
 const OWN_KEYS: [&str; 4] = ["plan", "files", "cites", "grade"];

@@ -8,7 +8,7 @@ use std::{
 use sha2::{Digest, Sha256};
 
 use super::{Settings, scenario::Scenario};
-use crate::config::{Env, git::Git};
+use crate::{env::Env, git::Git};
 
 /// It is the same in any checkout of the same files. `output` is left out, wherever it lies.
 pub(super) fn of(scenario: &Scenario, settings: &Settings, output: &Path, env: &Env) -> String {

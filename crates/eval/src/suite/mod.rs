@@ -35,10 +35,7 @@ pub(crate) use self::{
     score::{Change, Comparison, ScenarioScore, Score, Tally},
     stats::Share,
 };
-use crate::{
-    config::{Env, find_root},
-    error::Result,
-};
+use crate::{env::Env, error::Result, git::find_root};
 
 /// What a suite needs of the process around it.
 pub(crate) trait Runner {

@@ -11,8 +11,11 @@ use serde_yaml::{Mapping, Value};
 
 use super::expect::Expect;
 use crate::{
-    config::{Env, find_root, is_yaml, squash, survey, text},
+    config::{is_yaml, squash, survey},
+    env::Env,
     error::{Context, Error, Result},
+    git::find_root,
+    text,
 };
 
 const MAX_BYTES: u64 = 1024 * 1024;

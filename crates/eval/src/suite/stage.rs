@@ -12,13 +12,11 @@ use tempfile::TempDir;
 
 use super::{results::TRIALS, scenario::Scenario};
 use crate::{
-    config::{
-        Env, find_root,
-        git::{Git, IDENTITY},
-    },
+    env::Env,
     error::{Context, Result},
-    tools::{CheckCall, Host, HostSetup, Place},
-    work::{scratch_copy, workspace::off_thread},
+    git::{Git, IDENTITY, find_root},
+    tools::{CheckCall, ToolRuntime, ToolSetup, WorkDir},
+    workspace::{off_thread, scratch_copy},
 };
 
 const COMMAND_TIMEOUT_MS: u64 = 10 * 60 * 1000;
@@ -28,7 +26,7 @@ pub(super) struct Stage {
     /// The trial's surroundings: `cwd` is in the new repository.
     pub(super) env: Env,
     pub(super) root: PathBuf,
-    host: Host,
+    host: ToolRuntime,
     temp: TempDir,
 }
 
@@ -61,7 +59,7 @@ impl Stage {
         })
         .await?;
         fs::create_dir_all(&env.cwd).context(format_args!("cannot make {}", env.cwd.display()))?;
-        let host = Host::new(HostSetup {
+        let host = ToolRuntime::new(ToolSetup {
             env: env.clone(),
             root: root.clone(),
             redactor: Arc::new(env.redactor()),
@@ -84,7 +82,7 @@ impl Stage {
         let identity = IDENTITY.map(|(name, value)| (name, OsStr::new(value)));
         let call = CheckCall {
             check: &Check::new(command.to_owned(), COMMAND_TIMEOUT_MS),
-            place: &Place { cwd: cwd.to_owned(), root: self.root.clone(), owner: "suite".into() },
+            place: &WorkDir { cwd: cwd.to_owned(), root: self.root.clone(), owner: "suite".into() },
             stdin: "",
             env: &[],
             extra_env: &[&identity, variables].concat(),

@@ -12,7 +12,7 @@ use super::{
     scenario::{Scenario, Step, StepCommand},
     stage::Stage,
 };
-use crate::{config::Env, error::Error};
+use crate::{env::Env, error::Error};
 
 /// The suite began the trace itself, and a fixture has no profiles to vet it against.
 const TRUST: &str = "--trust";
@@ -46,7 +46,7 @@ impl<R: Runner> Attempt<'_, R> {
     pub(super) async fn run(&self, number: u32, env: &Env) -> Option<Trial> {
         let began = Instant::now();
         let mut seen = None;
-        let (status, reasons) = match self.conduct(&mut seen, env).await {
+        let (status, reasons) = match self.run_to_end(&mut seen, env).await {
             Ok(judged) => judged,
             Err(Halt::Abandoned) => return None,
             Err(Halt::Error(cause)) => (Status::Error, vec![cause]),
@@ -68,7 +68,7 @@ impl<R: Runner> Attempt<'_, R> {
         })
     }
 
-    async fn conduct(
+    async fn run_to_end(
         &self,
         seen: &mut Option<Observed>,
         env: &Env,

@@ -12,7 +12,7 @@ use convene_trace::{
 };
 
 use super::{
-    Host, Place,
+    ToolRuntime, WorkDir,
     process::{Ending, Job},
 };
 
@@ -24,7 +24,7 @@ const KEY_PREFIXES: &[&str] = &["sk-ant-", "sk-proj-", "sk-svcacct-", "sk-admin-
 
 pub(crate) struct CheckCall<'a> {
     pub(crate) check: &'a Check,
-    pub(crate) place: &'a Place,
+    pub(crate) place: &'a WorkDir,
     pub(crate) stdin: &'a str,
     /// The provider keys that it may see.
     pub(crate) env: &'a [String],
@@ -36,7 +36,7 @@ pub(crate) struct CheckCall<'a> {
 /// whenever `grep` stops reading at a match.
 const STRICT: &str = "set -e; ";
 
-impl Host {
+impl ToolRuntime {
     /// How the check ended, and its clean, clipped output. Without an exit code, its first line
     /// says why.
     pub(crate) async fn run_check(&self, call: CheckCall<'_>) -> (CheckRun, String) {
@@ -44,7 +44,7 @@ impl Host {
         let cleaner = self.cleaner_at(call.place);
         let limit = Duration::from_millis(call.check.timeout_ms);
         let finished = async {
-            if call.place.is_led_astray() {
+            if call.place.cwd_escapes_root() {
                 return Err(io::Error::other("its `cwd` is a link that leads out of the root"));
             }
             let temp = self.temp.create(&call.place.owner)?;

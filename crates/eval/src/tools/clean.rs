@@ -21,13 +21,13 @@ pub(super) const CWD: &str = "$CONVENE_CWD";
 pub(super) const TEMP: &str = "$TMPDIR";
 
 #[derive(Clone)]
-pub(super) struct Cleaner {
+pub(super) struct OutputSanitizer {
     redactor: Arc<Redactor>,
     /// Names and their directories, longest first so that the innermost wins.
     names: Vec<(&'static str, String)>,
 }
 
-impl Cleaner {
+impl OutputSanitizer {
     pub(super) fn new(
         redactor: Arc<Redactor>,
         temp: &Path,

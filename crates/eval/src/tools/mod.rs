@@ -1,6 +1,6 @@
 //! The tools that agents work with, and the grants and sandbox that hold them.
 //!
-//! A run has one [`Host`]. It hands each waking agent a [`Toolbox`], and runs the checks. A call
+//! A run has one [`ToolRuntime`]. It hands each waking agent a [`Toolbox`], and runs the checks. A call
 //! passes the agent's `policy`, runs in `files` or `shell`, and its text goes through `clean` and
 //! then `clip`. Commands run under `process`, a model's inside the `sandbox`.
 
@@ -29,15 +29,15 @@ use convene_trace::{
 
 pub(crate) use self::{check::CheckCall, policy::unenforceable, toolbox::Toolbox};
 use self::{
-    clean::Cleaner, policy::Policy, process::Processes, sandbox::Sandbox, spec::Tool,
+    clean::OutputSanitizer, policy::Permissions, process::Processes, sandbox::Sandbox, spec::Tool,
     temp::TempRoot,
 };
 use crate::{
-    config::Env,
+    env::Env,
     error::{Context, Error, Result},
 };
 
-pub(crate) struct HostSetup {
+pub(crate) struct ToolSetup {
     pub(crate) env: Env,
     /// Absolute.
     pub(crate) root: PathBuf,
@@ -53,7 +53,7 @@ pub(crate) struct HostSetup {
 
 /// Where an agent or a check works.
 #[derive(Clone, Debug)]
-pub(crate) struct Place {
+pub(crate) struct WorkDir {
     /// Absolute.
     pub(crate) cwd: PathBuf,
     /// The run's root, or the private copy that stands in for it. Relative grants and
@@ -63,10 +63,10 @@ pub(crate) struct Place {
     pub(crate) owner: ConversationId,
 }
 
-impl Place {
+impl WorkDir {
     /// Whether a directory that was named inside the root is a link out of it. The change under
     /// review, or another agent, could have put one there.
-    fn is_led_astray(&self) -> bool {
+    fn cwd_escapes_root(&self) -> bool {
         let Self { cwd, root, .. } = self;
         let is_below_root = cwd.starts_with(root) && !cwd.iter().any(|part| part == "..");
         is_below_root && !files::real_path(cwd).starts_with(files::real_path(root))
@@ -75,17 +75,17 @@ impl Place {
 
 /// What the tools of one run share. Dropping it ends every process that it started and removes
 /// its temporary folders.
-pub(crate) struct Host {
-    setup: HostSetup,
+pub(crate) struct ToolRuntime {
+    setup: ToolSetup,
     sandbox: Option<Sandbox>,
-    cleaner: Cleaner,
+    cleaner: OutputSanitizer,
     // In this order, so that nothing still writes to a folder while it is removed.
     processes: Processes,
     temp: TempRoot,
 }
 
-impl Host {
-    pub(crate) fn new(setup: HostSetup) -> Result<Self> {
+impl ToolRuntime {
+    pub(crate) fn new(setup: ToolSetup) -> Result<Self> {
         let sandbox = (setup.sandbox != SandboxMode::Off).then(Sandbox::probe);
         let is_required = setup.sandbox == SandboxMode::Require && setup.has_bash;
         if let Some(weak) =
@@ -101,7 +101,7 @@ impl Host {
         let temp = TempRoot::new(&setup.env, random()?);
         let processes = Processes::new(&setup.env, temp.path(), random()?);
         let names = [(clean::ROOT, setup.root.as_path())];
-        let cleaner = Cleaner::new(setup.redactor.clone(), temp.path(), &names);
+        let cleaner = OutputSanitizer::new(setup.redactor.clone(), temp.path(), &names);
         Ok(Self { setup, sandbox, cleaner, processes, temp })
     }
 
@@ -115,12 +115,12 @@ impl Host {
         self.cleaner.clean(text)
     }
 
-    pub(crate) fn toolbox(&self, place: Place, grants: &Grants) -> Toolbox<'_> {
+    pub(crate) fn toolbox(&self, place: WorkDir, grants: &Grants) -> Toolbox<'_> {
         Toolbox::new(self, place, grants)
     }
 
     /// The cleaner for what is seen from `place`, where a private copy is the root.
-    fn cleaner_at(&self, place: &Place) -> Cleaner {
+    fn cleaner_at(&self, place: &WorkDir) -> OutputSanitizer {
         let mut names = vec![(clean::ROOT, place.root.as_path())];
         if place.root != self.setup.root {
             names.push((clean::CHECKOUT, &self.setup.root));
@@ -128,7 +128,7 @@ impl Host {
         if !place.cwd.starts_with(&place.root) {
             names.push((clean::CWD, &place.cwd));
         }
-        Cleaner::new(self.setup.redactor.clone(), self.temp.path(), &names)
+        OutputSanitizer::new(self.setup.redactor.clone(), self.temp.path(), &names)
     }
 }
 
@@ -139,11 +139,11 @@ pub(crate) fn has_side_effects(tool: &str) -> bool {
 
 /// Whether `grants` let an agent change its working directory.
 pub(crate) fn can_write(grants: &Grants) -> bool {
-    let policy = Policy::new(grants);
+    let policy = Permissions::new(grants);
     policy.offers(Tool::Edit) || policy.offers(Tool::Write)
 }
 
 /// Whether `member` is a model that may run commands.
 pub(crate) fn has_bash(member: &Member) -> bool {
-    member.persona().is_some() && Policy::new(&member.grants).offers(Tool::Bash)
+    member.persona().is_some() && Permissions::new(&member.grants).offers(Tool::Bash)
 }

@@ -8,7 +8,7 @@ use convene_trace::event::Grants;
 use super::{files::PathRule, shell::CommandRule, spec::Tool};
 
 #[derive(Clone, Debug)]
-pub(super) struct Policy {
+pub(super) struct Permissions {
     allowed: Vec<Rule>,
     denied: Vec<Rule>,
 }
@@ -40,7 +40,7 @@ impl<R> Limits<'_, R> {
     }
 }
 
-impl Policy {
+impl Permissions {
     pub(super) fn new(grants: &Grants) -> Self {
         let parse =
             |entries: &[String]| entries.iter().filter_map(|entry| Rule::parse(entry)).collect();

@@ -10,7 +10,7 @@ use std::{
 use convene_trace::event::ConversationId;
 use sha2::{Digest, Sha256};
 
-use crate::config::Env;
+use crate::env::Env;
 
 /// The length of a private folder's name, which is hexadecimal.
 pub(super) const FOLDER_NAME_LENGTH: usize = 12;

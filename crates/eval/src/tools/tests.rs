@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use super::*;
 
-fn host(root: &Path) -> Host {
+fn host(root: &Path) -> ToolRuntime {
     let variables = [("PATH".into(), std::env::var_os("PATH").unwrap())].into();
-    Host::new(HostSetup {
+    ToolRuntime::new(ToolSetup {
         env: Env { cwd: root.into(), variables },
         root: root.into(),
         redactor: Arc::default(),
@@ -21,17 +21,17 @@ fn host(root: &Path) -> Host {
     .unwrap()
 }
 
-fn place(root: &Path, owner: &str) -> Place {
-    Place { cwd: root.into(), root: root.into(), owner: owner.into() }
+fn place(root: &Path, owner: &str) -> WorkDir {
+    WorkDir { cwd: root.into(), root: root.into(), owner: owner.into() }
 }
 
-async fn call(host: &Host, place: Place, tool: &str, input: Value) -> ToolResult {
+async fn call(host: &ToolRuntime, place: WorkDir, tool: &str, input: Value) -> ToolResult {
     let mut grants = Grants::default();
     grants.tools = vec![tool.into()];
     host.toolbox(place, &grants).run(&ToolUse::new("1".into(), tool.into(), input)).await
 }
 
-async fn bash(host: &Host, place: Place, command: &str) -> String {
+async fn bash(host: &ToolRuntime, place: WorkDir, command: &str) -> String {
     call(host, place, "Bash", json!({"command": command})).await.content
 }
 
@@ -62,7 +62,7 @@ async fn a_private_copy_among_the_outputs_stands_in_for_the_root() {
 #[tokio::test]
 async fn a_working_directory_cannot_be_swapped_for_a_link() {
     let (root, outside) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-    let place = Place { cwd: root.path().join("docs"), ..place(root.path(), "a") };
+    let place = WorkDir { cwd: root.path().join("docs"), ..place(root.path(), "a") };
     std::os::unix::fs::symlink(&outside, &place.cwd).unwrap();
     let input = json!({"file_path": "new", "content": "x"});
     assert!(call(&host(root.path()), place, "Write", input).await.denied);

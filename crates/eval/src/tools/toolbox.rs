@@ -3,12 +3,12 @@
 use convene_trace::event::{Grants, ToolResult, ToolSpec, ToolUse};
 
 use super::{
-    Host, Place,
+    ToolRuntime, WorkDir,
     call::{Arguments, Outcome, Refusal},
-    clean::Cleaner,
+    clean::OutputSanitizer,
     clip,
-    files::{self, Reach},
-    policy::Policy,
+    files::{self, PathAccess},
+    policy::Permissions,
     shell::Bash,
     spec::Tool,
 };
@@ -16,15 +16,15 @@ use super::{
 const REFUSAL_BYTES: usize = 2_000;
 
 pub(crate) struct Toolbox<'a> {
-    host: &'a Host,
-    place: Place,
+    host: &'a ToolRuntime,
+    place: WorkDir,
     grants: Grants,
-    policy: Policy,
+    policy: Permissions,
 }
 
 impl<'a> Toolbox<'a> {
-    pub(super) fn new(host: &'a Host, place: Place, grants: &Grants) -> Self {
-        Self { host, place, grants: grants.clone(), policy: Policy::new(grants) }
+    pub(super) fn new(host: &'a ToolRuntime, place: WorkDir, grants: &Grants) -> Self {
+        Self { host, place, grants: grants.clone(), policy: Permissions::new(grants) }
     }
 
     /// The granted tools, always in the same order.
@@ -55,15 +55,15 @@ impl<'a> Toolbox<'a> {
         result
     }
 
-    async fn attempt(&self, call: &ToolUse, cleaner: &Cleaner) -> Result<Outcome, Refusal> {
+    async fn attempt(&self, call: &ToolUse, cleaner: &OutputSanitizer) -> Result<Outcome, Refusal> {
         let tool = self.granted(&call.name)?;
         if let Some(reason) = &call.malformed {
             return Err(Refusal::error(format_args!("The arguments could not be read: {reason}")));
         }
         let Self { host, place, grants, policy } = self;
         let arguments = Arguments(call.input.clone());
-        let reach = Reach::new(host, place, grants, policy.clone(), cleaner.clone());
-        if place.is_led_astray() {
+        let reach = PathAccess::new(host, place, grants, policy.clone(), cleaner.clone());
+        if place.cwd_escapes_root() {
             return Err(Refusal::denied(
                 "Your working directory is a link that leads out of the root. `cwd` in the \
                  profile must name its target.",

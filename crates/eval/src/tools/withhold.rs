@@ -2,12 +2,12 @@
 
 use std::process::Command;
 
-use super::Host;
+use super::ToolRuntime;
 
 /// A shorter secret, such as a test database's `postgres`, may be part of `PATH` by chance.
 const SHORTEST_COPY: usize = 16;
 
-impl Host {
+impl ToolRuntime {
     /// Takes from `shell` the variables that `is_secret` picks by name and value, and those that
     /// hold a copy of one, unless `granted` names them. Returns their names.
     pub(super) fn withhold(

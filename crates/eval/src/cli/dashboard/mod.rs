@@ -17,7 +17,7 @@ use std::{
 use tokio::sync::watch;
 
 use crate::{
-    config::Env,
+    env::Env,
     error::{Context, Error, Result},
 };
 use guard::Token;

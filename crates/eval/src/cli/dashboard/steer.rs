@@ -18,7 +18,7 @@ use convene_trace::{
 };
 
 use crate::{
-    config::Env,
+    env::Env,
     error::{Context, Error, Result},
 };
 

@@ -10,7 +10,7 @@ use convene_trace::{
 use super::{Report, markdown, text};
 use crate::{
     cli::console,
-    config::Env,
+    env::Env,
     error::{Context, Result},
 };
 

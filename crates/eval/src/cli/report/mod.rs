@@ -15,8 +15,9 @@ pub(super) use text::{show_gate, show_spend};
 
 use super::{console, exit::Exit};
 use crate::{
-    agent::State,
-    config::{Env, Format, RunOptions},
+    config::{Format, RunOptions},
+    engine::State,
+    env::Env,
     error::{Context, Error, Result},
 };
 

@@ -5,7 +5,7 @@ use convene_trace::{
     printable,
 };
 
-use crate::agent::State;
+use crate::engine::State;
 
 /// For a run that no process is writing. It has no summary when it was killed.
 pub(in crate::cli) fn after(summary: Option<&Summary>, trace: &str, state: &State) -> Vec<String> {

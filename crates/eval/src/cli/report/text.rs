@@ -11,7 +11,7 @@ use convene_trace::{
 use super::{Report, next};
 use crate::{
     cli::console::{BAD, BOLD, CAUTION, DIM, GOOD},
-    work::gate,
+    engine::approval,
 };
 
 const GO_WIDTH: usize = 100;
@@ -126,7 +126,7 @@ pub(in crate::cli) fn show_spend(spend: &Spend) -> String {
 pub(in crate::cli) fn show_gate(gate: &Gate) -> String {
     let mut text = format!(
         "{BOLD}To decide: {}{BOLD:#} {DIM}({:.12}){DIM:#}\n",
-        printable(&gate::describe(gate)),
+        printable(&approval::describe(gate)),
         printable(&gate.hash)
     );
     let mut is_in_diff = false;

@@ -12,11 +12,12 @@ use super::{
     preflight, reuse, sources,
 };
 use crate::{
-    agent::Replies,
     cli::{console, exit::Exit, report},
-    config::{Env, Settings, Setup},
+    config::{Settings, Setup},
+    engine::Replies,
+    env::Env,
     error::{Context, Result},
-    work::make_own_folder,
+    workspace::make_own_folder,
 };
 
 /// Runs whatever `prepare` makes of the flags. Should that fail, the reports that were asked for
@@ -76,7 +77,7 @@ fn begin(setup: Setup, env: &Env) -> Result<Exit> {
 
 /// The models get these from the run's setup, and must get just what the trace holds.
 fn clean_prompts(start: &mut SessionStart, launch: &Launch) {
-    let host = &launch.around.host;
+    let host = &launch.context.tools;
     start.task = host.clean(&start.task);
     for member in &mut start.roster {
         member.description = host.clean(&member.description);

@@ -13,24 +13,24 @@ use convene_trace::{
 };
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::{origin, person::Attendant, preflight, progress::Progress, scratch::Scratch};
+use super::{origin, person::TerminalApprover, preflight, progress::Progress, scratch::Scratch};
 use crate::{
-    agent::{Fold, Replies, Run, Surroundings},
     cli::{
         console, dashboard,
         exit::Exit,
         report::{self, Report},
     },
-    config::{ConfigRoot, Env, RunOptions},
+    config::{ConfigRoot, RunOptions},
+    engine::{Observer, Replies, Run, RunContext, control::ControlInbox},
+    env::Env,
     error::{Context, Error, Result},
-    model::Models,
     modes,
-    tools::{self, Host, HostSetup},
-    work::spool::Spool,
+    provider::Models,
+    tools::{self, ToolRuntime, ToolSetup},
 };
 
 pub(super) struct Launch {
-    pub(super) around: Surroundings,
+    pub(super) context: RunContext,
     /// `None` when the trace is no file.
     trace: Option<PathBuf>,
     options: RunOptions,
@@ -65,32 +65,36 @@ impl Launch {
     ) -> Result<Self> {
         let redactor = Arc::new(env.redactor());
         let outputs = [&trace, &options.junit, &options.summary_file].into_iter().flatten();
-        let host = Host::new(HostSetup {
+        let host = ToolRuntime::new(ToolSetup {
             env: env.clone(),
             root: root.clone(),
             redactor: redactor.clone(),
             sandbox: start.sandbox,
             has_bash: start.roster.iter().any(tools::has_bash),
             base: start.base.as_ref().and_then(|base| base.commit.clone()),
-            hidden: outputs.chain(&options.reuse).cloned().chain([Spool::folder()]).collect(),
+            hidden: outputs
+                .chain(&options.reuse)
+                .cloned()
+                .chain([ControlInbox::folder()])
+                .collect(),
         })?;
-        let person = Box::new(Attendant::find(options.dashboard, env));
+        let person = Box::new(TerminalApprover::find(options.dashboard, env));
         let scratch = Scratch::open(start, &root, matches!(replies, Replies::Replay(_)), env)?;
-        let around = Surroundings {
+        let context = RunContext {
             root,
             scratch: scratch.as_ref().map(|scratch| scratch.path.clone()),
             env: env.clone(),
             config_root,
             redactor,
-            host,
+            tools: host,
             replies,
-            person,
+            approver: person,
         };
-        Ok(Self { around, trace, options, scratch })
+        Ok(Self { context, trace, options, scratch })
     }
 
     pub(super) fn redactor(&self) -> Arc<Redactor> {
-        self.around.redactor.clone()
+        self.context.redactor.clone()
     }
 
     /// Folds the `earlier` records, records the `opening` events, and runs on to an end.
@@ -101,7 +105,7 @@ impl Launch {
         earlier: &[Record],
         opening: Vec<Event>,
     ) -> Result<Exit> {
-        let Self { around, trace, options, scratch: _scratch } = self;
+        let Self { context, trace, options, scratch: _scratch } = self;
         report::withdraw(&options);
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
@@ -110,10 +114,10 @@ impl Launch {
         let interrupted = runtime.block_on(async { listen_for_signals() })?;
 
         let start = Rc::new(start);
-        let policy = modes::policy(&start)?;
-        let progress = Rc::new(Progress::new(earlier.len(), trace.is_some(), &around.env));
-        let folds: Vec<Rc<dyn Fold>> = vec![policy.clone(), progress.clone()];
-        let run = Run::new(start, around, writer, folds);
+        let driver = modes::driver(&start)?;
+        let progress = Rc::new(Progress::new(earlier.len(), trace.is_some(), &context.env));
+        let observers: Vec<Rc<dyn Observer>> = vec![driver.clone(), progress.clone()];
+        let run = Run::new(start, context, writer, observers);
         earlier.iter().for_each(|record| run.apply(record));
 
         let trace = trace.as_deref().filter(|path| path.is_file());
@@ -124,14 +128,15 @@ impl Launch {
             }
         }
         warn_of_gaps(&run)?;
-        let spool = open_spool(&run, trace)?;
-        let dashboard = serve_dashboard(&options, trace, &run.around.env)?;
+        let inbox = open_inbox(&run, trace)?;
+        let dashboard = serve_dashboard(&options, trace, &run.context.env)?;
 
-        let summary = runtime.block_on(modes::conduct(&run, &*policy, spool.as_ref(), interrupted));
+        let summary =
+            runtime.block_on(modes::run_to_end(&run, &*driver, inbox.as_ref(), interrupted));
         progress.finish();
 
-        let report = Report::new(summary, trace, &run.state(), &run.around.env);
-        let env = run.around.env.clone();
+        let report = Report::new(summary, trace, &run.state(), &run.context.env);
+        let env = run.context.env.clone();
         // Ends every command and frees the trace before anyone is told to go on with it.
         drop(run);
         // A search that is still running on another thread has nobody left to report to.
@@ -162,19 +167,19 @@ fn warn(run: &Run, text: String) -> Result<()> {
 }
 
 fn warn_of_gaps(run: &Run) -> Result<()> {
-    let gaps = run.around.host.gaps();
+    let gaps = run.context.tools.gaps();
     if gaps.is_empty() {
         return Ok(());
     }
     warn(run, format!("this system cannot enforce all grants: {}", gaps.join("; ")))
 }
 
-fn open_spool(run: &Run, trace: Option<&Path>) -> Result<Option<Spool>> {
+fn open_inbox(run: &Run, trace: Option<&Path>) -> Result<Option<ControlInbox>> {
     let Some(trace) = trace else { return Ok(None) };
-    let Some(agent) = Spool::forger(&run.start, &run.around.root) else {
-        return Ok(Some(Spool::of(trace, &run.start)));
+    let Some(agent) = ControlInbox::agent_that_can_write_it(&run.start, &run.context.root) else {
+        return Ok(Some(ControlInbox::of(trace, &run.start)));
     };
-    let folder = Spool::folder();
+    let folder = ControlInbox::folder();
     warn(
         run,
         format!(

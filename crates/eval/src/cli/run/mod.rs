@@ -22,10 +22,7 @@ pub(super) use launch::listen_for_signals;
 pub(super) use resume::{Reopened, ResumeFlags};
 
 use super::exit::Exit;
-use crate::{
-    config::{Env, Settings},
-    error::Result,
-};
+use crate::{config::Settings, env::Env, error::Result};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Start {

@@ -8,7 +8,7 @@ use std::{
 use convene_trace::event::Record;
 use sha2::{Digest, Sha256};
 
-use crate::work::spool::Spool;
+use crate::engine::control::ControlInbox;
 
 /// An empty file, out of the agents' reach, named after a trace's path and its first line. Without
 /// it nothing is lost: the trace is only vetted like any other.
@@ -22,16 +22,16 @@ impl Receipt {
             .chain_update(trace.as_os_str().as_encoded_bytes())
             .chain_update(line)
             .finalize();
-        Self(Spool::folder().join("begun").join(format!("{hash:x}")))
+        Self(ControlInbox::folder().join("begun").join(format!("{hash:x}")))
     }
 
     pub(super) fn leave(&self) {
-        if let (Ok(()), Some(folder)) = (Spool::make_folder(), self.0.parent()) {
+        if let (Ok(()), Some(folder)) = (ControlInbox::make_folder(), self.0.parent()) {
             let _ = fs::create_dir_all(folder).and_then(|()| fs::write(&self.0, ""));
         }
     }
 
     pub(super) fn exists(&self) -> bool {
-        Spool::is_private() && self.0.is_file()
+        ControlInbox::is_private() && self.0.is_file()
     }
 }

@@ -7,22 +7,22 @@ use convene_trace::event::{Choice, Gate, GateKind};
 use tokio::sync::{Mutex, mpsc};
 
 use crate::{
-    agent::Person,
     cli::{
         console::{self, BOLD},
         report,
     },
-    config::Env,
+    engine::Approver,
+    env::Env,
 };
 
-pub(super) enum Attendant {
+pub(super) enum TerminalApprover {
     Terminal(Terminal),
     /// Decides through the spool, in their own time.
     Dashboard,
     Nobody,
 }
 
-impl Attendant {
+impl TerminalApprover {
     pub(super) fn find(has_dashboard: bool, env: &Env) -> Self {
         // Some runners give a job a terminal that nobody sits at.
         if console::is_ci(env) {
@@ -38,7 +38,7 @@ impl Attendant {
 }
 
 #[async_trait(?Send)]
-impl Person for Attendant {
+impl Approver for TerminalApprover {
     async fn decide(&self, gate: &Gate) -> Option<(Choice, String)> {
         match self {
             Self::Terminal(terminal) => terminal.ask(gate).await,

@@ -5,7 +5,7 @@ use convene_trace::event::{Budgets, Mind, SessionStart};
 use crate::{
     config::RunOptions,
     error::{Error, Result},
-    model::Prices,
+    provider::Prices,
     tools,
 };
 

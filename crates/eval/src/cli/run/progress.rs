@@ -11,9 +11,9 @@ use convene_trace::{
 use indicatif::{HumanCount, MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::{
-    agent::{Fold, State},
     cli::console::{self, DIM},
-    config::Env,
+    engine::{Observer, State},
+    env::Env,
 };
 
 const LINE_WIDTH: usize = 140;
@@ -69,7 +69,7 @@ impl Progress {
     }
 }
 
-impl Fold for Progress {
+impl Observer for Progress {
     fn apply(&self, record: &Record, state: &State) {
         match &self.board {
             _ if record.seq.0 < self.first_new => {}

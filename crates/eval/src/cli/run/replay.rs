@@ -14,10 +14,12 @@ use super::{
     trust::{self, Trust},
 };
 use crate::{
-    agent::{Recording, Replies},
     cli::{exit::Exit, report},
-    config::{self, Env, ReportFlags, RunOptions},
+    config::{ReportFlags, RunOptions},
+    engine::{Recording, Replies},
+    env::Env,
     error::{Error, Result},
+    git,
 };
 
 #[derive(clap::Args)]
@@ -46,7 +48,7 @@ fn replay(args: &Args, mut options: RunOptions, env: &Env) -> Result<Exit> {
     let recorded = Reopened::load(&args.trace, env)?;
     let mut start = (*recorded.state.start).clone();
     let recording = Recording::of_run(&start, recorded.records());
-    let root = config::find_root(&env.cwd, env);
+    let root = git::find_root(&env.cwd, env);
     let trust = Trust::in_run(&recorded, args.trust);
     let config_root = trust::vet(&mut start, &root, trust, env)?;
 
@@ -69,7 +71,7 @@ fn replay(args: &Args, mut options: RunOptions, env: &Env) -> Result<Exit> {
         start.base.take().map(|base| base_today(base, &root, &outputs, env)).transpose()?;
     start.budgets = recorded.state.budgets.clone();
     // It costs a `git status`, and only a trace has any use for it.
-    start.revision = output.as_ref().and_then(|_| config::revision(&root, env));
+    start.revision = output.as_ref().and_then(|_| git::revision(&root, env));
     start.root.clone_from(&root);
 
     let launch = Launch::new(
@@ -92,7 +94,7 @@ fn replay(args: &Args, mut options: RunOptions, env: &Env) -> Result<Exit> {
 /// The recorded base, with the paths that differ from it today.
 fn base_today(mut base: Base, root: &Path, outputs: &[&Path], env: &Env) -> Result<Base> {
     let Some(commit) = &base.commit else { return Ok(base) };
-    base.changed = config::resolve_base(commit, root, env)?.changed;
+    base.changed = git::resolve_base(commit, root, env)?.changed;
     base.changed.retain(|path| !outputs.contains(&root.join(path).as_path()));
     Ok(base)
 }

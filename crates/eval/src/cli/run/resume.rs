@@ -18,14 +18,16 @@ use super::{
     trust::{self, Trust},
 };
 use crate::{
-    agent::{Replies, State},
     cli::{
         exit::Exit,
         report::{self, Report},
     },
-    config::{self, BudgetFlags, Env, ReportFlags},
+    config::{BudgetFlags, ReportFlags},
+    engine::{Replies, State},
+    env::Env,
     error::{Error, Result},
-    modes::{self, Policy},
+    git,
+    modes::{self, ModeDriver},
 };
 
 #[derive(clap::Args)]
@@ -66,7 +68,7 @@ pub(super) fn run(args: Args, env: &Env) -> Result<Exit> {
 pub(in crate::cli) struct Reopened {
     pub(in crate::cli) path: PathBuf,
     pub(in crate::cli) state: State,
-    pub(super) policy: Rc<dyn Policy>,
+    pub(super) driver: Rc<dyn ModeDriver>,
     recorded: Recorded,
     length: Option<u64>,
 }
@@ -84,13 +86,13 @@ impl Reopened {
             )));
         };
         let start = Rc::new((**start).clone());
-        let policy = modes::policy(&start)?;
+        let driver = modes::driver(&start)?;
         let mut state = State::new(start);
         for record in &recorded.records {
             state.apply(record);
-            policy.apply(record, &state);
+            driver.apply(record, &state);
         }
-        Ok(Self { path, state, policy, recorded, length })
+        Ok(Self { path, state, driver, recorded, length })
     }
 
     pub(in crate::cli) fn records(&self) -> &[Record] {
@@ -157,7 +159,7 @@ impl Reopened {
             env!("CARGO_PKG_VERSION").to_owned(),
             flags.budgets.over(self.state.budgets.clone()),
         );
-        resumed.revision = config::revision(&root, env);
+        resumed.revision = git::revision(&root, env);
         let mut warnings = Vec::from_iter((root != start.root).then(|| {
             format!("the run began in {} and goes on in {}", start.root.display(), root.display())
         }));
@@ -177,11 +179,11 @@ impl Reopened {
     fn root(&self, trust: Trust, env: &Env) -> PathBuf {
         let recorded = &self.state.start.root;
         let holds_trace =
-            || self.path.parent().is_some_and(|folder| config::find_root(folder, env) == *recorded);
+            || self.path.parent().is_some_and(|folder| git::find_root(folder, env) == *recorded);
         if trust == Trust::BegunHere || holds_trace() {
             recorded.clone()
         } else {
-            config::find_root(&env.cwd, env)
+            git::find_root(&env.cwd, env)
         }
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use convene_trace::{event::Event, read::Recorded};
 
-use crate::agent::Recording;
+use crate::engine::Recording;
 
 /// A cache that is missing or damaged costs model calls, never the run, so each is a warning.
 pub(super) fn load(traces: &[PathBuf], warnings: &mut Vec<String>) -> Recording {

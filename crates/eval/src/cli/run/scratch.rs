@@ -9,9 +9,10 @@ use convene_trace::event::SessionStart;
 use tempfile::TempDir;
 
 use crate::{
-    config::{self, Env},
+    config,
+    env::Env,
     error::{Context, Result},
-    work::{make_own_folder, scratch_copy},
+    workspace::{make_own_folder, scratch_copy},
 };
 
 pub(super) struct Scratch {

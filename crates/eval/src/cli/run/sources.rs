@@ -10,10 +10,12 @@ use sha2::{Digest, Sha256};
 
 use super::{launch::Launch, trust::Trust};
 use crate::{
-    agent::short_diff,
     cli::console,
-    config::{self, ConfigRoot, Env, SourceFile, text},
+    config::{self, ConfigRoot, SourceFile},
+    engine::short_diff,
+    env::Env,
     error::{Error, Result},
+    text,
 };
 
 /// No profile or session may be larger.
@@ -49,16 +51,16 @@ fn hash(path: &Path, config: &ConfigRoot) -> Option<String> {
 /// A file that is not here is taken as recorded. One that is here and says something else would
 /// make another run today. `--trust` waives what a profile grants, never what it tells a model.
 pub(super) fn compare(start: &SessionStart, launch: &Launch, trust: Trust) -> Result<()> {
-    let around = &launch.around;
+    let context = &launch.context;
     for member in &start.roster {
         let local =
-            config::local_member(member, trust == Trust::None, &around.config_root, &around.env);
+            config::local_member(member, trust == Trust::None, &context.config_root, &context.env);
         let (Some(recorded), Some(Mind::Model(local))) =
             (member.persona(), local.map(|local| local.mind))
         else {
             continue;
         };
-        let prompt = around.host.clean(&local.prompt);
+        let prompt = context.tools.clean(&local.prompt);
         if prompt != recorded.prompt {
             let (name, diff) = (&member.name, short_diff(&recorded.prompt, &prompt));
             return Err(Error::new(format_args!(
@@ -67,7 +69,7 @@ pub(super) fn compare(start: &SessionStart, launch: &Launch, trust: Trust) -> Re
         }
     }
     let has_changed = |source: &&Source| {
-        hash(&source.path, &around.config_root).is_some_and(|hash| hash != source.sha256)
+        hash(&source.path, &context.config_root).is_some_and(|hash| hash != source.sha256)
     };
     for Source { path, .. } in start.sources.iter().filter(has_changed) {
         let is_profile = start.roster.iter().any(|it| it.profile_path.as_ref() == Some(path));
@@ -77,7 +79,7 @@ pub(super) fn compare(start: &SessionStart, launch: &Launch, trust: Trust) -> Re
         console::warning(&format!("{} has changed; --trust runs it as recorded", path.display()));
     }
     let mut usual =
-        config::usual_profiles(&start.roster, &around.config_root, &around.env).into_iter();
+        config::usual_profiles(&start.roster, &context.config_root, &context.env).into_iter();
     let newcomer = usual.find(|path| start.sources.iter().all(|source| source.path != *path));
     newcomer.map_or(Ok(()), |path| Err(difference(&path, "has appeared")))
 }

@@ -16,7 +16,8 @@ use crate::{
         exit::Exit,
         report::{self, next},
     },
-    config::{Env, Format},
+    config::Format,
+    env::Env,
     error::Result,
 };
 
@@ -58,7 +59,7 @@ pub(super) fn run(args: &Args, env: &Env) -> Result<Exit> {
         standing: if run.verdict().is_some() {
             Vec::new()
         } else {
-            run.policy.standing(&run.state)
+            run.driver.standing(&run.state)
         },
         gates: run
             .state

@@ -16,19 +16,18 @@ use convene_trace::{
 
 use super::resume::{Reopened, ResumeFlags, refusal};
 use crate::{
-    agent::Halt,
     cli::{
         console,
         exit::Exit,
         report::{self, next},
     },
-    config::{Env, text},
-    error::{Error, Result},
-    modes,
-    work::{
-        gate,
-        spool::{CANCELLED, Spool, Word},
+    engine::{
+        Halt, approval,
+        control::{CANCELLED, ControlInbox, ControlMessage},
     },
+    env::Env,
+    error::{Error, Result},
+    modes, text,
 };
 
 /// A live run looks at its spool many times a second, unless it is stopped or wedged.
@@ -96,11 +95,11 @@ pub(super) fn revise(args: ReviseArgs, env: &Env) -> Result<Exit> {
 fn decide(args: ApproveArgs, choice: Choice, feedback: String, env: &Env) -> Result<Exit> {
     let run = args.target.unfinished(env)?;
     let trace = report::shown_path(&run.path, env);
-    let gate = gate::choose(run.state.open_gates.values(), args.hash.as_deref())
+    let gate = approval::choose(run.state.open_gates.values(), args.hash.as_deref())
         .map_err(|error| error.hint(format_args!("see `convene status {trace}`")))?;
     let mut decision = Decision::new(gate.id, gate.hash.clone(), choice, args.target.decider());
     decision.feedback = feedback;
-    if !hand_to_live_run(&run, &Word::Decision(decision.clone()))? {
+    if !hand_to_live_run(&run, &ControlMessage::Decision(decision.clone()))? {
         return args.target.unfinished(env)?.decide(decision, args.flags, env);
     }
     if Reopened::load(&run.path, env)?
@@ -111,15 +110,15 @@ fn decide(args: ApproveArgs, choice: Choice, feedback: String, env: &Env) -> Res
     {
         return Err(Error::new(format_args!(
             "{} was settled otherwise in the meantime",
-            gate::describe(gate)
+            approval::describe(gate)
         )));
     }
-    console::print(&format!("The live run has your decision on {}.\n", gate::describe(gate)))?;
+    console::print(&format!("The live run has your decision on {}.\n", approval::describe(gate)))?;
     Ok(Exit::Success)
 }
 
 pub(super) fn cancel(args: &CancelArgs, env: &Env) -> Result<Exit> {
-    let was_live = hand_to_live_run(&args.target.unfinished(env)?, &Word::Cancel)?;
+    let was_live = hand_to_live_run(&args.target.unfinished(env)?, &ControlMessage::Cancel)?;
     if was_live {
         wait_until(|| !TraceWriter::is_live(&args.target.trace));
     }
@@ -137,7 +136,7 @@ pub(super) fn cancel(args: &CancelArgs, env: &Env) -> Result<Exit> {
     let has_stopped = was_live || run.summary().is_some_and(|it| it.outcome == Outcome::Cancelled);
     // A run that merely stopped at a gate would still take an approval there.
     if decision.is_some() || !has_stopped {
-        let events = decision.into_iter().chain(run.policy.on_cancel()).collect();
+        let events = decision.into_iter().chain(run.driver.on_cancel()).collect();
         run.append(events, env)?.rest(Some(Halt::Cancelled(CANCELLED.to_owned())))?;
     }
     console::print("Cancelled.\n")?;
@@ -157,7 +156,7 @@ pub(super) fn tell(args: TellArgs, env: &Env) -> Result<Exit> {
     let run = args.target.unfinished(env)?;
     let listener = listener(&run, kind)?;
     let mut said = format!("{listener} will read it at its next decision.\n");
-    if !hand_to_live_run(&run, &Word::Tell(tell.clone()))? {
+    if !hand_to_live_run(&run, &ControlMessage::Tell(tell.clone()))? {
         let mut run = args.target.unfinished(env)?;
         if !run.state.tells.contains(&tell.id) {
             run.append(vec![Event::Tell(tell)], env)?.rest(None)?;
@@ -200,11 +199,11 @@ fn listener(run: &Reopened, kind: TellKind) -> Result<AgentName> {
 }
 
 /// Returns false when no process is there to take the word, which is then withdrawn.
-fn hand_to_live_run(run: &Reopened, word: &Word) -> Result<bool> {
+fn hand_to_live_run(run: &Reopened, word: &ControlMessage) -> Result<bool> {
     if !TraceWriter::is_live(&run.path) {
         return Ok(false);
     }
-    let file = Spool::of(&run.path, &run.state.start).leave(word)?;
+    let file = ControlInbox::of(&run.path, &run.state.start).leave(word)?;
     let is_settled = wait_until(|| !file.exists() || !TraceWriter::is_live(&run.path));
     match (std::fs::remove_file(&file), is_settled) {
         (Err(_), _) => Ok(true),
@@ -250,7 +249,7 @@ struct Amended<'a> {
 
 impl Reopened {
     fn decide(self, decision: Decision, flags: ResumeFlags, env: &Env) -> Result<Exit> {
-        gate::choose(self.state.open_gates.values(), Some(&decision.hash))?;
+        approval::choose(self.state.open_gates.values(), Some(&decision.hash))?;
         self.go_on(vec![Event::Decision(decision)], flags, env)
     }
 
@@ -263,7 +262,7 @@ impl Reopened {
         for event in resumed.map(Event::Resumed).into_iter().chain(events) {
             let record = writer.write(AgentName::ORCHESTRATOR.into(), event).map_err(refusal)?;
             self.state.apply(&record);
-            self.policy.apply(&record, &self.state);
+            self.driver.apply(&record, &self.state);
         }
         Ok(Amended { run: self, writer })
     }
@@ -272,11 +271,11 @@ impl Reopened {
 impl Amended<'_> {
     /// Ends the trace with a summary for `halt`, or else with the one that it had.
     fn rest(mut self, halt: Option<Halt>) -> Result<()> {
-        let Reopened { state, policy, .. } = self.run;
+        let Reopened { state, driver, .. } = self.run;
         let summary = match halt {
             Some(halt) => Some(modes::summarize(
                 state,
-                &**policy,
+                &**driver,
                 Err(halt),
                 state.running_time(Duration::ZERO),
             )),

@@ -11,7 +11,8 @@ use convene_trace::{
 use super::{origin::Receipt, resume::Reopened};
 use crate::{
     cli::console,
-    config::{self, ConfigRoot, Env},
+    config::{self, ConfigRoot},
+    env::Env,
     error::{Error, Result},
     tools,
 };

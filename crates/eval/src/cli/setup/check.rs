@@ -20,13 +20,15 @@ use crate::{
         run::preflight,
     },
     config::{
-        self, Env, Settings, Setup,
+        self, Settings, Setup,
         survey::{self, Kind},
     },
+    env::Env,
     error::{Error, Result},
-    model::Models,
+    git,
+    provider::Models,
     suite::Scenario,
-    work::{graph::Team, runbook::Runbook},
+    tasks::{graph::Team, runbook::Runbook},
 };
 
 #[derive(clap::Args)]
@@ -90,7 +92,7 @@ pub(super) fn run(args: &Args, env: &Env) -> Result<Exit> {
 
 fn files(paths: &[PathBuf], env: &Env) -> Result<Vec<PathBuf>> {
     if paths.is_empty() {
-        let root = config::find_root(&env.cwd, env);
+        let root = git::find_root(&env.cwd, env);
         let folders = survey::USUAL_FOLDERS.iter().map(|folder| root.join(folder));
         let files: Vec<_> =
             folders.filter(|dir| dir.is_dir()).flat_map(|dir| survey::files(&dir)).collect();

@@ -13,8 +13,10 @@ use crate::{
         console::{self, BOLD, DIM},
         exit::Exit,
     },
-    config::{Env, find_root, shipped},
+    config::shipped,
+    env::Env,
     error::{Context, Result},
+    git::find_root,
 };
 
 /// The shipped files and folders that a release gate is made of.

@@ -7,7 +7,7 @@ use clap_complete::Shell;
 
 use crate::{
     cli::{console, exit::Exit},
-    config::Env,
+    env::Env,
     error::Result,
 };
 

@@ -16,7 +16,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use super::words;
 use crate::{
     cli::{console, run::listen_for_signals},
-    config::Env,
+    env::Env,
     error::{Context, Result},
     suite::{Process, Runner, Status, Trial},
 };

@@ -12,10 +12,11 @@ use std::{
 
 use super::{console, exit::Exit, report};
 use crate::{
-    config::{Env, find_root},
+    env::Env,
     error::{Context, Error, Result},
+    git::find_root,
     suite::{self, Results, Score, Settings, Shard},
-    work::make_own_folder,
+    workspace::make_own_folder,
 };
 use children::Children;
 

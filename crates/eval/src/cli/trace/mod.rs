@@ -14,7 +14,7 @@ mod view;
 mod why;
 
 use super::exit::Exit;
-use crate::{config::Env, error::Result};
+use crate::{env::Env, error::Result};
 
 use input::Files;
 

@@ -17,7 +17,7 @@ use convene_trace::{
 use super::input::{Files, given, warn_if_stranger, warn_skipped};
 use crate::{
     cli::{console, dashboard, exit::Exit, run::listen_for_signals},
-    config::Env,
+    env::Env,
     error::{Context, Error, Result},
 };
 

@@ -13,10 +13,12 @@ use super::{
     run::{Reopened, ResumeFlags, start_with},
 };
 use crate::{
-    config::{self, Env, Settings, Setup},
+    config::{self, Settings, Setup},
+    env::Env,
     error::{Error, Result},
     modes::{Course, Steering},
-    work::{graph::Team, runbook::Runbook, workspace::Site},
+    tasks::{graph::Team, runbook::Runbook},
+    workspace::WorkspaceLocation,
 };
 
 #[derive(clap::Subcommand)]
@@ -118,7 +120,7 @@ fn runbook(flags: Settings, env: &Env) -> Result<Setup> {
 
 /// A workspace that cannot be made should not come to light after planning has been paid for.
 fn with_workspace(setup: Setup, env: &Env) -> Result<Setup> {
-    Site::of_run(&setup.start, &setup.start.root, env)?.check()?;
+    WorkspaceLocation::of_run(&setup.start, &setup.start.root, env)?.check()?;
     Ok(setup)
 }
 

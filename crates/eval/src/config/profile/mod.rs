@@ -8,9 +8,12 @@ use serde_yaml::Value as Yaml;
 use super::{
     flag::{Deadline, Given, List, Millis, Value, choose},
     front::{Entry, Front, Place, key_of, squash},
-    grants, text,
+    grants,
 };
-use crate::error::{Result, nearest};
+use crate::{
+    error::{Result, nearest},
+    text,
+};
 
 pub(super) const MAX_BYTES: u64 = 256 * 1024;
 

@@ -1,9 +1,9 @@
 //! `facilitate` and `supervise`: a lead and its participants, in rounds on the bus.
 
 mod chair;
-mod desk;
-mod floor;
 mod prompts;
+mod state;
+mod tools;
 mod votes;
 
 use std::{cell::RefCell, rc::Rc};
@@ -16,46 +16,47 @@ use convene_trace::event::{
 };
 use futures_util::future::join_all;
 
-use self::{desk::BusDesk, floor::Floor};
-use super::{Ending, Policy};
+use self::{state::FacilitateState, tools::BusTools};
+use super::{Ending, ModeDriver};
 use crate::{
-    agent::{self, Assignment, Fold, Halt, Run, State, Yield, describe_limit},
     config,
+    engine::{Halt, Observer, Run, State, describe_limit},
     error::{Error, Result},
+    participant::{self, Assignment, WakeOutcome},
 };
 
 pub(super) struct Facilitation {
     start: Rc<SessionStart>,
-    floor: RefCell<Floor>,
+    session: RefCell<FacilitateState>,
 }
 
-impl Fold for Facilitation {
+impl Observer for Facilitation {
     fn apply(&self, record: &Record, state: &State) {
-        self.floor.borrow_mut().apply(record, state);
+        self.session.borrow_mut().apply(record, state);
     }
 }
 
 #[async_trait(?Send)]
-impl Policy for Facilitation {
+impl ModeDriver for Facilitation {
     async fn drive(&self, run: &Run) -> Result<Ending, Halt> {
         loop {
-            if !self.floor.borrow().woken.is_empty() {
+            if !self.session.borrow().woken.is_empty() {
                 self.play_round(run).await?;
             }
             self.give_out_ask_ids(run)?;
-            if let Some(ending) = self.floor.borrow().ending() {
+            if let Some(ending) = self.session.borrow().ending() {
                 return Ok(ending);
             }
-            let next = self.floor.borrow().bus.next();
+            let next = self.session.borrow().bus.next();
             match next {
                 Next::Deliver => self.deliver(run)?,
                 Next::Wake(seats) => {
                     let woken = seats.iter().map(|seat| self.member(*seat).name.clone()).collect();
-                    let number = self.floor.borrow().round.saturating_add(1);
+                    let number = self.session.borrow().round.saturating_add(1);
                     run.record(Event::Round(Round::new(number, woken)))?;
                 }
                 Next::Remind(seat, ask) => {
-                    let text = prompts::reminder(&self.floor.borrow(), seat);
+                    let text = prompts::reminder(&self.session.borrow(), seat);
                     let mut reminder = Reminder::new(self.member(seat).name.clone(), text);
                     reminder.ask_id = ask.map(|ask| AskId(ask.0));
                     run.record(Event::Reminder(reminder))?;
@@ -63,7 +64,7 @@ impl Policy for Facilitation {
                 Next::GiveUp(seat, ask) => self.give_up(run, seat, ask)?,
                 Next::Stalled => {
                     let lead = &self.member(Seat::LEAD).name;
-                    let unmet = self.floor.borrow().votes.unmet();
+                    let unmet = self.session.borrow().votes.unmet();
                     let aside = unmet.map(|unmet| format!(" Success needs a go, and {unmet}."));
                     return Err(Halt::Stalled(format!(
                         "{lead} stopped without an accepted Conclude, even when reminded.{}",
@@ -75,8 +76,8 @@ impl Policy for Facilitation {
     }
 
     fn annotate(&self, state: &State, summary: &mut Summary) {
-        let floor = self.floor.borrow();
-        floor.votes.annotate(summary);
+        let session = self.session.borrow();
+        session.votes.annotate(summary);
         if state.may_have_moved {
             summary.flags.push(
                 "The run was resumed at another commit or with uncommitted changes, which earlier \
@@ -88,7 +89,7 @@ impl Policy for Facilitation {
         if self.start.roster.iter().any(|member| member.cwd == scratch) {
             summary.flags.push(format!("The agent's work is in {}", scratch.display()));
         }
-        if floor.has_unread_tell {
+        if session.has_unread_tell {
             summary
                 .flags
                 .push("The run ended before the lead read what a person told it.".to_owned());
@@ -96,15 +97,15 @@ impl Policy for Facilitation {
     }
 
     fn standing(&self, _: &State) -> Vec<String> {
-        let floor = self.floor.borrow();
-        let debts = floor.debts();
-        std::iter::once(format!("round {}", floor.round)).chain(debts).collect()
+        let session = self.session.borrow();
+        let debts = session.debts();
+        std::iter::once(format!("round {}", session.round)).chain(debts).collect()
     }
 }
 
 impl Facilitation {
     pub(super) fn new(start: Rc<SessionStart>) -> Self {
-        Self { floor: RefCell::new(Floor::new(start.clone())), start }
+        Self { session: RefCell::new(FacilitateState::new(start.clone())), start }
     }
 
     /// Every seat comes from the bus, which was made for this roster.
@@ -113,13 +114,13 @@ impl Facilitation {
     }
 
     async fn play_round(&self, run: &Run) -> Result<(), Halt> {
-        let woken = self.floor.borrow().woken.clone();
+        let woken = self.session.borrow().woken.clone();
         // A call in flight is paid for, so one agent's halt does not cut the others short.
         let halts =
             join_all(woken.into_iter().map(|(seat, prompt)| self.act(run, seat, prompt))).await;
         halts.into_iter().collect::<Result<(), Halt>>()?;
-        let has_concluded = self.floor.borrow().conclusion.is_some();
-        let unvoted = self.floor.borrow().votes.to_be_asked();
+        let has_concluded = self.session.borrow().conclusion.is_some();
+        let unvoted = self.session.borrow().votes.to_be_asked();
         for agent in unvoted.into_iter().filter(|_| !has_concluded) {
             let mut request = Message::new(
                 self.member(Seat::LEAD).name.clone(),
@@ -136,7 +137,7 @@ impl Facilitation {
     async fn act(&self, run: &Run, seat: Seat, prompt: String) -> Result<(), Halt> {
         let member = self.member(seat);
         match &member.mind {
-            Mind::Rules => chair::preside(run, &self.floor),
+            Mind::Rules => chair::preside(run, &self.session),
             Mind::Check(check) => self.answer_by_command(run, seat, check).await,
             _ => self.think(run, seat, prompt).await,
         }
@@ -144,23 +145,23 @@ impl Facilitation {
 
     async fn think(&self, run: &Run, seat: Seat, prompt: String) -> Result<(), Halt> {
         let member = self.member(seat);
-        let cue = format!("round-{}", self.floor.borrow().round).into();
-        let briefing = prompts::briefing(&self.floor.borrow(), seat);
+        let cue = format!("round-{}", self.session.borrow().round).into();
+        let briefing = prompts::briefing(&self.session.borrow(), seat);
         let assignment =
             Assignment::new(run, member, member.name.as_str().into(), cue, prompt, briefing);
         let (why, reason) = match (
-            agent::wake(run, assignment, &BusDesk { floor: &self.floor, seat }).await?,
+            participant::wake(run, assignment, &BusTools { session: &self.session, seat }).await?,
             seat,
         ) {
-            (Yield::Finished | Yield::Stopped { .. }, _) => return Ok(()),
-            (Yield::OutOfTurns(limit), Seat::LEAD) => return Err(Halt::Limit(limit)),
-            (Yield::Failed(cause), Seat::LEAD) => {
+            (WakeOutcome::Finished | WakeOutcome::Stopped { .. }, _) => return Ok(()),
+            (WakeOutcome::OutOfTurns(limit), Seat::LEAD) => return Err(Halt::Limit(limit)),
+            (WakeOutcome::Failed(cause), Seat::LEAD) => {
                 return Err(
                     Error::new(format_args!("{}'s model failed: {cause}", member.name)).into()
                 );
             }
-            (Yield::OutOfTurns(limit), _) => (StandIn::Budget, describe_limit(&limit)),
-            (Yield::Failed(cause), _) => (StandIn::Error, cause),
+            (WakeOutcome::OutOfTurns(limit), _) => (StandIn::Budget, describe_limit(&limit)),
+            (WakeOutcome::Failed(cause), _) => (StandIn::Error, cause),
         };
         while let Some(ask) = self.oldest_debt(seat) {
             run.record(Event::Message(self.no_answer(seat, &ask, why, &reason)))?;
@@ -173,14 +174,14 @@ impl Facilitation {
         let place = run.place(member, &member.name.as_str().into());
         while let Some(ask) = self.oldest_debt(seat) {
             let (ended, output) =
-                agent::run_check(run, member, check, &place, &ask.body.text).await?;
+                participant::run_check(run, member, check, &place, &ask.body.text).await?;
             let mut answer = match ended.exit_code {
                 Some(code) => {
                     let silent = || format!("Exited with {code} and printed nothing.");
                     let text = Some(output.trim_end().to_owned())
                         .filter(|text| !text.is_empty())
                         .unwrap_or_else(silent);
-                    let mut answer = self.floor.borrow().answer(seat, &ask, text);
+                    let mut answer = self.session.borrow().answer(seat, &ask, text);
                     answer.verdict = Some(if code == 0 { Verdict::Go } else { Verdict::NoGo });
                     answer
                 }
@@ -192,22 +193,22 @@ impl Facilitation {
         Ok(())
     }
 
-    fn oldest_debt(&self, seat: Seat) -> Option<floor::OpenAsk> {
-        self.floor.borrow().bus.owed_by(seat).next().cloned()
+    fn oldest_debt(&self, seat: Seat) -> Option<state::OpenAsk> {
+        self.session.borrow().bus.owed_by(seat).next().cloned()
     }
 
-    fn no_answer(&self, seat: Seat, ask: &floor::OpenAsk, why: StandIn, reason: &str) -> Message {
-        let mut answer = self.floor.borrow().answer(seat, ask, format!("[no answer: {reason}]"));
+    fn no_answer(&self, seat: Seat, ask: &state::OpenAsk, why: StandIn, reason: &str) -> Message {
+        let mut answer = self.session.borrow().answer(seat, ask, format!("[no answer: {reason}]"));
         answer.stand_in = Some(why);
         answer
     }
 
     fn give_up(&self, run: &Run, seat: Seat, id: bus::AskId) -> Result<()> {
         const REASON: &str = "stopped without answering, even when reminded";
-        let ask = self.floor.borrow().bus.owed_by(seat).find(|ask| ask.id == id).cloned();
+        let ask = self.session.borrow().bus.owed_by(seat).find(|ask| ask.id == id).cloned();
         let ask =
             ask.ok_or_else(|| Error::new(format_args!("ask#{} is open but not owed", id.0)))?;
-        if self.floor.borrow().latest_violation != Some(AskId(id.0)) {
+        if self.session.borrow().latest_violation != Some(AskId(id.0)) {
             let mut violation =
                 ProtocolViolation::new(self.member(seat).name.clone(), REASON.to_owned());
             violation.ask_id = Some(AskId(id.0));
@@ -217,28 +218,28 @@ impl Facilitation {
     }
 
     fn deliver(&self, run: &Run) -> Result<()> {
-        let floor = self.floor.borrow();
-        let mut delivery = Delivery::new(floor.round);
-        for ask in floor.bus.undelivered_asks() {
-            let (from, to) = (floor.name(ask.from).clone(), floor.name(ask.to).clone());
+        let session = self.session.borrow();
+        let mut delivery = Delivery::new(session.round);
+        for ask in session.bus.undelivered_asks() {
+            let (from, to) = (session.name(ask.from).clone(), session.name(ask.to).clone());
             delivery.asks.push(DeliveredAsk::new(AskId(ask.id.0), from, to, ask.body.seq));
         }
-        drop(floor);
+        drop(session);
         run.record(Event::Delivery(delivery)).map(drop)
     }
 
     /// An Ask's result is its ids, which only a delivery gives out.
     fn give_out_ask_ids(&self, run: &Run) -> Result<()> {
         let mut askers: Vec<_> =
-            self.floor.borrow().delivered.iter().map(|ask| ask.from.clone()).collect();
+            self.session.borrow().delivered.iter().map(|ask| ask.from.clone()).collect();
         askers.dedup();
         for asker in askers {
             let Some(seat) = run.state().seat(asker.as_str()).map(Seat) else { continue };
-            agent::settle_deferred(
+            participant::settle_deferred(
                 run,
                 &asker,
                 &asker.as_str().into(),
-                &BusDesk { floor: &self.floor, seat },
+                &BusTools { session: &self.session, seat },
             )?;
         }
         Ok(())

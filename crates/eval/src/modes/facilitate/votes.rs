@@ -8,7 +8,7 @@ use convene_trace::{
     one_line,
 };
 
-use crate::agent::State;
+use crate::engine::State;
 
 pub(super) struct Votes {
     lead: Option<AgentName>,

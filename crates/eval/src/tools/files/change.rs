@@ -6,7 +6,7 @@
 use std::{io, path::Path};
 
 use super::{
-    Reach, Stop,
+    PathAccess, Stop,
     disk::{self, Contents},
     read::cannot_read,
     text::{self, Format},
@@ -17,7 +17,7 @@ use crate::tools::{
 };
 
 pub(in crate::tools) fn edit(
-    reach: &Reach,
+    reach: &PathAccess,
     arguments: &Arguments,
     _: &Stop,
 ) -> Result<Outcome, Refusal> {
@@ -73,7 +73,7 @@ pub(in crate::tools) fn edit(
 }
 
 pub(in crate::tools) fn write(
-    reach: &Reach,
+    reach: &PathAccess,
     arguments: &Arguments,
     _: &Stop,
 ) -> Result<Outcome, Refusal> {
@@ -105,7 +105,7 @@ pub(in crate::tools) fn write(
 
 /// What `old` and `new` may mean in `file`, the likeliest first.
 fn spellings(
-    reach: &Reach,
+    reach: &PathAccess,
     file: &str,
     old: &str,
     new: &str,
@@ -127,7 +127,7 @@ fn spellings(
 }
 
 fn save(
-    reach: &Reach,
+    reach: &PathAccess,
     given: &str,
     path: &Path,
     before: &str,

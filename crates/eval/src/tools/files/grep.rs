@@ -12,7 +12,7 @@ use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 use ignore::types::{Types, TypesBuilder};
 
 use super::{
-    Reach, Stop,
+    PathAccess, Stop,
     disk::{self, LARGEST_FILE},
     list::{matcher, search_start, walk},
     read::clean_text,
@@ -41,7 +41,7 @@ enum Kind {
 }
 
 pub(in crate::tools) fn grep(
-    reach: &Reach,
+    reach: &PathAccess,
     arguments: &Arguments,
     stop: &Stop,
 ) -> Result<Outcome, Refusal> {
@@ -118,9 +118,9 @@ fn searcher(arguments: &Arguments, mode: Mode) -> Result<(RegexMatcher, Searcher
             Refusal::error(format_args!("The pattern is not a valid regex: {error}"))
         })?;
 
-    let around = arguments.number("-C")?.or(arguments.number("context")?);
+    let context = arguments.number("-C")?.or(arguments.number("context")?);
     let context = |name| {
-        let lines = arguments.number(name)?.or(around).filter(|_| mode == Mode::Content);
+        let lines = arguments.number(name)?.or(context).filter(|_| mode == Mode::Content);
         Ok(lines.unwrap_or(0).min(MOST_CONTEXT))
     };
     let searcher = SearcherBuilder::new()
@@ -255,7 +255,7 @@ impl Listing {
         }
     }
 
-    fn add_lines(&mut self, reach: &Reach, path: PathBuf, lines: &[(u64, char)]) {
+    fn add_lines(&mut self, reach: &PathAccess, path: PathBuf, lines: &[(u64, char)]) {
         let text = disk::load(&path)
             .ok()
             .and_then(|contents| clean_text(reach, &contents))

@@ -8,9 +8,9 @@ use std::{
 use globset::{GlobBuilder, GlobMatcher};
 use ignore::WalkBuilder;
 
-use super::{Reach, Stop, read::cannot_read, real_path};
+use super::{PathAccess, Stop, read::cannot_read, real_path};
 use crate::{
-    config::git,
+    git,
     tools::{
         call::{Arguments, Outcome, Refusal},
         clip::{self, Page},
@@ -22,7 +22,7 @@ const MOST_FILES: usize = 500;
 const LONGEST_GLOB: usize = 1_000;
 
 pub(in crate::tools) fn glob(
-    reach: &Reach,
+    reach: &PathAccess,
     arguments: &Arguments,
     stop: &Stop,
 ) -> Result<Outcome, Refusal> {
@@ -73,7 +73,7 @@ pub(super) fn matcher(pattern: &str) -> Result<GlobMatcher, Refusal> {
 }
 
 /// The real path of where a search starts, which must exist.
-pub(super) fn search_start(reach: &Reach, given: &str) -> Result<PathBuf, Refusal> {
+pub(super) fn search_start(reach: &PathAccess, given: &str) -> Result<PathBuf, Refusal> {
     let start = reach.locate(Tool::Grep, given)?;
     match start.metadata() {
         Ok(found) if found.is_dir() => Ok(start),
@@ -87,7 +87,7 @@ pub(super) fn search_start(reach: &Reach, given: &str) -> Result<PathBuf, Refusa
 /// What a `.gitignore` names is left out unless git tracks it, and nothing else counts: a user's own
 /// excludes would make results differ by machine, and a change must not hide from its review.
 pub(super) fn walk<'a>(
-    reach: &'a Reach,
+    reach: &'a PathAccess,
     tool: Tool,
     start: &Path,
     depth: Option<usize>,
@@ -117,7 +117,7 @@ pub(super) fn walk<'a>(
 /// The files that the root's repository tracks, or none outside a repository.
 ///
 /// git never runs in a folder that a model names: it would obey a repository that it found there.
-fn tracked(reach: &Reach) -> impl Iterator<Item = PathBuf> {
+fn tracked(reach: &PathAccess) -> impl Iterator<Item = PathBuf> {
     let listed = reach.git.bytes(["ls-files", "-z"], None).unwrap_or_default();
     git::paths(&listed).map(|path| reach.root.join(path)).collect::<Vec<_>>().into_iter()
 }

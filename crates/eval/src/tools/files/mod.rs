@@ -22,7 +22,7 @@ pub(super) use self::{
     disk::real_path,
     grep::grep,
     list::glob,
-    reach::Reach,
+    reach::PathAccess,
     read::read,
     rule::PathRule,
 };

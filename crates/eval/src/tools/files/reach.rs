@@ -9,32 +9,35 @@ use super::{
     rule::{Anchor, PathRule},
 };
 use crate::{
-    config::git::Git,
-    tools::{Host, Place, call::Refusal, clean::Cleaner, policy::Policy, spec::Tool},
+    git::Git,
+    tools::{
+        ToolRuntime, WorkDir, call::Refusal, clean::OutputSanitizer, policy::Permissions,
+        spec::Tool,
+    },
 };
 
 const LONGEST_PATH: usize = 4096;
 
-pub(in crate::tools) struct Reach {
+pub(in crate::tools) struct PathAccess {
     pub(in crate::tools) cwd: PathBuf,
     pub(in crate::tools) root: PathBuf,
     pub(in crate::tools) temp: PathBuf,
     pub(in crate::tools) writable: Vec<PathBuf>,
-    pub(in crate::tools) policy: Policy,
-    pub(in crate::tools) cleaner: Cleaner,
+    pub(in crate::tools) policy: Permissions,
+    pub(in crate::tools) cleaner: OutputSanitizer,
     pub(super) git: Git,
     readable: Vec<PathBuf>,
     hidden: Vec<PathBuf>,
     home: Option<PathBuf>,
 }
 
-impl Reach {
+impl PathAccess {
     pub(in crate::tools) fn new(
-        host: &Host,
-        place: &Place,
+        host: &ToolRuntime,
+        place: &WorkDir,
         grants: &Grants,
-        policy: Policy,
-        cleaner: Cleaner,
+        policy: Permissions,
+        cleaner: OutputSanitizer,
     ) -> Self {
         let (cwd, root) = (real_path(&place.cwd), real_path(&place.root));
         let home = host.setup.env.get("HOME").map(|home| real_path(Path::new(home)));

@@ -9,7 +9,7 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use convene_trace::event::Image;
 
 use super::{
-    Reach, Stop,
+    PathAccess, Stop,
     disk::{self, Contents, LARGEST_FILE},
     text,
 };
@@ -27,7 +27,7 @@ const DEFAULT_LINES: usize = 2_000;
 const LARGEST_IMAGE: usize = 3_750_000;
 
 pub(in crate::tools) fn read(
-    reach: &Reach,
+    reach: &PathAccess,
     arguments: &Arguments,
     _: &Stop,
 ) -> Result<Outcome, Refusal> {
@@ -91,7 +91,7 @@ pub(in crate::tools) fn read(
 }
 
 /// A whole file is cleaned before any lines are picked, since a secret may span several.
-pub(super) fn clean_text(reach: &Reach, contents: &Contents) -> Option<String> {
+pub(super) fn clean_text(reach: &PathAccess, contents: &Contents) -> Option<String> {
     const MARGIN: usize = 16 * 1024;
     let (text, _) = text::decode(&contents.bytes)?;
     let mut text = reach.cleaner.clean(&text);
@@ -101,7 +101,12 @@ pub(super) fn clean_text(reach: &Reach, contents: &Contents) -> Option<String> {
     Some(text)
 }
 
-pub(super) fn cannot_read(reach: &Reach, given: &str, path: &Path, error: &io::Error) -> Refusal {
+pub(super) fn cannot_read(
+    reach: &PathAccess,
+    given: &str,
+    path: &Path,
+    error: &io::Error,
+) -> Refusal {
     if error.kind() != io::ErrorKind::NotFound {
         return Refusal::error(format_args!("Cannot read {given}: {error}."));
     }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use tokio::{io::AsyncReadExt, net::unix::pipe::Receiver};
 
-use crate::tools::{clean::Cleaner, clip};
+use crate::tools::{clean::OutputSanitizer, clip};
 
 /// How much is kept of each end: far more than is shown, since cleaning needs context.
 const KEPT: usize = 256 * 1024;
@@ -58,7 +58,7 @@ impl Capture {
     /// get what is left out. That is counted in lines, since bytes vary with the checkout's path.
     pub(in crate::tools) fn show(
         mut self,
-        cleaner: &Cleaner,
+        cleaner: &OutputSanitizer,
         bytes: usize,
         rest: &str,
     ) -> (String, bool) {

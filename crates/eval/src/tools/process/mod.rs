@@ -15,8 +15,8 @@ use tokio::{io::AsyncWriteExt, net::unix::pipe, process::ChildStdin, time::timeo
 
 pub(super) use self::capture::Capture;
 use self::reaper::{Reaper, Tag};
-use super::{Host, clean::Cleaner, sandbox::Fence};
-use crate::config::Env;
+use super::{ToolRuntime, clean::OutputSanitizer, sandbox::Confinement};
+use crate::env::Env;
 
 /// How long output may trail the shell's exit, as that of `> >(tee log)` does.
 const LINGER: Duration = Duration::from_millis(100);
@@ -38,7 +38,7 @@ pub(super) struct Job<'a> {
     pub(super) limit: Duration,
     /// The bytes of output after which the command is stopped.
     pub(super) most_output: u64,
-    pub(super) fence: Option<Fence>,
+    pub(super) fence: Option<Confinement>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,9 +49,15 @@ pub(super) enum Ending {
     Flooded,
 }
 
-impl Host {
+impl ToolRuntime {
     /// A shell for `script`, with the run's whole environment and the stable names in it.
-    pub(super) fn shell(&self, script: &str, cwd: &Path, temp: &Path, names: &Cleaner) -> Command {
+    pub(super) fn shell(
+        &self,
+        script: &str,
+        cwd: &Path,
+        temp: &Path,
+        names: &OutputSanitizer,
+    ) -> Command {
         let program = find_shell(&self.setup.env);
         let mut shell = Command::new(&program);
         // The shell puts this name in its messages.
@@ -128,11 +134,11 @@ async fn feed(pipe: Option<ChildStdin>, text: &str) {
 
 /// Has the child leave our session, and with it the terminal, then take its tag and its fence.
 #[expect(unsafe_code, reason = "only a hook between fork and exec reaches the child alone")]
-fn isolate(shell: &mut Command, tag: Tag, mut fence: Option<Fence>) {
+fn isolate(shell: &mut Command, tag: Tag, mut fence: Option<Confinement>) {
     let hook = move || {
         rustix::process::setsid()?;
         tag.attach();
-        fence.as_mut().map_or(Ok(()), Fence::enter)
+        fence.as_mut().map_or(Ok(()), Confinement::enter)
     };
     // SAFETY: the hook makes system calls on data prepared before the fork. It takes no lock, and
     // neither allocates nor frees.

@@ -17,7 +17,7 @@ use std::{
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
-use crate::config::Env;
+use crate::env::Env;
 
 /// Each line of input lists the live process groups. The input ends only if convene dies.
 const WATCHDOG: &str = r#"

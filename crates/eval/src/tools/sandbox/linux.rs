@@ -10,7 +10,7 @@ use landlock::{
 use rustix::thread::{CapabilitySet, capabilities, set_capabilities, set_no_new_privs};
 use seccompiler::BpfProgram;
 
-use super::{Allowance, syscalls};
+use super::{SandboxRules, syscalls};
 
 /// The newest version whose rights have been tried here. An older kernel enforces those it knows.
 const TRIED: ABI = ABI::V9;
@@ -31,7 +31,7 @@ pub(in crate::tools) struct Sandbox {
     syscalls: bool,
 }
 
-pub(in crate::tools) struct Fence {
+pub(in crate::tools) struct Confinement {
     ruleset: Option<RulesetCreated>,
     filters: Vec<BpfProgram>,
 }
@@ -70,18 +70,18 @@ impl Sandbox {
         landlock.into_iter().chain((!self.syscalls).then_some(seccomp)).map(Into::into).collect()
     }
 
-    pub(in crate::tools) fn fence(&self, allowance: &Allowance) -> io::Result<Fence> {
+    pub(in crate::tools) fn fence(&self, allowance: &SandboxRules) -> io::Result<Confinement> {
         let ruleset =
             self.writes.then(|| ruleset(allowance)).transpose().map_err(io::Error::other)?;
         let filters = self.syscalls.then(|| syscalls::filters(allowance, self.socket_files));
-        Ok(Fence {
+        Ok(Confinement {
             ruleset,
             filters: filters.transpose().map_err(io::Error::other)?.unwrap_or_default(),
         })
     }
 }
 
-fn ruleset(allowance: &Allowance) -> Result<RulesetCreated, RulesetError> {
+fn ruleset(allowance: &SandboxRules) -> Result<RulesetCreated, RulesetError> {
     let writes = AccessFs::from_write(TRIED);
     let mut ruleset = Ruleset::default().handle_access(writes)?.scope(Scope::from_all(TRIED))?;
     if !allowance.network {
@@ -95,7 +95,7 @@ fn ruleset(allowance: &Allowance) -> Result<RulesetCreated, RulesetError> {
         .add_rules(path_beneath_rules(DEVICES, granted))
 }
 
-impl Fence {
+impl Confinement {
     /// Confines the calling process for good. This runs after a fork, so it must not allocate.
     pub(in crate::tools) fn enter(&mut self) -> io::Result<()> {
         close_inherited_files();

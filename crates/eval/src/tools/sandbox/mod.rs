@@ -1,6 +1,6 @@
 //! Confines a model's commands as far as the system can, and says how far that is.
 //!
-//! A [`Sandbox`] knows what the system offers. It prepares a [`Fence`] for each command, which
+//! A [`Sandbox`] knows what the system offers. It prepares a [`Confinement`] for each command, which
 //! the child enters between fork and exec, so that convene itself is never confined.
 
 #[cfg(target_os = "linux")]
@@ -13,13 +13,13 @@ mod unsupported;
 use std::path::PathBuf;
 
 #[cfg(target_os = "linux")]
-pub(super) use linux::{Fence, Sandbox};
+pub(super) use linux::{Confinement, Sandbox};
 #[cfg(not(target_os = "linux"))]
-pub(super) use unsupported::{Fence, Sandbox};
+pub(super) use unsupported::{Confinement, Sandbox};
 
 /// What one command may do.
 #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
-pub(super) struct Allowance {
+pub(super) struct SandboxRules {
     /// Where it may write. What does not exist is passed over.
     pub(super) writable: Vec<PathBuf>,
     pub(super) network: bool,

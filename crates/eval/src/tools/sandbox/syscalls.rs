@@ -8,7 +8,7 @@ use seccompiler::{
     SeccompFilter, SeccompRule, TargetArch,
 };
 
-use super::Allowance;
+use super::SandboxRules;
 
 // `libc` does not name these on every architecture.
 const FCHMODAT2: c_long = 452;
@@ -51,7 +51,7 @@ fn architecture() -> Result<TargetArch, BackendError> {
 /// `socket_files_held` says that Landlock keeps a command from other programs' Unix sockets, such
 /// as Docker's, so that it may have its own.
 pub(super) fn filters(
-    allowance: &Allowance,
+    allowance: &SandboxRules,
     socket_files_held: bool,
 ) -> Result<Vec<BpfProgram>, BackendError> {
     let argument = |index, comparison, value: u32| {

@@ -2,11 +2,11 @@
 
 use std::io;
 
-use super::Allowance;
+use super::SandboxRules;
 
 pub(in crate::tools) struct Sandbox;
 
-pub(in crate::tools) struct Fence;
+pub(in crate::tools) struct Confinement;
 
 impl Sandbox {
     pub(in crate::tools) fn probe() -> Self {
@@ -24,12 +24,12 @@ impl Sandbox {
         )]
     }
 
-    pub(in crate::tools) fn fence(&self, _: &Allowance) -> io::Result<Fence> {
-        Ok(Fence)
+    pub(in crate::tools) fn fence(&self, _: &SandboxRules) -> io::Result<Confinement> {
+        Ok(Confinement)
     }
 }
 
-impl Fence {
+impl Confinement {
     pub(in crate::tools) fn enter(&mut self) -> io::Result<()> {
         Ok(())
     }

@@ -2,7 +2,7 @@
 //!
 //! The kernel tells only the command that it was refused, so this goes by what the command said.
 
-use crate::tools::sandbox::Allowance;
+use crate::tools::sandbox::SandboxRules;
 
 /// How programs report Landlock's refusal, in lower case.
 const DENIED: &[&str] = &["permission denied", "eacces"];
@@ -34,7 +34,7 @@ pub(super) struct Run<'a> {
     pub(super) failed: bool,
     pub(super) withheld: &'a [String],
     /// `None` when the sandbox is off.
-    pub(super) allowance: Option<&'a Allowance>,
+    pub(super) allowance: Option<&'a SandboxRules>,
 }
 
 impl Run<'_> {

@@ -4,12 +4,12 @@
 use std::path::{Path, PathBuf};
 
 use super::{parse::Part, word::Word};
-use crate::tools::files::Reach;
+use crate::tools::files::PathAccess;
 
 const VIEWERS: &[&str] = &["bat", "cat", "head", "less", "more", "nl", "sed", "tac", "tail"];
 
 /// The files whose headers show in a diff from git, which names them from the repository's top.
-pub(super) fn in_diff(reach: &Reach, script: &str, output: &str) -> Vec<PathBuf> {
+pub(super) fn in_diff(reach: &PathAccess, script: &str, output: &str) -> Vec<PathBuf> {
     // Any other such header is text in a file, which anyone can have put there.
     let mut words = script.split(|c: char| c.is_whitespace() || ";|&(`".contains(c));
     if !words.any(|word| word == "git" || word.contains("TMPDIR")) {
@@ -77,7 +77,7 @@ fn unquote(name: &str) -> String {
 
 /// The files that a plain `cat`, `head` or the like names, in a script that does nothing else
 /// with their contents.
-pub(super) fn by_name(reach: &Reach, parts: &[Part]) -> Vec<PathBuf> {
+pub(super) fn by_name(reach: &PathAccess, parts: &[Part]) -> Vec<PathBuf> {
     let mut files = Vec::new();
     let mut folder = PathBuf::new();
     for part in parts {

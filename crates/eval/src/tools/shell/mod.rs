@@ -14,12 +14,12 @@ use convene_trace::{Redactor, event::Grants};
 
 pub(super) use self::rules::CommandRule;
 use super::{
-    Host,
+    ToolRuntime,
     call::{Arguments, Outcome, Refusal},
     clip,
-    files::Reach,
+    files::PathAccess,
     process::{Ending, Job},
-    sandbox::Allowance,
+    sandbox::SandboxRules,
 };
 
 const DEFAULT_LIMIT: Duration = Duration::from_secs(120);
@@ -30,9 +30,9 @@ const MOST_OUTPUT: u64 = 128 * 1024 * 1024;
 const LONGEST_COMMAND: usize = 120_000;
 
 pub(super) struct Bash<'a> {
-    pub(super) host: &'a Host,
+    pub(super) host: &'a ToolRuntime,
     pub(super) grants: &'a Grants,
-    pub(super) reach: &'a Reach,
+    pub(super) reach: &'a PathAccess,
 }
 
 impl Bash<'_> {
@@ -49,7 +49,7 @@ impl Bash<'_> {
         let parts = parse::parts(script);
         rules::check(&self.reach.policy.commands(), &parts).map_err(Refusal::denied)?;
 
-        let Reach { cwd, temp, cleaner, .. } = self.reach;
+        let PathAccess { cwd, temp, cleaner, .. } = self.reach;
         let mut shell = self.host.shell(script, cwd, temp, cleaner);
         let withheld = self.withhold_secrets(&mut shell);
         let sandbox = self.host.sandbox.as_ref().map(|sandbox| (sandbox, self.allowance()));
@@ -85,8 +85,8 @@ impl Bash<'_> {
         self.host.withhold(shell, Redactor::looks_secret, &self.grants.env)
     }
 
-    fn allowance(&self) -> Allowance {
-        let Reach { cwd, temp, writable, policy, .. } = self.reach;
+    fn allowance(&self) -> SandboxRules {
+        let PathAccess { cwd, temp, writable, policy, .. } = self.reach;
         // A rule needs something to hold on to, and the command could not make the folder itself.
         for missing in writable.iter().filter(|path| !path.exists()) {
             let _ = fs::create_dir_all(missing);
@@ -95,7 +95,7 @@ impl Bash<'_> {
         writable.extend(policy.lets_commands_write().then(|| cwd.clone()));
         let metadata = !writable.is_empty();
         writable.push(temp.clone());
-        Allowance { writable, network: self.grants.network, metadata }
+        SandboxRules { writable, network: self.grants.network, metadata }
     }
 }
 

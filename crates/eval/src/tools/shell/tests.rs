@@ -8,21 +8,21 @@ use std::{
 use convene_trace::event::Grants;
 
 use super::{parse, rules};
-use crate::tools::{policy::Policy, spec::Tool};
+use crate::tools::{policy::Permissions, spec::Tool};
 
-fn policy(tools: &[&str], disallowed: &[&str]) -> Policy {
+fn policy(tools: &[&str], disallowed: &[&str]) -> Permissions {
     let mut grants = Grants::default();
     grants.tools = tools.iter().map(ToString::to_string).collect();
     grants.disallowed_tools = disallowed.iter().map(ToString::to_string).collect();
-    Policy::new(&grants)
+    Permissions::new(&grants)
 }
 
-fn allows(policy: &Policy, script: &str) -> bool {
+fn allows(policy: &Permissions, script: &str) -> bool {
     rules::check(&policy.commands(), &parse::parts(script)).is_ok()
 }
 
 #[track_caller]
-fn judge(policy: &Policy, allowed: &[&str], refused: &[&str]) {
+fn judge(policy: &Permissions, allowed: &[&str], refused: &[&str]) {
     let wrongly_refused: Vec<_> = allowed.iter().filter(|script| !allows(policy, script)).collect();
     let wrongly_allowed: Vec<_> = refused.iter().filter(|script| allows(policy, script)).collect();
     assert!(

@@ -1,0 +1,264 @@
+//! One conversation, folded from its events.
+
+use std::{path::PathBuf, rc::Rc};
+
+use convene_trace::event::{
+    AgentStart, Assistant, Block, CallId, Cue, Digest, DigestReason, Notice, Persona, Record,
+    Spend, StopReason, ToolResult, ToolUse, User, WakeEnd, WakeResult,
+};
+use jiff::Timestamp;
+use sha2::{Digest as _, Sha256};
+
+use crate::provider::Entry;
+
+pub(crate) struct Conversation {
+    pub(crate) opening: Rc<Opening>,
+    /// Shared with the request in flight, which lets go of it before the reply is added.
+    pub(crate) history: Rc<Vec<Entry>>,
+    pub(crate) fingerprint: Fingerprint,
+    /// The calls of the latest reply, until all of them have results.
+    pub(crate) calls: Vec<OpenCall>,
+    pub(crate) wake: Option<Wake>,
+    /// The notice that the history ends in, if it ends in one.
+    pub(crate) notice: Option<Notice>,
+    /// The history holds a reply that is not what the model said.
+    pub(crate) is_tainted: bool,
+    pub(crate) has_overflowed: bool,
+    /// Files in results that the model has not been sent yet.
+    pub(crate) unseen_files: Vec<PathBuf>,
+    pub(crate) turns: u32,
+    pub(crate) denied_calls: u32,
+    pub(crate) clipped_results: u32,
+    pub(crate) was_digested: bool,
+}
+
+/// What never changes in a conversation.
+pub(crate) struct Opening {
+    pub(crate) start: AgentStart,
+    pub(crate) system: String,
+    pub(crate) effort: Option<String>,
+}
+
+#[derive(Clone)]
+pub(crate) struct OpenCall {
+    pub(crate) call: ToolUse,
+    pub(crate) was_started: bool,
+    pub(crate) effect: Option<Record>,
+    pub(crate) result: Option<ToolResult>,
+}
+
+/// All that was done under one cue.
+#[derive(Clone)]
+pub(crate) struct Wake {
+    pub(crate) cue: Cue,
+    pub(crate) is_prompted: bool,
+    /// Set while the history ends in a reply without calls.
+    pub(crate) stopped: Option<StopReason>,
+    pub(crate) was_told_of_cut: bool,
+    pub(crate) last_words: String,
+    pub(crate) failed_tools: Vec<String>,
+    /// When the latest `init` was written, and what has been spent since.
+    pub(crate) began: Timestamp,
+    pub(crate) spend: Spend,
+    pub(crate) end: Option<(WakeEnd, String)>,
+}
+
+/// Stands for a whole request: equal fingerprints mean equal requests.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Fingerprint([u8; 32]);
+
+impl Fingerprint {
+    fn of(parts: &impl serde::Serialize) -> Self {
+        let mut hash = Sha256::new();
+        // Neither hashing nor these types can fail.
+        let _ = serde_json::to_writer(&mut hash, parts);
+        Self(hash.finalize().into())
+    }
+
+    pub(crate) fn then(self, entry: &Entry) -> Self {
+        match entry {
+            Entry::Prompt(text) => Self::of(&(self.0, "prompt", text)),
+            Entry::Reply(blocks) => Self::of(&(self.0, "reply", blocks)),
+            Entry::Result(result) => Self::of(&(
+                self.0,
+                &result.tool_use_id,
+                &result.content,
+                result.is_error,
+                &result.image,
+            )),
+        }
+    }
+}
+
+impl Opening {
+    pub(crate) fn fingerprint(&self) -> Fingerprint {
+        let AgentStart { conversation, model, tools, .. } = &self.start;
+        Fingerprint::of(&(conversation, model, &self.effort, &self.system, tools))
+    }
+}
+
+impl Conversation {
+    pub(crate) fn open(start: &AgentStart, persona: &Persona) -> Self {
+        let system = format!("{}\n\n{}", persona.prompt.trim(), start.briefing).trim().to_owned();
+        let opening = Opening { start: start.clone(), system, effort: persona.effort.clone() };
+        Self {
+            fingerprint: opening.fingerprint(),
+            opening: Rc::new(opening),
+            history: Rc::default(),
+            calls: Vec::new(),
+            wake: None,
+            notice: None,
+            is_tainted: false,
+            has_overflowed: false,
+            unseen_files: Vec::new(),
+            turns: 0,
+            denied_calls: 0,
+            clipped_results: 0,
+            was_digested: false,
+        }
+    }
+
+    /// How many calls to a tool were sent back under the current cue.
+    pub(crate) fn failed_calls(&self, tool: &str) -> usize {
+        self.wake.iter().flat_map(|wake| &wake.failed_tools).filter(|name| *name == tool).count()
+    }
+
+    /// The tool of a call in the latest reply that did not have its effect, which the model cannot
+    /// know yet.
+    pub(crate) fn unheard_failure(&self) -> Option<&str> {
+        let has_failed = |open: &&OpenCall| open.result.as_ref().is_some_and(|it| it.is_error);
+        let mut failed = self.calls.iter().filter(has_failed).map(|open| open.call.name.as_str());
+        failed.find(|tool| crate::tools::has_side_effects(tool))
+    }
+
+    pub(crate) fn is_awake(&self) -> bool {
+        self.wake.as_ref().is_some_and(|wake| wake.end.is_none())
+    }
+
+    pub(crate) fn open_call(&mut self, id: &CallId) -> Option<&mut OpenCall> {
+        self.calls.iter_mut().find(|open| open.call.id == *id && open.result.is_none())
+    }
+
+    pub(crate) fn woke(&mut self, cue: &Cue, began: Timestamp) {
+        let spend = Spend::default();
+        self.wake = Some(match self.wake.take() {
+            Some(wake) if wake.cue == *cue => Wake { began, spend, end: None, ..wake },
+            _ => Wake {
+                cue: cue.clone(),
+                is_prompted: false,
+                stopped: None,
+                was_told_of_cut: false,
+                last_words: String::new(),
+                failed_tools: Vec::new(),
+                began,
+                spend,
+                end: None,
+            },
+        });
+    }
+
+    pub(crate) fn was_given(&mut self, user: &User) {
+        for block in &user.message.content {
+            match block {
+                Block::Text { text } => self.was_prompted(text, user.notice),
+                Block::ToolResult(result) => self.got_result(result),
+                _ => {}
+            }
+        }
+    }
+
+    fn was_prompted(&mut self, text: &str, notice: Option<Notice>) {
+        self.push(Entry::Prompt(text.to_owned()));
+        self.notice = notice;
+        if let Some(wake) = &mut self.wake {
+            wake.is_prompted = true;
+            wake.stopped = None;
+            wake.was_told_of_cut |= notice == Some(Notice::CutOff);
+        }
+    }
+
+    fn got_result(&mut self, result: &ToolResult) {
+        let Some(open) = self.open_call(&result.tool_use_id) else { return };
+        open.result = Some(result.clone());
+        let failed_tool = result.is_error.then(|| open.call.name.clone());
+        if let Some(wake) = &mut self.wake {
+            wake.failed_tools.extend(failed_tool);
+        }
+        self.denied_calls += u32::from(result.denied);
+        self.clipped_results += u32::from(result.clipped);
+        self.unseen_files.extend_from_slice(&result.looked_at);
+        // A result that was held back arrives late; the model gets them in the order of its calls.
+        if self.calls.iter().all(|open| open.result.is_some()) {
+            for result in std::mem::take(&mut self.calls).into_iter().filter_map(|open| open.result)
+            {
+                self.push(Entry::Result(result));
+            }
+        }
+    }
+
+    pub(crate) fn replied(&mut self, reply: &Assistant) {
+        let content = &reply.message.content;
+        self.turns = self.turns.saturating_add(1);
+        self.is_tainted |= reply.redacted;
+        self.calls = calls_in(content)
+            .map(|call| OpenCall {
+                call: call.clone(),
+                was_started: false,
+                effect: None,
+                result: None,
+            })
+            .collect();
+        if let Some(wake) = &mut self.wake {
+            wake.spend.add(reply);
+            wake.stopped = self.calls.is_empty().then_some(reply.message.stop_reason);
+            wake.last_words = words_in(content);
+        }
+        self.push(Entry::Reply(content.clone()));
+    }
+
+    pub(crate) fn slept(&mut self, result: &WakeResult) {
+        if let Some(wake) = &mut self.wake {
+            wake.end = Some((result.subtype, result.result.clone()));
+        }
+    }
+
+    /// A new process may have a working provider, or more turns to give.
+    pub(crate) fn resumed(&mut self) {
+        if let Some(Wake { end: Some((end, _)), .. }) = &mut self.wake
+            && *end != WakeEnd::Success
+        {
+            *end = WakeEnd::Interrupted;
+        }
+    }
+
+    pub(crate) fn digested(&mut self, digest: &Digest) {
+        self.history = Rc::default();
+        self.fingerprint = self.opening.fingerprint();
+        self.unseen_files.clear();
+        self.is_tainted = false;
+        self.was_digested = true;
+        self.has_overflowed |= digest.reason == DigestReason::Overflow;
+        self.push(Entry::Prompt(digest.text.clone()));
+    }
+
+    fn push(&mut self, entry: Entry) {
+        self.notice = None;
+        self.fingerprint = self.fingerprint.then(&entry);
+        Rc::make_mut(&mut self.history).push(entry);
+    }
+}
+
+pub(crate) fn calls_in(content: &[Block]) -> impl Iterator<Item = &ToolUse> {
+    content.iter().filter_map(|block| match block {
+        Block::ToolUse(call) => Some(call),
+        _ => None,
+    })
+}
+
+pub(crate) fn words_in(content: &[Block]) -> String {
+    let texts = content.iter().filter_map(|block| match block {
+        Block::Text { text } => Some(text.as_str()),
+        _ => None,
+    });
+    texts.collect::<Vec<_>>().join("\n").trim().to_owned()
+}

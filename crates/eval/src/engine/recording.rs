@@ -1,0 +1,188 @@
+//! What earlier runs were told and what they answered, for replay and reuse.
+
+use std::{collections::HashMap, rc::Rc};
+
+use convene_trace::event::{
+    AgentStart, Assistant, ConversationId, Decision, DigestReason, Event, GateId, GateKind, Notice,
+    Record, Reused, SessionStart, TaskId, Tell, Usage, WakeEnd,
+};
+
+use super::{State, conversation::Fingerprint};
+use crate::provider::{Entry, Failure, FailureKind};
+
+#[derive(Default)]
+pub(crate) struct Recording {
+    outcomes: HashMap<Fingerprint, RecordedOutcome>,
+    /// The entry that followed each history, to show where a replay parts from it.
+    pub(crate) entries: HashMap<Fingerprint, Entry>,
+    openings: HashMap<ConversationId, AgentStart>,
+    decisions: HashMap<(GateKind, Option<TaskId>), Vec<Decision>>,
+    tells: HashMap<TellPoint, Vec<Tell>>,
+    milestones: Vec<Event>,
+    pub(crate) has_succeeded: bool,
+}
+
+/// What came of a conversation once it had reached some point.
+pub(crate) enum RecordedOutcome {
+    /// Marked as reused, and ready to be recorded again.
+    Reply(Box<Assistant>),
+    /// The model replied, but the trace does not have what it said.
+    Redacted,
+    Failure(Failure),
+    LastTurn,
+    OutOfTurns,
+}
+
+/// The events at which a mode takes in what a person has told it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum TellPoint {
+    Start,
+    Round(u32),
+    Cycle(u32),
+    Decision(GateId),
+}
+
+impl TellPoint {
+    fn of(event: &Event) -> Option<Self> {
+        match event {
+            Event::SessionStart(_) => Some(Self::Start),
+            Event::Round(round) => Some(Self::Round(round.number)),
+            Event::Cycle(cycle) => Some(Self::Cycle(cycle.number)),
+            Event::Decision(decision) => Some(Self::Decision(decision.gate)),
+            _ => None,
+        }
+    }
+}
+
+impl Recording {
+    /// All that a replay of one run needs.
+    pub(crate) fn of_run(start: &SessionStart, records: &[Record]) -> Self {
+        let last = records.last().map(|last| &last.event);
+        let has_succeeded = matches!(last, Some(Event::Summary(summary)) if summary.success);
+        let mut recording = Self { has_succeeded, ..Self::default() };
+        let mut state = State::new(Rc::new(start.clone()));
+        let mut point = TellPoint::Start;
+        for record in records {
+            point = TellPoint::of(&record.event).unwrap_or(point);
+            recording.note_people(record, &state, point);
+            let before = conversation_of(&record.event)
+                .and_then(|id| state.conversations.get(id))
+                .map(|it| (it.fingerprint, it.history.len(), it.opening.fingerprint()));
+            state.apply(record);
+            let Some((mut fingerprint, mut known, opening)) = before else { continue };
+            recording
+                .outcomes
+                .extend(outcome_of(&record.event).map(|outcome| (fingerprint, outcome)));
+            if matches!(record.event, Event::Digest(_)) {
+                (fingerprint, known) = (opening, 0);
+            }
+            let after = conversation_of(&record.event).and_then(|id| state.conversations.get(id));
+            for entry in after.iter().flat_map(|it| it.history.iter().skip(known)) {
+                recording.entries.entry(fingerprint).or_insert_with(|| entry.clone());
+                fingerprint = fingerprint.then(entry);
+            }
+        }
+        recording
+    }
+
+    /// Takes another recording's replies, which win over any here for the same request.
+    pub(crate) fn add_replies(&mut self, other: Self) {
+        self.outcomes.extend(
+            other
+                .outcomes
+                .into_iter()
+                .filter(|(_, outcome)| matches!(outcome, RecordedOutcome::Reply(_))),
+        );
+    }
+
+    fn note_people(&mut self, record: &Record, state: &State, point: TellPoint) {
+        match &record.event {
+            Event::AgentStart(start) => {
+                drop(self.openings.insert(start.conversation.clone(), start.clone()))
+            }
+            Event::Tell(tell) => self.tells.entry(point).or_default().push(tell.clone()),
+            Event::Phase(_)
+            | Event::Round(_)
+            | Event::Cycle(_)
+            | Event::Limit(_)
+            | Event::Recap(_)
+            | Event::Workspace(_)
+            | Event::Task(_)
+            | Event::Changes(_) => self.milestones.push(record.event.clone()),
+            Event::Decision(decision) => {
+                if let Some(gate) = state.open_gates.get(&decision.gate) {
+                    self.decisions
+                        .entry((gate.kind, gate.task.clone()))
+                        .or_default()
+                        .push(decision.clone());
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub(crate) fn outcome(&self, fingerprint: Fingerprint) -> Option<&RecordedOutcome> {
+        self.outcomes.get(&fingerprint)
+    }
+
+    /// The events by which a mode can tell what a clock or a person decided.
+    pub(crate) fn milestones(&self) -> &[Event] {
+        &self.milestones
+    }
+
+    pub(crate) fn opening(&self, conversation: &ConversationId) -> Option<&AgentStart> {
+        self.openings.get(conversation)
+    }
+
+    /// What a person said between this event and the next of its kind.
+    pub(crate) fn tells_after(&self, event: &Event) -> &[Tell] {
+        TellPoint::of(event).and_then(|point| self.tells.get(&point)).map_or(&[], Vec::as_slice)
+    }
+
+    /// What was decided at the gates of one kind about one task, in order.
+    pub(crate) fn decisions(&self, kind: GateKind, task: Option<&TaskId>) -> &[Decision] {
+        self.decisions.get(&(kind, task.cloned())).map_or(&[], Vec::as_slice)
+    }
+}
+
+fn conversation_of(event: &Event) -> Option<&ConversationId> {
+    match event {
+        Event::Assistant(reply) => Some(&reply.session_id),
+        Event::User(user) => Some(&user.session_id),
+        Event::Result(result) => Some(&result.session_id),
+        Event::Digest(digest) => Some(&digest.conversation),
+        _ => None,
+    }
+}
+
+fn outcome_of(event: &Event) -> Option<RecordedOutcome> {
+    let failure = |kind, message: &str| {
+        Some(RecordedOutcome::Failure(Failure { kind, message: message.to_owned() }))
+    };
+    match event {
+        Event::Assistant(reply) if reply.redacted => Some(RecordedOutcome::Redacted),
+        Event::Assistant(reply) => Some(RecordedOutcome::Reply(Box::new(as_reused(reply)))),
+        Event::User(user) if user.notice == Some(Notice::LastTurn) => {
+            Some(RecordedOutcome::LastTurn)
+        }
+        Event::Digest(digest) if digest.reason == DigestReason::Overflow => {
+            failure(FailureKind::Overflow, "the context overflowed")
+        }
+        Event::Result(result) if result.subtype == WakeEnd::ErrorMaxTurns => {
+            Some(RecordedOutcome::OutOfTurns)
+        }
+        Event::Result(result) if result.subtype == WakeEnd::ErrorDuringExecution => {
+            failure(FailureKind::Other, &result.result)
+        }
+        _ => None,
+    }
+}
+
+fn as_reused(recorded: &Assistant) -> Assistant {
+    let mut reply = recorded.clone();
+    reply.reused.get_or_insert(Reused::new(recorded.message.usage, recorded.cost_usd));
+    reply.message.usage = Usage::default();
+    reply.cost_usd = Some(0.0);
+    reply.duration_ms = 0;
+    reply
+}

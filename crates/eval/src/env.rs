@@ -1,0 +1,56 @@
+//! A copy of the process's surroundings, so that only the command line reads the real ones.
+
+use std::{
+    collections::BTreeMap,
+    ffi::OsString,
+    path::{Component, Path, PathBuf},
+};
+
+use convene_trace::Redactor;
+
+#[derive(Clone, Default)]
+pub(crate) struct Env {
+    /// The absolute directory that relative paths start from.
+    pub(crate) cwd: PathBuf,
+    pub(crate) variables: BTreeMap<OsString, OsString>,
+}
+
+impl Env {
+    /// A variable's value. An empty one, as CI templates produce, counts as unset.
+    pub(crate) fn get(&self, name: &str) -> Option<&str> {
+        let value = self.variables.get(std::ffi::OsStr::new(name))?.to_str()?.trim();
+        (!value.is_empty()).then_some(value)
+    }
+
+    /// The variables that are valid Unicode.
+    pub(crate) fn text_variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.variables.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()))
+    }
+
+    /// Takes the secrets among the variables out of a text.
+    pub(crate) fn redactor(&self) -> Redactor {
+        Redactor::new(self.text_variables())
+    }
+
+    /// `path` from the current directory, if it lies under that.
+    pub(crate) fn nearby<'a>(&self, path: &'a Path) -> &'a Path {
+        path.strip_prefix(&self.cwd).unwrap_or(path)
+    }
+}
+
+/// `path` from `base`, with `~`, `.` and `..` worked out. No link is followed.
+pub(crate) fn absolute(path: &Path, base: &Path, env: &Env) -> PathBuf {
+    // A shell leaves the tilde of `--flag=~/x` alone.
+    let joined = match (path.strip_prefix("~"), env.get("HOME")) {
+        (Ok(rest), Some(home)) => Path::new(home).join(rest),
+        _ => base.join(path),
+    };
+    joined.components().fold(PathBuf::new(), |mut path, component| {
+        if component == Component::ParentDir {
+            path.pop();
+        } else {
+            path.push(component);
+        }
+        path
+    })
+}

@@ -1,0 +1,55 @@
+//! A person's hand on one task.
+
+use convene_trace::event::{Phase, TaskChange, TaskState};
+
+use super::Course;
+use crate::{
+    error::{Error, Result},
+    tasks::graph::Team,
+};
+
+pub(crate) enum Steering {
+    Complete,
+    Skip,
+    Retry,
+    Reassign(String),
+}
+
+impl Course {
+    /// The event that does it, unless the task cannot be moved so.
+    pub(crate) fn steer(&self, id: &str, steering: &Steering) -> Result<TaskChange> {
+        match self.checked_phase()? {
+            Some(Phase::Executing) => {}
+            Some(phase @ (Phase::Done | Phase::Failed | Phase::Cancelled)) => {
+                return Err(Error::new(format_args!("the run has ended in the phase `{phase}`")));
+            }
+            _ => {
+                return Err(Error::new(
+                    "tasks can be steered only once they are being carried out",
+                )
+                .hint(
+                    "until then, change the plan with `convene revise`, or export it with \
+                     `convene plan` and edit it",
+                ));
+            }
+        }
+        let (task, from) = self.board.graph.find(id)?;
+        let (to, reason) = match (steering, from) {
+            (_, TaskState::Completed)
+            | (Steering::Skip, TaskState::Skipped)
+            | (Steering::Retry, TaskState::Pending) => {
+                return Err(Error::new(format_args!("task {} is {from} already", task.id)));
+            }
+            (Steering::Complete, _) => (TaskState::Completed, "a person marked it completed"),
+            (Steering::Skip, _) => (TaskState::Skipped, "a person skipped it"),
+            (Steering::Retry, _) => (TaskState::Pending, "a person wants it tried again"),
+            (Steering::Reassign(_), _) => (TaskState::Pending, "a person gave it a new owner"),
+        };
+        let mut change = self.board.change(task, to, reason.to_owned());
+        change.forced = true;
+        if let Steering::Reassign(name) = steering {
+            change.owner = Team::of(&self.start.roster).find(name)?.clone();
+        }
+        Ok(change)
+    }
+}

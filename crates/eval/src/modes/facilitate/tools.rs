@@ -1,0 +1,298 @@
+//! The bus tools: Ask, Answer, Announce, RollCall and Conclude.
+
+use std::cell::RefCell;
+
+use async_trait::async_trait;
+use convene_bus::Seat;
+use convene_trace::event::{
+    Conclusion, Event, Message, MessageKind, Record, ToolSpec, ToolUse, Verdict,
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{
+    prompts,
+    state::{FacilitateState, OpenAsk},
+};
+use crate::{
+    error::nearest,
+    participant::{ModeTools, Texts, ToolOutcome, read_input, tool},
+};
+
+const MAX_MESSAGE_BYTES: usize = 64 * 1024;
+
+pub(super) struct BusTools<'a> {
+    pub(super) session: &'a RefCell<FacilitateState>,
+    pub(super) seat: Seat,
+}
+
+#[derive(Deserialize)]
+struct AskInput {
+    question: String,
+    to: Option<Texts>,
+}
+
+#[derive(Deserialize)]
+struct AnswerInput {
+    message: String,
+    #[serde(rename = "askId", alias = "ask_id")]
+    ask_id: Option<Value>,
+    verdict: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct AnnounceInput {
+    message: String,
+}
+
+#[derive(Deserialize)]
+struct ConcludeInput {
+    success: Option<bool>,
+    verdict: Option<Ruling>,
+    summary: Option<String>,
+}
+
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Ruling {
+    Success,
+    Failure,
+}
+
+#[async_trait(?Send)]
+impl ModeTools for BusTools<'_> {
+    fn tools(&self) -> Vec<ToolSpec> {
+        let text = json!({ "type": "string" });
+        let is_lead = self.seat == Seat::LEAD;
+        let usual = if is_lead { "everyone" } else { "the lead" };
+        let to = json!({ "type": "string", "description": format!("A name. Default: {usual}") });
+        let ask_id = json!({ "type": "integer", "description": "Needed when several questions are \
+            open" });
+        let mut answer = json!({ "message": text, "askId": ask_id });
+        if !is_lead {
+            answer["verdict"] = json!({ "type": "string", "enum": ["go", "no-go"] });
+        }
+        let mut tools = vec![
+            tool(
+                "Ask",
+                "Ask a question. You are woken with the answers.",
+                json!({ "question": text, "to": to }),
+                &["question"],
+            ),
+            tool("Answer", "Answer an [ask#N].", answer, &["message"]),
+            tool(
+                "Announce",
+                "Tell everyone something. They read it when they next wake.",
+                json!({ "message": text }),
+                &["message"],
+            ),
+            tool("RollCall", "List the agents, and who owes an answer.", json!({}), &[]),
+        ];
+        if is_lead {
+            let input = json!({ "success": { "type": "boolean" }, "summary": text });
+            tools.push(tool(
+                "Conclude",
+                "End the session with its verdict and the reasons.",
+                input,
+                &["success", "summary"],
+            ));
+        }
+        tools
+    }
+
+    async fn handle(&self, call: &ToolUse) -> Result<ToolOutcome, String> {
+        let session = &self.session.borrow();
+        let mut message = match call.name.as_str() {
+            "RollCall" => return Ok(ToolOutcome::Reply(roll_call(session))),
+            "Conclude" => {
+                let mut conclusion = conclude(session, read_input(call)?)?;
+                conclusion.call = Some(call.id.clone());
+                return Ok(ToolOutcome::Effect(Event::Conclusion(conclusion)));
+            }
+            _ if self.has_concluded(session) => return Err("The session has concluded.".to_owned()),
+            "Ask" => self.ask(session, read_input(call)?)?,
+            "Answer" => self.answer(session, read_input(call)?)?,
+            _ => self.announcement(session, read_input::<AnnounceInput>(call)?.message),
+        };
+        if message.text.trim().is_empty() {
+            return Err("The message is empty.".to_owned());
+        }
+        if message.text.len() > MAX_MESSAGE_BYTES {
+            return Err(format!(
+                "The message has {} bytes, and the limit is {MAX_MESSAGE_BYTES}. Shorten it.",
+                message.text.len()
+            ));
+        }
+        message.call = Some(call.id.clone());
+        Ok(ToolOutcome::Effect(Event::Message(message)))
+    }
+
+    fn receipt(&self, effect: &Record) -> Option<String> {
+        let Event::Message(message) = &effect.event else {
+            return Some("Session concluded.".to_owned());
+        };
+        match message.kind {
+            MessageKind::Ask => {
+                let session = self.session.borrow();
+                let ids: Vec<_> = session
+                    .delivered
+                    .iter()
+                    .filter(|ask| ask.message == effect.seq)
+                    .map(|ask| ask.ask_id)
+                    .collect();
+                (!ids.is_empty()).then(|| json!({ "askIds": ids }).to_string())
+            }
+            MessageKind::Answer => Some("Answered.".to_owned()),
+            _ => Some("Announced to everyone.".to_owned()),
+        }
+    }
+
+    fn is_finished(&self) -> bool {
+        let session = self.session.borrow();
+        self.has_concluded(&session) || session.bus.has_yielded(self.seat)
+    }
+}
+
+impl BusTools<'_> {
+    /// A participant must not learn of it within the round, or timing would shape what it sees.
+    fn has_concluded(&self, session: &FacilitateState) -> bool {
+        self.seat == Seat::LEAD && session.conclusion.is_some()
+    }
+
+    fn ask(&self, session: &FacilitateState, input: AskInput) -> Result<Message, String> {
+        let names = input.to.map(Texts::into_list).unwrap_or_default();
+        let names = names
+            .iter()
+            .flat_map(|names| names.split(','))
+            .map(|name| name.trim().trim_start_matches('@'))
+            .filter(|name| !name.is_empty());
+        let mut seats =
+            names.map(|name| find_seat(session, name)).collect::<Result<Vec<_>, _>>()?;
+        if seats.is_empty() {
+            seats = if self.seat == Seat::LEAD {
+                (1..session.start.roster.len()).map(Seat).collect()
+            } else {
+                vec![Seat::LEAD]
+            };
+        }
+        if seats.is_empty() || seats.contains(&self.seat) {
+            return Err("An Ask must go to someone other than you.".to_owned());
+        }
+        seats.sort();
+        seats.dedup();
+        let mut message =
+            Message::new(session.name(self.seat).clone(), MessageKind::Ask, input.question);
+        message.to = seats.into_iter().map(|seat| session.name(seat).clone()).collect();
+        Ok(message)
+    }
+
+    fn answer(&self, session: &FacilitateState, input: AnswerInput) -> Result<Message, String> {
+        let verdict = read_verdict(input.verdict.as_deref())?;
+        let owed: Vec<&OpenAsk> = session.bus.owed_by(self.seat).collect();
+        let listed = || {
+            let asks =
+                owed.iter().map(|ask| format!("{} (from {})", ask.id.0, session.name(ask.from)));
+            if owed.is_empty() { "none".to_owned() } else { asks.collect::<Vec<_>>().join(", ") }
+        };
+        let mut message = match (input.ask_id, owed.as_slice()) {
+            (None, []) => self.announcement(session, input.message),
+            (None, [ask]) => session.answer(self.seat, ask, input.message),
+            (None, _) => {
+                return Err(format!(
+                    "Several questions are open, so set askId. Open: {}.",
+                    listed()
+                ));
+            }
+            (Some(id), _) => match owed.iter().find(|ask| Some(ask.id.0) == read_ask_id(&id)) {
+                Some(ask) => session.answer(self.seat, ask, input.message),
+                // An objection is heard even when its question has been settled.
+                None if owed.is_empty() && verdict == Some(Verdict::NoGo) => {
+                    self.announcement(session, input.message)
+                }
+                None => {
+                    return Err(format!(
+                        "askId {id} is not an open question to you. Open: {}.",
+                        listed()
+                    ));
+                }
+            },
+        };
+        // A go that nobody asked for is no vote, and must not read like one.
+        message.verdict = verdict
+            .filter(|verdict| message.kind == MessageKind::Answer || *verdict == Verdict::NoGo);
+        Ok(message)
+    }
+
+    fn announcement(&self, session: &FacilitateState, text: String) -> Message {
+        Message::new(session.name(self.seat).clone(), MessageKind::Announce, text)
+    }
+}
+
+fn conclude(session: &FacilitateState, input: ConcludeInput) -> Result<Conclusion, String> {
+    let success = match (input.success, input.verdict.map(|ruling| ruling == Ruling::Success)) {
+        (Some(success), Some(verdict)) if success != verdict => {
+            return Err("`success` and `verdict` disagree.".to_owned());
+        }
+        (Some(success), _) | (None, Some(success)) => success,
+        (None, None) => return Err("Set `success` to true or false.".to_owned()),
+    };
+    // Cut and not refused, since a failure is always accepted.
+    let mut summary = input.summary.unwrap_or_default();
+    summary.truncate(summary.floor_char_boundary(MAX_MESSAGE_BYTES));
+    if success {
+        if session.conclusion.is_some() {
+            return Err("The session has concluded.".to_owned());
+        }
+        if session.bus.is_waiting(Seat::LEAD) {
+            return Err(
+                "Success is refused while your Asks are open. Wait for the answers.".to_owned()
+            );
+        }
+        if let Some(unmet) = session.votes.unmet() {
+            return Err(format!(
+                "Success is refused: it needs a go from each required participant, and {unmet}. \
+                 Ask them, or conclude with failure."
+            ));
+        }
+        if summary.trim().is_empty() {
+            return Err("Say in `summary` what the success rests on.".to_owned());
+        }
+    }
+    Ok(Conclusion::new(session.name(Seat::LEAD).clone(), success, summary))
+}
+
+fn find_seat(session: &FacilitateState, name: &str) -> Result<Seat, String> {
+    let roster = &session.start.roster;
+    let names = || roster.iter().map(|member| member.name.as_str());
+    let by_name = names().position(|known| known == name).map(Seat);
+    let by_profile = roster.first().filter(|lead| lead.profile == name).map(|_| Seat::LEAD);
+    by_name.or(by_profile).ok_or_else(|| {
+        let guess =
+            nearest(name, names()).map(|name| format!(" Did you mean {name}?")).unwrap_or_default();
+        format!(
+            "Nobody is named {name:?}.{guess} The roster: {}.",
+            names().collect::<Vec<_>>().join(", ")
+        )
+    })
+}
+
+fn roll_call(session: &FacilitateState) -> String {
+    let debts = session.debts();
+    session.start.roster.iter().map(prompts::introduce).chain(debts).collect::<Vec<_>>().join("\n")
+}
+
+fn read_verdict(written: Option<&str>) -> Result<Option<Verdict>, String> {
+    let letters: String =
+        written.unwrap_or_default().chars().filter(|c| !matches!(c, '-' | '_' | ' ')).collect();
+    match letters.to_lowercase().as_str() {
+        "" => Ok(None),
+        "go" => Ok(Some(Verdict::Go)),
+        "nogo" => Ok(Some(Verdict::NoGo)),
+        _ => Err("`verdict` must be go or no-go.".to_owned()),
+    }
+}
+
+/// Models write 3, "3" and "ask#3".
+fn read_ask_id(written: &Value) -> Option<u64> {
+    written.as_u64().or_else(|| written.as_str()?.rsplit('#').next()?.trim().parse().ok())
+}

@@ -1,0 +1,103 @@
+//! Takes a run from its first step to its summary, whatever stops it.
+
+use std::time::Duration;
+
+use convene_trace::event::{AgentSpend, Event, Outcome, Summary};
+
+use super::{Ending, ModeDriver};
+use crate::{
+    engine::{Halt, Run, State, control::ControlInbox, describe_limit},
+    error::Error,
+    participant,
+};
+
+/// How long a person's word can lie in the spool.
+const LISTEN_EVERY: Duration = Duration::from_millis(100);
+
+/// Returns the summary that reached the trace, or one that says why none could.
+pub(crate) async fn run_to_end(
+    run: &Run,
+    driver: &dyn ModeDriver,
+    inbox: Option<&ControlInbox>,
+    signal: impl Future<Output = String>,
+) -> Summary {
+    // The losers are dropped, which cuts their retries, streams and commands.
+    let ending = tokio::select! {
+        biased;
+        cause = signal => Err(Halt::Cancelled(cause)),
+        halt = watch(run, inbox) => Err(halt),
+        ending = driver.drive(run) => ending,
+    };
+    let ending = ending.and_then(|ending| match run.replaying() {
+        // A replay spends nothing, so it would get past the budget that stopped its recording.
+        Some(recording) if ending.success && !recording.has_succeeded => {
+            Err(Error::new("The replay differs: the recorded run did not end in success.").into())
+        }
+        _ => Ok(ending),
+    });
+    let write = |ending| {
+        participant::interrupt_all(run)?;
+        let summary = summarize(&run.state(), driver, ending, run.running_time());
+        run.record(Event::Summary(Box::new(summary)))
+    };
+    let cause = match write(ending) {
+        Ok(record) => match record.event {
+            Event::Summary(summary) => return *summary,
+            _ => Error::new("the summary did not reach the trace"),
+        },
+        Err(cause) => cause,
+    };
+    summarize(&run.state(), driver, Err(Halt::Error(cause)), run.running_time())
+}
+
+/// Keeps the time, and listens to the spool.
+async fn watch(run: &Run, inbox: Option<&ControlInbox>) -> Halt {
+    loop {
+        match inbox.map_or(Ok(()), |inbox| inbox.take_in(run)).and_then(|()| run.time_left()) {
+            Ok(left) => tokio::time::sleep(left.min(LISTEN_EVERY)).await,
+            Err(halt) => return halt,
+        }
+    }
+}
+
+pub(crate) fn summarize(
+    state: &State,
+    driver: &dyn ModeDriver,
+    ending: Result<Ending, Halt>,
+    running_time: Duration,
+) -> Summary {
+    let mut summary = match ending {
+        Ok(Ending { success, summary }) => {
+            let verdict = if success { Outcome::Success } else { Outcome::Failure };
+            let mut summary = Summary::new(verdict, success, summary);
+            summary.verdict = Some(verdict);
+            summary.flags.extend(state.overshoot().map(|limit| {
+                format!("The last calls went over budget. {}", describe_limit(&limit))
+            }));
+            summary
+        }
+        Err(halt) => Summary::new(halt.outcome(), false, halt.cause()),
+    };
+    let thinkers = state.start.roster.iter().filter(|member| member.persona().is_some());
+    summary.agents = thinkers
+        .map(|member| AgentSpend::new(member.name.clone(), state.spend_of(member.name.as_str())))
+        .collect();
+    summary.turns = state.spend.turns;
+    summary.totals = state.spend;
+    summary.duration_ms = running_time.as_millis().try_into().unwrap_or(u64::MAX);
+    if summary.agents.is_empty() {
+        summary.flags.push("No model review ran: this result rests on checks alone.".to_owned());
+    } else if let Some(base) = &state.start.base {
+        summary.unread =
+            base.changed.iter().filter(|path| !state.seen_files.contains(*path)).cloned().collect();
+    }
+    if let Some(base) = state.start.base.as_ref().filter(|base| base.changed.is_empty())
+        && let Some(name) = &base.name
+    {
+        summary
+            .flags
+            .push(format!("Nothing has changed since {name}, so there was no diff to review."));
+    }
+    driver.annotate(state, &mut summary);
+    summary
+}

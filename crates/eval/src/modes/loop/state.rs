@@ -1,0 +1,275 @@
+//! The state of a loop, folded from its events. Nothing in it grows with the number of cycles.
+
+use std::collections::VecDeque;
+
+use convene_trace::event::{
+    self, AgentName, Assignment, Changes, Decide, Event, Outcome, Record, Report, ReportStatus,
+    Review, ReviewResult, Role, SessionStart, TaskState, Tell, TellKind, Verification,
+};
+
+use crate::tasks::report::ReportProgress;
+
+/// How much of what a person has said goes into one decision. The rest waits for the next.
+const WORDS_PER_CYCLE: usize = 64 * 1024;
+
+#[derive(Default)]
+pub(super) struct LoopState {
+    /// As of the cycle's start, so that all three agents work under the same one.
+    pub(super) directive: String,
+    pub(super) plan: String,
+    pub(super) todos: Vec<String>,
+    pub(super) handoff: String,
+    pub(super) cycle: CycleSoFar,
+    /// The latest task that a Worker has had, once its cycle is over.
+    pub(super) done: Option<Done>,
+    pub(super) verification: Option<Verification>,
+    pub(super) review: Option<Review>,
+    /// Of the latest task, since a person last had a say.
+    pub(super) failed_reviews: u32,
+    pub(super) attempts: u32,
+    pub(super) tasks_assigned: u32,
+    /// Tasks that the Manager left behind with a failed review.
+    pub(super) abandoned_tasks: u32,
+    pub(super) workspace: Option<event::Workspace>,
+    /// The last commit that the run added.
+    pub(super) head: Option<String>,
+    commits: u32,
+    unread: VecDeque<Instruction>,
+    worker: Option<AgentName>,
+}
+
+#[derive(Default)]
+pub(super) struct CycleSoFar {
+    pub(super) number: u32,
+    pub(super) is_last: bool,
+    /// What a person has said, for this cycle's decision alone.
+    pub(super) words: Vec<Instruction>,
+    /// What the Manager asked them in the cycle before, which it would not remember.
+    pub(super) question: Option<String>,
+    pub(super) decision: Option<Decide>,
+    /// The commit that the Worker starts from.
+    pub(super) base: Option<String>,
+    pub(super) filing: ReportProgress,
+    pub(super) changes: Option<Changes>,
+    pub(super) is_verified: bool,
+    pub(super) is_reviewed: bool,
+    pub(super) is_closed: bool,
+    pub(super) reminded: Vec<AgentName>,
+    /// Who has failed to file its document for good, and how.
+    pub(super) lapses: Vec<(AgentName, String)>,
+    /// The run has ended as stalled in this cycle, so a resume begins another.
+    pub(super) has_stalled: bool,
+    pub(super) has_answer: bool,
+    pub(super) was_told_at_gate: bool,
+    has_gate: bool,
+}
+
+pub(super) struct Done {
+    pub(super) task: Assignment,
+    pub(super) report: Option<Report>,
+    pub(super) changes: Option<Changes>,
+    pub(super) was_reviewed: bool,
+}
+
+pub(super) enum Instruction {
+    Told(Tell),
+    /// What a person said at a gate, which may be nothing.
+    Answer(String),
+}
+
+impl CycleSoFar {
+    pub(super) fn assignment(&self) -> Option<&Assignment> {
+        self.decision.as_ref()?.task.as_ref()
+    }
+}
+
+impl LoopState {
+    pub(super) fn new(start: &SessionStart) -> Self {
+        let worker = start.roster.iter().find(|member| member.role == Role::Worker);
+        Self {
+            directive: start.task.clone(),
+            worker: worker.map(|worker| worker.name.clone()),
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn known_commits(&self) -> Option<(String, String)> {
+        let origin = &self.workspace.as_ref()?.base;
+        Some((origin.clone(), self.head.as_ref().unwrap_or(origin).clone()))
+    }
+
+    pub(super) fn has_unread_words(&self) -> bool {
+        !self.unread.is_empty()
+    }
+
+    /// Why the Manager may not stop with success, if it may not.
+    pub(super) fn obstacle(&self) -> Option<&'static str> {
+        if self.fails_verification() {
+            Some("the verification fails")
+        } else if self.has_failed_review() {
+            Some("the last review is a fail")
+        } else {
+            None
+        }
+    }
+
+    pub(super) fn fails_verification(&self) -> bool {
+        self.verification.as_ref().is_some_and(|verification| !verification.passed)
+    }
+
+    /// Whether the latest verification, passed or not, was of `commit`.
+    pub(super) fn has_verified(&self, commit: &str) -> bool {
+        self.verification.as_ref().is_some_and(|it| it.commit.as_deref() == Some(commit))
+    }
+
+    pub(super) fn has_failed_review(&self) -> bool {
+        self.review.as_ref().is_some_and(|review| review.result != ReviewResult::Pass)
+    }
+
+    /// What a reader should know of a success.
+    pub(super) fn weaknesses(&self) -> Vec<String> {
+        let abandoned = self.abandoned_tasks;
+        let last_report = self.done.as_ref().and_then(|done| done.report.as_ref());
+        [
+            (abandoned > 0).then(|| {
+                format!(
+                    "Tasks that failed review and were not fixed: {abandoned}. Their commits are \
+                     part of the work."
+                )
+            }),
+            (self.review.is_none())
+                .then(|| "The Manager declared success with no work reviewed.".to_owned()),
+            (last_report.filter(|report| report.status == ReportStatus::Blocked))
+                .map(|_| "The Worker reported its last task as blocked.".to_owned()),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
+    }
+
+    /// Where the work is, and how to take it.
+    pub(super) fn whereabouts(&self) -> Option<String> {
+        let workspace = self.workspace.as_ref().filter(|_| self.commits > 0)?;
+        let commits =
+            format!("{} commit{}", self.commits, if self.commits == 1 { "" } else { "s" });
+        match (&workspace.branch, workspace.kind) {
+            (Some(branch), _) => {
+                Some(format!("{commits} on {branch}. To merge: git merge {branch}"))
+            }
+            (None, event::WorkspaceKind::Folder) => {
+                Some(format!("The work is in {}.", workspace.path.display()))
+            }
+            (None, _) => None,
+        }
+    }
+
+    pub(super) fn apply(&mut self, record: &Record) {
+        if self.worker.as_ref() == Some(&record.source) || matches!(record.event, Event::Report(_))
+        {
+            self.cycle.filing.apply(&record.event);
+        }
+        match &record.event {
+            Event::Workspace(workspace) => self.workspace = Some(workspace.clone()),
+            Event::Cycle(cycle) => self.begin(cycle),
+            Event::Decide(decision) => self.note_decision(decision),
+            Event::Task(change) if change.state == TaskState::Running => {
+                self.cycle.base.clone_from(&change.commit);
+                self.attempts = change.attempt;
+            }
+            Event::Task(_) => self.cycle.is_closed = true,
+            Event::Changes(changes) => {
+                self.commits += u32::from(changes.commit != changes.base);
+                self.head = Some(changes.commit.clone());
+                self.cycle.changes = Some(changes.clone());
+            }
+            Event::Verification(verification) => {
+                self.cycle.is_verified = true;
+                self.verification = Some(verification.clone());
+            }
+            Event::Review(review) => {
+                self.cycle.is_reviewed = true;
+                self.failed_reviews =
+                    if review.result == ReviewResult::Pass { 0 } else { self.failed_reviews + 1 };
+                self.review = Some(review.clone());
+            }
+            Event::Reminder(reminder) => self.cycle.reminded.push(reminder.agent.clone()),
+            Event::ProtocolViolation(lapse) => {
+                self.cycle.lapses.push((lapse.agent.clone(), lapse.reason.clone()))
+            }
+            Event::Summary(summary) => {
+                self.cycle.has_stalled |= summary.outcome == Outcome::Stalled
+            }
+            Event::Gate(_) => self.cycle.has_gate = true,
+            Event::Decision(decision) => {
+                self.cycle.has_answer = true;
+                if !(decision.feedback.is_empty() && self.has_unread_words()) {
+                    self.unread.push_back(Instruction::Answer(decision.feedback.clone()));
+                }
+            }
+            Event::Tell(tell) => {
+                self.cycle.was_told_at_gate |= self.cycle.has_gate;
+                self.unread.push_back(Instruction::Told(tell.clone()));
+            }
+            _ => {}
+        }
+    }
+
+    fn begin(&mut self, &event::Cycle { number, is_last, .. }: &event::Cycle) {
+        let over = std::mem::replace(
+            &mut self.cycle,
+            CycleSoFar { number, is_last, ..CycleSoFar::default() },
+        );
+        if over.has_answer {
+            self.failed_reviews = 0;
+        }
+        self.cycle.question = over
+            .decision
+            .as_ref()
+            .filter(|decision| decision.action == event::Action::AskHuman)
+            .map(|decision| decision.reason.clone());
+        if over.decision.is_none() {
+            // A Manager that decided nothing has not taken them in.
+            over.words.into_iter().rev().for_each(|word| self.unread.push_front(word));
+        }
+        if let Some(task) = over.decision.and_then(|decision| decision.task) {
+            self.done = Some(Done {
+                task,
+                report: over.filing.report,
+                changes: over.changes,
+                was_reviewed: over.is_reviewed,
+            });
+        }
+        let mut room = WORDS_PER_CYCLE;
+        while room > 0
+            && let Some(word) = self.unread.pop_front()
+        {
+            let (Instruction::Told(Tell { text, .. }) | Instruction::Answer(text)) = &word;
+            room = room.saturating_sub(text.len());
+            if matches!(&word, Instruction::Told(tell) if tell.kind == TellKind::Directive) {
+                self.directive.clone_from(text);
+            }
+            self.cycle.words.push(word);
+        }
+    }
+
+    fn note_decision(&mut self, decision: &Decide) {
+        if let Some(plan) = &decision.plan {
+            self.plan.clone_from(plan);
+        }
+        if let Some(todos) = &decision.todos {
+            self.todos.clone_from(todos);
+        }
+        if let Some(handoff) = &decision.handoff {
+            self.handoff.clone_from(handoff);
+        }
+        if let Some(task) = &decision.task
+            && self.done.as_ref().is_none_or(|done| done.task.id != task.id)
+        {
+            self.tasks_assigned += 1;
+            let has_failed = |done: &Done| done.was_reviewed && self.has_failed_review();
+            self.abandoned_tasks += u32::from(self.done.as_ref().is_some_and(has_failed));
+            (self.attempts, self.failed_reviews) = (0, 0);
+        }
+        self.cycle.decision = Some(decision.clone());
+    }
+}

@@ -1,0 +1,316 @@
+//! The steps of a cycle. Each does nothing if its document is on record already.
+
+use std::cell::{Ref, RefCell};
+
+use convene_trace::{
+    event::{
+        self, Changes, ConversationId, Decide, Event, Grants, LimitKind, Member, ReportStatus,
+        Review, ReviewResult, TaskChange, TaskState,
+    },
+    one_line,
+};
+
+use super::{prompts, required_call::RequiredCall, state::LoopState, tools};
+use crate::{
+    engine::{Halt, Run, describe_limit},
+    error::{Error, Result},
+    participant::Assignment,
+    tasks::{
+        report::{self, TaskAttempt},
+        routes,
+    },
+    workspace::{Applied, Workspace},
+};
+
+/// One private copy serves every cycle, so that build output is kept.
+pub(super) const COPY: &str = "loop";
+
+pub(super) struct CycleSteps<'a> {
+    pub(super) run: &'a Run,
+    pub(super) state: &'a RefCell<LoopState>,
+    pub(super) workspace: &'a Workspace,
+    pub(super) manager: &'a Member,
+    pub(super) worker: &'a Member,
+    pub(super) reviewer: &'a Member,
+}
+
+impl CycleSteps<'_> {
+    pub(super) fn state(&self) -> Ref<'_, LoopState> {
+        self.state.borrow()
+    }
+
+    /// Makes the copy, and verifies what is there, so that no success rests on a command never run.
+    pub(super) async fn get_ready(&self) -> Result<()> {
+        if !self.workspace.has_copy(COPY) {
+            self.reset_copy().await?;
+        }
+        if self.state().cycle.number == 0 { self.verify_cycle().await } else { Ok(()) }
+    }
+
+    /// Returns the commit that the copy now holds.
+    pub(super) async fn reset_copy(&self) -> Result<String> {
+        self.workspace.with(|workspace| check_out(workspace, COPY)).await
+    }
+
+    /// Returns `None` for a cycle that once stalled, and which a resume leaves behind.
+    pub(super) async fn manage(&self) -> Result<Option<Decide>, Halt> {
+        let (name, number) = (&self.manager.name, self.state().cycle.number);
+        let is_filed = || self.state().cycle.decision.is_some();
+        if self.has_yet_to_file(self.manager, is_filed()) {
+            let prompt = prompts::manager(&self.state());
+            let read = |call: &_| tools::read_decision(call, name, &self.state());
+            self.file(
+                self.manager,
+                prompts::MANAGER,
+                prompt,
+                tools::decide_tool(),
+                &read,
+                &is_filed,
+            )
+            .await?;
+        }
+        let next = conversation(self.manager, number.saturating_add(1));
+        let goes_on = self.state().cycle.has_stalled
+            || self.run.replaying().is_some_and(|recording| recording.opening(&next).is_some());
+        match self.lapse_of(self.manager) {
+            Some(lapse) if !goes_on => Err(Halt::Stalled(format!("{name} {lapse}."))),
+            _ => Ok(self.state().cycle.decision.clone()),
+        }
+    }
+
+    /// The Worker's hop, the commit, the verification and the Reviewer's hop.
+    pub(super) async fn carry_out(&self) -> Result<(), Halt> {
+        let task = self.state().cycle.assignment().cloned();
+        let task = &task.ok_or_else(|| Error::new("the Manager's decision has no task"))?;
+        if self.state().cycle.is_closed {
+            return Ok(());
+        }
+        if self.state().cycle.base.is_none() {
+            let base = self.reset_copy().await?;
+            let attempt = self.state().attempts.saturating_add(1);
+            self.mark(task, TaskState::Running, attempt, String::new(), Some(base))?;
+        }
+        if self.state().cycle.changes.is_none() {
+            self.work(task).await?;
+        }
+        // A Worker that is blocked and has changed nothing leaves nothing to verify or review.
+        if !self.is_blocked()
+            || self.state().cycle.changes.as_ref().is_some_and(|changes| !changes.files.is_empty())
+        {
+            self.verify_cycle().await?;
+            self.review(task).await?;
+        }
+        let (state, reason) = match self.state().obstacle() {
+            _ if self.is_blocked() => (TaskState::Blocked, "the Worker is blocked"),
+            Some(obstacle) => (TaskState::Blocked, obstacle),
+            None => (TaskState::Completed, ""),
+        };
+        let (attempt, head) = (self.state().attempts, self.state().head.clone());
+        Ok(self.mark(task, state, attempt, reason.to_owned(), head)?)
+    }
+
+    fn is_blocked(&self) -> bool {
+        self.state()
+            .cycle
+            .filing
+            .report
+            .as_ref()
+            .is_none_or(|report| report.status != ReportStatus::Completed)
+    }
+
+    fn mark(
+        &self,
+        task: &event::Assignment,
+        state: TaskState,
+        attempt: u32,
+        reason: String,
+        commit: Option<String>,
+    ) -> Result<()> {
+        let mut change = TaskChange::new(task.id.clone(), state, self.worker.name.clone(), attempt);
+        (change.reason, change.commit) = (reason, commit);
+        self.run.record(Event::Task(change)).map(drop)
+    }
+
+    async fn work(&self, task: &event::Assignment) -> Result<(), Halt> {
+        let base = self.state().cycle.base.clone().unwrap_or_default();
+        let prompt = prompts::worker(&self.state(), task);
+        let mut planned =
+            event::PlannedTask::new(task.id.clone(), task.title.clone(), self.worker.name.clone());
+        planned.detail.clone_from(&task.detail);
+        let route = self
+            .run
+            .start
+            .work
+            .as_ref()
+            .and_then(|work| routes::choose(&work.routes, &planned, &prompt));
+        let mut assignment =
+            self.assignment(self.worker, &self.worker.grants, prompts::WORKER, prompt);
+        assignment.task = Some(task.id.clone());
+        assignment.route = route.map(|route| (route.name.clone(), route.model.clone()));
+        let id = assignment.conversation.clone();
+        let filing = &|| self.state().cycle.filing.clone();
+        TaskAttempt {
+            run: self.run,
+            workspace: self.workspace,
+            copy: COPY,
+            base: &base,
+            task: &task.id,
+            filing,
+        }
+        .work(assignment)
+        .await?;
+
+        let changes = self.commit(task, base).await?;
+        self.run.record(Event::Changes(changes))?;
+        self.run.release(&id);
+        Ok(())
+    }
+
+    async fn commit(&self, task: &event::Assignment, base: String) -> Result<Changes> {
+        let (number, report) =
+            (self.state().cycle.number, self.state().cycle.filing.report.clone());
+        let report = report.ok_or_else(|| Error::new("the Worker has no report"))?;
+        let message = format!(
+            "{}\n\n{}\n\nConvene-Cycle: {number}",
+            one_line(&task.title, 100),
+            report.summary.trim()
+        );
+        let (id, label) = (task.id.clone(), format!("cycle-{number}"));
+        let commit = move |workspace: &Workspace| {
+            let mut changes = workspace.propose(COPY, &base, id.clone(), &label, &message)?;
+            changes.disagreements = report::disagreements(&report, &changes.files);
+            if changes.files.is_empty() {
+                return Ok(changes);
+            }
+            match workspace.apply(&base, &changes.commit)? {
+                Applied::Commit(commit) => changes.commit = commit,
+                Applied::Conflict(files) => {
+                    changes = Changes::new(id, base.clone(), base, Vec::new(), String::new());
+                    let lost = |file: &std::path::PathBuf| {
+                        format!(
+                            "nothing was committed, since someone else has changed {}",
+                            file.display()
+                        )
+                    };
+                    changes.disagreements = files.iter().map(lost).collect();
+                    check_out(workspace, COPY)?;
+                }
+            }
+            Ok(changes)
+        };
+        self.workspace.with(commit).await
+    }
+
+    async fn review(&self, task: &event::Assignment) -> Result<(), Halt> {
+        let name = &self.reviewer.name;
+        let is_filed = || self.state().cycle.is_reviewed;
+        let mut cause = None;
+        if self.has_yet_to_file(self.reviewer, is_filed()) {
+            let prompt = prompts::reviewer(&self.state(), task);
+            let read = |call: &_| tools::read_review(call, name, &task.id, &self.state());
+            match self
+                .file(
+                    self.reviewer,
+                    prompts::REVIEWER,
+                    prompt,
+                    tools::review_tool(),
+                    &read,
+                    &is_filed,
+                )
+                .await
+            {
+                Err(Halt::Limit(limit)) if limit.limit == LimitKind::MaxTurns => {
+                    cause = Some(describe_limit(&limit))
+                }
+                filed => filed?,
+            }
+        }
+        if !is_filed() {
+            let cause = cause
+                .or(self.lapse_of(self.reviewer).map(|lapse| format!("{name} {lapse}.")))
+                .unwrap_or_default();
+            let summary = format!("There is no review, which counts as a fail: {cause}");
+            self.run.record(Event::Review(Review::new(
+                name.clone(),
+                task.id.clone(),
+                ReviewResult::Fail,
+                summary,
+            )))?;
+        }
+        Ok(())
+    }
+
+    /// A kill can also leave a document on record and its call without a result.
+    fn has_yet_to_file(&self, member: &Member, is_filed: bool) -> bool {
+        let id = conversation(member, self.state().cycle.number);
+        let is_awake = self.run.state().conversation(id.as_str()).is_some_and(|it| it.is_awake());
+        is_awake || (!is_filed && self.lapse_of(member).is_none())
+    }
+
+    fn lapse_of(&self, member: &Member) -> Option<String> {
+        self.state()
+            .cycle
+            .lapses
+            .iter()
+            .find(|(who, _)| *who == member.name)
+            .map(|(_, lapse)| lapse.clone())
+    }
+
+    /// The hop of an agent that may not edit, whatever its profile says.
+    async fn file(
+        &self,
+        member: &Member,
+        briefing: &str,
+        prompt: String,
+        tool: event::ToolSpec,
+        read: &dyn Fn(&event::ToolUse) -> Result<Event, String>,
+        is_filed: &dyn Fn() -> bool,
+    ) -> Result<(), Halt> {
+        let mut grants = member.grants.clone();
+        grants.disallowed_tools.extend(["Edit", "Write"].map(String::from));
+        let assignment = self.assignment(member, &grants, briefing, prompt);
+        let was_reminded = &|| self.state().cycle.reminded.contains(&member.name);
+        let form = RequiredCall {
+            run: self.run,
+            conversation: assignment.conversation.clone(),
+            tool,
+            read,
+            is_filed,
+            was_reminded,
+        };
+        form.get_filed(assignment).await?;
+        self.run.release(&form.conversation);
+        Ok(())
+    }
+
+    fn assignment<'a>(
+        &self,
+        member: &'a Member,
+        grants: &'a Grants,
+        briefing: &str,
+        prompt: String,
+    ) -> Assignment<'a> {
+        let id = conversation(member, self.state().cycle.number);
+        // The temporary folder is the role's, so that their number does not grow.
+        let place = self.run.place_in_copy(
+            &self.workspace.copy_dir(COPY),
+            member,
+            &member.name.as_str().into(),
+        );
+        Assignment {
+            place,
+            grants,
+            ..Assignment::new(self.run, member, id, "hop".into(), prompt, briefing.to_owned())
+        }
+    }
+}
+
+/// Makes a copy hold the tip of the branch, which it returns.
+pub(super) fn check_out(workspace: &Workspace, copy: &str) -> Result<String> {
+    let head = workspace.head()?;
+    workspace.prepare(copy, &head, None).map(|_| head)
+}
+
+fn conversation(member: &Member, cycle: u32) -> ConversationId {
+    format!("{}/{cycle}", member.name).into()
+}

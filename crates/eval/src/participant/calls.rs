@@ -1,0 +1,129 @@
+//! Gives every tool call its result, and runs none twice.
+
+use convene_trace::event::{
+    AgentName, Block, CallId, ConversationId, Denial, Event, Record, System, ToolResult, ToolStart,
+    ToolUse, User, UserMessage,
+};
+
+use super::{ModeTools, ToolOutcome};
+use crate::{
+    engine::{Halt, Run, conversation::OpenCall},
+    error::Result,
+    tools::{self, Toolbox},
+};
+
+const CUT_OFF: &str = "The run stopped while this call was running, so its result is unknown. It \
+    may have had all, part or none of its effect. Check before you repeat it.";
+const REDACTED: &str =
+    "Not run: the run was resumed, and a secret had been taken out of this reply.";
+
+/// One agent's means of answering calls.
+pub(super) struct Calls<'a> {
+    pub(super) run: &'a Run,
+    pub(super) agent: &'a AgentName,
+    pub(super) conversation: &'a ConversationId,
+    pub(super) mode_tools: &'a dyn ModeTools,
+}
+
+/// Writes the results that a desk held back and can now give.
+pub(crate) fn settle_deferred(
+    run: &Run,
+    agent: &AgentName,
+    conversation: &ConversationId,
+    mode_tools: &dyn ModeTools,
+) -> Result<()> {
+    let calls = Calls { run, agent, conversation, mode_tools };
+    for open in calls.unanswered() {
+        if let Some(effect) = &open.effect {
+            calls.acknowledge(&open.call.id, effect)?;
+        }
+    }
+    Ok(())
+}
+
+impl Calls<'_> {
+    pub(super) fn unanswered(&self) -> Vec<OpenCall> {
+        let state = self.run.state();
+        let calls = state.conversations.get(self.conversation).into_iter().flat_map(|it| &it.calls);
+        calls.filter(|open| open.result.is_none()).cloned().collect()
+    }
+
+    /// Runs the calls in order, since a later one may rest on an earlier one's effect.
+    pub(super) async fn answer_all(&self, toolbox: &Toolbox<'_>) -> Result<(), Halt> {
+        let is_tainted =
+            self.run.state().conversations.get(self.conversation).is_some_and(|it| it.is_tainted);
+        let mode_specs = self.mode_tools.tools();
+        for OpenCall { call, was_started, effect, .. } in self.unanswered() {
+            if let Some(effect) = effect {
+                self.acknowledge(&call.id, &effect)?;
+            } else if was_started {
+                self.refuse(&call, CUT_OFF.to_owned())?;
+            } else if is_tainted {
+                self.refuse(&call, REDACTED.to_owned())?;
+            } else if let Some(problem) = &call.malformed {
+                self.refuse(
+                    &call,
+                    format!("Not run: the arguments are not a JSON object ({problem})."),
+                )?;
+            } else if mode_specs.iter().any(|tool| tool.name == call.name) {
+                self.hand_to_mode(&call).await?;
+            } else {
+                self.hand_to_toolbox(&call, toolbox).await?;
+            }
+            // However many calls a reply holds, the timer and signals get their turn.
+            tokio::task::yield_now().await;
+        }
+        Ok(())
+    }
+
+    async fn hand_to_mode(&self, call: &ToolUse) -> Result<(), Halt> {
+        match self.mode_tools.handle(call).await {
+            Ok(ToolOutcome::Effect(event)) => {
+                self.acknowledge(&call.id, &self.run.record_action(event)?)?
+            }
+            Ok(ToolOutcome::Reply(text)) => {
+                self.give(ToolResult::new(call.id.clone(), text, false))?
+            }
+            Err(reason) => self.refuse(call, reason)?,
+        }
+        Ok(())
+    }
+
+    async fn hand_to_toolbox(&self, call: &ToolUse, toolbox: &Toolbox<'_>) -> Result<()> {
+        if tools::has_side_effects(&call.name) {
+            let start = ToolStart::new(self.conversation.clone(), call.id.clone());
+            self.run.record_from(self.agent, Event::System(System::ToolStart(start)))?;
+        }
+        let result = toolbox.run(call).await;
+        let denial = result.denied.then(|| {
+            // A command's own output comes first, and the sandbox's explanation last.
+            let reason = result.content.lines().next_back().unwrap_or_default().to_owned();
+            Denial::new(
+                self.agent.clone(),
+                self.conversation.clone(),
+                call.id.clone(),
+                call.name.clone(),
+                reason,
+            )
+        });
+        self.give(result)?;
+        denial.map_or(Ok(()), |denial| self.run.record(Event::Denial(denial)).map(drop))
+    }
+
+    fn acknowledge(&self, call: &CallId, effect: &Record) -> Result<()> {
+        self.mode_tools
+            .receipt(effect)
+            .map_or(Ok(()), |text| self.give(ToolResult::new(call.clone(), text, false)))
+    }
+
+    fn refuse(&self, call: &ToolUse, reason: String) -> Result<()> {
+        self.give(ToolResult::new(call.id.clone(), reason, true))
+    }
+
+    fn give(&self, result: ToolResult) -> Result<()> {
+        let message = UserMessage::new(vec![Block::ToolResult(result)]);
+        self.run
+            .record_from(self.agent, Event::User(User::new(self.conversation.clone(), message)))
+            .map(drop)
+    }
+}

@@ -1,0 +1,189 @@
+//! The stream. Each item comes whole when it is done, so the pieces before it only show progress.
+
+use convene_trace::event::{StopReason, Usage};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::provider::{
+    draft::{Call, Draft, Part, usage_from_totals},
+    fault::Fault,
+    history,
+    stream::{Decoder, Step},
+};
+
+#[derive(Deserialize)]
+struct Event {
+    #[serde(rename = "type", default)]
+    kind: String,
+    delta: Option<Value>,
+    item: Option<Value>,
+    response: Option<Response>,
+    error: Option<Value>,
+}
+
+#[derive(Default, Deserialize)]
+struct Response {
+    id: Option<String>,
+    output: Option<Vec<Value>>,
+    incomplete_details: Option<Incomplete>,
+    error: Option<Value>,
+    usage: Option<Counts>,
+}
+
+#[derive(Deserialize)]
+struct Incomplete {
+    reason: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Counts {
+    input_tokens: Option<u64>,
+    output_tokens: Option<u64>,
+    input_tokens_details: Option<CacheCounts>,
+}
+
+#[derive(Default, Deserialize)]
+struct CacheCounts {
+    cached_tokens: Option<u64>,
+    cache_write_tokens: Option<u64>,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Item {
+    Message {
+        id: Option<String>,
+        phase: Option<String>,
+        content: Option<Vec<Text>>,
+    },
+    FunctionCall {
+        id: Option<String>,
+        call_id: Option<String>,
+        name: Option<String>,
+        arguments: Option<String>,
+        status: Option<String>,
+    },
+    Reasoning {
+        encrypted_content: Option<String>,
+        summary: Option<Vec<Text>>,
+        content: Option<Vec<Text>>,
+    },
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Deserialize)]
+struct Text {
+    text: Option<String>,
+    refusal: Option<String>,
+}
+
+#[derive(Default)]
+pub(in crate::provider) struct Events {
+    items: Vec<Value>,
+    draft: Option<Draft>,
+}
+
+impl Decoder for Events {
+    fn feed(&mut self, data: &str) -> Result<Step, Fault> {
+        if data == "[DONE]" {
+            return Ok(Step::Done);
+        }
+        let event: Event = serde_json::from_str(data)?;
+        let response = event.response.unwrap_or_default();
+        if let Some(error) = event.error.as_ref().or(response.error.as_ref()) {
+            return Err(Fault::from_event(error));
+        }
+        let stop = match event.kind.as_str() {
+            "error" => return Err(Fault::from_event(&serde_json::from_str(data)?)),
+            "response.failed" => return Err(Fault::from_event(&Value::Null)),
+            "response.output_item.added" => return Ok(Step::Progress),
+            "response.output_item.done" => {
+                self.items.extend(event.item);
+                return Ok(Step::Progress);
+            }
+            "response.completed" | "response.incomplete" => {
+                match response.incomplete_details.as_ref().and_then(|why| why.reason.as_deref()) {
+                    None if event.kind == "response.completed" => StopReason::EndTurn,
+                    Some("content_filter") => StopReason::Refusal,
+                    _ => StopReason::MaxTokens,
+                }
+            }
+            _ => return Ok(Step::progress_if(event.delta.is_some_and(|delta| delta != ""))),
+        };
+        self.draft = Some(self.close(response, stop)?);
+        Ok(Step::Done)
+    }
+
+    fn finish(self) -> Option<Draft> {
+        self.draft
+    }
+}
+
+impl Events {
+    fn close(&mut self, response: Response, stop: StopReason) -> Result<Draft, Fault> {
+        let usage = response.usage.map(Counts::usage).unwrap_or_default();
+        let mut draft =
+            Draft { id: response.id.unwrap_or_default(), parts: Vec::new(), stop, usage };
+        // The closing event lists the items again, with any that never came to be done.
+        let rest = response.output.into_iter().flatten().skip(self.items.len());
+        for item in self.items.drain(..).chain(rest) {
+            add(&mut draft, item)?;
+        }
+        Ok(draft)
+    }
+}
+
+fn add(draft: &mut Draft, item: Value) -> Result<(), Fault> {
+    match Item::deserialize(&item)? {
+        Item::Message { id, phase, content } => {
+            let content = content.unwrap_or_default();
+            if content.iter().any(|part| part.refusal.is_some()) {
+                draft.stop = StopReason::Refusal;
+            }
+            let text = join(content);
+            if !history::is_blank(&text) {
+                let label = json!({"type": "message", "id": id, "phase": phase});
+                draft.parts.extend([Part::provider_data(label), Part::text(text)]);
+            }
+        }
+        Item::FunctionCall { id, call_id, name, arguments, status } => {
+            draft.parts.push(Part::Call(Call {
+                id: call_id.unwrap_or_default(),
+                name: name.unwrap_or_default(),
+                arguments: arguments.unwrap_or_default(),
+                unfinished: status.is_some_and(|status| status != "completed"),
+                provider_data: id.map(|id| json!({"id": id})),
+            }));
+        }
+        Item::Reasoning { encrypted_content, summary, content } => {
+            let thinking = join(summary.into_iter().chain(content).flatten());
+            if !thinking.is_empty() {
+                draft.parts.push(Part::thinking(thinking));
+            }
+            // Without its sealed content it would be looked up by id, and nothing is stored.
+            if encrypted_content.is_some_and(|sealed| !sealed.is_empty()) {
+                draft.parts.push(Part::provider_data(item));
+            }
+        }
+        Item::Other => {}
+    }
+    Ok(())
+}
+
+fn join(parts: impl IntoIterator<Item = Text>) -> String {
+    let texts: Vec<_> = parts.into_iter().filter_map(|part| part.text.or(part.refusal)).collect();
+    texts.join("\n\n")
+}
+
+impl Counts {
+    fn usage(self) -> Usage {
+        let cache = self.input_tokens_details.unwrap_or_default();
+        usage_from_totals(
+            self.input_tokens.unwrap_or(0),
+            cache.cached_tokens.unwrap_or(0),
+            cache.cache_write_tokens.unwrap_or(0),
+            self.output_tokens.unwrap_or(0),
+        )
+    }
+}

@@ -1,0 +1,116 @@
+use std::time::SystemTime;
+
+use reqwest::header::HeaderMap;
+use serde_json::json;
+
+use super::*;
+use crate::provider::fault::{Cause, retry_after};
+
+fn headers(pairs: &[(&'static str, &str)]) -> HeaderMap {
+    pairs.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect()
+}
+
+fn cause(status: u16, body: impl ToString) -> Cause {
+    Fault::from_response(status, &HeaderMap::new(), body.to_string().as_bytes()).cause
+}
+
+fn saying(message: &str) -> Value {
+    json!({"error": {"message": message, "code": null}})
+}
+
+#[test]
+fn every_server_s_overflow_is_known() {
+    for body in [
+        saying("prompt is too long: 201000 tokens > 200000 maximum"),
+        json!({"error": {"message": "Too much", "code": "context_length_exceeded"}}),
+        json!({"object": "error", "message": "This model's maximum context length is 4096", "code": 400}),
+        saying("This endpoint's maximum context length is 8192 tokens"),
+        json!({"error": {"message": "Provider returned error", "metadata": {"raw": "prompt is too long"}}}),
+        json!([saying("The input token count (2000000) exceeds the maximum number allowed")]),
+        json!({"error": "the input length exceeds the context length"}),
+    ] {
+        assert_eq!(cause(400, &body), Cause::Overflow, "{body}");
+    }
+    for status in [400, 500] {
+        assert_eq!(cause(status, recording("b7880-openai-context-overflow")), Cause::Overflow);
+    }
+    assert_eq!(cause(413, "<html>"), Cause::Overflow);
+    assert_eq!(cause(400, saying("tools.0.name: string too long, exceeds 64")), Cause::Refused);
+    assert_eq!(cause(429, saying("input token count exceeds your rate limit")), Cause::Passing);
+}
+
+#[test]
+fn only_what_may_pass_is_tried_again() {
+    for status in [408, 409, 429, 500, 502, 529] {
+        assert_eq!(cause(status, ""), Cause::Passing);
+    }
+    let spend_cap = json!({"error": {"details": {"error_code": "enforced_spend_limit_reached"}}});
+    assert_eq!(cause(429, spend_cap), Cause::Quota);
+    assert_eq!(cause(429, json!({"error": {"type": "insufficient_quota"}})), Cause::Quota);
+    assert_eq!(cause(400, json!([saying("API key not valid.")])), Cause::Key);
+    assert_eq!(cause(400, recording("b7880-openai-bad-request")), Cause::Refused);
+    assert_eq!(cause(404, saying("model: claude-x")), Cause::Address);
+    let told =
+        |status, retry| Fault::from_response(status, &headers(&[("x-should-retry", retry)]), b"");
+    assert_eq!(
+        [told(500, "false").cause, told(400, "true").cause],
+        [Cause::Refused, Cause::Passing]
+    );
+}
+
+#[test]
+fn errors_under_a_200_are_read_like_any_other() {
+    let data = |event: Value| sse(&[event]);
+    for (api, stream, cause) in [
+        (
+            Api::Messages,
+            data(json!({"type": "error", "error": {"type": "overloaded_error"}})),
+            Cause::Passing,
+        ),
+        (
+            Api::Messages,
+            data(json!({"type": "error", "error": {"type": "invalid_request_error"}})),
+            Cause::Refused,
+        ),
+        (
+            Api::Messages,
+            data(json!({"error": {"type": "exceed_context_size_error"}})),
+            Cause::Overflow,
+        ),
+        (
+            Api::Chat,
+            data(json!({"error": {"code": 402, "message": "Out of credits"}})),
+            Cause::Quota,
+        ),
+        (Api::Chat, data(json!({"choices": [{"finish_reason": "error"}]})), Cause::Passing),
+        (Api::Chat, "event: error\ndata: prompt is too long\n\n".into(), Cause::Overflow),
+        (
+            Api::Responses,
+            data(json!({"type": "error", "code": "context_length_exceeded", "message": ""})),
+            Cause::Overflow,
+        ),
+        (
+            Api::Responses,
+            data(
+                json!({"type": "response.failed", "response": {"error": {"code": "invalid_prompt"}}}),
+            ),
+            Cause::Refused,
+        ),
+    ] {
+        assert_eq!(decode(api, [stream.as_bytes()]).unwrap_err().cause, cause, "{stream}");
+    }
+}
+
+#[test]
+fn a_wait_is_read_in_each_spelling() {
+    let wait = |value| retry_after(&headers(&[("retry-after", value)]));
+    let both = headers(&[("retry-after", "9"), ("retry-after-ms", "0")]);
+    assert_eq!(retry_after(&both), Some(Duration::ZERO));
+    assert_eq!(wait("1.5"), Some(Duration::from_millis(1500)));
+    assert_eq!(wait("1e300"), Some(Duration::MAX));
+    let in_an_hour = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(3600));
+    assert!((3500..=3600).contains(&wait(&in_an_hour).unwrap().as_secs()));
+    for useless in ["-1", "NaN", "soon", "Thu, 01 Jan 1970 00:00:00 GMT"] {
+        assert_eq!(wait(useless), None);
+    }
+}

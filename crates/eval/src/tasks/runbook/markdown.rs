@@ -1,0 +1,216 @@
+//! Finds the tasks in a Markdown runbook, and what belongs to each.
+
+use std::ops::Range;
+
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
+
+use super::{
+    Misread,
+    line::{Grammar, Line, Says, set_owner},
+};
+use crate::{
+    error::{Error, Result},
+    tasks::graph::Draft,
+};
+
+const AS_PROSE: &str = "write its items as `Task N: …`, or give them bullets for numbers";
+
+#[derive(Default)]
+pub(super) struct Reading {
+    pub(super) prose: String,
+    pub(super) drafts: Vec<Draft>,
+    /// The line of each draft.
+    pub(super) lines: Vec<usize>,
+    open: Option<Scope>,
+    follows_blank: bool,
+    /// The latest task is an item of a bulleted list.
+    is_in_list: bool,
+    /// There are tasks, and all are numbered items with no owner, as any list of prose might be.
+    has_only_bare_numbers: bool,
+    /// Some task is written as `Task N:`.
+    has_named_tasks: bool,
+    /// The titles and the lines of detail, each with its number.
+    sentences: Vec<(usize, String)>,
+}
+
+/// How far the latest task reaches.
+#[derive(Clone, Copy)]
+enum Scope {
+    /// To the next heading of this level or above.
+    Heading(usize),
+    /// Over what is indented further than this, or follows with no blank line.
+    Item(usize),
+}
+
+pub(super) fn read(body: &str, first_line: usize) -> Result<Reading, Misread> {
+    let grammar = Grammar::get().map_err(|error| (first_line, error))?;
+    let mut reading = Reading::default();
+    for (number, (text, is_literal)) in (first_line..).zip(lines(body)) {
+        // Such as the colours of text that was copied from a terminal, which would hide a task.
+        if text.trim_end().contains(|letter: char| letter.is_control() && letter != '\t') {
+            return Err((
+                number,
+                Error::new("this line holds a control character").hint("remove it"),
+            ));
+        }
+        let mut line = grammar.line(text);
+        if is_literal {
+            (line.heading, line.says) = (None, Says::Other);
+        }
+        reading.take(grammar, text, &line, number).map_err(|error| (number, error))?;
+        reading.follows_blank = text.trim().is_empty();
+        if !is_literal && reading.open.is_some() && matches!(line.says, Says::Other) {
+            reading.sentences.push((number, text.to_owned()));
+        }
+    }
+    let is_loose = |(_, text): &&(_, String)| grammar.hints_at_dependency(text, &reading.drafts);
+    if let Some((number, _)) = reading.sentences.iter().find(is_loose) {
+        let error = Error::new("this line seems to name a dependency")
+            .hint("give it a line of its own, as in `depends on: 1`, or reword it");
+        return Err((*number, error));
+    }
+    reading.prose = reading.prose.trim().to_owned();
+    for detail in reading.drafts.iter_mut().filter_map(|draft| draft.detail.as_mut()) {
+        *detail = dedent(detail);
+    }
+    Ok(reading)
+}
+
+/// For a file whose front matter has the tasks, so that none in its body is silently left out.
+pub(super) fn refuse_tasks(body: &str, first_line: usize) -> Result<(), Misread> {
+    let grammar = Grammar::get().map_err(|error| (first_line, error))?;
+    let is_task = |(text, is_literal): (&str, bool)| match grammar.line(text).says {
+        _ if is_literal => false,
+        Says::Task { .. } => true,
+        Says::Numbered { rest, .. } => grammar.names_an_owner(rest),
+        _ => false,
+    };
+    match lines(body).position(is_task) {
+        None => Ok(()),
+        Some(offset) => Err((
+            first_line + offset,
+            Error::new("there is a task here, and there are tasks in the front matter")
+                .hint("keep all tasks in one of the two"),
+        )),
+    }
+}
+
+impl Reading {
+    fn take(
+        &mut self,
+        grammar: &Grammar,
+        text: &str,
+        line: &Line<'_>,
+        number: usize,
+    ) -> Result<()> {
+        let is_nested = matches!(self.open, Some(Scope::Item(indent)) if line.indent > indent + 1);
+        let under_heading = match self.open {
+            Some(Scope::Heading(level)) => line.heading.is_none_or(|own| own > level),
+            _ => false,
+        };
+        let is_inside = is_nested || under_heading;
+        let is_sibling = line.is_bullet
+            && self.is_in_list
+            && matches!(self.open, Some(Scope::Item(indent)) if line.indent == indent);
+        match line.says {
+            Says::Task { .. } if is_nested => Err(self.task_or_step()),
+            Says::Task { .. } if self.open.is_none() && self.has_only_bare_numbers => {
+                Err(Error::new("cannot tell whether the numbered list above holds tasks too")
+                    .hint(AS_PROSE))
+            }
+            Says::Task { label, rest } => self.begin(grammar.draft(label, rest)?, line, number),
+            Says::Numbered { label, rest } => match grammar.names_an_owner(rest) {
+                true if is_nested => Err(self.task_or_step()),
+                false if is_nested || under_heading && line.indent > 1 => self.keep(text, line),
+                false if under_heading => Err(self.task_or_step()),
+                false if self.open.is_none() && self.has_named_tasks => {
+                    Err(Error::new("cannot tell whether this numbered list holds tasks too")
+                        .hint(AS_PROSE))
+                }
+                _ => self.begin(grammar.draft(label, rest)?, line, number),
+            },
+            Says::Unlabelled | Says::Unclear if !is_inside || line.heading.is_some() => {
+                Err(Error::new("this looks like a task, but its label is missing or unclear")
+                    .hint("begin it with a number and a colon, as in `Task 4:`"))
+            }
+            Says::Dependencies(list) => {
+                self.latest("a dependency")?.depends_on.extend(grammar.references(list)?);
+                Ok(())
+            }
+            Says::Owner(name) if self.open.is_some() => set_owner(self.latest("an owner")?, name),
+            _ if is_sibling => Err(self.task_or_step()),
+            _ => self.keep(text, line),
+        }
+    }
+
+    fn begin(&mut self, draft: Draft, line: &Line<'_>, number: usize) -> Result<()> {
+        self.open = Some(line.heading.map_or(Scope::Item(line.indent), Scope::Heading));
+        self.is_in_list = line.is_bullet;
+        self.has_only_bare_numbers = (self.has_only_bare_numbers || self.drafts.is_empty())
+            && matches!(line.says, Says::Numbered { .. })
+            && draft.owner.is_none();
+        self.has_named_tasks |= matches!(line.says, Says::Task { .. });
+        self.sentences.push((number, draft.title.clone()));
+        self.drafts.push(draft);
+        self.lines.push(number);
+        Ok(())
+    }
+
+    /// Adds a line to the open task's detail, or else to the prose.
+    fn keep(&mut self, text: &str, line: &Line<'_>) -> Result<()> {
+        self.open = self.open.filter(|scope| match (*scope, line.heading) {
+            (Scope::Heading(level), own) => own.is_none_or(|own| own > level),
+            (Scope::Item(_), Some(_)) => false,
+            (Scope::Item(indent), None) => {
+                text.trim().is_empty() || line.indent > indent || !self.follows_blank
+            }
+        });
+        let kept = match self.open.and(self.drafts.last_mut()) {
+            Some(draft) => draft.detail.get_or_insert_default(),
+            None => &mut self.prose,
+        };
+        kept.extend([text.trim_end(), "\n"]);
+        Ok(())
+    }
+
+    fn latest(&mut self, what: &str) -> Result<&mut Draft> {
+        self.open.and(self.drafts.last_mut()).ok_or_else(|| {
+            Error::new(format_args!("this names {what}, but it is under no task"))
+                .hint("put it directly below its task, or reword it")
+        })
+    }
+
+    fn task_or_step(&self) -> Error {
+        let above = self.drafts.last().map_or("", |draft| &draft.id);
+        Error::new(format_args!("cannot tell whether this is a task, or a step of task {above}"))
+            .hint(
+                "write a task unindented, as `Task N: …`; indent a step, and give it no label or \
+                 @owner",
+            )
+    }
+}
+
+/// Each line, and whether it is fenced code or a comment, where nothing is a task.
+fn lines(body: &str) -> impl Iterator<Item = (&str, bool)> {
+    let literal = Parser::new(body).into_offset_iter().filter_map(|(event, range)| match event {
+        Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => Some(range),
+        Event::Start(Tag::HtmlBlock) if body[range.clone()].trim_start().starts_with("<!--") => {
+            Some(range)
+        }
+        _ => None,
+    });
+    let mut literal = literal.collect::<Vec<Range<usize>>>().into_iter().peekable();
+    let mut start = 0;
+    body.split_inclusive('\n').map(move |line| {
+        let first_letter = start + line.len() - line.trim_start().len();
+        start += line.len();
+        while literal.next_if(|range| range.end <= first_letter).is_some() {}
+        (line, literal.peek().is_some_and(|range| range.contains(&first_letter)))
+    })
+}
+
+fn dedent(text: &str) -> String {
+    let margin = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
+    let least = text.lines().filter(|line| !line.is_empty()).map(margin).min().unwrap_or(0);
+    text.lines().map(|line| line.get(least..).unwrap_or_default()).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,122 @@
+//! Where approved work goes, and the private copies that it is made in.
+//!
+//! Every step can be taken again with the same result, since a run may be killed between a step
+//! and the event that records it. Every step blocks; call it through [`Workspace::with`].
+
+mod apply;
+mod changes;
+mod copy;
+mod location;
+mod scratch;
+pub(super) mod store;
+#[cfg(test)]
+pub(super) mod tests;
+
+pub(crate) use self::{scratch::scratch_copy, store::make_own_folder};
+
+use std::{fs::File, path::PathBuf, sync::Arc};
+
+use convene_trace::event::{self, Event, WorkspaceKind};
+
+pub(crate) use apply::Applied;
+pub(crate) use location::WorkspaceLocation;
+use store::Store;
+
+use crate::{
+    engine::Run,
+    error::{Context, Error, Result},
+};
+
+/// A workspace that this process holds, until the last clone is dropped.
+#[derive(Clone)]
+pub(crate) struct Workspace {
+    location: WorkspaceLocation,
+    store: Store,
+    /// The commit that the run's work starts from.
+    origin: String,
+    /// Holds each private copy, beside the index by which its changes are found.
+    copies: PathBuf,
+    hold: Arc<Lock>,
+}
+
+enum Lock {
+    /// Keeps other runs out.
+    Lock(File),
+    /// A replay's, whose commits go to a throwaway repository and whose files go nowhere.
+    Rehearsal(#[expect(dead_code, reason = "held until dropped")] tempfile::TempDir),
+}
+
+impl Drop for Lock {
+    /// Closing is not enough while a child that is being started shares the file.
+    fn drop(&mut self) {
+        if let Self::Lock(file) = self {
+            let _ = file.unlock();
+        }
+    }
+}
+
+impl Workspace {
+    /// Makes the run's workspace and records it, or takes up the one that it has recorded.
+    ///
+    /// `known` is then the commit that the run began at, and the last that it added.
+    pub(crate) async fn of_run(run: &Run, known: Option<(String, String)>) -> Result<Self> {
+        let location = WorkspaceLocation::of_run(&run.start, &run.context.root, &run.context.env)?;
+        let is_new = known.is_none();
+        let workspace = match run.replaying() {
+            None => off_thread(move || location.open(known)).await?,
+            Some(recording) => {
+                let origin = recording.milestones().iter().find_map(|event| match event {
+                    Event::Workspace(recorded) => Some(recorded.base.clone()),
+                    _ => None,
+                });
+                let temporary = PathBuf::from(run.context.env.get("TMPDIR").unwrap_or("/tmp"));
+                off_thread(move || location.open_for_replay(&temporary, origin.as_deref())).await?
+            }
+        };
+        if is_new {
+            run.record(Event::Workspace(workspace.event()))?;
+        }
+        Ok(workspace)
+    }
+
+    /// Takes a step on another thread, so that timers, signals and other agents go on.
+    pub(crate) async fn with<T: Send + 'static>(
+        &self,
+        step: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let workspace = self.clone();
+        off_thread(move || step(&workspace)).await
+    }
+
+    /// The commit that holds all approved work.
+    pub(crate) fn head(&self) -> Result<String> {
+        self.store.git.run(["rev-parse", "--verify", &self.location.branch_ref()])
+    }
+
+    /// A commit whose id comes from a trace, and so could be anything.
+    fn known(&self, commit: &str) -> Result<String> {
+        self.store.find(commit).ok_or_else(|| {
+            Error::new(format_args!("the commit {commit} is not in {}", self.store.dir.display()))
+                .hint("go on where the run began, or have its task done again with `convene task`")
+        })
+    }
+
+    fn event(&self) -> event::Workspace {
+        let WorkspaceLocation { kind, branch, .. } = &self.location;
+        let mut event =
+            event::Workspace::new(*kind, self.location.shown_dir(), self.origin.clone());
+        event.branch =
+            (*kind == WorkspaceKind::Worktree && !self.is_rehearsal()).then(|| branch.clone());
+        event
+    }
+
+    fn is_rehearsal(&self) -> bool {
+        matches!(*self.hold, Lock::Rehearsal(_))
+    }
+}
+
+pub(crate) async fn off_thread<T: Send + 'static>(
+    step: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(step).await.context("a step in the workspace was cut short")?
+}

@@ -1,0 +1,258 @@
+//! A git directory of which convene uses objects and refs, and never the index or `HEAD`.
+
+use std::{
+    fs,
+    io::{ErrorKind, Write},
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
+
+use crate::{
+    error::{Context, Error, Result},
+    git::{Git, paths},
+};
+
+/// The folder that convene keeps its own files in. Nothing under this name is ever proposed.
+pub(in crate::workspace) const OWN_FOLDER: &str = ".convene";
+
+const LEAST_CONFIG: &str = "[core]\nrepositoryformatversion = 0\n";
+
+/// What is checked out in a copy.
+const OWN_BRANCH: &str = "refs/heads/convene-copy";
+
+/// Overrides a user's settings that would hide files or changes, or reach into other repositories.
+const PLAIN: &[(&str, &str)] = &[
+    // A larger file counts as binary, so that no diff outgrows the memory.
+    ("core.bigFileThreshold", "8m"),
+    ("core.ignoreStat", "false"),
+    ("core.safecrlf", "false"),
+    ("core.sparseCheckout", "false"),
+    ("core.splitIndex", "false"),
+    ("core.untrackedCache", "false"),
+    ("index.sparse", "false"),
+    ("merge.directoryRenames", "false"),
+    ("submodule.recurse", "false"),
+];
+
+#[derive(Clone)]
+pub(in crate::workspace) struct Store {
+    pub(in crate::workspace) git: Git,
+    pub(super) dir: PathBuf,
+    /// Its settings, in git's syntax, for a store that borrows from it.
+    config: String,
+}
+
+/// What to do with a repository that lies among the files to be staged.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::workspace) enum Nested {
+    /// It is the user's.
+    LeaveOut,
+    /// An agent made it. Without its `.git`, its files count like any others.
+    Flatten,
+}
+
+impl Store {
+    /// The store of the repository that `git` is in.
+    pub(in crate::workspace) fn context(git: &Git) -> Result<Self> {
+        let found = git.run(["rev-parse", "--show-object-format", "--git-common-dir"])?;
+        let (format, dir) = found.split_once('\n').unwrap_or_default();
+        let mut config = match format {
+            "sha1" => LEAST_CONFIG.to_owned(),
+            other => format!(
+                "[extensions]\nobjectformat = {other}\n[core]\nrepositoryformatversion = 1\n"
+            ),
+        };
+        // Without these, git in a copy would take untouched files for changed ones.
+        let keys = r"^core\.(autocrlf|eol|filemode|ignorecase|precomposeunicode|symlinks)$";
+        for line in git.run(["config", "--get-regexp", keys]).unwrap_or_default().lines() {
+            config
+                .extend(line.strip_prefix("core.").map(|line| line.replacen(' ', " = ", 1) + "\n"));
+        }
+        Ok(Self::at(git, git.dir().join(dir), config))
+    }
+
+    /// The store in `dir`, which is made if it is not there.
+    pub(in crate::workspace) fn init(git: &Git, dir: PathBuf) -> Result<Self> {
+        lay_out(&dir, LEAST_CONFIG)?;
+        Ok(Self::at(git, dir, LEAST_CONFIG.to_owned()))
+    }
+
+    /// Makes `dir` anew as a git directory that reads this store's objects and writes its own.
+    pub(in crate::workspace) fn clone_with_alternates(&self, dir: PathBuf) -> Result<Self> {
+        remove(&dir)?;
+        lay_out(&dir, &self.config)?;
+        let objects = self.dir.join("objects");
+        write(
+            &dir.join("objects/info/alternates"),
+            [objects.as_os_str().as_bytes(), b"\n"].concat(),
+        )?;
+        for name in ["shallow", "info/exclude"] {
+            if let Ok(contents) = fs::read(self.dir.join(name)) {
+                write(&dir.join(name), contents)?;
+            }
+        }
+        Ok(Self::at(&self.git, dir, self.config.clone()))
+    }
+
+    fn at(git: &Git, dir: PathBuf, config: String) -> Self {
+        let git = plain(git).at(&dir).with("GIT_DIR", &dir);
+        Self { git, dir, config }
+    }
+
+    /// git for the files in `tree`, whatever `.git` they may have.
+    pub(in crate::workspace) fn over(&self, tree: &Path, index: &Path) -> Git {
+        self.git.at(tree).with("GIT_WORK_TREE", tree).with("GIT_INDEX_FILE", index)
+    }
+
+    /// The commit that `name` comes to, if there is one.
+    pub(in crate::workspace) fn find(&self, name: &str) -> Option<String> {
+        let commit = format!("{name}^{{commit}}");
+        self.git.run(["rev-parse", "--verify", "--quiet", "--end-of-options", &commit]).ok()
+    }
+
+    pub(super) fn commit(&self, tree: &str, parent: Option<&str>, message: &str) -> Result<String> {
+        commit(&self.git, tree, parent, message)
+    }
+
+    /// A commit whose id depends on its contents alone, since an agent may be shown it.
+    pub(in crate::workspace) fn timeless_commit(
+        &self,
+        tree: &str,
+        parent: Option<&str>,
+        message: &str,
+    ) -> Result<String> {
+        let time = "2000-01-01T00:00:00Z";
+        let git = self.git.with("GIT_AUTHOR_DATE", time).with("GIT_COMMITTER_DATE", time);
+        commit(&git, tree, parent, message)
+    }
+
+    /// Points the `HEAD` of a store that convene made at `commit`.
+    pub(in crate::workspace) fn start_at(&self, commit: &str) -> Result<()> {
+        write(&self.dir.join(OWN_BRANCH), format!("{commit}\n"))
+    }
+}
+
+pub(super) fn plain(git: &Git) -> Git {
+    let counted = git.with("GIT_CONFIG_COUNT", PLAIN.len().to_string());
+    PLAIN.iter().enumerate().fold(counted, |git, (number, (key, value))| {
+        git.with(&format!("GIT_CONFIG_KEY_{number}"), key)
+            .with(&format!("GIT_CONFIG_VALUE_{number}"), value)
+    })
+}
+
+fn commit(git: &Git, tree: &str, parent: Option<&str>, message: &str) -> Result<String> {
+    let parent = parent.into_iter().flat_map(|parent| ["-p", parent]);
+    let message = format!("{}\n", message.replace('\0', "").trim_end());
+    let id =
+        git.bytes(["commit-tree", tree].into_iter().chain(parent), Some(message.as_bytes()))?;
+    Ok(String::from_utf8_lossy(&id).trim().to_owned())
+}
+
+/// The least that git takes for a repository. `git init` would bring the user's template hooks.
+fn lay_out(dir: &Path, config: &str) -> Result<()> {
+    if dir.join("HEAD").metadata().is_ok_and(|head| head.len() > 0) {
+        return Ok(());
+    }
+    for folder in ["objects/info", "refs/heads"] {
+        make_folder(&dir.join(folder))?;
+    }
+    write(&dir.join("config"), config)?;
+    write(&dir.join("HEAD"), format!("ref: {OWN_BRANCH}\n"))
+}
+
+/// Brings an index up to date with its files, ignored ones aside, and returns their tree.
+///
+/// `git add` would run git inside a nested repository, under settings that an agent wrote.
+pub(in crate::workspace) fn stage_all(git: &Git, nested: Nested) -> Result<String> {
+    let list = ["ls-files", "-z", "--others", "--modified", "--exclude-standard", "-x", OWN_FOLDER];
+    let files = loop {
+        let listed = git.bytes(list, None)?;
+        let (repositories, files): (Vec<_>, Vec<_>) =
+            paths(&listed).partition(|path| path.as_os_str().as_bytes().ends_with(b"/"));
+        let inner = repositories.iter().map(|path| git.dir().join(path).join(".git"));
+        let inner: Vec<_> = inner.filter(|path| path.symlink_metadata().is_ok()).collect();
+        if nested == Nested::LeaveOut || inner.is_empty() {
+            break files;
+        }
+        inner.iter().try_for_each(|path| remove(path))?;
+    };
+    // git refuses a file that has become a folder or lies behind a link, so it is told it is gone.
+    let (present, gone): (Vec<_>, Vec<_>) =
+        files.into_iter().partition(|path| is_file_at(git.dir(), path));
+    feed(git, &["update-index", "--force-remove"], &gone)?;
+    feed(git, &["update-index", "--add", "--remove", "--replace"], &present)?;
+    git.run(["write-tree"])
+}
+
+/// Runs a command on a list of paths, which may be too long for its command line.
+pub(super) fn feed(git: &Git, command: &[&str], paths: &[PathBuf]) -> Result<()> {
+    if paths.is_empty() {
+        return Ok(());
+    }
+    let list: Vec<u8> = paths
+        .iter()
+        .flat_map(|path| [path.as_os_str().as_bytes(), b"\0"])
+        .flatten()
+        .copied()
+        .collect();
+    git.bytes(command.iter().chain(&["-z", "--stdin"]), Some(&list)).map(drop)
+}
+
+/// What stands at `path` under `root`: itself, or a file or link in place of one of its folders.
+pub(super) fn occupant(root: &Path, path: &Path) -> Option<PathBuf> {
+    let mut reached = PathBuf::new();
+    for part in path.components() {
+        reached.push(part);
+        if !root.join(&reached).symlink_metadata().ok()?.is_dir() {
+            break;
+        }
+    }
+    Some(reached)
+}
+
+/// Whether a file or a link is at `path` under `root`, with no link on the way there.
+pub(in crate::workspace) fn is_file_at(root: &Path, path: &Path) -> bool {
+    occupant(root, path).as_deref() == Some(path)
+        && root.join(path).symlink_metadata().is_ok_and(|it| it.is_file() || it.is_symlink())
+}
+
+pub(super) fn is_folder(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|found| found.is_dir())
+}
+
+pub(in crate::workspace) fn make_folder(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).context(format_args!("cannot make {}", path.display()))
+}
+
+/// Makes one of convene's folders under `anchor`, which keeps itself out of `git status`.
+pub(crate) fn make_own_folder(anchor: &Path, name: &str) -> Result<PathBuf> {
+    let folder = anchor.join(OWN_FOLDER).join(name);
+    // The change under review could have put anything here, so nothing is followed or replaced.
+    if let Some(link) = folder.ancestors().take(2).find(|path| path.is_symlink()) {
+        let found = format_args!("{} is a link, where convene keeps its own files", link.display());
+        return Err(Error::new(found).hint("remove the link"));
+    }
+    make_folder(&folder)?;
+    let ignore = folder.join(".gitignore");
+    match fs::File::create_new(&ignore).and_then(|mut file| file.write_all(b"*\n")) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+        written => written.context(format_args!("cannot write {}", ignore.display()))?,
+    }
+    Ok(folder)
+}
+
+pub(in crate::workspace) fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    path.parent().map_or(Ok(()), make_folder)?;
+    fs::write(path, contents).context(format_args!("cannot write {}", path.display()))
+}
+
+/// Removes a file, a link or a folder, if it is there, and never what a link points to.
+pub(super) fn remove(path: &Path) -> Result<()> {
+    let removed = match path.symlink_metadata() {
+        Ok(found) if found.is_dir() => fs::remove_dir_all(path),
+        Ok(_) => fs::remove_file(path),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        Err(error) => Err(error),
+    };
+    removed.context(format_args!("cannot remove {}", path.display()))
+}
