@@ -1,11 +1,11 @@
 //! End-to-end tests of the binary, linked as one target.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, unreachable_pub, dead_code)]
 
-mod again;
 mod config;
-mod cycle;
+mod loop_mode;
 mod manual;
 mod providers;
+mod resume;
 mod session;
 mod stored;
 mod suite;

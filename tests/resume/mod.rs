@@ -1,7 +1,7 @@
 //! `resume`, `status`, `tell`, `replay` and `--reuse`.
 
+mod interrupted;
 mod replay;
-mod resume;
 mod reuse;
 mod steer;
 
