@@ -1,14 +1,21 @@
-//! Traces that released versions wrote, which every later version must open whole.
+//! Traces that released versions wrote, which every later version must open whole, replay, reuse
+//! and resume.
 
 use convene_trace::read::Recorded;
 use serde_json::Value;
 
 use crate::support::{project::Project, team::TRACE};
 
+mod rerun;
+
+fn fixture(name: &str) -> String {
+    let path = Project::checkout().join(format!("tests/fixtures/format-1/{name}.ndjson"));
+    std::fs::read_to_string(path).unwrap()
+}
+
 fn with_stored(name: &str) -> Project {
     let project = Project::new();
-    let fixture = Project::checkout().join(format!("tests/fixtures/format-1/{name}.ndjson"));
-    project.write(TRACE, std::fs::read(fixture).unwrap());
+    project.write(TRACE, fixture(name));
     project
 }
 
