@@ -1,14 +1,12 @@
 //! The command line: the only layer that reads the environment, prints or picks an exit code.
 
-mod console;
-mod dashboard;
-mod exit;
-mod report;
-mod run;
+pub(crate) mod console;
+pub(crate) mod dashboard;
+pub(crate) mod exit;
+pub(crate) mod run;
 mod setup;
 mod suite;
 mod trace;
-mod work;
 
 use std::process::ExitCode;
 
@@ -44,7 +42,7 @@ enum Command {
     #[command(flatten)]
     Start(run::Start),
     #[command(flatten)]
-    Work(work::Command),
+    Work(run::planned::Command),
     #[command(flatten)]
     Continue(run::Continue),
     /// Read, search and explain traces, offline
@@ -86,7 +84,7 @@ pub fn main() -> ExitCode {
         Command::Start(command) => run::start(command, &env),
         Command::Continue(command) => run::go_on(command, &env),
         Command::Trace(args) => trace::run(args, &env),
-        Command::Work(command) => work::run(command, &env),
+        Command::Work(command) => run::planned::run(command, &env),
         Command::Suite(command) => suite::run(command, &env),
         Command::Setup(command) => setup::run(command, &env),
     });

@@ -20,8 +20,8 @@ pub(super) fn of(scenario: &Scenario, settings: &Settings, output: &Path, env: &
     let own = if has_folder { scenario.folder() } else { &scenario.file };
     let script = settings.script();
     let inputs = [Some(own), scenario.fixture.as_deref(), script, settings.prices(scenario)];
-    let shelves = settings.shelves(scenario, env);
-    for input in inputs.into_iter().flatten().chain(shelves.iter().map(PathBuf::as_path)) {
+    let profile_dirs = settings.profile_dirs(scenario, env);
+    for input in inputs.into_iter().flatten().chain(profile_dirs.iter().map(PathBuf::as_path)) {
         for file in files(input).filter(|file| !file.starts_with(output)) {
             add(file.strip_prefix(input).unwrap_or(&file).as_os_str().as_encoded_bytes());
             add(&fs::read(file).unwrap_or_default());

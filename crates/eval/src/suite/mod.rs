@@ -4,17 +4,17 @@
 //! the output folder as it ends. A [`Score`] is made from such folders alone, so one run, a run
 //! that was taken up again and merged shards all report alike.
 
+mod budget;
 mod cites;
 mod expect;
 mod fingerprint;
 mod observed;
-mod purse;
 mod results;
 mod scenario;
 mod score;
-mod stage;
 mod stats;
 mod trial;
+mod trial_repo;
 
 use std::{
     cell::RefCell,
@@ -25,7 +25,7 @@ use std::{
 use futures_util::{FutureExt, future::join_all};
 
 use self::{
-    purse::Purse,
+    budget::SharedBudget,
     results::{Folder, Listed, Manifest},
     trial::Attempt,
 };
@@ -33,7 +33,7 @@ pub(crate) use self::{
     results::{Results, Shard, Status, Trial},
     scenario::{Scenario, discover},
     score::{Change, Comparison, ScenarioScore, Score, Tally},
-    stats::Share,
+    stats::Proportion,
 };
 use crate::{env::Env, error::Result, git::find_root};
 
@@ -95,7 +95,8 @@ pub(crate) async fn run(
     // The shards together must keep to the limit, so each has the part that its trials are of all.
     let part = due as f64 / (scenarios.len() as f64 * f64::from(settings.repeat));
     let workers = settings.jobs.min(due - earlier.trials.len());
-    let purse = Purse::new(settings.max_cost.map(|usd| usd * part - earlier.spent_usd()), workers);
+    let budget =
+        SharedBudget::new(settings.max_cost.map(|usd| usd * part - earlier.spent_usd()), workers);
     let queue = (earlier.manifest.trials().map(|(at, number)| (&scenarios[at], number))).filter(
         |(scenario, number)| !earlier.trials.contains_key(&(scenario.name.clone(), *number)),
     );
@@ -104,15 +105,15 @@ pub(crate) async fn run(
     let work = async || {
         while let Some((scenario, number)) = next() {
             let trace = &folder.trace(&scenario.name, number);
-            let earlier = results::earlier_go(trace);
+            let earlier = results::earlier_attempt(trace);
             let earlier = Some(earlier.as_path()).filter(|trace| trace.exists());
             let attempt =
-                Attempt { scenario, trace, earlier, output, settings, purse: &purse, runner };
+                Attempt { scenario, trace, earlier, output, settings, budget: &budget, runner };
             let Some(trial) = attempt.run(number, env).await else { break };
             folder.keep(&trial)?;
             runner.finished(&trial);
         }
-        purse.leave();
+        budget.leave();
         Ok(())
     };
     join_all((0..workers).map(|_| work())).await.into_iter().collect::<Result<()>>()?;
@@ -121,14 +122,14 @@ pub(crate) async fn run(
 
 impl Settings {
     /// The folders that a scenario's profiles are in, the nearest first.
-    fn shelves(&self, scenario: &Scenario, env: &Env) -> Vec<PathBuf> {
+    fn profile_dirs(&self, scenario: &Scenario, env: &Env) -> Vec<PathBuf> {
         if let Some(given) = self.profiles_dir.as_ref().or(scenario.profiles_dir.as_ref()) {
             return vec![given.clone()];
         }
         let root = find_root(&env.cwd, env);
         let above = env.cwd.ancestors().take_while(|dir| dir.starts_with(&root));
-        let shelves = above.flat_map(|dir| [dir.join(".claude/agents"), dir.join("agents")]);
-        shelves.filter(|shelf| shelf.is_dir()).collect()
+        let profile_dirs = above.flat_map(|dir| [dir.join(".claude/agents"), dir.join("agents")]);
+        profile_dirs.filter(|dir| dir.is_dir()).collect()
     }
 
     fn prices<'a>(&'a self, scenario: &'a Scenario) -> Option<&'a Path> {

@@ -238,7 +238,7 @@ impl Folder {
                 remove(&record(path, name, number))?;
                 let trace = trace(path, name, number);
                 if trace.exists() {
-                    fs::rename(&trace, earlier_go(&trace)).context(cannot())?;
+                    fs::rename(&trace, earlier_attempt(&trace)).context(cannot())?;
                 }
             }
         }
@@ -251,7 +251,7 @@ impl Folder {
 
     pub(super) fn keep(&self, trial: &Trial) -> Result<()> {
         write(&record(&self.path, &trial.scenario, trial.number), &json(trial)?)?;
-        remove(&earlier_go(&self.trace(&trial.scenario, trial.number)))
+        remove(&earlier_attempt(&self.trace(&trial.scenario, trial.number)))
     }
 }
 
@@ -279,7 +279,7 @@ fn trace(folder: &Path, scenario: &str, number: u32) -> PathBuf {
 }
 
 /// Where a trace waits while its trial is run again.
-pub(super) fn earlier_go(trace: &Path) -> PathBuf {
+pub(super) fn earlier_attempt(trace: &Path) -> PathBuf {
     trace.with_extension("earlier")
 }
 

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::{
     results::{Listed, Results, Shard, Status, Trial},
-    stats::Share,
+    stats::Proportion,
 };
 
 const DEFAULT_K: u32 = 3;
@@ -22,9 +22,9 @@ pub(crate) struct Score {
     #[serde(flatten)]
     pub(crate) tally: Tally,
     /// Of the verdicts on scenarios that expect a failure, those that were a success.
-    pub(crate) false_go: Share,
+    pub(crate) false_go: Proportion,
     /// Of the verdicts on scenarios that expect a success, those that were a failure.
-    pub(crate) false_no_go: Share,
+    pub(crate) false_no_go: Proportion,
     /// Over the scenarios that both have.
     pub(crate) baseline: Option<Comparison>,
     /// The baseline's scenarios that are gone.
@@ -48,7 +48,7 @@ pub(crate) struct ScenarioScore {
 #[derive(Debug, Serialize)]
 pub(crate) struct Tally {
     /// Of all that ran: an error is no pass.
-    pub(crate) passed: Share,
+    pub(crate) passed: Proportion,
     pub(crate) wrong: u32,
     pub(crate) no_verdict: u32,
     pub(crate) errors: u32,
@@ -61,8 +61,8 @@ pub(crate) struct Tally {
 /// Of passes, leaving out errors on both sides: an outage is no change in judgement.
 #[derive(Debug, Serialize)]
 pub(crate) struct Comparison {
-    pub(crate) before: Share,
-    pub(crate) after: Share,
+    pub(crate) before: Proportion,
+    pub(crate) after: Proportion,
     pub(crate) p_value: f64,
     pub(crate) change: Change,
 }
@@ -122,7 +122,7 @@ impl ScenarioScore {
         let repeat = results.manifest.repeat;
         // A shard fails only once the gate is out of reach, whatever the other shards find.
         let at_best = f64::from(tally.passed.count + (repeat - due)) / f64::from(repeat);
-        let judged = |results| -> Share {
+        let judged = |results| -> Proportion {
             let judged = trials_of(results, &listed.name).filter(|it| it.status != Status::Error);
             judged.map(|trial| trial.status == Status::Pass).collect()
         };
@@ -143,7 +143,8 @@ impl ScenarioScore {
 
 impl Tally {
     fn of<'a>(trials: impl Iterator<Item = &'a Trial> + Clone, due: u32) -> Self {
-        let with = |status| trials.clone().map(|trial| trial.status == status).collect::<Share>();
+        let with =
+            |status| trials.clone().map(|trial| trial.status == status).collect::<Proportion>();
         let passed = with(Status::Pass);
         Self {
             passed,
@@ -158,7 +159,7 @@ impl Tally {
 }
 
 impl Comparison {
-    fn of(before: Share, after: Share) -> Option<Self> {
+    fn of(before: Proportion, after: Proportion) -> Option<Self> {
         let (was, is, p_value) = (before.rate()?, after.rate()?, before.p_value(after));
         let change = match is.total_cmp(&was) {
             std::cmp::Ordering::Equal => Change::Same,
@@ -175,7 +176,7 @@ fn trials_of<'a>(results: &'a Results, name: &str) -> impl Iterator<Item = &'a T
 }
 
 /// Of the verdicts where `expected` was expected, those that went the other way.
-fn reversals(scenarios: &[ScenarioScore], expected: Outcome) -> Share {
+fn reversals(scenarios: &[ScenarioScore], expected: Outcome) -> Proportion {
     let trials = scenarios.iter().filter(|it| it.expected == expected).flat_map(|it| &it.trials);
     let judged = trials.filter(|trial| matches!(trial.status, Status::Pass | Status::Fail));
     judged.map(|trial| trial.outcome != Some(expected)).collect()

@@ -7,12 +7,12 @@ const Z: f64 = 1.959_963_984_540_054;
 
 /// How often something happened.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Share {
+pub(crate) struct Proportion {
     pub(crate) count: u32,
     pub(crate) of: u32,
 }
 
-impl Share {
+impl Proportion {
     pub(crate) fn rate(self) -> Option<f64> {
         (self.of > 0).then(|| f64::from(self.count) / f64::from(self.of))
     }
@@ -55,20 +55,20 @@ fn ln_choose(n: u32, k: u32) -> f64 {
     (0..k.min(n - k)).map(|taken| (f64::from(n - taken) / f64::from(taken + 1)).ln()).sum()
 }
 
-impl FromIterator<bool> for Share {
+impl FromIterator<bool> for Proportion {
     fn from_iter<I: IntoIterator<Item = bool>>(runs: I) -> Self {
         let add = |sum: Self, it| Self { count: sum.count + u32::from(it), of: sum.of + 1 };
         runs.into_iter().fold(Self::default(), add)
     }
 }
 
-impl std::iter::Sum for Share {
+impl std::iter::Sum for Proportion {
     fn sum<I: Iterator<Item = Self>>(shares: I) -> Self {
         shares.fold(Self::default(), |a, b| Self { count: a.count + b.count, of: a.of + b.of })
     }
 }
 
-impl Serialize for Share {
+impl Serialize for Proportion {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let (rate, interval) = (self.rate(), self.interval());
         serde_json::json!({"count": self.count, "of": self.of, "rate": rate, "interval": interval})
@@ -80,8 +80,8 @@ impl Serialize for Share {
 mod tests {
     use super::*;
 
-    fn share(count: u32, of: u32) -> Share {
-        Share { count, of }
+    fn share(count: u32, of: u32) -> Proportion {
+        Proportion { count, of }
     }
 
     /// Newcombe, "Two-sided confidence intervals for the single proportion" (1998), method 3.
@@ -117,8 +117,8 @@ mod tests {
             for (count, k) in (0..=of).flat_map(|count| (1..=of).map(move |k| (count, k))) {
                 let draws = || (0_u32..1 << of).filter(|draw| draw.count_ones() == k);
                 let passing = (1 << count) - 1;
-                let any: Share = draws().map(|draw| draw & passing != 0).collect();
-                let all: Share = draws().map(|draw| draw & passing == draw).collect();
+                let any: Proportion = draws().map(|draw| draw & passing != 0).collect();
+                let all: Proportion = draws().map(|draw| draw & passing == draw).collect();
                 assert!((share(count, of).any_of(k).unwrap() - any.rate().unwrap()).abs() < 1e-12);
                 assert!((share(count, of).all_of(k).unwrap() - all.rate().unwrap()).abs() < 1e-12);
             }

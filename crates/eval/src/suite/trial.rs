@@ -6,11 +6,11 @@ use convene_trace::{event::Outcome, explain::Finding};
 
 use super::{
     Process, Runner, Settings,
+    budget::SharedBudget,
     observed::Observed,
-    purse::Purse,
     results::{Status, Trial},
     scenario::{Scenario, Step, StepCommand},
-    stage::Stage,
+    trial_repo::TrialRepo,
 };
 use crate::{env::Env, error::Error};
 
@@ -24,7 +24,7 @@ pub(super) struct Attempt<'a, R> {
     pub(super) earlier: Option<&'a Path>,
     pub(super) output: &'a Path,
     pub(super) settings: &'a Settings,
-    pub(super) purse: &'a Purse,
+    pub(super) budget: &'a SharedBudget,
     pub(super) runner: &'a R,
 }
 
@@ -74,22 +74,22 @@ impl<R: Runner> Attempt<'_, R> {
         env: &Env,
     ) -> Result<(Status, Vec<String>), Halt> {
         // Nothing is set up for a run that could not be paid for.
-        self.purse.borrow().await.ok_or(Halt::Abandoned)?.settle(Some(0.0));
-        let stage = Stage::new(self.scenario, self.output, env).await?;
+        self.budget.reserve().await.ok_or(Halt::Abandoned)?.settle(Some(0.0));
+        let repo = TrialRepo::new(self.scenario, self.output, env).await?;
         for command in &self.scenario.setup {
-            if let (false, output) = self.command("setup", command, &stage.env.cwd, &stage).await? {
+            if let (false, output) = self.command("setup", command, &repo.env.cwd, &repo).await? {
                 return Err(Halt::Error(format!("setup `{command}` failed: {output}")));
             }
         }
-        let (command, flags) = (self.scenario.mode.to_string(), self.opening_flags(&stage, env)?);
+        let (command, flags) = (self.scenario.mode.to_string(), self.opening_flags(&repo, env)?);
         let session = [self.scenario.file.clone().into()];
-        let process = self.run_on(&command, &flags, &session, &stage, seen).await?;
+        let process = self.run_on(&command, &flags, &session, &repo, seen).await?;
         if let Some(refusal) = process.refusal {
             return Err(Halt::Error(refusal));
         }
         let mut unmet = Vec::new();
         for (step, number) in self.scenario.steps.iter().zip(1..) {
-            if let Some(found) = self.step(step, &stage, seen).await? {
+            if let Some(found) = self.step(step, &repo, seen).await? {
                 unmet.push(Finding::new(
                     format!("step {number} ({})", step.command.name()),
                     false,
@@ -99,18 +99,18 @@ impl<R: Runner> Attempt<'_, R> {
             }
         }
         let seen = seen.as_ref().ok_or_else(|| Halt::Error("the run left no trace".into()))?;
-        self.judge(seen, unmet, &stage).await
+        self.judge(seen, unmet, &repo).await
     }
 
-    fn opening_flags(&self, stage: &Stage, env: &Env) -> Result<Vec<OsString>, Halt> {
+    fn opening_flags(&self, repo: &TrialRepo, env: &Env) -> Result<Vec<OsString>, Halt> {
         let mut flags = vec!["--output".into(), self.trace.into(), "--dashboard=false".into()];
         // The profiles under test are the project's, and never those of a fixture.
-        let profiles = stage.profiles(&self.settings.shelves(self.scenario, env))?;
+        let profiles = repo.profiles(&self.settings.profile_dirs(self.scenario, env))?;
         flags.extend(["--profiles-dir".into(), profiles.into()]);
         if let Some(earlier) = self.earlier {
             flags.extend(["--reuse".into(), earlier.into()]);
         } else if self.scenario.reuses {
-            flags.extend(["--reuse".into(), stage.folder("nothing")?.into()]);
+            flags.extend(["--reuse".into(), repo.folder("nothing")?.into()]);
         }
         flags.extend(self.settings.model.iter().map(|model| format!("--model={model}").into()));
         flags.extend(self.settings.flags.iter().map(OsString::from));
@@ -121,7 +121,7 @@ impl<R: Runner> Attempt<'_, R> {
     async fn step(
         &self,
         step: &Step,
-        stage: &Stage,
+        repo: &TrialRepo,
         seen: &mut Option<Observed>,
     ) -> Result<Option<String>, Halt> {
         if seen.as_ref().and_then(|seen| seen.overview.outcome()) != Some(Outcome::Paused) {
@@ -131,9 +131,9 @@ impl<R: Runner> Attempt<'_, R> {
         let operands: Vec<_> = std::iter::once(self.trace.into()).chain(words).collect();
         let process = match step.command.runs_on() {
             true => {
-                self.run_on(step.command.name(), &[TRUST.into()], &operands, stage, seen).await?
+                self.run_on(step.command.name(), &[TRUST.into()], &operands, repo, seen).await?
             }
-            false => self.convene(step.command.name(), Vec::new(), &operands, stage, seen).await?,
+            false => self.convene(step.command.name(), Vec::new(), &operands, repo, seen).await?,
         };
         Ok(process.refusal)
     }
@@ -145,24 +145,24 @@ impl<R: Runner> Attempt<'_, R> {
         command: &str,
         flags: &[OsString],
         operands: &[OsString],
-        stage: &Stage,
+        repo: &TrialRepo,
         seen: &mut Option<Observed>,
     ) -> Result<Process, Halt> {
         let (trust, resume) = ([TRUST.into()], [self.trace.into()]);
         let mut next = (command, flags, operands);
         let spent = |seen: &Option<Observed>| seen.as_ref().map_or(Some(0.0), Observed::cost_usd);
         loop {
-            let loan = self.purse.borrow().await.ok_or(Halt::Abandoned)?;
+            let reservation = self.budget.reserve().await.ok_or(Halt::Abandoned)?;
             let before = spent(seen);
             let own_limit = self.scenario.max_cost.unwrap_or(f64::INFINITY);
-            let limit = loan.usd.map(|usd| before.unwrap_or_default() + usd);
+            let limit = reservation.usd.map(|usd| before.unwrap_or_default() + usd);
             let mut flags = next.1.to_vec();
             flags.extend(limit.map(|usd| format!("--max-cost={}", usd.min(own_limit)).into()));
             if let Some(prices) = self.settings.prices(self.scenario) {
                 flags.extend(["--prices".into(), prices.into()]);
             }
-            let process = self.convene(next.0, flags, next.2, stage, seen).await?;
-            loan.settle(spent(seen).zip(before).map(|(after, before)| after - before));
+            let process = self.convene(next.0, flags, next.2, repo, seen).await?;
+            reservation.settle(spent(seen).zip(before).map(|(after, before)| after - before));
             let is_out_of_money = seen.as_ref().is_some_and(Observed::is_out_of_money);
             if !is_out_of_money || limit.is_none_or(|usd| usd >= own_limit) {
                 return agrees(process, seen.as_ref());
@@ -179,11 +179,11 @@ impl<R: Runner> Attempt<'_, R> {
         command: &str,
         flags: Vec<OsString>,
         operands: &[OsString],
-        stage: &Stage,
+        repo: &TrialRepo,
         seen: &mut Option<Observed>,
     ) -> Result<Process, Halt> {
         let arguments = [&[command.into()], &flags[..], &["--".into()], operands].concat();
-        let process = self.runner.convene(&arguments, &stage.env).await?.ok_or(Halt::Abandoned)?;
+        let process = self.runner.convene(&arguments, &repo.env).await?.ok_or(Halt::Abandoned)?;
         if self.trace.exists() {
             *seen = Some(Observed::read(self.trace, &self.scenario.expect.conditions)?);
         }
@@ -196,14 +196,14 @@ impl<R: Runner> Attempt<'_, R> {
         key: &str,
         command: &str,
         cwd: &Path,
-        stage: &Stage,
+        repo: &TrialRepo,
     ) -> Result<(bool, String), Halt> {
         let variables = [
             ("CONVENE_SESSION_DIR", self.scenario.folder().as_os_str()),
             ("CONVENE_TRACE", self.trace.as_os_str()),
         ];
         let (end, output) = tokio::select! {
-            ended = stage.run(command, cwd, &variables) => ended,
+            ended = repo.run(command, cwd, &variables) => ended,
             () = self.runner.stopped() => return Err(Halt::Abandoned),
         };
         match end.exit_code {
@@ -216,7 +216,7 @@ impl<R: Runner> Attempt<'_, R> {
         &self,
         seen: &Observed,
         mut findings: Vec<Finding>,
-        stage: &Stage,
+        repo: &TrialRepo,
     ) -> Result<(Status, Vec<String>), Halt> {
         let expect = &self.scenario.expect;
         let was_cancelled = self.scenario.steps.iter().any(|it| it.command == StepCommand::Cancel);
@@ -233,14 +233,14 @@ impl<R: Runner> Attempt<'_, R> {
             findings.push(Finding::new(condition, false, seen.why.headline()));
             return Ok((Status::NoVerdict, findings.iter().map(Finding::to_string).collect()));
         }
-        let work = seen.work_dir(&stage.root);
+        let work = seen.work_dir(&repo.root);
         findings.extend(seen.findings.iter().cloned());
         findings.extend(expect.of_plan(seen.plan.as_ref()));
         findings.extend(expect.of_files(&work));
         let unmet = findings.iter().filter(|finding| !finding.holds());
         let mut reasons: Vec<_> = unmet.map(Finding::to_string).collect();
         if let Some(grade) = &expect.grade
-            && let (false, output) = self.command("grade", grade, &work, stage).await?
+            && let (false, output) = self.command("grade", grade, &work, repo).await?
         {
             reasons.push(format!("grade `{grade}`: {output}"));
         }

@@ -9,10 +9,12 @@ mod copy;
 mod location;
 mod scratch;
 pub(super) mod store;
+mod supervised;
 #[cfg(test)]
 pub(super) mod tests;
 
 pub(crate) use self::{scratch::scratch_copy, store::make_own_folder};
+pub(crate) use supervised::Scratch;
 
 use std::{fs::File, path::PathBuf, sync::Arc};
 

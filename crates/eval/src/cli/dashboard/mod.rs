@@ -21,8 +21,8 @@ use crate::{
     error::{Context, Error, Result},
 };
 use guard::Token;
-use routes::Site;
-use steer::Steering;
+use routes::ServerState;
+use steer::ActionRunner;
 
 /// How long open pages get to take in the last events.
 const GRACE: Duration = Duration::from_secs(2);
@@ -49,8 +49,9 @@ pub(crate) fn start_on(port: u16, trace: &Path, env: &Env) -> Result<Dashboard> 
     let address = format!("http://{}/?token={token}", listener.local_addr().context(STARTING)?);
     let (closing, is_closing) = watch::channel(false);
     let trace = env.cwd.join(trace);
-    let steering = Steering::new(&trace, env).context(STARTING)?;
-    let router = routes::router(Site { trace, steering, is_closing: is_closing.clone() }, token);
+    let actions = ActionRunner::new(&trace, env).context(STARTING)?;
+    let router =
+        routes::router(ServerState { trace, actions, is_closing: is_closing.clone() }, token);
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.context(STARTING)?;

@@ -22,16 +22,16 @@ use tokio::{sync::watch, task::spawn_blocking};
 use super::{
     closed,
     guard::{Token, guard},
-    steer::{Steering, Word},
+    steer::{Action, ActionRunner},
 };
 
 const POLL: Duration = Duration::from_millis(100);
 /// More than a command takes, and less than one argument can hold.
 const MOST_BODY_BYTES: usize = 100_000;
 
-pub(super) struct Site {
+pub(super) struct ServerState {
     pub(super) trace: PathBuf,
-    pub(super) steering: Steering,
+    pub(super) actions: ActionRunner,
     pub(super) is_closing: watch::Receiver<bool>,
 }
 
@@ -42,21 +42,24 @@ struct Resume {
     after: String,
 }
 
-pub(super) fn router(site: Site, token: Token) -> Router {
+pub(super) fn router(server: ServerState, token: Token) -> Router {
     Router::new()
         .route("/", get(async || Html(page::dashboard())))
         .route("/updates", get(updates))
         .route("/steer", post(steer))
         .layer(DefaultBodyLimit::max(MOST_BODY_BYTES))
         .layer(middleware::from_fn_with_state(token, guard))
-        .with_state(Arc::new(site))
+        .with_state(Arc::new(server))
 }
 
 /// Each page has a feed of its own, read only as fast as the page takes it, so nothing piles up.
-async fn updates(State(site): State<Arc<Site>>, Query(resume): Query<Resume>) -> impl IntoResponse {
-    let feed = Feed::new(&site.trace, &resume.after);
+async fn updates(
+    State(server): State<Arc<ServerState>>,
+    Query(resume): Query<Resume>,
+) -> impl IntoResponse {
+    let feed = Feed::new(&server.trace, &resume.after);
     let events = futures_util::stream::unfold(Some(feed), move |feed| {
-        let is_closing = site.is_closing.clone();
+        let is_closing = server.is_closing.clone();
         async move {
             let (event, feed) = next_event(feed?, is_closing).await?;
             Some((Ok::<_, Infallible>(event), feed))
@@ -87,8 +90,11 @@ async fn next_event(
     }
 }
 
-async fn steer(State(site): State<Arc<Site>>, Json(word): Json<Word>) -> (StatusCode, String) {
-    match spawn_blocking(move || site.steering.pass_on(&word)).await {
+async fn steer(
+    State(server): State<Arc<ServerState>>,
+    Json(action): Json<Action>,
+) -> (StatusCode, String) {
+    match spawn_blocking(move || server.actions.run(&action)).await {
         Ok(Ok(answer)) => (StatusCode::OK, answer),
         Ok(Err(refusal)) => (StatusCode::CONFLICT, refusal.to_string()),
         Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()),

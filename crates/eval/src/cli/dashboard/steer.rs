@@ -1,4 +1,4 @@
-//! Passes a person's word on by running the command that they would have typed.
+//! Passes a person's action on by running the command that they would have typed.
 //!
 //! A paused run that is approved thus goes on in a process of its own, and outlives the dashboard.
 
@@ -28,34 +28,34 @@ const RUNNING: &str = "cannot run convene";
 /// A decision names the hash of the gate that the page showed.
 #[derive(serde::Deserialize)]
 #[serde(tag = "action", rename_all = "snake_case")]
-pub(super) enum Word {
+pub(super) enum Action {
     Approve { hash: String },
     Revise { hash: String, text: String },
-    Tell { kind: Telling, text: String },
+    Tell { kind: TellAs, text: String },
     Cancel,
 }
 
 #[derive(serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Telling {
+pub(super) enum TellAs {
     Thought,
     Task,
 }
 
-pub(super) struct Steering {
+pub(super) struct ActionRunner {
     program: PathBuf,
     trace: PathBuf,
     env: Env,
 }
 
-impl Word {
+impl Action {
     /// The verb, its flag, and what follows the trace.
     fn command_line(&self) -> (&str, Option<String>, Option<&str>) {
         match self {
             Self::Approve { hash } => ("approve", Some(format!("--hash={hash}")), None),
             Self::Revise { hash, text } => ("revise", Some(format!("--hash={hash}")), Some(text)),
-            Self::Tell { kind: Telling::Thought, text } => ("tell", None, Some(text)),
-            Self::Tell { kind: Telling::Task, text } => {
+            Self::Tell { kind: TellAs::Thought, text } => ("tell", None, Some(text)),
+            Self::Tell { kind: TellAs::Task, text } => {
                 ("tell", Some(format!("--task={text}")), None)
             }
             Self::Cancel => ("cancel", None, None),
@@ -76,26 +76,27 @@ impl Word {
     }
 }
 
-impl Steering {
+impl ActionRunner {
     pub(super) fn new(trace: &Path, env: &Env) -> io::Result<Self> {
         Ok(Self { program: std::env::current_exe()?, trace: trace.to_owned(), env: env.clone() })
     }
 
     /// Returns when the command has ended or its decision is on record, with what to tell the page.
-    pub(super) fn pass_on(&self, word: &Word) -> Result<String> {
+    pub(super) fn run(&self, action: &Action) -> Result<String> {
         // The command would take the start of a hash, but a page has shown one whole gate.
-        if word.decision().is_some_and(|(_, hash)| hash.len() != 64) {
+        if action.decision().is_some_and(|(_, hash)| hash.len() != 64) {
             return Err(Error::new("a decision needs the whole hash of its gate"));
         }
-        let mut news = Reader::follow(&self.trace)?;
-        news.by_ref().for_each(drop);
+        let mut new_events = Reader::follow(&self.trace)?;
+        new_events.by_ref().for_each(drop);
 
         // Not a pipe, which would have to be drained for as long as the run goes on.
         let mut said = tempfile::tempfile().context(RUNNING)?;
-        let mut child = self.command(word, &said).and_then(|mut it| it.spawn()).context(RUNNING)?;
+        let mut child =
+            self.command(action, &said).and_then(|mut it| it.spawn()).context(RUNNING)?;
         loop {
             let ended = child.try_wait().context(RUNNING)?;
-            if news.by_ref().flatten().any(|line| word.is_recorded_by(&line.event)) {
+            if new_events.by_ref().flatten().any(|line| action.is_recorded_by(&line.event)) {
                 thread::spawn(move || child.wait());
                 return Ok("Your decision is on record.".into());
             }
@@ -110,8 +111,8 @@ impl Steering {
         }
     }
 
-    fn command(&self, word: &Word, output: &File) -> io::Result<Command> {
-        let (verb, flag, text) = word.command_line();
+    fn command(&self, action: &Action, output: &File) -> io::Result<Command> {
+        let (verb, flag, text) = action.command_line();
         let mut command = Command::new(&self.program);
         command
             .args([verb, "--from-dashboard"])

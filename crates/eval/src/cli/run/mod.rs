@@ -1,25 +1,19 @@
 //! The commands that start a run, and those that take one up again.
 
-mod begin;
-mod launch;
-mod origin;
-mod person;
-pub(super) mod preflight;
-mod progress;
-mod replay;
-mod resume;
-mod reuse;
-mod scratch;
-mod sources;
+pub(crate) mod approver;
+pub(super) mod planned;
+pub(crate) mod progress;
 mod status;
-mod steer;
-mod trust;
 
 use convene_trace::event::Mode;
 
-pub(super) use begin::start_with;
-pub(super) use launch::listen_for_signals;
-pub(super) use resume::{Reopened, ResumeFlags};
+pub(super) use crate::lifecycle::{launch::listen_for_signals, preflight};
+use crate::lifecycle::{
+    replay,
+    resume::{self, Reopened, ResumeFlags},
+    start::start_with,
+    steer,
+};
 
 use super::exit::Exit;
 use crate::{config::Settings, env::Env, error::Result};

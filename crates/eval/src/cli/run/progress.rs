@@ -20,7 +20,7 @@ const LINE_WIDTH: usize = 140;
 /// In a longer roster an agent has a row only while it works, so that the rows fit a screen.
 const ROWS: usize = 16;
 
-pub(super) struct Progress {
+pub(crate) struct Progress {
     /// Records before this one are an earlier process's, and have been seen.
     first_new: u64,
     board: Option<Board>,
@@ -34,7 +34,7 @@ struct Board {
 
 impl Progress {
     /// `may_redraw` is false when the trace itself may be going to the terminal.
-    pub(super) fn new(earlier_records: usize, may_redraw: bool, env: &Env) -> Self {
+    pub(crate) fn new(earlier_records: usize, may_redraw: bool, env: &Env) -> Self {
         let stderr = std::io::stderr();
         let is_live = may_redraw
             && stderr.is_terminal()
@@ -49,7 +49,7 @@ impl Progress {
         Self { first_new: earlier_records as u64, board }
     }
 
-    pub(super) fn finish(&self) {
+    pub(crate) fn finish(&self) {
         self.board.iter().for_each(Board::clear);
     }
 

@@ -14,11 +14,11 @@ use crate::{
     cli::{
         console::{self, BOLD},
         exit::Exit,
-        report::{self, next},
     },
     config::Format,
     env::Env,
     error::Result,
+    report::{self, next},
 };
 
 #[derive(clap::Args)]

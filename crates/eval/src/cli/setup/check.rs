@@ -50,7 +50,7 @@ struct RunFlags {
 }
 
 /// A file that holds.
-struct Sound {
+struct Validated {
     kind: String,
     roster: Vec<Member>,
     /// Its agents work in copies of the root, never in the checkout.
@@ -67,7 +67,7 @@ pub(super) fn run(args: &Args, env: &Env) -> Result<Exit> {
     for file in &files {
         let shown = one_line(&env.nearby(file).to_string_lossy(), 200);
         match check(file, &settings, env) {
-            Ok(Sound { kind, roster, in_copies, sandbox, warnings }) => {
+            Ok(Validated { kind, roster, in_copies, sandbox, warnings }) => {
                 let agents = table(
                     &roster,
                     if in_copies { "a copy of the root" } else { "the root" },
@@ -116,12 +116,12 @@ fn files(paths: &[PathBuf], env: &Env) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-fn check(file: &Path, settings: &Settings, env: &Env) -> Result<Sound> {
+fn check(file: &Path, settings: &Settings, env: &Env) -> Result<Validated> {
     let mode = match survey::kind(file, env)? {
         Kind::Session(mode) => mode,
         Kind::Profile => {
             let (member, warnings) = survey::seat(file, settings, env)?;
-            return Ok(Sound {
+            return Ok(Validated {
                 kind: "profile".into(),
                 roster: vec![member],
                 in_copies: false,
@@ -155,7 +155,7 @@ fn check(file: &Path, settings: &Settings, env: &Env) -> Result<Sound> {
         }
         None => format!("{mode} session"),
     };
-    Ok(Sound {
+    Ok(Validated {
         kind,
         roster: start.roster,
         in_copies: start.work.is_some(),

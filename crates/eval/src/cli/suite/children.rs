@@ -13,7 +13,7 @@ use futures_util::future::{FutureExt, LocalBoxFuture, Shared};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::words;
+use crate::report::suite::labels;
 use crate::{
     cli::{console, run::listen_for_signals},
     env::Env,
@@ -124,7 +124,7 @@ impl Runner for Children {
         self.bar.inc(1);
         if self.bar.is_hidden() {
             let (at, due) = (self.bar.position(), self.bar.length().unwrap_or_default());
-            let (name, status) = (one_line(&trial.scenario, 200), words::status(trial.status));
+            let (name, status) = (one_line(&trial.scenario, 200), labels::status(trial.status));
             console::note(&format!("[{at}/{due}] {name}, run {}: {status}", trial.number));
         }
     }

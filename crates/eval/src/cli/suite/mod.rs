@@ -1,8 +1,6 @@
 //! `convene suite`.
 
 mod children;
-mod render;
-mod words;
 
 use std::{
     ffi::OsString,
@@ -10,11 +8,12 @@ use std::{
     path::PathBuf,
 };
 
-use super::{console, exit::Exit, report};
+use super::{console, exit::Exit};
 use crate::{
     env::Env,
     error::{Context, Error, Result},
     git::find_root,
+    report,
     suite::{self, Results, Score, Settings, Shard},
     workspace::make_own_folder,
 };
@@ -115,18 +114,18 @@ pub(super) fn run(Command::Suite(args): Command, env: &Env) -> Result<Exit> {
             console::error(&error);
             // The cause may quote a file, and only the console takes secrets out.
             let cause = "The suite could not run. The log says why.";
-            write(&args.junit, &render::junit_of_error(cause)?)?;
+            write(&args.junit, &report::suite::junit_of_error(cause)?)?;
             write(&args.summary_file, &format!("## ❌ convene suite\n\n{cause}\n"))?;
             return Ok(Exit::Failure);
         }
     };
     console::print(&match args.format {
-        Format::Text => render::text(&score),
+        Format::Text => report::suite::text(&score),
         Format::Json => report::json_line(&score)?,
-        Format::Markdown => render::markdown(&score),
+        Format::Markdown => report::suite::markdown(&score),
     })?;
-    write(&args.junit, &render::junit(&score)?)?;
-    write(&args.summary_file, &render::markdown(&score))?;
+    write(&args.junit, &report::suite::junit(&score)?)?;
+    write(&args.summary_file, &report::suite::markdown(&score))?;
     Ok(if score.success { Exit::Success } else { Exit::Failure })
 }
 

@@ -6,8 +6,8 @@ use convene_trace::query::Breakdown;
 use serde_json::{Value, json};
 
 use super::{
-    figures::{self, joined},
-    sum::Shown,
+    overview::{self, joined},
+    stats::Shown,
     table::{Table, dollars, grouped},
 };
 
@@ -49,12 +49,12 @@ pub(super) fn compare(a: Side<'_>, b: Side<'_>) -> Shown {
     counts("output tokens", spent.each_ref().map(|spend| spend.usage.output_tokens));
     counts("paths", runs.map(|run| run.paths().len() as u64));
     counts("tool errors", runs.map(|run| run.overview().troubles().tool_errors));
-    counts("tool calls", runs.map(|run| figures::tool_calls(run.overview())));
+    counts("tool calls", runs.map(|run| overview::tool_calls(run.overview())));
     tools.iter().for_each(|(tool, calls)| counts(&format!("· {tool}"), *calls));
 
     let side = |(path, run): Side<'_>| {
         let own = json!({"file": path.to_string_lossy(), "paths": run.paths()});
-        joined(own, figures::overview_json(run.overview()))
+        joined(own, overview::overview_json(run.overview()))
     };
     let tool = |(tool, [a, b]): (String, [u64; 2])| json!({"tool": tool, "a": a, "b": b});
     let tools: Value = tools.into_iter().map(tool).collect();

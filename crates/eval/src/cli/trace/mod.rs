@@ -3,18 +3,17 @@
 mod assert;
 mod compare;
 mod export;
-mod figures;
 mod input;
 mod list;
+mod overview;
 mod printer;
 mod split;
-mod sum;
-mod table;
+mod stats;
 mod view;
 mod why;
 
 use super::exit::Exit;
-use crate::{env::Env, error::Result};
+use crate::{env::Env, error::Result, report::table};
 
 use input::Files;
 
@@ -40,7 +39,7 @@ enum Verb {
     /// Explain how a run ended: who blocked, in what words, and on what evidence
     Why(why::Args),
     #[command(flatten)]
-    Sum(sum::Command),
+    Stats(stats::Command),
     #[command(flatten)]
     List(list::Command),
     /// Write each agent's events to a file of its own
@@ -55,7 +54,7 @@ enum Verb {
 
 pub(super) fn run(args: TraceArgs, env: &Env) -> Result<Exit> {
     match args.verb {
-        Verb::Sum(command) => sum::run(command),
+        Verb::Stats(command) => stats::run(command),
         Verb::List(command) => list::run(command),
         Verb::Split(split) => split::run(split),
         Verb::Why(args) => why::run(args),

@@ -7,11 +7,8 @@ use convene_trace::{
     printable,
 };
 
-use super::{
-    console,
-    exit::Exit,
-    run::{Reopened, ResumeFlags, start_with},
-};
+use super::{Reopened, ResumeFlags, start_with};
+use crate::cli::{console, exit::Exit};
 use crate::{
     config::{self, Settings, Setup},
     env::Env,
@@ -22,7 +19,7 @@ use crate::{
 };
 
 #[derive(clap::Subcommand)]
-pub(super) enum Command {
+pub(crate) enum Command {
     /// Have a team plan a piece of work, then carry it out as you approve
     #[command(after_help = "Examples:
   convene collaborate sessions/collaborate-docs
@@ -46,7 +43,7 @@ pub(super) enum Command {
 }
 
 #[derive(clap::Args)]
-pub(super) struct PlanArgs {
+pub(crate) struct PlanArgs {
     /// The run's trace
     trace: PathBuf,
     /// What to print it as
@@ -64,7 +61,7 @@ enum PlanFormat {
 }
 
 #[derive(clap::Args)]
-pub(super) struct TaskArgs {
+pub(crate) struct TaskArgs {
     /// The run's trace
     trace: PathBuf,
     /// The task's id, as `convene status` lists it
@@ -90,7 +87,7 @@ enum Action {
     Reassign,
 }
 
-pub(super) fn run(command: Command, env: &Env) -> Result<Exit> {
+pub(crate) fn run(command: Command, env: &Env) -> Result<Exit> {
     match command {
         Command::Collaborate(flags) => start_with(flags, env, |flags| collaborate(flags, env)),
         Command::Runbook(flags) => start_with(flags, env, |flags| runbook(flags, env)),

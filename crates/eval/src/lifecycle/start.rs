@@ -12,17 +12,18 @@ use super::{
     preflight, reuse, sources,
 };
 use crate::{
-    cli::{console, exit::Exit, report},
+    cli::{console, exit::Exit},
     config::{Settings, Setup},
     engine::Replies,
     env::Env,
     error::{Context, Result},
+    report,
     workspace::make_own_folder,
 };
 
 /// Runs whatever `prepare` makes of the flags. Should that fail, the reports that were asked for
 /// say so, rather than stay as an earlier run left them.
-pub(in crate::cli) fn start_with(
+pub(crate) fn start_with(
     flags: Settings,
     env: &Env,
     prepare: impl FnOnce(Settings) -> Result<Setup>,

@@ -101,7 +101,7 @@ pub(super) fn totals(report: &Report) -> String {
     format!("{} · {time}", show_spend(&report.summary.totals))
 }
 
-pub(in crate::cli) fn show_spend(spend: &Spend) -> String {
+pub(crate) fn show_spend(spend: &Spend) -> String {
     let calls = spend.turns.saturating_sub(spend.reused_turns);
     let mut parts = vec![format!("{calls} model call{}", if calls == 1 { "" } else { "s" })];
     if calls > 0 {
@@ -123,7 +123,7 @@ pub(in crate::cli) fn show_spend(spend: &Spend) -> String {
 }
 
 /// What a person decides on, with a diff in colour.
-pub(in crate::cli) fn show_gate(gate: &Gate) -> String {
+pub(crate) fn show_gate(gate: &Gate) -> String {
     let mut text = format!(
         "{BOLD}To decide: {}{BOLD:#} {DIM}({:.12}){DIM:#}\n",
         printable(&approval::describe(gate)),

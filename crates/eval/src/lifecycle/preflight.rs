@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// Every model that the run may call.
-pub(in crate::cli) fn models(start: &SessionStart) -> impl Iterator<Item = &str> {
+pub(crate) fn models(start: &SessionStart) -> impl Iterator<Item = &str> {
     let of_members =
         start.roster.iter().filter_map(|member| Some(member.persona()?.model.as_str()));
     let of_routes =
@@ -19,7 +19,7 @@ pub(in crate::cli) fn models(start: &SessionStart) -> impl Iterator<Item = &str>
 }
 
 /// The price table, which must be able to keep a cost limit.
-pub(in crate::cli) fn prices(
+pub(crate) fn prices(
     start: &SessionStart,
     budgets: &Budgets,
     options: &RunOptions,
@@ -35,7 +35,7 @@ pub(in crate::cli) fn prices(
     }
 }
 
-pub(in crate::cli) fn warnings(start: &SessionStart) -> impl Iterator<Item = String> {
+pub(crate) fn warnings(start: &SessionStart) -> impl Iterator<Item = String> {
     let rules = start.roster.iter().flat_map(|member| {
         tools::unenforceable(&member.grants).map(|rule| {
             format!(

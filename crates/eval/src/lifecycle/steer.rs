@@ -16,18 +16,16 @@ use convene_trace::{
 
 use super::resume::{Reopened, ResumeFlags, refusal};
 use crate::{
-    cli::{
-        console,
-        exit::Exit,
-        report::{self, next},
-    },
+    cli::{console, exit::Exit},
     engine::{
         Halt, approval,
         control::{CANCELLED, ControlInbox, ControlMessage},
     },
     env::Env,
     error::{Error, Result},
-    modes, text,
+    modes,
+    report::{self, next},
+    text,
 };
 
 /// A live run looks at its spool many times a second, unless it is stopped or wedged.
@@ -43,7 +41,7 @@ struct Target {
 }
 
 #[derive(clap::Args)]
-pub(in crate::cli) struct ApproveArgs {
+pub(crate) struct ApproveArgs {
     #[command(flatten)]
     target: Target,
     /// Decide only the gate whose hash starts so. Default: the oldest open gate
@@ -54,7 +52,7 @@ pub(in crate::cli) struct ApproveArgs {
 }
 
 #[derive(clap::Args)]
-pub(in crate::cli) struct ReviseArgs {
+pub(crate) struct ReviseArgs {
     #[command(flatten)]
     gate: ApproveArgs,
     /// What should change, or the answer to the Manager's question
@@ -62,7 +60,7 @@ pub(in crate::cli) struct ReviseArgs {
 }
 
 #[derive(clap::Args)]
-pub(in crate::cli) struct CancelArgs {
+pub(crate) struct CancelArgs {
     #[command(flatten)]
     target: Target,
 }
@@ -70,7 +68,7 @@ pub(in crate::cli) struct CancelArgs {
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("word").required(true))]
 #[command(override_usage = "convene tell <TRACE> <THOUGHT|--task <TEXT>|--directive <FILE>>")]
-pub(in crate::cli) struct TellArgs {
+pub(crate) struct TellArgs {
     #[command(flatten)]
     target: Target,
     /// Something to bear in mind
@@ -84,11 +82,11 @@ pub(in crate::cli) struct TellArgs {
     directive: Option<PathBuf>,
 }
 
-pub(super) fn approve(args: ApproveArgs, env: &Env) -> Result<Exit> {
+pub(crate) fn approve(args: ApproveArgs, env: &Env) -> Result<Exit> {
     decide(args, Choice::Approve, String::new(), env)
 }
 
-pub(super) fn revise(args: ReviseArgs, env: &Env) -> Result<Exit> {
+pub(crate) fn revise(args: ReviseArgs, env: &Env) -> Result<Exit> {
     decide(args.gate, Choice::Revise, said(args.feedback)?, env)
 }
 
@@ -117,7 +115,7 @@ fn decide(args: ApproveArgs, choice: Choice, feedback: String, env: &Env) -> Res
     Ok(Exit::Success)
 }
 
-pub(super) fn cancel(args: &CancelArgs, env: &Env) -> Result<Exit> {
+pub(crate) fn cancel(args: &CancelArgs, env: &Env) -> Result<Exit> {
     let was_live = hand_to_live_run(&args.target.unfinished(env)?, &ControlMessage::Cancel)?;
     if was_live {
         wait_until(|| !TraceWriter::is_live(&args.target.trace));
@@ -143,7 +141,7 @@ pub(super) fn cancel(args: &CancelArgs, env: &Env) -> Result<Exit> {
     Ok(Exit::Success)
 }
 
-pub(super) fn tell(args: TellArgs, env: &Env) -> Result<Exit> {
+pub(crate) fn tell(args: TellArgs, env: &Env) -> Result<Exit> {
     let (kind, text) = match (args.task, &args.directive) {
         (Some(task), _) => (TellKind::Task, task),
         (_, Some(file)) => (TellKind::Directive, read_directive(file)?),

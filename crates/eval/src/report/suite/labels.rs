@@ -4,9 +4,9 @@ use std::path::Path;
 
 use convene_trace::event::Outcome;
 
-use crate::suite::{Change, Comparison, ScenarioScore, Score, Share, Status, Tally, Trial};
+use crate::suite::{Change, Comparison, Proportion, ScenarioScore, Score, Status, Tally, Trial};
 
-pub(super) fn status(status: Status) -> &'static str {
+pub(crate) fn status(status: Status) -> &'static str {
     match status {
         Status::Pass => "pass",
         Status::Fail => "wrong",
@@ -15,7 +15,7 @@ pub(super) fn status(status: Status) -> &'static str {
     }
 }
 
-pub(super) fn headline(score: &Score) -> String {
+pub(crate) fn headline(score: &Score) -> String {
     let (all, gate) = (score.scenarios.len(), percent(score.min_pass_rate));
     let failing = score.scenarios.iter().filter(|scenario| !scenario.success).count();
     let verdict = match (score.tally.not_run, failing) {
@@ -36,7 +36,7 @@ pub(super) fn headline(score: &Score) -> String {
 }
 
 /// The heading and a row for each scenario. The first column is the scenario's name.
-pub(super) fn table(score: &Score) -> Vec<Vec<String>> {
+pub(crate) fn table(score: &Score) -> Vec<Vec<String>> {
     let (at_k, pow_k) = (format!("pass@{}", score.k), format!("pass^{}", score.k));
     let heading = ["scenario", "passed", "rate", "95% interval", &at_k, &pow_k, "cost", "time"];
     let mut rows = vec![heading.map(String::from).to_vec()];
@@ -66,12 +66,12 @@ pub(super) fn table(score: &Score) -> Vec<Vec<String>> {
 }
 
 /// The figures of the whole suite, each with its label.
-pub(super) fn totals(score: &Score) -> Vec<(&'static str, String)> {
+pub(crate) fn totals(score: &Score) -> Vec<(&'static str, String)> {
     let tally = &score.tally;
-    let mut totals = vec![("passed", share(tally.passed))];
+    let mut totals = vec![("passed", proportion(tally.passed))];
     totals.extend(Some(("not passed", misses(tally))).filter(|(_, text)| !text.is_empty()));
     for (label, reversed) in [("false go", score.false_go), ("false no-go", score.false_no_go)] {
-        totals.extend((reversed.of > 0).then(|| (label, share(reversed))));
+        totals.extend((reversed.of > 0).then(|| (label, proportion(reversed))));
     }
     if let Some(it) = &score.baseline {
         let (was, is) = (it.before, it.after);
@@ -86,7 +86,7 @@ pub(super) fn totals(score: &Score) -> Vec<(&'static str, String)> {
 }
 
 /// A scenario's runs that did not pass, those with the same reasons together.
-pub(super) fn failures(scenario: &ScenarioScore) -> Vec<Vec<&Trial>> {
+pub(crate) fn failures(scenario: &ScenarioScore) -> Vec<Vec<&Trial>> {
     let mut groups: Vec<Vec<&Trial>> = Vec::new();
     for trial in scenario.trials.iter().filter(|trial| trial.status != Status::Pass) {
         match groups.iter_mut().find(|group| group[0].reasons == trial.reasons) {
@@ -98,7 +98,7 @@ pub(super) fn failures(scenario: &ScenarioScore) -> Vec<Vec<&Trial>> {
 }
 
 /// Such as `runs 1, 3: false go`.
-pub(super) fn failure_title(scenario: &ScenarioScore, alike: &[&Trial]) -> String {
+pub(crate) fn failure_title(scenario: &ScenarioScore, alike: &[&Trial]) -> String {
     let numbers: Vec<_> = alike.iter().map(|trial| trial.number.to_string()).collect();
     let what = alike.first().map_or("", |it| match (it.status, scenario.expected, it.outcome) {
         (Status::Fail, Outcome::Failure, Some(Outcome::Success)) => "false go",
@@ -109,7 +109,7 @@ pub(super) fn failure_title(scenario: &ScenarioScore, alike: &[&Trial]) -> Strin
 }
 
 /// The expectations that were not met, the diagnosis of the first run, and where each trace is.
-pub(super) fn failure_text(alike: &[&Trial]) -> String {
+pub(crate) fn failure_text(alike: &[&Trial]) -> String {
     let Some(first) = alike.first() else { return String::new() };
     let lead = if first.status == Status::Error { "" } else { "expected " };
     let mut lines: Vec<_> = first.reasons.iter().map(|it| format!("{lead}{}", it.trim())).collect();
@@ -125,7 +125,7 @@ pub(super) fn failure_text(alike: &[&Trial]) -> String {
 }
 
 /// Its name, less the folder that all scenarios are in.
-pub(super) fn short_name<'a>(scenario: &'a ScenarioScore, score: &Score) -> &'a str {
+pub(crate) fn short_name<'a>(scenario: &'a ScenarioScore, score: &Score) -> &'a str {
     let name = Path::new(&scenario.name);
     let holds_all = |folder: &&Path| {
         score
@@ -137,9 +137,15 @@ pub(super) fn short_name<'a>(scenario: &'a ScenarioScore, score: &Score) -> &'a 
     below.and_then(Path::to_str).unwrap_or(&scenario.name)
 }
 
-pub(super) fn share(share: Share) -> String {
-    let Some(rate) = share.rate() else { return "none has ended".into() };
-    format!("{} of {} ({}, 95% interval {})", share.count, share.of, percent(rate), interval(share))
+pub(crate) fn proportion(proportion: Proportion) -> String {
+    let Some(rate) = proportion.rate() else { return "none has ended".into() };
+    format!(
+        "{} of {} ({}, 95% interval {})",
+        proportion.count,
+        proportion.of,
+        percent(rate),
+        interval(proportion)
+    )
 }
 
 fn misses(tally: &Tally) -> String {
@@ -163,8 +169,10 @@ fn change(comparison: &Comparison) -> &'static str {
     }
 }
 
-fn interval(share: Share) -> String {
-    share.interval().map_or("-".into(), |(low, high)| format!("{}–{}", percent(low), percent(high)))
+fn interval(proportion: Proportion) -> String {
+    proportion
+        .interval()
+        .map_or("-".into(), |(low, high)| format!("{}–{}", percent(low), percent(high)))
 }
 
 /// Never 0% or 100% for what is only close to that.

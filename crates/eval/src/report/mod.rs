@@ -1,9 +1,11 @@
 //! A run's result, for people and for CI.
 
 mod github;
-pub(super) mod junit;
-pub(super) mod markdown;
-pub(super) mod next;
+pub(crate) mod junit;
+pub(crate) mod markdown;
+pub(crate) mod next;
+pub(crate) mod suite;
+pub(crate) mod table;
 mod text;
 
 use std::{fs, path::Path};
@@ -11,9 +13,9 @@ use std::{fs, path::Path};
 use convene_trace::event::{Gate, Outcome, Summary};
 use serde::Serialize;
 
-pub(super) use text::{show_gate, show_spend};
+pub(crate) use text::{show_gate, show_spend};
 
-use super::{console, exit::Exit};
+use crate::cli::{console, exit::Exit};
 use crate::{
     config::{Format, RunOptions},
     engine::State,
@@ -23,7 +25,7 @@ use crate::{
 
 /// As JSON, the summary's fields and these.
 #[derive(Serialize)]
-pub(super) struct Report {
+pub(crate) struct Report {
     #[serde(flatten)]
     summary: Summary,
     trace: Option<String>,
@@ -34,7 +36,7 @@ pub(super) struct Report {
 }
 
 impl Report {
-    pub(super) fn new(summary: Summary, trace: Option<&Path>, state: &State, env: &Env) -> Self {
+    pub(crate) fn new(summary: Summary, trace: Option<&Path>, state: &State, env: &Env) -> Self {
         let is_paused = summary.outcome == Outcome::Paused;
         Self {
             gates: state.open_gates.values().filter(|_| is_paused).cloned().collect(),
@@ -47,7 +49,7 @@ impl Report {
     }
 
     /// Writes every report that was asked for, and prints the result.
-    pub(super) fn publish(mut self, options: &RunOptions, env: &Env) -> Result<Exit> {
+    pub(crate) fn publish(mut self, options: &RunOptions, env: &Env) -> Result<Exit> {
         if let Err(error) = self.write_files(options) {
             self.fail(&error);
             // Those that could be written must not stay green.
@@ -108,7 +110,7 @@ impl Report {
 }
 
 /// Reports an error that came before there was a run.
-pub(super) fn never_started(error: &Error, options: &RunOptions, env: &Env) -> Result<Exit> {
+pub(crate) fn never_started(error: &Error, options: &RunOptions, env: &Env) -> Result<Exit> {
     console::error(error);
     let cause = env.redactor().redact(&error.to_string()).into_owned();
     let report = Report {
@@ -126,7 +128,7 @@ pub(super) fn never_started(error: &Error, options: &RunOptions, env: &Env) -> R
 }
 
 /// Removes an earlier run's reports, which would speak for this run if it were killed.
-pub(super) fn withdraw(options: &RunOptions) {
+pub(crate) fn withdraw(options: &RunOptions) {
     let reports = options.junit.iter().chain(&options.summary_file);
     for path in reports.filter(|path| path.is_file() && !is_device(path)) {
         // One that cannot be removed may still be writable, and is an error later if it is not.
@@ -139,7 +141,7 @@ fn is_device(path: &Path) -> bool {
     path.starts_with("/dev") || path.starts_with("/proc")
 }
 
-pub(super) fn write(path: &Path, contents: &str) -> Result<()> {
+pub(crate) fn write(path: &Path, contents: &str) -> Result<()> {
     let write = || {
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
         // The change under review could aim a link here at any file.
@@ -151,12 +153,12 @@ pub(super) fn write(path: &Path, contents: &str) -> Result<()> {
     write().context(format_args!("cannot write {}", path.display()))
 }
 
-pub(super) fn json_line(value: &impl Serialize) -> Result<String> {
+pub(crate) fn json_line(value: &impl Serialize) -> Result<String> {
     Ok(serde_json::to_string(value).context("cannot write the result as JSON")? + "\n")
 }
 
 /// A path as it can be pasted into a command.
-pub(super) fn shown_path(path: &Path, env: &Env) -> String {
+pub(crate) fn shown_path(path: &Path, env: &Env) -> String {
     let path = env.nearby(path).display().to_string();
     let is_plain = path.chars().all(|c| c.is_alphanumeric() || "/._-+=:@".contains(c));
     if is_plain { path } else { format!("'{}'", path.replace('\'', r"'\''")) }

@@ -5,24 +5,24 @@ use convene_trace::one_line;
 use crate::cli::console::DIM;
 
 /// Columns of printable cells. A heading that starts with `>` has its column set to the right.
-pub(super) struct Table {
+pub(crate) struct Table {
     to_the_right: Vec<bool>,
     rows: Vec<Vec<String>>,
 }
 
 impl Table {
-    pub(super) fn new(headings: &[&str]) -> Self {
+    pub(crate) fn new(headings: &[&str]) -> Self {
         let to_the_right = headings.iter().map(|heading| heading.starts_with('>')).collect();
         let mut table = Self { to_the_right, rows: Vec::new() };
         table.row(headings.iter().map(|heading| heading.trim_start_matches('>').to_owned()));
         table
     }
 
-    pub(super) fn row(&mut self, cells: impl IntoIterator<Item = String>) {
+    pub(crate) fn row(&mut self, cells: impl IntoIterator<Item = String>) {
         self.rows.push(cells.into_iter().map(|cell| one_line(&cell, 300)).collect());
     }
 
-    pub(super) fn text(&self) -> String {
+    pub(crate) fn text(&self) -> String {
         let width = |column: usize| {
             let cells = self.rows.iter().filter_map(|row| row.get(column));
             cells.map(|cell| cell.chars().count()).max().unwrap_or(0)
@@ -42,7 +42,7 @@ impl Table {
         text
     }
 
-    pub(super) fn markdown(&self) -> String {
+    pub(crate) fn markdown(&self) -> String {
         let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
         let mut lines: Vec<_> =
             self.rows.iter().map(|row| line(row.iter().map(|it| inert(it)).collect())).collect();
@@ -63,10 +63,10 @@ fn inert(text: &str) -> String {
 }
 
 /// `1,234,567`.
-pub(super) fn grouped(number: impl Into<u64>) -> String {
+pub(crate) fn grouped(number: impl Into<u64>) -> String {
     indicatif::HumanCount(number.into()).to_string()
 }
 
-pub(super) fn dollars(cost: Option<f64>) -> String {
+pub(crate) fn dollars(cost: Option<f64>) -> String {
     cost.map_or_else(|| "unknown".into(), |cost| format!("${cost:.4}"))
 }

@@ -62,13 +62,13 @@ fn fence_for(text: &str, at_least: usize) -> String {
     "`".repeat(at_least.max(longest + 1))
 }
 
-pub(in crate::cli) fn fenced(text: &str) -> String {
+pub(crate) fn fenced(text: &str) -> String {
     let fence = fence_for(text, 3);
     format!("{fence}text\n{}\n{fence}\n", printable(text.trim()))
 }
 
 /// A code span, since escaping would still leave links and mentions live.
-pub(in crate::cli) fn code(text: &str, width: usize) -> String {
+pub(crate) fn code(text: &str, width: usize) -> String {
     let line = one_line(text, width);
     let fence = fence_for(&line, 1);
     match line.contains('`') {

@@ -7,7 +7,7 @@ use convene_trace::{event::Event, read::Recorded};
 use crate::engine::Recording;
 
 /// A cache that is missing or damaged costs model calls, never the run, so each is a warning.
-pub(super) fn load(traces: &[PathBuf], warnings: &mut Vec<String>) -> Recording {
+pub(crate) fn load(traces: &[PathBuf], warnings: &mut Vec<String>) -> Recording {
     let mut found = Vec::new();
     for trace in traces {
         match Recorded::load(trace) {
@@ -29,7 +29,7 @@ pub(super) fn load(traces: &[PathBuf], warnings: &mut Vec<String>) -> Recording 
 }
 
 /// The files at or under `paths` that may be traces.
-pub(super) fn traces(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
+pub(crate) fn traces(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
     paths.into_iter().flat_map(|path| traces_at(&path)).collect()
 }
 

@@ -13,24 +13,25 @@ use convene_trace::{
 };
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::{origin, person::TerminalApprover, preflight, progress::Progress, scratch::Scratch};
+use super::{origin, preflight};
 use crate::{
-    cli::{
-        console, dashboard,
-        exit::Exit,
-        report::{self, Report},
-    },
+    cli::run::{approver::TerminalApprover, progress::Progress},
+    workspace::Scratch,
+};
+use crate::{
+    cli::{console, dashboard, exit::Exit},
     config::{ConfigRoot, RunOptions},
     engine::{Observer, Replies, Run, RunContext, control::ControlInbox},
     env::Env,
     error::{Context, Error, Result},
     modes,
     provider::Models,
+    report::{self, Report},
     tools::{self, ToolRuntime, ToolSetup},
 };
 
-pub(super) struct Launch {
-    pub(super) context: RunContext,
+pub(crate) struct Launch {
+    pub(crate) context: RunContext,
     /// `None` when the trace is no file.
     trace: Option<PathBuf>,
     options: RunOptions,
@@ -38,7 +39,7 @@ pub(super) struct Launch {
 }
 
 /// Checks every model's key and address, and that a cost limit can be kept.
-pub(super) fn connect(
+pub(crate) fn connect(
     start: &SessionStart,
     budgets: &Budgets,
     scripts: &ConfigRoot,
@@ -54,7 +55,7 @@ pub(super) fn connect(
 }
 
 impl Launch {
-    pub(super) fn new(
+    pub(crate) fn new(
         start: &SessionStart,
         root: PathBuf,
         config_root: ConfigRoot,
@@ -93,12 +94,12 @@ impl Launch {
         Ok(Self { context, trace, options, scratch })
     }
 
-    pub(super) fn redactor(&self) -> Arc<Redactor> {
+    pub(crate) fn redactor(&self) -> Arc<Redactor> {
         self.context.redactor.clone()
     }
 
     /// Folds the `earlier` records, records the `opening` events, and runs on to an end.
-    pub(super) fn run(
+    pub(crate) fn run(
         self,
         start: SessionStart,
         writer: TraceWriter,
@@ -124,7 +125,7 @@ impl Launch {
         for event in opening {
             let record = run.record(event)?;
             if let (Some(trace), Event::SessionStart(_)) = (trace, &record.event) {
-                origin::Receipt::of(trace, &record).leave();
+                origin::LocalRunMarker::of(trace, &record).leave();
             }
         }
         warn_of_gaps(&run)?;
@@ -149,7 +150,7 @@ impl Launch {
 
 /// The handlers are installed at once, so that no signal falls between the first event and the
 /// first poll.
-pub(in crate::cli) fn listen_for_signals() -> Result<impl Future<Output = String>> {
+pub(crate) fn listen_for_signals() -> Result<impl Future<Output = String>> {
     let listen = |kind| signal(kind).context("cannot listen for signals");
     let (mut interrupt, mut terminate) =
         (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);

@@ -8,41 +8,46 @@ use std::cell::Cell;
 use tokio::sync::Notify;
 
 /// Less than this is a rounding error, not money.
-const DUST: f64 = 1e-9;
+const EPSILON_USD: f64 = 1e-9;
 
-pub(super) struct Purse {
+pub(super) struct SharedBudget {
     /// US dollars that are neither spent nor lent; `None` without a limit.
     free: Cell<Option<f64>>,
     workers: Cell<usize>,
-    loans: Cell<usize>,
-    repaid: Notify,
+    reservations: Cell<usize>,
+    released: Notify,
 }
 
 /// What one process may spend. Unless it is settled, all of it counts as spent.
-pub(super) struct Loan<'a> {
-    purse: &'a Purse,
+pub(super) struct Reservation<'a> {
+    budget: &'a SharedBudget,
     pub(super) usd: Option<f64>,
     spent: Option<f64>,
 }
 
-impl Purse {
+impl SharedBudget {
     pub(super) fn new(usd: Option<f64>, workers: usize) -> Self {
-        Self { free: usd.into(), workers: workers.into(), loans: 0.into(), repaid: Notify::new() }
+        Self {
+            free: usd.into(),
+            workers: workers.into(),
+            reservations: 0.into(),
+            released: Notify::new(),
+        }
     }
 
     /// An even part of what is free, or `None` once all is spent.
-    pub(super) async fn borrow(&self) -> Option<Loan<'_>> {
-        while self.free.get().is_some_and(|free| free < DUST) {
-            if self.loans.get() == 0 {
+    pub(super) async fn reserve(&self) -> Option<Reservation<'_>> {
+        while self.free.get().is_some_and(|free| free < EPSILON_USD) {
+            if self.reservations.get() == 0 {
                 return None;
             }
-            self.repaid.notified().await;
+            self.released.notified().await;
         }
-        let without_loan = self.workers.get().saturating_sub(self.loans.get()).max(1);
-        let usd = self.free.get().map(|free| free / without_loan as f64);
+        let without_reservation = self.workers.get().saturating_sub(self.reservations.get()).max(1);
+        let usd = self.free.get().map(|free| free / without_reservation as f64);
         self.free.set(self.free.get().zip(usd).map(|(free, usd)| free - usd));
-        self.loans.set(self.loans.get() + 1);
-        Some(Loan { purse: self, usd, spent: None })
+        self.reservations.set(self.reservations.get() + 1);
+        Some(Reservation { budget: self, usd, spent: None })
     }
 
     /// A worker has nothing more to do, so the others' parts grow.
@@ -51,19 +56,19 @@ impl Purse {
     }
 }
 
-impl Loan<'_> {
+impl Reservation<'_> {
     pub(super) fn settle(mut self, spent: Option<f64>) {
         self.spent = spent;
     }
 }
 
-impl Drop for Loan<'_> {
+impl Drop for Reservation<'_> {
     fn drop(&mut self) {
-        let Purse { free, loans, repaid, .. } = self.purse;
+        let SharedBudget { free, reservations, released, .. } = self.budget;
         let change = self.usd.zip(self.spent).map_or(0.0, |(lent, spent)| lent - spent);
         free.set(free.get().map(|free| free + change));
-        loans.set(loans.get() - 1);
-        repaid.notify_waiters();
+        reservations.set(reservations.get() - 1);
+        released.notify_waiters();
     }
 }
 
@@ -75,20 +80,20 @@ mod tests {
 
     #[test]
     fn parts_add_up_to_what_is_left() {
-        let purse = Purse::new(Some(6.0), 2);
-        let borrow = || purse.borrow().now_or_never().unwrap().unwrap();
+        let budget = SharedBudget::new(Some(6.0), 2);
+        let borrow = || budget.reserve().now_or_never().unwrap().unwrap();
         let (first, second) = (borrow(), borrow());
         assert_eq!((first.usd, second.usd), (Some(3.0), Some(3.0)));
 
         first.settle(Some(3.5));
-        let mut waiting = Box::pin(purse.borrow());
+        let mut waiting = Box::pin(budget.reserve());
         assert!((&mut waiting).now_or_never().is_none());
         second.settle(Some(0.5));
-        purse.leave();
+        budget.leave();
         let last = waiting.now_or_never().unwrap().unwrap();
         assert_eq!(last.usd, Some(2.0));
 
         last.settle(None);
-        assert!(purse.borrow().now_or_never().unwrap().is_none());
+        assert!(budget.reserve().now_or_never().unwrap().is_none());
     }
 }

@@ -11,8 +11,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{
-    Files, Format, compare, figures,
+    Files, Format, compare,
     input::{Narrow, each, warn_if_stranger, warn_skipped},
+    overview,
     printer::Printer,
     table::{Table, grouped},
 };
@@ -89,14 +90,14 @@ pub(super) type Shown = (String, Vec<Value>);
 pub(super) fn run(command: Command) -> Result<Exit> {
     match command {
         Command::Overview(summed) => summed.print(Summed::overview, |run| {
-            (figures::overview_text(run), vec![figures::overview_json(run)])
+            (overview::overview_text(run), vec![overview::overview_json(run)])
         }),
         Command::Stats { summed, by_tool: true, .. } => summed.print(Summed::breakdown, by_tool),
         Command::Stats { summed, summary, .. } => summed.print(Summed::overview, |run| {
-            (figures::spend_text(run, true, !summary), vec![figures::stats_json(run, !summary)])
+            (overview::spend_text(run, true, !summary), vec![overview::stats_json(run, !summary)])
         }),
         Command::Cost { summed, markdown } => summed.print(Summed::overview, |run| {
-            (figures::cost_text(run, markdown), vec![figures::cost_json(run)])
+            (overview::cost_text(run, markdown), vec![overview::cost_json(run)])
         }),
         Command::Tools(summed) => summed.print(Summed::overview, |run| {
             listed(&run.tools(), &["tool", ">calls", "by"], |it| {

@@ -12,10 +12,10 @@ use crate::engine::control::ControlInbox;
 
 /// An empty file, out of the agents' reach, named after a trace's path and its first line. Without
 /// it nothing is lost: the trace is only vetted like any other.
-pub(super) struct Receipt(PathBuf);
+pub(crate) struct LocalRunMarker(PathBuf);
 
-impl Receipt {
-    pub(super) fn of(trace: &Path, first: &Record) -> Self {
+impl LocalRunMarker {
+    pub(crate) fn of(trace: &Path, first: &Record) -> Self {
         let trace = trace.canonicalize().unwrap_or_else(|_| trace.to_owned());
         let line = serde_json::to_vec(first).unwrap_or_default();
         let hash = Sha256::new()
@@ -25,13 +25,13 @@ impl Receipt {
         Self(ControlInbox::folder().join("begun").join(format!("{hash:x}")))
     }
 
-    pub(super) fn leave(&self) {
+    pub(crate) fn leave(&self) {
         if let (Ok(()), Some(folder)) = (ControlInbox::make_folder(), self.0.parent()) {
             let _ = fs::create_dir_all(folder).and_then(|()| fs::write(&self.0, ""));
         }
     }
 
-    pub(super) fn exists(&self) -> bool {
+    pub(crate) fn exists(&self) -> bool {
         ControlInbox::is_private() && self.0.is_file()
     }
 }

@@ -22,7 +22,7 @@ use crate::{
 const MAX_BYTES: u64 = 1024 * 1024;
 
 /// The session and the profiles that lie in the repository.
-pub(super) fn list(
+pub(crate) fn list(
     start: &SessionStart,
     session: Option<&SourceFile>,
     config: &ConfigRoot,
@@ -50,7 +50,7 @@ fn hash(path: &Path, config: &ConfigRoot) -> Option<String> {
 
 /// A file that is not here is taken as recorded. One that is here and says something else would
 /// make another run today. `--trust` waives what a profile grants, never what it tells a model.
-pub(super) fn compare(start: &SessionStart, launch: &Launch, trust: Trust) -> Result<()> {
+pub(crate) fn compare(start: &SessionStart, launch: &Launch, trust: Trust) -> Result<()> {
     let context = &launch.context;
     for member in &start.roster {
         let local =

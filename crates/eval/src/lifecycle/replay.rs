@@ -14,16 +14,16 @@ use super::{
     trust::{self, Trust},
 };
 use crate::{
-    cli::{exit::Exit, report},
+    cli::exit::Exit,
     config::{ReportFlags, RunOptions},
     engine::{Recording, Replies},
     env::Env,
     error::{Error, Result},
-    git,
+    git, report,
 };
 
 #[derive(clap::Args)]
-pub(in crate::cli) struct Args {
+pub(crate) struct Args {
     /// The recorded run's trace, which is not changed
     trace: PathBuf,
     /// Write the replay's own trace here
@@ -36,7 +36,7 @@ pub(in crate::cli) struct Args {
     report: ReportFlags,
 }
 
-pub(super) fn run(args: Args, env: &Env) -> Result<Exit> {
+pub(crate) fn run(args: Args, env: &Env) -> Result<Exit> {
     let mut options = args.report.clone().options(env);
     // A difference is no outage: trying again would not help.
     options.detailed_exit_codes = false;

@@ -18,20 +18,18 @@ use super::{
     trust::{self, Trust},
 };
 use crate::{
-    cli::{
-        exit::Exit,
-        report::{self, Report},
-    },
+    cli::exit::Exit,
     config::{BudgetFlags, ReportFlags},
     engine::{Replies, State},
     env::Env,
     error::{Error, Result},
     git,
     modes::{self, ModeDriver},
+    report::{self, Report},
 };
 
 #[derive(clap::Args)]
-pub(in crate::cli) struct Args {
+pub(crate) struct Args {
     /// The run's trace
     trace: PathBuf,
     #[command(flatten)]
@@ -40,7 +38,7 @@ pub(in crate::cli) struct Args {
 
 /// The flags of every command that runs on from a trace.
 #[derive(clap::Args)]
-pub(in crate::cli) struct ResumeFlags {
+pub(crate) struct ResumeFlags {
     /// Run the trace's commands and grants even where the local profiles differ
     #[arg(long)]
     trust: bool,
@@ -53,7 +51,7 @@ pub(in crate::cli) struct ResumeFlags {
     report: ReportFlags,
 }
 
-pub(super) fn run(args: Args, env: &Env) -> Result<Exit> {
+pub(crate) fn run(args: Args, env: &Env) -> Result<Exit> {
     let reopened = Reopened::load(&args.trace, env)?;
     match reopened.verdict() {
         Some(summary) => {
@@ -65,16 +63,16 @@ pub(super) fn run(args: Args, env: &Env) -> Result<Exit> {
 }
 
 /// A trace, read and folded. Nothing is locked or changed until it is written to.
-pub(in crate::cli) struct Reopened {
-    pub(in crate::cli) path: PathBuf,
-    pub(in crate::cli) state: State,
-    pub(super) driver: Rc<dyn ModeDriver>,
+pub(crate) struct Reopened {
+    pub(crate) path: PathBuf,
+    pub(crate) state: State,
+    pub(crate) driver: Rc<dyn ModeDriver>,
     recorded: Recorded,
     length: Option<u64>,
 }
 
 impl Reopened {
-    pub(in crate::cli) fn load(trace: &Path, env: &Env) -> Result<Self> {
+    pub(crate) fn load(trace: &Path, env: &Env) -> Result<Self> {
         let path = env.cwd.join(trace);
         let length = length_of(&path);
         let recorded = Recorded::load(trace).map_err(Error::new)?;
@@ -95,12 +93,12 @@ impl Reopened {
         Ok(Self { path, state, driver, recorded, length })
     }
 
-    pub(in crate::cli) fn records(&self) -> &[Record] {
+    pub(crate) fn records(&self) -> &[Record] {
         &self.recorded.records
     }
 
     /// The summary, if it is the last line.
-    pub(in crate::cli) fn summary(&self) -> Option<&Summary> {
+    pub(crate) fn summary(&self) -> Option<&Summary> {
         match &self.records().last()?.event {
             Event::Summary(summary) => Some(summary),
             _ => None,
@@ -108,12 +106,12 @@ impl Reopened {
     }
 
     /// The summary of a run that has concluded.
-    pub(in crate::cli) fn verdict(&self) -> Option<&Summary> {
+    pub(crate) fn verdict(&self) -> Option<&Summary> {
         self.summary().filter(|summary| summary.verdict.is_some())
     }
 
     /// Becomes the trace's one writer, and drops a torn last line.
-    pub(super) fn take_over(&self, redactor: Arc<Redactor>) -> Result<TraceWriter> {
+    pub(crate) fn take_over(&self, redactor: Arc<Redactor>) -> Result<TraceWriter> {
         let path = self.path.display();
         if !self.recorded.is_plain {
             return Err(Error::new(format_args!(
@@ -133,12 +131,7 @@ impl Reopened {
     }
 
     /// Records `events` and runs on.
-    pub(in crate::cli) fn go_on(
-        self,
-        events: Vec<Event>,
-        flags: ResumeFlags,
-        env: &Env,
-    ) -> Result<Exit> {
+    pub(crate) fn go_on(self, events: Vec<Event>, flags: ResumeFlags, env: &Env) -> Result<Exit> {
         let options = flags.report.clone().options(env);
         self.try_to_go_on(events, flags, env)
             .or_else(|error| report::never_started(&error, &options, env))
@@ -192,7 +185,7 @@ fn length_of(path: &Path) -> Option<u64> {
     path.metadata().ok().map(|found| found.len())
 }
 
-pub(super) fn refusal(error: WriteError) -> Error {
+pub(crate) fn refusal(error: WriteError) -> Error {
     let is_locked = matches!(error, WriteError::Locked(_));
     let error = Error::new(error);
     if is_locked { error.hint("wait for it, or stop it with `convene cancel`") } else { error }

@@ -8,7 +8,7 @@ use convene_trace::{
     one_line, printable,
 };
 
-use super::{origin::Receipt, resume::Reopened};
+use super::{origin::LocalRunMarker, resume::Reopened};
 use crate::{
     cli::console,
     config::{self, ConfigRoot},
@@ -18,7 +18,7 @@ use crate::{
 };
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Trust {
+pub(crate) enum Trust {
     /// The user passed `--trust`.
     Given,
     /// This user began the run here. Its checks must still be today's.
@@ -27,17 +27,17 @@ pub(super) enum Trust {
 }
 
 impl Trust {
-    pub(super) fn in_run(run: &Reopened, is_given: bool) -> Self {
+    pub(crate) fn in_run(run: &Reopened, is_given: bool) -> Self {
         match run.records().first() {
             _ if is_given => Self::Given,
-            Some(first) if Receipt::of(&run.path, first).exists() => Self::BegunHere,
+            Some(first) if LocalRunMarker::of(&run.path, first).exists() => Self::BegunHere,
             _ => Self::None,
         }
     }
 }
 
 /// Returns where the checks' scripts are found. `start` is left within the sandbox.
-pub(super) fn vet(
+pub(crate) fn vet(
     start: &mut SessionStart,
     root: &Path,
     trust: Trust,

@@ -41,7 +41,7 @@ fn vote_case(vote: &Vote, has_succeeded: bool) -> TestCase {
     case(vote.agent.as_str(), status, vote.message.as_deref().unwrap_or("no vote"), &vote.notes)
 }
 
-pub(in crate::cli) fn case(
+pub(crate) fn case(
     name: &str,
     mut status: TestCaseStatus,
     words: &str,

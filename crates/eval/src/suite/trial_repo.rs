@@ -22,7 +22,7 @@ use crate::{
 const COMMAND_TIMEOUT_MS: u64 = 10 * 60 * 1000;
 
 /// Its path says nothing of its scenario, since a name can give the answer away.
-pub(super) struct Stage {
+pub(super) struct TrialRepo {
     /// The trial's surroundings: `cwd` is in the new repository.
     pub(super) env: Env,
     pub(super) root: PathBuf,
@@ -30,7 +30,7 @@ pub(super) struct Stage {
     temp: TempDir,
 }
 
-impl Stage {
+impl TrialRepo {
     /// Copies the fixture, or else the repository that the suite was started in.
     pub(super) async fn new(scenario: &Scenario, output: &Path, env: &Env) -> Result<Self> {
         let temp = TempDir::with_prefix("convene-").context("cannot make a temporary folder")?;
@@ -97,15 +97,15 @@ impl Stage {
         Ok(folder)
     }
 
-    /// One folder that has the profiles of all `shelves`, of which the first wins.
-    pub(super) fn profiles(&self, shelves: &[PathBuf]) -> Result<PathBuf> {
-        if let [only] = shelves {
+    /// One folder that has the profiles of all `profile_dirs`, of which the first wins.
+    pub(super) fn profiles(&self, profile_dirs: &[PathBuf]) -> Result<PathBuf> {
+        if let [only] = profile_dirs {
             return Ok(only.clone());
         }
         let merged = self.folder("profiles")?;
-        for shelf in shelves.iter().rev() {
-            for file in super::fingerprint::files(shelf) {
-                let copy = merged.join(file.strip_prefix(shelf).unwrap_or(&file));
+        for dir in profile_dirs.iter().rev() {
+            for file in super::fingerprint::files(dir) {
+                let copy = merged.join(file.strip_prefix(dir).unwrap_or(&file));
                 (copy.parent().map_or(Ok(()), fs::create_dir_all))
                     .and_then(|()| fs::copy(&file, &copy))
                     .context(format_args!("cannot copy {}", file.display()))?;

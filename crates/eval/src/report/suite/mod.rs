@@ -1,38 +1,37 @@
 //! A suite's report as text, Markdown and JUnit XML.
 
+pub(crate) mod labels;
+
 use std::time::Duration;
 
 use convene_trace::{one_line, printable};
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::words;
 use crate::{
-    cli::{
-        console::{BAD, BOLD, GOOD},
-        report::{
-            junit,
-            markdown::{code, fenced},
-        },
-    },
+    cli::console::{BAD, BOLD, GOOD},
     error::{Context, Result},
+    report::{
+        junit,
+        markdown::{code, fenced},
+    },
     suite::Score,
 };
 
 /// The failures come first, so that the table and the verdict are what stays on the screen.
-pub(super) fn text(score: &Score) -> String {
+pub(crate) fn text(score: &Score) -> String {
     let mut page = String::new();
     for scenario in &score.scenarios {
-        for alike in words::failures(scenario) {
-            let name = one_line(words::short_name(scenario, score), 200);
-            page += &format!("{BAD}{name}, {}{BAD:#}\n", words::failure_title(scenario, &alike));
-            for line in printable(&words::failure_text(&alike)).lines() {
+        for alike in labels::failures(scenario) {
+            let name = one_line(labels::short_name(scenario, score), 200);
+            page += &format!("{BAD}{name}, {}{BAD:#}\n", labels::failure_title(scenario, &alike));
+            for line in printable(&labels::failure_text(&alike)).lines() {
                 page += format!("  {line}").trim_end();
                 page.push('\n');
             }
             page.push('\n');
         }
     }
-    let mut rows = words::table(score);
+    let mut rows = labels::table(score);
     rows.iter_mut().for_each(|row| row[0] = one_line(&row[0], 80));
     let width = |at: usize| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0);
     let widths: Vec<_> = (0..rows[0].len()).map(width).collect();
@@ -46,22 +45,22 @@ pub(super) fn text(score: &Score) -> String {
         page += &format!("{mark}{}\n", cells.trim_end());
     }
     page.push('\n');
-    for (label, figure) in words::totals(score) {
+    for (label, figure) in labels::totals(score) {
         page += &format!("{BOLD}{label:<12}{BOLD:#} {}\n", one_line(&figure, 400));
     }
     let style = if score.success { GOOD } else { BAD };
-    page + &format!("\n{style}{}{style:#}\n", words::headline(score))
+    page + &format!("\n{style}{}{style:#}\n", labels::headline(score))
 }
 
-pub(super) fn markdown(score: &Score) -> String {
+pub(crate) fn markdown(score: &Score) -> String {
     let mark = |is_success| if is_success { "✅" } else { "❌" };
     let mut page =
-        format!("## {} convene suite {}\n\n", mark(score.success), words::headline(score));
-    for (label, figure) in words::totals(score) {
+        format!("## {} convene suite {}\n\n", mark(score.success), labels::headline(score));
+    for (label, figure) in labels::totals(score) {
         let figure = if label == "dropped" { code(&figure, usize::MAX) } else { figure };
         page += &format!("- **{label}**: {figure}\n");
     }
-    let mut rows = words::table(score).into_iter();
+    let mut rows = labels::table(score).into_iter();
     let heading = rows.next().unwrap_or_default();
     page += &format!("\n| | {} |\n|{}\n", heading.join(" | "), "---|".repeat(heading.len() + 1));
     for (mut row, scenario) in rows.zip(&score.scenarios) {
@@ -69,10 +68,10 @@ pub(super) fn markdown(score: &Score) -> String {
         page += &format!("| {} | {} |\n", mark(scenario.success), row.join(" | "));
     }
     for scenario in &score.scenarios {
-        for alike in words::failures(scenario) {
-            let name = code(words::short_name(scenario, score), 200);
+        for alike in labels::failures(scenario) {
+            let name = code(labels::short_name(scenario, score), 200);
             let (title, text) =
-                (words::failure_title(scenario, &alike), words::failure_text(&alike));
+                (labels::failure_title(scenario, &alike), labels::failure_text(&alike));
             page += &format!("\n### {name}, {title}\n\n{}", fenced(&text));
         }
     }
@@ -80,17 +79,17 @@ pub(super) fn markdown(score: &Score) -> String {
 }
 
 /// A case for each scenario, so that the report fails exactly when the gate does.
-pub(super) fn junit(score: &Score) -> Result<String> {
+pub(crate) fn junit(score: &Score) -> Result<String> {
     xml(score.scenarios.iter().map(|scenario| {
         let status = match (scenario.success, scenario.tally.wrong) {
             (true, _) => TestCaseStatus::success(),
             (false, 0) => TestCaseStatus::non_success(NonSuccessKind::Error),
             (false, _) => TestCaseStatus::non_success(NonSuccessKind::Failure),
         };
-        let mut said = format!("passed {}", words::share(scenario.tally.passed));
-        for alike in words::failures(scenario) {
+        let mut said = format!("passed {}", labels::proportion(scenario.tally.passed));
+        for alike in labels::failures(scenario) {
             let (title, text) =
-                (words::failure_title(scenario, &alike), words::failure_text(&alike));
+                (labels::failure_title(scenario, &alike), labels::failure_text(&alike));
             said += &format!("\n\n{title}\n{text}");
         }
         let mut case = junit::case(&one_line(&scenario.name, 300), status, &said, &[]);
@@ -100,7 +99,7 @@ pub(super) fn junit(score: &Score) -> Result<String> {
 }
 
 /// For a suite that could not run, whose report must not stay as an earlier one left it.
-pub(super) fn junit_of_error(cause: &str) -> Result<String> {
+pub(crate) fn junit_of_error(cause: &str) -> Result<String> {
     xml([junit::case("suite", TestCaseStatus::non_success(NonSuccessKind::Error), cause, &[])])
 }
 

@@ -15,15 +15,15 @@ use crate::{
     workspace::{make_own_folder, scratch_copy},
 };
 
-pub(super) struct Scratch {
-    pub(super) path: PathBuf,
+pub(crate) struct Scratch {
+    pub(crate) path: PathBuf,
     /// A replay's copy is thrown away, and leaves the recorded run's as it is.
     _temporary: Option<TempDir>,
 }
 
 impl Scratch {
     /// Makes the copy if the run needs one, unless an earlier process did.
-    pub(super) fn open(
+    pub(crate) fn open(
         start: &SessionStart,
         root: &Path,
         is_replay: bool,

@@ -8,7 +8,7 @@ use convene_trace::{
 use crate::engine::State;
 
 /// For a run that no process is writing. It has no summary when it was killed.
-pub(in crate::cli) fn after(summary: Option<&Summary>, trace: &str, state: &State) -> Vec<String> {
+pub(crate) fn after(summary: Option<&Summary>, trace: &str, state: &State) -> Vec<String> {
     let resume = format!("convene resume {trace}");
     let why = format!("convene trace why {trace}");
     match (summary.map(|summary| summary.outcome), state.open_gates.values().next()) {
@@ -35,7 +35,7 @@ pub(in crate::cli) fn after(summary: Option<&Summary>, trace: &str, state: &Stat
     }
 }
 
-pub(in crate::cli) fn while_alive(trace: &str, state: &State) -> Vec<String> {
+pub(crate) fn while_alive(trace: &str, state: &State) -> Vec<String> {
     match state.open_gates.values().next() {
         Some(gate) => at_gate(gate, trace),
         None => vec![
@@ -65,7 +65,7 @@ fn raised_limit(state: &State) -> Option<String> {
     })
 }
 
-pub(in crate::cli) fn show(commands: &[String]) -> String {
+pub(crate) fn show(commands: &[String]) -> String {
     let label = |place| if place == 0 { "next:" } else { "" };
     commands
         .iter()

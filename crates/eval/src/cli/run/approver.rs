@@ -7,15 +7,13 @@ use convene_trace::event::{Choice, Gate, GateKind};
 use tokio::sync::{Mutex, mpsc};
 
 use crate::{
-    cli::{
-        console::{self, BOLD},
-        report,
-    },
+    cli::console::{self, BOLD},
     engine::Approver,
     env::Env,
+    report,
 };
 
-pub(super) enum TerminalApprover {
+pub(crate) enum TerminalApprover {
     Terminal(Terminal),
     /// Decides through the spool, in their own time.
     Dashboard,
@@ -23,7 +21,7 @@ pub(super) enum TerminalApprover {
 }
 
 impl TerminalApprover {
-    pub(super) fn find(has_dashboard: bool, env: &Env) -> Self {
+    pub(crate) fn find(has_dashboard: bool, env: &Env) -> Self {
         // Some runners give a job a terminal that nobody sits at.
         if console::is_ci(env) {
             Self::Nobody
@@ -49,7 +47,7 @@ impl Approver for TerminalApprover {
 }
 
 #[derive(Default)]
-pub(super) struct Terminal {
+pub(crate) struct Terminal {
     /// Read on a thread of its own, and only once a gate needs it. The lock puts one question at a time.
     lines: OnceCell<Mutex<mpsc::UnboundedReceiver<String>>>,
 }
