@@ -1,4 +1,4 @@
-//! A wait for a person's decision, which is bound to what they were shown.
+//! Approval gates: waits for a person's decision, which a hash binds to what they were shown.
 
 use convene_trace::event::{Choice, Decider, Decision, Event, Gate, GateId, GateKind, TaskId};
 use sha2::{Digest, Sha256};
@@ -19,7 +19,7 @@ pub(crate) struct Question {
 /// Opens a gate, unless the same one is open, and returns once its decision is on record.
 ///
 /// A decision can also be recorded while nobody waits here, by `convene approve`. So a mode acts
-/// on the decisions in its fold, and calls this only for a question that has none.
+/// on the decisions in its state, and calls this only for a question that has none.
 pub(crate) async fn decide(run: &Run, question: Question) -> Result<Decision, Halt> {
     let gate = open(run, question)?;
     let decided = run.until(|state| state.decisions.get(&gate.id).cloned());

@@ -1,4 +1,4 @@
-//! The one place where spending is held against the limits.
+//! Compares what a run has spent with its limits.
 
 use std::time::Duration;
 

@@ -1,7 +1,8 @@
-//! How another process gets a word to a live run, whose trace only the run may write.
+//! `tell`, `approve` and `cancel` reach a running process through a folder that it watches, since
+//! only that process may write the trace.
 //!
-//! The spool is under `/tmp` and not beside the trace, because the trace often lies in a directory
-//! that an agent may write to. It holds a word only while its sender waits.
+//! The folder is under `/tmp` and not beside the trace, because the trace often lies in a directory
+//! that an agent may write to. It holds a message only while its sender waits.
 
 use std::{
     fs::{self, DirBuilder},
@@ -48,23 +49,22 @@ impl ControlInbox {
         format!("/tmp/convene-spool-{}", rustix::process::geteuid().as_raw()).into()
     }
 
-    /// The agent whose grants would let it speak as the person, if there is one.
+    /// The agent whose grants would let it forge a message, if there is one.
     pub(crate) fn agent_that_can_write_it<'a>(
         start: &'a SessionStart,
         root: &Path,
     ) -> Option<&'a str> {
         let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let folder = real(Path::new("/tmp")).join(Self::folder().file_name()?);
-        let member =
-            start.roster.iter().filter(|member| member.persona().is_some()).find(|member| {
-                let own = tools::can_write(&member.grants).then_some(&member.cwd);
-                member
-                    .grants
-                    .writable
-                    .iter()
-                    .chain(own)
-                    .any(|path| folder.starts_with(real(&root.join(path))))
-            });
+        let member = start.roster.iter().filter(|member| super::is_agent(member)).find(|member| {
+            let own = tools::can_write(&member.grants).then_some(&member.cwd);
+            member
+                .grants
+                .writable
+                .iter()
+                .chain(own)
+                .any(|path| folder.starts_with(real(&root.join(path))))
+        });
         member.map(|member| member.name.as_str())
     }
 
@@ -88,20 +88,20 @@ impl ControlInbox {
         Self::is_private().then_some(()).ok_or_else(shared)
     }
 
-    /// Returns the word's file, which is gone once the run has taken it in.
-    pub(crate) fn leave(&self, word: &ControlMessage) -> Result<PathBuf> {
+    /// Returns the message's file, which the run removes once it has read it.
+    pub(crate) fn leave(&self, message: &ControlMessage) -> Result<PathBuf> {
         Self::make_folder()?;
         let folder = Self::folder();
         let failed = format!("cannot write to {}", folder.display());
         let now = jiff::Timestamp::now().as_nanosecond();
         let path = folder.join(format!("{}-{now}-{}", self.prefix, std::process::id()));
         let draft = tempfile::NamedTempFile::new_in(&folder).context(&failed)?;
-        serde_json::to_writer(&draft, word).context(&failed)?;
+        serde_json::to_writer(&draft, message).context(&failed)?;
         draft.persist(&path).context(&failed)?;
         Ok(path)
     }
 
-    /// Turns waiting words into events, oldest first.
+    /// Turns waiting messages into events, oldest first.
     pub(crate) fn take_in(&self, run: &Run) -> Result<(), Halt> {
         let Some(entries) = Self::is_private().then(|| fs::read_dir(Self::folder()).ok()).flatten()
         else {
@@ -114,18 +114,19 @@ impl ControlInbox {
             entries.flatten().filter(is_ours).map(|entry| entry.path()).collect();
         files.sort();
         for file in files {
-            let word = fs::read(&file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-            let heard = word.map_or(Ok(()), |word| hear(run, word));
-            // Removed only now, so that a kill loses no word; one read twice is heard once.
+            let message =
+                fs::read(&file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+            let applied = message.map_or(Ok(()), |message| apply(run, message));
+            // Removed only now, so that a kill loses no message. One read twice has no second effect.
             let _ = fs::remove_file(&file);
-            heard?;
+            applied?;
         }
         Ok(())
     }
 }
 
-fn hear(run: &Run, word: ControlMessage) -> Result<(), Halt> {
-    let event = match word {
+fn apply(run: &Run, message: ControlMessage) -> Result<(), Halt> {
+    let event = match message {
         ControlMessage::Cancel => return Err(Halt::Cancelled(CANCELLED.to_owned())),
         ControlMessage::Tell(tell) => {
             (!run.state().tells.contains(&tell.id)).then_some(Event::Tell(tell))

@@ -13,7 +13,7 @@ use crate::provider::Entry;
 
 pub(crate) struct Conversation {
     pub(crate) opening: Rc<Opening>,
-    /// Shared with the request in flight, which lets go of it before the reply is added.
+    /// Shared with the request in flight, which is dropped before the reply is added, so no copy is made.
     pub(crate) history: Rc<Vec<Entry>>,
     pub(crate) fingerprint: Fingerprint,
     /// The calls of the latest reply, until all of them have results.
@@ -21,7 +21,7 @@ pub(crate) struct Conversation {
     pub(crate) wake: Option<Wake>,
     /// The notice that the history ends in, if it ends in one.
     pub(crate) notice: Option<Notice>,
-    /// The history holds a reply that is not what the model said.
+    /// A secret was redacted from a reply in the history, so it is not what the model said.
     pub(crate) is_tainted: bool,
     pub(crate) has_overflowed: bool,
     /// Files in results that the model has not been sent yet.
@@ -47,7 +47,7 @@ pub(crate) struct OpenCall {
     pub(crate) result: Option<ToolResult>,
 }
 
-/// All that was done under one cue.
+/// One wake-up: what happened between a prompt and the end of the turn. Its cue identifies it.
 #[derive(Clone)]
 pub(crate) struct Wake {
     pub(crate) cue: Cue,
@@ -63,7 +63,7 @@ pub(crate) struct Wake {
     pub(crate) end: Option<(WakeEnd, String)>,
 }
 
-/// Stands for a whole request: equal fingerprints mean equal requests.
+/// A hash of a whole request: equal fingerprints mean equal requests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Fingerprint([u8; 32]);
 
@@ -123,10 +123,10 @@ impl Conversation {
         self.wake.iter().flat_map(|wake| &wake.failed_tools).filter(|name| *name == tool).count()
     }
 
-    /// The tool of a call in the latest reply that did not have its effect, which the model cannot
-    /// know yet.
-    pub(crate) fn unheard_failure(&self) -> Option<&str> {
-        let has_failed = |open: &&OpenCall| open.result.as_ref().is_some_and(|it| it.is_error);
+    /// A tool with side effects that failed in the latest reply. The model has not seen that yet.
+    pub(crate) fn unseen_failure(&self) -> Option<&str> {
+        let has_failed =
+            |open: &&OpenCall| open.result.as_ref().is_some_and(|result| result.is_error);
         let mut failed = self.calls.iter().filter(has_failed).map(|open| open.call.name.as_str());
         failed.find(|tool| crate::tools::has_side_effects(tool))
     }
@@ -222,7 +222,7 @@ impl Conversation {
         }
     }
 
-    /// A new process may have a working provider, or more turns to give.
+    /// Lets a wake-up that failed be tried again: a resume may bring a working provider or more turns.
     pub(crate) fn resumed(&mut self) {
         if let Some(Wake { end: Some((end, _)), .. }) = &mut self.wake
             && *end != WakeEnd::Success

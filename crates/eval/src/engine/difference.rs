@@ -1,4 +1,4 @@
-//! Says where a replay parts from its recording.
+//! Explains where a replay first differs from its recording.
 
 use convene_trace::{event::ToolResult, one_line};
 use similar::TextDiff;

@@ -7,7 +7,7 @@ use crate::error::Error;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Halt {
-    /// A budget ran out. Whoever found that has recorded it.
+    /// A budget ran out. The `limit` event has been written.
     Limit(Limit),
     Stalled(String),
     Cancelled(String),

@@ -13,7 +13,7 @@ use crate::provider::{Entry, Failure, FailureKind};
 #[derive(Default)]
 pub(crate) struct Recording {
     outcomes: HashMap<Fingerprint, RecordedOutcome>,
-    /// The entry that followed each history, to show where a replay parts from it.
+    /// The entry that followed each history, to show where a replay first differs.
     pub(crate) entries: HashMap<Fingerprint, Entry>,
     openings: HashMap<ConversationId, AgentStart>,
     decisions: HashMap<(GateKind, Option<TaskId>), Vec<Decision>>,
@@ -22,7 +22,7 @@ pub(crate) struct Recording {
     pub(crate) has_succeeded: bool,
 }
 
-/// What came of a conversation once it had reached some point.
+/// What followed a request in the recorded run.
 pub(crate) enum RecordedOutcome {
     /// Marked as reused, and ready to be recorded again.
     Reply(Box<Assistant>),
@@ -64,10 +64,10 @@ impl Recording {
         let mut point = TellPoint::Start;
         for record in records {
             point = TellPoint::of(&record.event).unwrap_or(point);
-            recording.note_people(record, &state, point);
+            recording.note_decisions(record, &state, point);
             let before = conversation_of(&record.event)
                 .and_then(|id| state.conversations.get(id))
-                .map(|it| (it.fingerprint, it.history.len(), it.opening.fingerprint()));
+                .map(|known| (known.fingerprint, known.history.len(), known.opening.fingerprint()));
             state.apply(record);
             let Some((mut fingerprint, mut known, opening)) = before else { continue };
             recording
@@ -77,7 +77,9 @@ impl Recording {
                 (fingerprint, known) = (opening, 0);
             }
             let after = conversation_of(&record.event).and_then(|id| state.conversations.get(id));
-            for entry in after.iter().flat_map(|it| it.history.iter().skip(known)) {
+            for entry in
+                after.iter().flat_map(|conversation| conversation.history.iter().skip(known))
+            {
                 recording.entries.entry(fingerprint).or_insert_with(|| entry.clone());
                 fingerprint = fingerprint.then(entry);
             }
@@ -95,10 +97,10 @@ impl Recording {
         );
     }
 
-    fn note_people(&mut self, record: &Record, state: &State, point: TellPoint) {
+    fn note_decisions(&mut self, record: &Record, state: &State, point: TellPoint) {
         match &record.event {
             Event::AgentStart(start) => {
-                drop(self.openings.insert(start.conversation.clone(), start.clone()))
+                self.openings.insert(start.conversation.clone(), start.clone());
             }
             Event::Tell(tell) => self.tells.entry(point).or_default().push(tell.clone()),
             Event::Phase(_)
@@ -125,7 +127,7 @@ impl Recording {
         self.outcomes.get(&fingerprint)
     }
 
-    /// The events by which a mode can tell what a clock or a person decided.
+    /// The events that record what a timeout or a person decided, which a replay must repeat.
     pub(crate) fn milestones(&self) -> &[Event] {
         &self.milestones
     }

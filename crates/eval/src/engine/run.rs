@@ -1,4 +1,4 @@
-//! A run: its trace, its state, and all that its agents reach the world through.
+//! A run: its trace, its state, and the models and tools that its agents use.
 
 use std::{
     cell::{Cell, Ref, RefCell},
@@ -33,7 +33,7 @@ pub(crate) trait Observer {
     fn apply(&self, record: &Record, state: &State);
 }
 
-/// Whoever attends a run and can decide at its gates.
+/// The person who decides at approval gates, if one is present.
 #[async_trait(?Send)]
 pub(crate) trait Approver {
     /// The choice and its feedback, or `None` when nobody is there and the run should pause.
@@ -52,7 +52,7 @@ pub(crate) enum Replies {
 pub(crate) struct RunContext {
     /// Where the run's root is on this machine.
     pub(crate) root: PathBuf,
-    /// The copy that stands in for the root, for those whose directory is the scratch copy.
+    /// The copy of the root that a supervised agent works in.
     pub(crate) scratch: Option<PathBuf>,
     pub(crate) env: Env,
     pub(crate) config_root: ConfigRoot,
@@ -170,7 +170,7 @@ impl Run {
         Halt::Limit(limit)
     }
 
-    /// Less any wait for a person, and with the time of earlier processes.
+    /// The time that all processes of this run have taken, not counting waits for a person.
     pub(crate) fn running_time(&self) -> Duration {
         self.state().running_time(self.latest_event.get().elapsed())
     }

@@ -6,13 +6,13 @@ use convene_trace::event::{AgentSpend, Event, Outcome, Summary};
 
 use super::{Ending, ModeDriver};
 use crate::{
-    engine::{Halt, Run, State, control::ControlInbox, describe_limit},
+    engine::{Halt, Run, State, control::ControlInbox, describe_limit, is_agent},
     error::Error,
     participant,
 };
 
-/// How long a person's word can lie in the spool.
-const LISTEN_EVERY: Duration = Duration::from_millis(100);
+/// How often the control inbox is read.
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Returns the summary that reached the trace, or one that says why none could.
 pub(crate) async fn run_to_end(
@@ -21,7 +21,7 @@ pub(crate) async fn run_to_end(
     inbox: Option<&ControlInbox>,
     signal: impl Future<Output = String>,
 ) -> Summary {
-    // The losers are dropped, which cuts their retries, streams and commands.
+    // The other futures are dropped, which stops their retries, streams and commands.
     let ending = tokio::select! {
         biased;
         cause = signal => Err(Halt::Cancelled(cause)),
@@ -50,11 +50,11 @@ pub(crate) async fn run_to_end(
     summarize(&run.state(), driver, Err(Halt::Error(cause)), run.running_time())
 }
 
-/// Keeps the time, and listens to the spool.
+/// Returns when the time is up or a person cancels, and applies other control messages meanwhile.
 async fn watch(run: &Run, inbox: Option<&ControlInbox>) -> Halt {
     loop {
         match inbox.map_or(Ok(()), |inbox| inbox.take_in(run)).and_then(|()| run.time_left()) {
-            Ok(left) => tokio::time::sleep(left.min(LISTEN_EVERY)).await,
+            Ok(left) => tokio::time::sleep(left.min(POLL_INTERVAL)).await,
             Err(halt) => return halt,
         }
     }
@@ -78,8 +78,8 @@ pub(crate) fn summarize(
         }
         Err(halt) => Summary::new(halt.outcome(), false, halt.cause()),
     };
-    let thinkers = state.start.roster.iter().filter(|member| member.persona().is_some());
-    summary.agents = thinkers
+    let agents = state.start.roster.iter().filter(|member| is_agent(member));
+    summary.agents = agents
         .map(|member| AgentSpend::new(member.name.clone(), state.spend_of(member.name.as_str())))
         .collect();
     summary.turns = state.spend.turns;

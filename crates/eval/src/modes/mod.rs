@@ -1,7 +1,7 @@
-//! The modes: small policies that say who acts next.
+//! The modes: each decides who acts next.
 //!
-//! A policy is a fold over events and a loop that does the one step that the folded state calls
-//! for. It keeps nothing else, so a resumed run is the same loop after folding the old events.
+//! A mode's driver is a state folded from events, and a loop that takes the one step that this
+//! state calls for. It keeps nothing else, so a resumed run is the same loop after folding the old events.
 
 mod collaborate;
 mod facilitate;
@@ -42,14 +42,14 @@ pub(crate) trait ModeDriver: Observer {
     }
 }
 
-/// A verdict.
+/// How a run concluded.
 pub(crate) struct Ending {
     pub(crate) success: bool,
     pub(crate) summary: String,
 }
 
 pub(crate) fn driver(start: &Rc<SessionStart>) -> Result<Rc<dyn ModeDriver>> {
-    if let Some(flaw) = flaw_in(start) {
+    if let Some(flaw) = why_invalid(start) {
         return Err(Error::new(format_args!("the run cannot be carried on: {flaw}")));
     }
     Ok(match start.mode {
@@ -63,8 +63,8 @@ pub(crate) fn driver(start: &Rc<SessionStart>) -> Result<Rc<dyn ModeDriver>> {
     })
 }
 
-/// What a mode takes for granted, and a trace from elsewhere may not hold to.
-fn flaw_in(start: &SessionStart) -> Option<&'static str> {
+/// Checks what every mode assumes, since a trace from elsewhere may hold anything.
+fn why_invalid(start: &SessionStart) -> Option<&'static str> {
     let names: HashSet<_> = start.roster.iter().map(|member| &member.name).collect();
     let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_".contains(letter);
     if names.is_empty() {

@@ -1,4 +1,4 @@
-//! The words that every mode's prompts share.
+//! The text that every mode's prompts share.
 
 use convene_trace::{event::SessionStart, one_line};
 
@@ -29,7 +29,7 @@ pub(super) fn task_and_base(start: &SessionStart) -> String {
     text
 }
 
-/// One piece of mail. Every line after the first is set off, so that no text can pass for the
+/// One piece of mail. Every line after the first is indented, so that no text can pass for the
 /// start of another piece.
 pub(super) fn mail(header: &str, text: &str) -> String {
     format!("{header} {}", lines(text.trim()).collect::<Vec<_>>().join("\n  | "))

@@ -1,14 +1,14 @@
 //! `run`: one agent, one task.
 
 use async_trait::async_trait;
-use convene_trace::event::{Event, Record, Reminder, StopReason, ToolSpec, ToolUse};
+use convene_trace::event::{AgentName, Event, Record, StopReason, ToolSpec, ToolUse};
 use std::cell::Cell;
 
 use super::{Ending, ModeDriver, opening};
 use crate::{
     engine::{Halt, Observer, Run, State},
     error::Error,
-    participant::{self, Assignment, ModeTools, ToolOutcome, WakeOutcome},
+    participant::{self, Assignment, ModeTools, Reminder, ToolOutcome, WakeOutcome},
 };
 
 const BRIEFING: &str = "You work alone, and nobody can answer questions. When the task is done, \
@@ -33,49 +33,45 @@ impl ModeDriver for SingleAgent {
     async fn drive(&self, run: &Run) -> Result<Ending, Halt> {
         let member = run.start.roster.first().ok_or_else(|| Error::new("the run has no agent"))?;
         let name = &member.name;
-        loop {
-            let (cue, prompt) = match self.was_reminded.get() {
-                false => ("task", opening::task_and_base(&run.start)),
-                true => ("reminder", opening::mail("[system]", REMINDER)),
-            };
-            let assignment = Assignment::new(
-                run,
-                member,
-                name.as_str().into(),
-                cue.into(),
-                prompt,
-                BRIEFING.to_owned(),
-            );
-            match participant::wake(run, assignment, &NoTools).await? {
-                WakeOutcome::Stopped { reason: StopReason::Refusal, words } => {
-                    return Ok(Ending {
-                        success: false,
-                        summary: format!("{name} declined the task. {words}"),
-                    });
-                }
-                WakeOutcome::Stopped { reason: StopReason::EndTurn, words }
-                    if !words.is_empty() =>
-                {
-                    let overshoot = run.state().overshoot();
-                    return overshoot
-                        .map_or(Ok(Ending { success: true, summary: words }), |limit| {
-                            Err(run.reach(limit))
-                        });
-                }
-                WakeOutcome::OutOfTurns(limit) => return Err(Halt::Limit(limit)),
-                WakeOutcome::Failed(cause) => {
-                    return Err(Error::new(format_args!("{name}'s model failed: {cause}")).into());
-                }
-                WakeOutcome::Stopped { .. } | WakeOutcome::Finished if self.was_reminded.get() => {
-                    return Err(Halt::Stalled(format!(
-                        "{name} stopped twice without a whole reply."
-                    )));
-                }
-                WakeOutcome::Stopped { .. } | WakeOutcome::Finished => {
-                    run.record(Event::Reminder(Reminder::new(name.clone(), REMINDER.to_owned())))?;
-                }
-            }
+        let prompt = opening::task_and_base(&run.start);
+        let assignment = Assignment::new(
+            run,
+            member,
+            name.as_str().into(),
+            "task".into(),
+            prompt,
+            BRIEFING.to_owned(),
+        );
+        let reminder = Reminder {
+            text: REMINDER,
+            was_sent: self.was_reminded.get(),
+            is_due: &|outcome| {
+                matches!(outcome, WakeOutcome::Stopped { .. } | WakeOutcome::Finished)
+                    && verdict_of(name, outcome).is_none()
+            },
+        };
+        let outcome = participant::wake_with_reminder(run, assignment, &NoTools, reminder).await?;
+        let overshoot = run.state().overshoot();
+        match (verdict_of(name, &outcome), overshoot, outcome) {
+            (Some(Ending { success: true, .. }), Some(limit), _) => Err(run.reach(limit)),
+            (Some(verdict), ..) => Ok(verdict),
+            (.., WakeOutcome::OutOfTurns(limit)) => Err(Halt::Limit(limit)),
+            (.., WakeOutcome::Failed(cause)) => Err(participant::model_failed(name, &cause)),
+            _ => Err(Halt::Stalled(format!("{name} stopped twice without a whole reply."))),
         }
+    }
+}
+
+/// A whole reply is a success, and a refusal is a failure. Any other outcome is no verdict.
+fn verdict_of(agent: &AgentName, outcome: &WakeOutcome) -> Option<Ending> {
+    match outcome {
+        WakeOutcome::Stopped { reason: StopReason::Refusal, words } => {
+            Some(Ending { success: false, summary: format!("{agent} declined the task. {words}") })
+        }
+        WakeOutcome::Stopped { reason: StopReason::EndTurn, words } if !words.is_empty() => {
+            Some(Ending { success: true, summary: words.clone() })
+        }
+        _ => None,
     }
 }
 

@@ -17,7 +17,7 @@ const CUT_OFF: &str = "The run stopped while this call was running, so its resul
 const REDACTED: &str =
     "Not run: the run was resumed, and a secret had been taken out of this reply.";
 
-/// One agent's means of answering calls.
+/// Answers the open tool calls of one conversation.
 pub(super) struct Calls<'a> {
     pub(super) run: &'a Run,
     pub(super) agent: &'a AgentName,
@@ -25,7 +25,7 @@ pub(super) struct Calls<'a> {
     pub(super) mode_tools: &'a dyn ModeTools,
 }
 
-/// Writes the results that a desk held back and can now give.
+/// Writes the results that the mode had held back and can now give.
 pub(crate) fn settle_deferred(
     run: &Run,
     agent: &AgentName,
@@ -44,14 +44,22 @@ pub(crate) fn settle_deferred(
 impl Calls<'_> {
     pub(super) fn unanswered(&self) -> Vec<OpenCall> {
         let state = self.run.state();
-        let calls = state.conversations.get(self.conversation).into_iter().flat_map(|it| &it.calls);
+        let calls = state
+            .conversations
+            .get(self.conversation)
+            .into_iter()
+            .flat_map(|conversation| &conversation.calls);
         calls.filter(|open| open.result.is_none()).cloned().collect()
     }
 
     /// Runs the calls in order, since a later one may rest on an earlier one's effect.
     pub(super) async fn answer_all(&self, toolbox: &Toolbox<'_>) -> Result<(), Halt> {
-        let is_tainted =
-            self.run.state().conversations.get(self.conversation).is_some_and(|it| it.is_tainted);
+        let is_tainted = self
+            .run
+            .state()
+            .conversations
+            .get(self.conversation)
+            .is_some_and(|conversation| conversation.is_tainted);
         let mode_specs = self.mode_tools.tools();
         for OpenCall { call, was_started, effect, .. } in self.unanswered() {
             if let Some(effect) = effect {
@@ -70,7 +78,7 @@ impl Calls<'_> {
             } else {
                 self.hand_to_toolbox(&call, toolbox).await?;
             }
-            // However many calls a reply holds, the timer and signals get their turn.
+            // A reply may hold any number of calls, so the timeout and signals are polled here.
             tokio::task::yield_now().await;
         }
         Ok(())
@@ -82,7 +90,7 @@ impl Calls<'_> {
                 self.acknowledge(&call.id, &self.run.record_action(event)?)?
             }
             Ok(ToolOutcome::Reply(text)) => {
-                self.give(ToolResult::new(call.id.clone(), text, false))?
+                self.record_result(ToolResult::new(call.id.clone(), text, false))?
             }
             Err(reason) => self.refuse(call, reason)?,
         }
@@ -106,21 +114,21 @@ impl Calls<'_> {
                 reason,
             )
         });
-        self.give(result)?;
+        self.record_result(result)?;
         denial.map_or(Ok(()), |denial| self.run.record(Event::Denial(denial)).map(drop))
     }
 
     fn acknowledge(&self, call: &CallId, effect: &Record) -> Result<()> {
         self.mode_tools
-            .receipt(effect)
-            .map_or(Ok(()), |text| self.give(ToolResult::new(call.clone(), text, false)))
+            .result_of(effect)
+            .map_or(Ok(()), |text| self.record_result(ToolResult::new(call.clone(), text, false)))
     }
 
     fn refuse(&self, call: &ToolUse, reason: String) -> Result<()> {
-        self.give(ToolResult::new(call.id.clone(), reason, true))
+        self.record_result(ToolResult::new(call.id.clone(), reason, true))
     }
 
-    fn give(&self, result: ToolResult) -> Result<()> {
+    fn record_result(&self, result: ToolResult) -> Result<()> {
         let message = UserMessage::new(vec![Block::ToolResult(result)]);
         self.run
             .record_from(self.agent, Event::User(User::new(self.conversation.clone(), message)))

@@ -1,4 +1,4 @@
-//! Runs a check: the user's own command, in a model's place.
+//! Runs a check: the user's own command, which votes with its exit code.
 
 use convene_trace::event::{Check, CheckRun, CheckStart, Event, Member};
 

@@ -9,14 +9,14 @@ use crate::provider::Entry;
 const MIDDLE: usize = 6_000;
 const LAST_PROMPT: usize = 12_000;
 
-/// The first prompt, which holds the task, stays whole, and the last, which holds what is owed
-/// now, nearly so. The rest is a line a step, newest first when room runs short. `clean` sees text
-/// before it is cut, since half a secret would not be recognised.
+/// Keeps the first prompt, which has the task, and most of the last, which has the open question.
+/// Each step between them becomes one line, and the oldest are dropped when room runs short.
+/// `clean` sees text before it is cut, since half a secret would not be recognised.
 pub(super) fn write(history: &[Entry], clean: &dyn Fn(&str) -> String) -> String {
     let [Entry::Prompt(first), rest @ ..] = history else { return String::new() };
-    let last_prompt = rest
-        .iter()
-        .rposition(|entry| matches!(entry, Entry::Prompt(text) if !text.starts_with("[system]")));
+    let last_prompt = rest.iter().rposition(
+        |entry| matches!(entry, Entry::Prompt(text) if !text.starts_with(super::SYSTEM_TAG)),
+    );
     let line =
         |label: &str, text: &str, width| format!("- {label}: {}\n", one_line(&clean(text), width));
     let mut steps = Vec::new();

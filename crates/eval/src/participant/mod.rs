@@ -1,12 +1,20 @@
-//! How one participant acts: a model takes turns, and a check runs its command.
+//! How one participant acts: an agent takes turns, and a check runs its command.
+//!
+//! [`wake`] takes an agent from a prompt to the end of its turn. It knows nothing of modes: a mode
+//! adds its own tools through [`ModeTools`].
 
 mod calls;
 mod check;
 mod digest;
 mod mode_tools;
+mod remind;
 mod turns;
 
 pub(crate) use calls::settle_deferred;
 pub(crate) use check::run_check;
 pub(crate) use mode_tools::{ModeTools, Texts, ToolOutcome, read_input, tool};
-pub(crate) use turns::{Assignment, WakeOutcome, interrupt_all, wake};
+pub(crate) use remind::{REMINDER_CUE, Reminder, wake_with_reminder};
+pub(crate) use turns::{Assignment, WakeOutcome, interrupt_all, model_failed, wake};
+
+/// Starts each line of a prompt in which the runtime speaks, and not another agent.
+const SYSTEM_TAG: &str = "[system]";

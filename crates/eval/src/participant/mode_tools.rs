@@ -5,30 +5,30 @@ use convene_trace::event::{Event, Record, ToolSpec, ToolUse};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-/// A mode's side of one wake-up. It holds no state of its own: all that it knows is folded from
-/// events, so that a resumed run can make the same desk again.
+/// The tools that a mode gives an agent, such as Answer or Report. They hold no state of their own
+/// and read only what was folded from events, so that a resumed run behaves the same.
 #[async_trait(?Send)]
 pub(crate) trait ModeTools {
-    /// The tools that it adds to the agent's own. They are fixed when the conversation opens.
+    /// What is offered beside the agent's own tools. They are fixed when the conversation opens.
     fn tools(&self) -> Vec<ToolSpec>;
 
     /// Judges a call to one of those tools, and changes nothing. An error goes back to the model.
     async fn handle(&self, call: &ToolUse) -> Result<ToolOutcome, String>;
 
     /// The result of a call whose effect is on record, or `None` to hold it back until
-    /// [`settle_deferred`](super::settle_deferred). An agent with a result held back yields.
-    fn receipt(&self, _effect: &Record) -> Option<String> {
+    /// [`settle_deferred`](super::settle_deferred). Meanwhile the agent sleeps.
+    fn result_of(&self, _effect: &Record) -> Option<String> {
         Some("Recorded.".to_owned())
     }
 
-    /// Whether the agent has done what it was woken for. It then yields with no closing call.
+    /// Whether the agent has done what it was woken for. If so, no further model call is made.
     fn is_finished(&self) -> bool;
 }
 
 pub(crate) enum ToolOutcome {
-    /// The call only asked something.
+    /// The call changes nothing, and this is its result.
     Reply(String),
-    /// The call does something. The event must carry the call's id, by which a resumed run knows
+    /// The call takes effect as this event. The event must carry the call's id, by which a resumed run knows
     /// not to do it again.
     Effect(Event),
 }

@@ -1,4 +1,4 @@
-//! The turn loop: from a prompt to a yield.
+//! The turn loop: calls the model and runs its tools until the agent is done.
 
 use std::{
     cell::RefCell,
@@ -74,17 +74,22 @@ impl<'a> Assignment<'a> {
 /// How a wake-up ended.
 #[derive(Clone, Debug)]
 pub(crate) enum WakeOutcome {
-    /// The desk says that the agent did what it was woken for.
+    /// The agent did what it was woken for, as its [`ModeTools`] judge.
     Finished,
     /// The model ended its turn before that. Its words may be blank.
     Stopped { words: String, reason: StopReason },
-    /// It has no turn left. The limit is on record.
+    /// It has no turn left. The `limit` event has been written.
     OutOfTurns(Limit),
-    /// Its provider failed for good.
+    /// Its provider failed, and retries did not help.
     Failed(String),
 }
 
-/// Runs one agent until it yields.
+/// Ends a run because an agent's provider failed. A resume tries it again.
+pub(crate) fn model_failed(agent: &AgentName, cause: &str) -> Halt {
+    Error::new(format_args!("{agent}'s model failed: {cause}")).into()
+}
+
+/// Runs one agent until it has finished, stops, or can go no further.
 pub(crate) async fn wake(
     run: &Run,
     assignment: Assignment<'_>,
@@ -96,7 +101,7 @@ pub(crate) async fn wake(
     if let Some(earlier) = turns.begin()? {
         return Ok(earlier);
     }
-    let ending = turns.take().await?;
+    let ending = turns.run_turns().await?;
     let (subtype, cause) = match &ending {
         WakeOutcome::Finished | WakeOutcome::Stopped { .. } => (WakeEnd::Success, None),
         WakeOutcome::OutOfTurns(limit) => (WakeEnd::ErrorMaxTurns, Some(describe_limit(limit))),
@@ -106,13 +111,13 @@ pub(crate) async fn wake(
     Ok(ending)
 }
 
-/// Closes every wake-up whose future was dropped, so that the `result` events add up.
+/// Records an end for every wake-up that was cut short, so that `result` events hold all spend.
 pub(crate) fn interrupt_all(run: &Run) -> Result<()> {
     let awake: Vec<_> = run
         .state()
         .conversations
         .iter()
-        .filter(|(_, it)| it.is_awake())
+        .filter(|(_, conversation)| conversation.is_awake())
         .map(|(id, _)| id.clone())
         .collect();
     awake.iter().try_for_each(|id| close(run, id, WakeEnd::Interrupted, None))
@@ -123,8 +128,8 @@ fn close(run: &Run, id: &ConversationId, subtype: WakeEnd, cause: Option<String>
         .state()
         .conversations
         .get(id)
-        .filter(|it| it.is_awake())
-        .and_then(|it| Some((it.opening.clone(), it.wake.clone()?)));
+        .filter(|conversation| conversation.is_awake())
+        .and_then(|awake| Some((awake.opening.clone(), awake.wake.clone()?)));
     let Some((opening, Wake { spend, last_words, began, .. })) = open else { return Ok(()) };
     let words = cause.unwrap_or(last_words);
     let mut result = WakeResult::new(
@@ -156,15 +161,15 @@ impl Turns<'_> {
         &self.assignment.conversation
     }
 
-    fn look<T>(&self, look: impl FnOnce(&Conversation) -> T) -> Result<T> {
-        let found = self.run.state().conversations.get(self.id()).map(look);
+    fn inspect<T>(&self, inspect: impl FnOnce(&Conversation) -> T) -> Result<T> {
+        let found = self.run.state().conversations.get(self.id()).map(inspect);
         found.ok_or_else(|| {
             Error::new(format_args!("{} has no conversation {}", self.agent(), self.id()))
         })
     }
 
     fn open(&self) -> Result<()> {
-        if self.look(|_| ()).is_ok() {
+        if self.inspect(|_| ()).is_ok() {
             return Ok(());
         }
         // A replay offers the tools in the words of the version that made the recording.
@@ -191,10 +196,13 @@ impl Turns<'_> {
         self.run.record(Event::AgentStart(start)).map(drop)
     }
 
-    /// Returns how this cue ended, if it has.
+    /// Records the start of the wake-up. If this cue has been dealt with, returns its outcome.
     fn begin(&self) -> Result<Option<WakeOutcome>> {
         let Assignment { cue, member, .. } = self.assignment;
-        match self.look(|it| it.wake.clone())?.filter(|wake| wake.cue == *cue) {
+        match self
+            .inspect(|conversation| conversation.wake.clone())?
+            .filter(|wake| wake.cue == *cue)
+        {
             Some(Wake { end: None, .. }) => return Ok(None),
             Some(wake @ Wake { end: Some((WakeEnd::Success, _)), .. }) => {
                 return Ok(Some(self.stopped(wake).unwrap_or(WakeOutcome::Finished)));
@@ -204,7 +212,7 @@ impl Turns<'_> {
             }
             _ => close(self.run, self.id(), WakeEnd::Interrupted, None)?,
         }
-        let opening = self.look(|it| it.opening.clone())?;
+        let opening = self.inspect(|conversation| conversation.opening.clone())?;
         let tools = opening.start.tools.iter().map(|tool| tool.name.clone()).collect();
         let init = Init::new(
             self.id().clone(),
@@ -218,12 +226,15 @@ impl Turns<'_> {
     }
 
     fn stopped(&self, wake: Wake) -> Option<WakeOutcome> {
-        let reason = wake.stopped.filter(|_| !self.mode_tools.is_finished())?;
-        Some(WakeOutcome::Stopped { words: wake.last_words, reason })
+        if self.mode_tools.is_finished() {
+            return None;
+        }
+        Some(WakeOutcome::Stopped { reason: wake.stopped?, words: wake.last_words })
     }
 
-    /// Each pass does the one thing that the conversation calls for, so it can begin anywhere.
-    async fn take(&self) -> Result<WakeOutcome, Halt> {
+    /// Each pass takes the one step that the conversation's state calls for, so a resumed run can
+    /// enter the loop at any point.
+    async fn run_turns(&self) -> Result<WakeOutcome, Halt> {
         let calls = Calls {
             run: self.run,
             agent: self.agent(),
@@ -232,31 +243,34 @@ impl Turns<'_> {
         };
         loop {
             calls.answer_all(&self.toolbox).await?;
-            let (wake, has_deferred, is_tainted) =
-                self.look(|it| (it.wake.clone(), !it.calls.is_empty(), it.is_tainted))?;
-            let Some(wake) = wake.filter(|_| !has_deferred) else {
+            let (wake, has_deferred, is_tainted) = self.inspect(|conversation| {
+                (conversation.wake.clone(), !conversation.calls.is_empty(), conversation.is_tainted)
+            })?;
+            let (Some(wake), false) = (wake, has_deferred) else {
                 return Ok(WakeOutcome::Finished);
             };
             if !wake.is_prompted {
-                self.say(&self.assignment.prompt, None)?;
+                self.prompt(&self.assignment.prompt, None)?;
             } else if self.mode_tools.is_finished() {
                 return Ok(WakeOutcome::Finished);
             } else if wake.stopped == Some(StopReason::MaxTokens) && !wake.was_told_of_cut {
-                self.say(CUT_OFF, Some(Notice::CutOff))?;
+                self.prompt(CUT_OFF, Some(Notice::CutOff))?;
             } else if let Some(stopped) = self.stopped(wake) {
                 return Ok(stopped);
             } else if is_tainted {
                 self.digest(DigestReason::Redacted)?;
-            } else if let Some(ending) = self.take_one().await? {
+            } else if let Some(ending) = self.run_one_turn().await? {
                 return Ok(ending);
             }
-            // A script or a recording answers at once; the timer and signals still get their turn.
+            // A script or a recording never waits, so the timeout and signals must be polled here.
             tokio::task::yield_now().await;
         }
     }
 
-    async fn take_one(&self) -> Result<Option<WakeOutcome>, Halt> {
-        let (turns, notice, fingerprint) = self.look(|it| (it.turns, it.notice, it.fingerprint))?;
+    async fn run_one_turn(&self) -> Result<Option<WakeOutcome>, Halt> {
+        let (turns, notice, fingerprint) = self.inspect(|conversation| {
+            (conversation.turns, conversation.notice, conversation.fingerprint)
+        })?;
         let turns_left =
             match self.run.replaying().and_then(|recording| recording.outcome(fingerprint)) {
                 // A resume may have changed the allowance, so a replay goes by what happened.
@@ -277,7 +291,7 @@ impl Turns<'_> {
                 return Ok(Some(WakeOutcome::OutOfTurns(limit)));
             }
             Some(1) if notice != Some(Notice::LastTurn) => {
-                self.say(LAST_TURN, Some(Notice::LastTurn))?;
+                self.prompt(LAST_TURN, Some(Notice::LastTurn))?;
                 return Ok(None);
             }
             _ => {}
@@ -292,7 +306,9 @@ impl Turns<'_> {
         match reply {
             Ok(reply) => self.run.record_reply(self.agent(), reply)?,
             Err(Failure { kind: FailureKind::Overflow, .. })
-                if self.look(|it| !it.has_overflowed && it.turns > 0)? =>
+                if self.inspect(|conversation| {
+                    !conversation.has_overflowed && conversation.turns > 0
+                })? =>
             {
                 self.digest(DigestReason::Overflow)?;
             }
@@ -306,7 +322,7 @@ impl Turns<'_> {
     }
 
     fn replay(&self, recording: &Recording) -> Result<Result<Assistant, Failure>> {
-        self.look(|conversation| match recording.outcome(conversation.fingerprint) {
+        self.inspect(|conversation| match recording.outcome(conversation.fingerprint) {
             Some(RecordedOutcome::Reply(reply)) => Ok(Ok((**reply).clone())),
             Some(RecordedOutcome::Failure(failure)) => Ok(Err(failure.clone())),
             _ => Err(recording.explain_miss(conversation)),
@@ -319,8 +335,9 @@ impl Turns<'_> {
         if let Some(limit) = limit {
             return Err(self.run.reach(limit));
         }
-        let (opening, history, conversation_turns) =
-            self.look(|it| (it.opening.clone(), it.history.clone(), it.turns))?;
+        let (opening, history, conversation_turns) = self.inspect(|conversation| {
+            (conversation.opening.clone(), conversation.history.clone(), conversation.turns)
+        })?;
         let request = Request {
             model: &opening.start.model,
             effort: opening.effort.as_deref(),
@@ -364,7 +381,7 @@ impl Turns<'_> {
         self.run.record_from(self.agent(), Event::System(System::ApiRetry(event))).map(drop)
     }
 
-    fn say(&self, text: &str, notice: Option<Notice>) -> Result<()> {
+    fn prompt(&self, text: &str, notice: Option<Notice>) -> Result<()> {
         let mut user = User::new(
             self.id().clone(),
             UserMessage::new(vec![Block::Text { text: text.to_owned() }]),
@@ -374,8 +391,9 @@ impl Turns<'_> {
     }
 
     fn digest(&self, reason: DigestReason) -> Result<()> {
-        let text =
-            self.look(|it| digest::write(&it.history, &|text| self.run.context.tools.clean(text)))?;
+        let text = self.inspect(|conversation| {
+            digest::write(&conversation.history, &|text| self.run.context.tools.clean(text))
+        })?;
         self.run
             .record(Event::Digest(Digest::new(
                 self.agent().clone(),

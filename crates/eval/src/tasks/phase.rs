@@ -1,4 +1,4 @@
-//! The order of phases, which is a contract.
+//! Which phase of a plan may follow which.
 
 use convene_trace::event::{Phase, PhaseChange};
 

@@ -1,4 +1,4 @@
-//! Puts an approved proposal into the workspace, over nothing that a person wrote there.
+//! Applies an approved proposal to the workspace, without overwriting a person's files.
 
 use std::{collections::BTreeSet, fs, os::unix::ffi::OsStrExt, path::PathBuf};
 
@@ -146,7 +146,8 @@ impl Workspace {
             if is_file_at(root, path) {
                 store::remove(&root.join(path))?;
                 // Only an empty folder can be removed this way.
-                let folders = path.ancestors().skip(1).filter(|it| !it.as_os_str().is_empty());
+                let folders =
+                    path.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
                 let _ = folders.map(|folder| root.join(folder)).try_for_each(fs::remove_dir);
             }
         }
@@ -175,7 +176,7 @@ fn refuse_to_overwrite(probe: &Git, head: &str, commit: &str, entries: &[Entry])
             .extend(files.filter_map(|file| Some(file.path().strip_prefix(root).ok()?.to_owned())));
     }
     probe.run(["read-tree", head])?;
-    // git will not look into a repository's own folder, so that would pass for unchanged.
+    // git does not look inside a nested repository, so it would count as unchanged.
     let (mut edited, in_the_way): (Vec<_>, Vec<_>) =
         in_the_way.into_iter().partition(|path| path.iter().any(|part| part == ".git"));
     if !in_the_way.is_empty() {
@@ -223,7 +224,7 @@ fn trailer(proposal: &str) -> String {
     format!("Convene-Proposal: {proposal}")
 }
 
-/// Conflicting files under their own names.
+/// The conflicting files, without the suffixes that git adds to their names.
 fn named(conflicts: &[PathBuf], proposal: &str, head: &str) -> Vec<PathBuf> {
     let own_name = |path: &PathBuf| {
         let name = path.to_string_lossy();

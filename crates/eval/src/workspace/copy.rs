@@ -62,7 +62,7 @@ impl Workspace {
         store::stage_all(&self.copy_git(name)?, Nested::Flatten)
     }
 
-    /// What an agent finds at `HEAD`. The workspace's own commits differ from run to run.
+    /// Gives the copy a `HEAD` with a stable id, since the workspace's commit ids differ between runs.
     fn stand_in_for(&self, base: &str) -> Result<String> {
         let history =
             (self.location.kind == WorkspaceKind::Worktree).then_some(self.origin.as_str());

@@ -1,4 +1,4 @@
-//! Where a workspace is to be, and how it comes to be there.
+//! Chooses where a workspace is, and creates or reopens it there.
 
 use std::{
     ffi::OsStr,
@@ -19,7 +19,7 @@ use crate::{
     git::Git,
 };
 
-/// A workspace before anything has been made or touched.
+/// The place of a workspace that has not been created or opened yet.
 #[derive(Clone)]
 pub(crate) struct WorkspaceLocation {
     pub(super) kind: WorkspaceKind,
@@ -282,7 +282,7 @@ impl WorkspaceLocation {
         Ok(())
     }
 
-    /// Commits to a branch that is checked out elsewhere would move it under the user's feet.
+    /// Commits to a branch that is checked out elsewhere would change the user's checkout.
     fn refuse_if_checked_out(&self) -> Result<()> {
         let place =
             self.git.run(["for-each-ref", "--format=%(worktreepath)", &self.branch_ref()])?;

@@ -44,12 +44,12 @@ pub(crate) struct Workspace {
 enum Lock {
     /// Keeps other runs out.
     Lock(File),
-    /// A replay's, whose commits go to a throwaway repository and whose files go nowhere.
+    /// In a replay, commits go to a throwaway repository and no file is written.
     Rehearsal(#[expect(dead_code, reason = "held until dropped")] tempfile::TempDir),
 }
 
 impl Drop for Lock {
-    /// Closing is not enough while a child that is being started shares the file.
+    /// Unlocks explicitly, since a child process that is starting may still share the open file.
     fn drop(&mut self) {
         if let Self::Lock(file) = self {
             let _ = file.unlock();
@@ -95,7 +95,7 @@ impl Workspace {
         self.store.git.run(["rev-parse", "--verify", &self.location.branch_ref()])
     }
 
-    /// A commit whose id comes from a trace, and so could be anything.
+    /// Checks a commit id from a trace, which could hold any text.
     fn known(&self, commit: &str) -> Result<String> {
         self.store.find(commit).ok_or_else(|| {
             Error::new(format_args!("the commit {commit} is not in {}", self.store.dir.display()))

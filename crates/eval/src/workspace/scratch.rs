@@ -33,7 +33,9 @@ pub(crate) fn scratch_copy(source: &Path, target: &Path, env: &Env) -> Result<()
 
     let (own, index) = (target.join(".git"), target.join(".git/index"));
     let head = git.run(["rev-parse", "--verify", "--quiet", "HEAD"]).ok();
-    if let Some(head) = head.filter(|_| place_in_repository.as_deref() == Some("")) {
+    if place_in_repository.as_deref() == Some("")
+        && let Some(head) = head
+    {
         let copy = Store::context(&git)?.clone_with_alternates(own.clone())?;
         let refs = [
             "for-each-ref",
@@ -59,8 +61,8 @@ fn files(git: &Git, target: &Path, is_in_repository: bool) -> Result<BTreeSet<Pa
         .git_global(false)
         .parents(is_in_repository)
         .require_git(is_in_repository);
-    walk.filter_entry(move |it| {
-        it.path() != target && it.file_name() != ".git" && it.file_name() != OWN_FOLDER
+    walk.filter_entry(move |entry| {
+        entry.path() != target && entry.file_name() != ".git" && entry.file_name() != OWN_FOLDER
     });
     let mut files = BTreeSet::new();
     for found in walk.build() {

@@ -45,7 +45,7 @@ pub(in crate::workspace) struct Store {
 /// What to do with a repository that lies among the files to be staged.
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::workspace) enum Nested {
-    /// It is the user's.
+    /// The user's own nested repository, which is left alone.
     LeaveOut,
     /// An agent made it. Without its `.git`, its files count like any others.
     Flatten,
@@ -148,7 +148,7 @@ fn commit(git: &Git, tree: &str, parent: Option<&str>, message: &str) -> Result<
     Ok(String::from_utf8_lossy(&id).trim().to_owned())
 }
 
-/// The least that git takes for a repository. `git init` would bring the user's template hooks.
+/// Writes a minimal git directory. `git init` would bring the user's template hooks.
 fn lay_out(dir: &Path, config: &str) -> Result<()> {
     if dir.join("HEAD").metadata().is_ok_and(|head| head.len() > 0) {
         return Ok(());
@@ -213,7 +213,10 @@ pub(super) fn occupant(root: &Path, path: &Path) -> Option<PathBuf> {
 /// Whether a file or a link is at `path` under `root`, with no link on the way there.
 pub(in crate::workspace) fn is_file_at(root: &Path, path: &Path) -> bool {
     occupant(root, path).as_deref() == Some(path)
-        && root.join(path).symlink_metadata().is_ok_and(|it| it.is_file() || it.is_symlink())
+        && root
+            .join(path)
+            .symlink_metadata()
+            .is_ok_and(|found| found.is_file() || found.is_symlink())
 }
 
 pub(super) fn is_folder(path: &Path) -> bool {

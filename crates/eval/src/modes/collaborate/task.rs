@@ -4,15 +4,15 @@ use std::path::PathBuf;
 
 use convene_trace::{
     event::{
-        AgentName, Check, ConversationId, Event, Member, Mind, PlannedTask, Report, ReportStatus,
-        TaskId, TaskState,
+        AgentName, Check, ConversationId, Event, Member, PlannedTask, Report, ReportStatus, TaskId,
+        TaskState,
     },
     one_line,
 };
 
 use super::{Stage, board::Card, prompts};
 use crate::{
-    engine::Halt,
+    engine::{Halt, ParticipantKind},
     error::{Error, Result},
     participant::{self, Assignment},
     tasks::{
@@ -62,7 +62,7 @@ impl Stage<'_> {
         let conflicts = if is_fresh { prepare(task, card, workspace).await? } else { Vec::new() };
         let place = self.run.place_in_copy(&workspace.copy_dir(copy), member, conversation);
         let prompt = self.look(|course| prompts::task(course, task, card, &conflicts));
-        if let Mind::Check(check) = &member.mind {
+        if let ParticipantKind::Check(check) = ParticipantKind::of(member)? {
             return if is_fresh {
                 self.check(task, member, check, &place, &prompt).await
             } else {
@@ -92,7 +92,7 @@ impl Stage<'_> {
                     .unwrap_or_default()
             })
         };
-        TaskAttempt { run: self.run, workspace, copy, base, task: &task.id, filing }
+        TaskAttempt { run: self.run, workspace, copy, base, task: &task.id, progress: filing }
             .work(assignment)
             .await
     }

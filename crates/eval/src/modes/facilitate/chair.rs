@@ -9,7 +9,7 @@ use convene_trace::{
 };
 
 use super::state::FacilitateState;
-use crate::engine::{Halt, Run};
+use crate::engine::{Halt, Run, is_agent};
 
 const QUESTION: &str = "Go or no-go? Give your verdict and the evidence for it.";
 const SECOND_QUESTION: &str =
@@ -46,7 +46,7 @@ fn next_action(session: &FacilitateState) -> Option<Event> {
         .map(blocker)
         .collect();
     let may_revise: Vec<_> = (session.start.roster.iter().skip(1).zip(session.votes.iter()))
-        .filter(|(member, vote)| member.persona().is_some() && vote.verdict == Some(Verdict::Go))
+        .filter(|(member, vote)| is_agent(member) && vote.verdict == Some(Verdict::Go))
         .map(|(member, _)| member.name.clone())
         .collect();
     let conclude = |success, summary| {

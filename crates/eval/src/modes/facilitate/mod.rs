@@ -11,8 +11,8 @@ use std::{cell::RefCell, rc::Rc};
 use async_trait::async_trait;
 use convene_bus::{self as bus, Next, Seat};
 use convene_trace::event::{
-    AskId, Check, DeliveredAsk, Delivery, Event, Member, Message, MessageKind, Mind,
-    ProtocolViolation, Record, Reminder, Round, SessionStart, StandIn, Summary, Verdict,
+    AskId, Check, DeliveredAsk, Delivery, Event, Member, Message, MessageKind, ProtocolViolation,
+    Record, Reminder, Round, SessionStart, StandIn, Summary, Verdict,
 };
 use futures_util::future::join_all;
 
@@ -20,7 +20,7 @@ use self::{state::FacilitateState, tools::BusTools};
 use super::{Ending, ModeDriver};
 use crate::{
     config,
-    engine::{Halt, Observer, Run, State, describe_limit},
+    engine::{Halt, Observer, ParticipantKind, Run, State, describe_limit},
     error::{Error, Result},
     participant::{self, Assignment, WakeOutcome},
 };
@@ -41,7 +41,7 @@ impl ModeDriver for Facilitation {
     async fn drive(&self, run: &Run) -> Result<Ending, Halt> {
         loop {
             if !self.session.borrow().woken.is_empty() {
-                self.play_round(run).await?;
+                self.run_round(run).await?;
             }
             self.give_out_ask_ids(run)?;
             if let Some(ending) = self.session.borrow().ending() {
@@ -113,15 +113,17 @@ impl Facilitation {
         &self.start.roster[seat.0]
     }
 
-    async fn play_round(&self, run: &Run) -> Result<(), Halt> {
+    async fn run_round(&self, run: &Run) -> Result<(), Halt> {
         let woken = self.session.borrow().woken.clone();
         // A call in flight is paid for, so one agent's halt does not cut the others short.
         let halts =
             join_all(woken.into_iter().map(|(seat, prompt)| self.act(run, seat, prompt))).await;
         halts.into_iter().collect::<Result<(), Halt>>()?;
-        let has_concluded = self.session.borrow().conclusion.is_some();
-        let unvoted = self.session.borrow().votes.to_be_asked();
-        for agent in unvoted.into_iter().filter(|_| !has_concluded) {
+        let unvoted = match &*self.session.borrow() {
+            session if session.conclusion.is_some() => Vec::new(),
+            session => session.votes.to_be_asked(),
+        };
+        for agent in unvoted {
             let mut request = Message::new(
                 self.member(Seat::LEAD).name.clone(),
                 MessageKind::Ask,
@@ -136,14 +138,14 @@ impl Facilitation {
 
     async fn act(&self, run: &Run, seat: Seat, prompt: String) -> Result<(), Halt> {
         let member = self.member(seat);
-        match &member.mind {
-            Mind::Rules => chair::preside(run, &self.session),
-            Mind::Check(check) => self.answer_by_command(run, seat, check).await,
-            _ => self.think(run, seat, prompt).await,
+        match ParticipantKind::of(member)? {
+            ParticipantKind::Chair => chair::preside(run, &self.session),
+            ParticipantKind::Check(check) => self.answer_by_command(run, seat, check).await,
+            ParticipantKind::Agent => self.wake_agent(run, seat, prompt).await,
         }
     }
 
-    async fn think(&self, run: &Run, seat: Seat, prompt: String) -> Result<(), Halt> {
+    async fn wake_agent(&self, run: &Run, seat: Seat, prompt: String) -> Result<(), Halt> {
         let member = self.member(seat);
         let cue = format!("round-{}", self.session.borrow().round).into();
         let briefing = prompts::briefing(&self.session.borrow(), seat);
@@ -156,14 +158,12 @@ impl Facilitation {
             (WakeOutcome::Finished | WakeOutcome::Stopped { .. }, _) => return Ok(()),
             (WakeOutcome::OutOfTurns(limit), Seat::LEAD) => return Err(Halt::Limit(limit)),
             (WakeOutcome::Failed(cause), Seat::LEAD) => {
-                return Err(
-                    Error::new(format_args!("{}'s model failed: {cause}", member.name)).into()
-                );
+                return Err(participant::model_failed(&member.name, &cause));
             }
             (WakeOutcome::OutOfTurns(limit), _) => (StandIn::Budget, describe_limit(&limit)),
             (WakeOutcome::Failed(cause), _) => (StandIn::Error, cause),
         };
-        while let Some(ask) = self.oldest_debt(seat) {
+        while let Some(ask) = self.oldest_open_ask(seat) {
             run.record(Event::Message(self.no_answer(seat, &ask, why, &reason)))?;
         }
         Ok(())
@@ -172,7 +172,7 @@ impl Facilitation {
     async fn answer_by_command(&self, run: &Run, seat: Seat, check: &Check) -> Result<(), Halt> {
         let member = self.member(seat);
         let place = run.place(member, &member.name.as_str().into());
-        while let Some(ask) = self.oldest_debt(seat) {
+        while let Some(ask) = self.oldest_open_ask(seat) {
             let (ended, output) =
                 participant::run_check(run, member, check, &place, &ask.body.text).await?;
             let mut answer = match ended.exit_code {
@@ -193,7 +193,7 @@ impl Facilitation {
         Ok(())
     }
 
-    fn oldest_debt(&self, seat: Seat) -> Option<state::OpenAsk> {
+    fn oldest_open_ask(&self, seat: Seat) -> Option<state::OpenAsk> {
         self.session.borrow().bus.owed_by(seat).next().cloned()
     }
 

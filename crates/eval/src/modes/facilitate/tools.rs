@@ -48,13 +48,13 @@ struct AnnounceInput {
 #[derive(Deserialize)]
 struct ConcludeInput {
     success: Option<bool>,
-    verdict: Option<Ruling>,
+    verdict: Option<ConcludeVerdict>,
     summary: Option<String>,
 }
 
 #[derive(Deserialize, PartialEq)]
 #[serde(rename_all = "lowercase")]
-enum Ruling {
+enum ConcludeVerdict {
     Success,
     Failure,
 }
@@ -127,7 +127,7 @@ impl ModeTools for BusTools<'_> {
         Ok(ToolOutcome::Effect(Event::Message(message)))
     }
 
-    fn receipt(&self, effect: &Record) -> Option<String> {
+    fn result_of(&self, effect: &Record) -> Option<String> {
         let Event::Message(message) = &effect.event else {
             return Some("Session concluded.".to_owned());
         };
@@ -154,7 +154,7 @@ impl ModeTools for BusTools<'_> {
 }
 
 impl BusTools<'_> {
-    /// A participant must not learn of it within the round, or timing would shape what it sees.
+    /// Only the lead sees the conclusion within its round, so that no result depends on timing.
     fn has_concluded(&self, session: &FacilitateState) -> bool {
         self.seat == Seat::LEAD && session.conclusion.is_some()
     }
@@ -205,7 +205,7 @@ impl BusTools<'_> {
             }
             (Some(id), _) => match owed.iter().find(|ask| Some(ask.id.0) == read_ask_id(&id)) {
                 Some(ask) => session.answer(self.seat, ask, input.message),
-                // An objection is heard even when its question has been settled.
+                // A no-go still counts when its question has been answered already.
                 None if owed.is_empty() && verdict == Some(Verdict::NoGo) => {
                     self.announcement(session, input.message)
                 }
@@ -229,14 +229,15 @@ impl BusTools<'_> {
 }
 
 fn conclude(session: &FacilitateState, input: ConcludeInput) -> Result<Conclusion, String> {
-    let success = match (input.success, input.verdict.map(|ruling| ruling == Ruling::Success)) {
-        (Some(success), Some(verdict)) if success != verdict => {
-            return Err("`success` and `verdict` disagree.".to_owned());
-        }
-        (Some(success), _) | (None, Some(success)) => success,
-        (None, None) => return Err("Set `success` to true or false.".to_owned()),
-    };
-    // Cut and not refused, since a failure is always accepted.
+    let success =
+        match (input.success, input.verdict.map(|verdict| verdict == ConcludeVerdict::Success)) {
+            (Some(success), Some(verdict)) if success != verdict => {
+                return Err("`success` and `verdict` disagree.".to_owned());
+            }
+            (Some(success), _) | (None, Some(success)) => success,
+            (None, None) => return Err("Set `success` to true or false.".to_owned()),
+        };
+    // A long summary is cut and not refused, since a failure must always be accepted.
     let mut summary = input.summary.unwrap_or_default();
     summary.truncate(summary.floor_char_boundary(MAX_MESSAGE_BYTES));
     if success {

@@ -1,4 +1,4 @@
-//! `loop`: a Manager, a Worker and a Reviewer pass documents round under a fixed directive.
+//! `loop`: a Manager, a Worker and a Reviewer take turns in cycles under a fixed directive.
 
 mod prompts;
 mod required_call;
@@ -52,7 +52,7 @@ impl ModeDriver for Loop {
             worker,
             reviewer,
         };
-        steps.get_ready().await?;
+        steps.prepare().await?;
         loop {
             if self.state.borrow().cycle.number > 0
                 && let Some(ending) = self.finish_cycle(&steps).await?
@@ -68,14 +68,14 @@ impl ModeDriver for Loop {
     fn annotate(&self, _: &State, summary: &mut Summary) {
         let state = self.state.borrow();
         let is_cut_short = matches!(summary.outcome, Outcome::Budget | Outcome::Stalled);
-        if let Some(obstacle) = state.obstacle().filter(|_| is_cut_short) {
-            summary.summary += &format!(" As it stands, {obstacle}.");
+        if is_cut_short && let Some(reason) = state.why_no_success() {
+            summary.summary += &format!(" As it stands, {reason}.");
         }
-        if let Some(whereabouts) = state.whereabouts() {
-            summary.summary += &format!("\n\n{whereabouts}");
+        if let Some(advice) = state.merge_advice() {
+            summary.summary += &format!("\n\n{advice}");
         }
         if summary.success {
-            summary.flags.extend(state.weaknesses());
+            summary.flags.extend(state.caveats());
         }
     }
 
@@ -113,34 +113,34 @@ impl Loop {
         Ok(run.record(Event::Cycle(cycle)).map(drop)?)
     }
 
-    /// Takes the hops that the current cycle still lacks. Returns the verdict, if that ends the run.
+    /// Takes the steps that the current cycle still lacks. Returns the verdict, if that ends the run.
     async fn finish_cycle(&self, steps: &CycleSteps<'_>) -> Result<Option<Ending>, Halt> {
         let Some(decision) = steps.manage().await? else { return Ok(None) };
         match decision.action {
             // What a person said while the Manager was deciding may change its mind.
-            Action::Stop if self.state.borrow().has_unread_words() => {}
+            Action::Stop if self.state.borrow().has_unread_instructions() => {}
             Action::Stop if decision.success == Some(true) && !steps.confirm().await? => {}
-            // The verification takes time too.
-            Action::Stop if self.state.borrow().has_unread_words() => {}
+            // A person may also have said something while the verification ran.
+            Action::Stop if self.state.borrow().has_unread_instructions() => {}
             Action::Stop => {
                 return Ok(Some(Ending {
                     success: decision.success == Some(true),
                     summary: decision.reason,
                 }));
             }
-            Action::AskHuman => self.consult(steps.run, decision.reason).await?,
+            Action::AskHuman => self.ask_person(steps.run, decision.reason).await?,
             _ => {
-                steps.carry_out().await?;
+                steps.run_task().await?;
                 let impasse = prompts::impasse(&self.state.borrow());
                 if let Some(impasse) = impasse {
-                    self.consult(steps.run, impasse).await?;
+                    self.ask_person(steps.run, impasse).await?;
                 }
             }
         }
         Ok(None)
     }
 
-    async fn consult(&self, run: &Run, shown: String) -> Result<(), Halt> {
+    async fn ask_person(&self, run: &Run, shown: String) -> Result<(), Halt> {
         if self.state.borrow().cycle.was_told_at_gate {
             answer_by_tell(run)?;
         }

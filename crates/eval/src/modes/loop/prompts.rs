@@ -1,4 +1,4 @@
-//! The documents that each hop starts from. None names a cycle, a commit or a time, so a prompt
+//! The prompts of the three agents. None names a cycle, a commit or a time, so a prompt
 //! is as long in the hundredth cycle as in the fifth, and the same in a replay.
 
 use convene_trace::{
@@ -126,8 +126,8 @@ pub(super) fn manager(state: &LoopState) -> String {
         .add_verification(state.verification.as_ref(), report)
         .add_review(review, state.review.as_ref());
     prompt.add("You asked the person", state.cycle.question.as_deref().unwrap_or_default());
-    let words: Vec<_> = state.cycle.words.iter().map(describe_word).collect();
-    prompt.add("From the person, shown only this once", &words.join("\n\n"));
+    let instructions: Vec<_> = state.cycle.instructions.iter().map(describe_instruction).collect();
+    prompt.add("From the person, shown only this once", &instructions.join("\n\n"));
     if state.cycle.is_last {
         prompt.add("Budget", "This is the last cycle. The run has a verdict only if you stop now.");
     }
@@ -152,7 +152,7 @@ pub(super) fn worker(state: &LoopState, task: &Assignment) -> String {
 
 pub(super) fn reviewer(state: &LoopState, task: &Assignment) -> String {
     let mut prompt = Prompt::under(&state.directive);
-    let report = state.cycle.filing.report.as_ref();
+    let report = state.cycle.progress.report.as_ref();
     prompt
         .add("The task", &describe_task(task))
         .add_review(
@@ -166,7 +166,10 @@ pub(super) fn reviewer(state: &LoopState, task: &Assignment) -> String {
 
 /// What a person is shown when a task keeps failing review.
 pub(super) fn impasse(state: &LoopState) -> Option<String> {
-    let review = state.review.as_ref().filter(|_| state.failed_reviews >= FAILED_REVIEWS)?;
+    if state.failed_reviews < FAILED_REVIEWS {
+        return None;
+    }
+    let review = state.review.as_ref()?;
     let task = describe_task(state.cycle.assignment()?);
     Some(format!(
         "This task has failed review {FAILED_REVIEWS} times. How should it go \
@@ -187,13 +190,16 @@ fn describe_task(task: &Assignment) -> String {
 }
 
 fn describe_review(review: &Review) -> String {
-    let findings = review.findings.iter().map(|it| {
-        format!("\n- {} {}: {}\n  Evidence: {}", it.severity, it.kind, it.description, it.evidence)
+    let findings = review.findings.iter().map(|finding| {
+        format!(
+            "\n- {} {}: {}\n  Evidence: {}",
+            finding.severity, finding.kind, finding.description, finding.evidence
+        )
     });
     review.summary.clone() + &findings.collect::<String>()
 }
 
-fn describe_word(word: &Instruction) -> String {
+fn describe_instruction(word: &Instruction) -> String {
     match word {
         Instruction::Answer(answer) if answer.is_empty() => {
             "They leave it to you: go on as you see fit.".to_owned()
@@ -223,13 +229,13 @@ fn listed(items: impl ExactSizeIterator<Item = String>) -> String {
         .join("\n")
 }
 
-/// A test runner says what failed at the end.
+/// Keeps the end of an output, where a test runner says what failed.
 fn ending_of(output: &str) -> &str {
     let start = output.char_indices().nth_back(OUTPUT - 1).map_or(0, |(start, _)| start);
     output.get(start..).unwrap_or(output)
 }
 
-/// Set off line by line, so that no text can pass for a heading of the runtime's or the person's.
+/// Quotes each line, so that no text can pass for a heading of the runtime's or the person's.
 fn quoted(text: &str, room: usize) -> String {
     let kept: String = text.chars().take(room).collect();
     let cut =

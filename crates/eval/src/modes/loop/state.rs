@@ -10,7 +10,7 @@ use convene_trace::event::{
 use crate::tasks::report::ReportProgress;
 
 /// How much of what a person has said goes into one decision. The rest waits for the next.
-const WORDS_PER_CYCLE: usize = 64 * 1024;
+const INSTRUCTION_BYTES_PER_CYCLE: usize = 64 * 1024;
 
 #[derive(Default)]
 pub(super) struct LoopState {
@@ -19,12 +19,12 @@ pub(super) struct LoopState {
     pub(super) plan: String,
     pub(super) todos: Vec<String>,
     pub(super) handoff: String,
-    pub(super) cycle: CycleSoFar,
-    /// The latest task that a Worker has had, once its cycle is over.
-    pub(super) done: Option<Done>,
+    pub(super) cycle: CycleState,
+    /// The task of the latest cycle that had one.
+    pub(super) done: Option<FinishedTask>,
     pub(super) verification: Option<Verification>,
     pub(super) review: Option<Review>,
-    /// Of the latest task, since a person last had a say.
+    /// Reviews that the latest task has failed since a person last answered.
     pub(super) failed_reviews: u32,
     pub(super) attempts: u32,
     pub(super) tasks_assigned: u32,
@@ -39,24 +39,24 @@ pub(super) struct LoopState {
 }
 
 #[derive(Default)]
-pub(super) struct CycleSoFar {
+pub(super) struct CycleState {
     pub(super) number: u32,
     pub(super) is_last: bool,
     /// What a person has said, for this cycle's decision alone.
-    pub(super) words: Vec<Instruction>,
+    pub(super) instructions: Vec<Instruction>,
     /// What the Manager asked them in the cycle before, which it would not remember.
     pub(super) question: Option<String>,
     pub(super) decision: Option<Decide>,
     /// The commit that the Worker starts from.
     pub(super) base: Option<String>,
-    pub(super) filing: ReportProgress,
+    pub(super) progress: ReportProgress,
     pub(super) changes: Option<Changes>,
     pub(super) is_verified: bool,
     pub(super) is_reviewed: bool,
     pub(super) is_closed: bool,
     pub(super) reminded: Vec<AgentName>,
-    /// Who has failed to file its document for good, and how.
-    pub(super) lapses: Vec<(AgentName, String)>,
+    /// The agents that gave no valid call in two tries, each with the reason.
+    pub(super) violations: Vec<(AgentName, String)>,
     /// The run has ended as stalled in this cycle, so a resume begins another.
     pub(super) has_stalled: bool,
     pub(super) has_answer: bool,
@@ -64,7 +64,7 @@ pub(super) struct CycleSoFar {
     has_gate: bool,
 }
 
-pub(super) struct Done {
+pub(super) struct FinishedTask {
     pub(super) task: Assignment,
     pub(super) report: Option<Report>,
     pub(super) changes: Option<Changes>,
@@ -77,7 +77,7 @@ pub(super) enum Instruction {
     Answer(String),
 }
 
-impl CycleSoFar {
+impl CycleState {
     pub(super) fn assignment(&self) -> Option<&Assignment> {
         self.decision.as_ref()?.task.as_ref()
     }
@@ -98,12 +98,12 @@ impl LoopState {
         Some((origin.clone(), self.head.as_ref().unwrap_or(origin).clone()))
     }
 
-    pub(super) fn has_unread_words(&self) -> bool {
+    pub(super) fn has_unread_instructions(&self) -> bool {
         !self.unread.is_empty()
     }
 
     /// Why the Manager may not stop with success, if it may not.
-    pub(super) fn obstacle(&self) -> Option<&'static str> {
+    pub(super) fn why_no_success(&self) -> Option<&'static str> {
         if self.fails_verification() {
             Some("the verification fails")
         } else if self.has_failed_review() {
@@ -119,15 +119,15 @@ impl LoopState {
 
     /// Whether the latest verification, passed or not, was of `commit`.
     pub(super) fn has_verified(&self, commit: &str) -> bool {
-        self.verification.as_ref().is_some_and(|it| it.commit.as_deref() == Some(commit))
+        self.verification.as_ref().is_some_and(|latest| latest.commit.as_deref() == Some(commit))
     }
 
     pub(super) fn has_failed_review(&self) -> bool {
         self.review.as_ref().is_some_and(|review| review.result != ReviewResult::Pass)
     }
 
-    /// What a reader should know of a success.
-    pub(super) fn weaknesses(&self) -> Vec<String> {
+    /// Facts that weaken a success, for its summary.
+    pub(super) fn caveats(&self) -> Vec<String> {
         let abandoned = self.abandoned_tasks;
         let last_report = self.done.as_ref().and_then(|done| done.report.as_ref());
         [
@@ -148,8 +148,11 @@ impl LoopState {
     }
 
     /// Where the work is, and how to take it.
-    pub(super) fn whereabouts(&self) -> Option<String> {
-        let workspace = self.workspace.as_ref().filter(|_| self.commits > 0)?;
+    pub(super) fn merge_advice(&self) -> Option<String> {
+        if self.commits == 0 {
+            return None;
+        }
+        let workspace = self.workspace.as_ref()?;
         let commits =
             format!("{} commit{}", self.commits, if self.commits == 1 { "" } else { "s" });
         match (&workspace.branch, workspace.kind) {
@@ -166,7 +169,7 @@ impl LoopState {
     pub(super) fn apply(&mut self, record: &Record) {
         if self.worker.as_ref() == Some(&record.source) || matches!(record.event, Event::Report(_))
         {
-            self.cycle.filing.apply(&record.event);
+            self.cycle.progress.apply(&record.event);
         }
         match &record.event {
             Event::Workspace(workspace) => self.workspace = Some(workspace.clone()),
@@ -193,8 +196,8 @@ impl LoopState {
                 self.review = Some(review.clone());
             }
             Event::Reminder(reminder) => self.cycle.reminded.push(reminder.agent.clone()),
-            Event::ProtocolViolation(lapse) => {
-                self.cycle.lapses.push((lapse.agent.clone(), lapse.reason.clone()))
+            Event::ProtocolViolation(violation) => {
+                self.cycle.violations.push((violation.agent.clone(), violation.reason.clone()))
             }
             Event::Summary(summary) => {
                 self.cycle.has_stalled |= summary.outcome == Outcome::Stalled
@@ -202,7 +205,7 @@ impl LoopState {
             Event::Gate(_) => self.cycle.has_gate = true,
             Event::Decision(decision) => {
                 self.cycle.has_answer = true;
-                if !(decision.feedback.is_empty() && self.has_unread_words()) {
+                if !(decision.feedback.is_empty() && self.has_unread_instructions()) {
                     self.unread.push_back(Instruction::Answer(decision.feedback.clone()));
                 }
             }
@@ -215,40 +218,44 @@ impl LoopState {
     }
 
     fn begin(&mut self, &event::Cycle { number, is_last, .. }: &event::Cycle) {
-        let over = std::mem::replace(
+        let previous = std::mem::replace(
             &mut self.cycle,
-            CycleSoFar { number, is_last, ..CycleSoFar::default() },
+            CycleState { number, is_last, ..CycleState::default() },
         );
-        if over.has_answer {
+        if previous.has_answer {
             self.failed_reviews = 0;
         }
-        self.cycle.question = over
+        self.cycle.question = previous
             .decision
             .as_ref()
             .filter(|decision| decision.action == event::Action::AskHuman)
             .map(|decision| decision.reason.clone());
-        if over.decision.is_none() {
-            // A Manager that decided nothing has not taken them in.
-            over.words.into_iter().rev().for_each(|word| self.unread.push_front(word));
+        if previous.decision.is_none() {
+            // A Manager that decided nothing is shown these again in the next cycle.
+            previous
+                .instructions
+                .into_iter()
+                .rev()
+                .for_each(|instruction| self.unread.push_front(instruction));
         }
-        if let Some(task) = over.decision.and_then(|decision| decision.task) {
-            self.done = Some(Done {
+        if let Some(task) = previous.decision.and_then(|decision| decision.task) {
+            self.done = Some(FinishedTask {
                 task,
-                report: over.filing.report,
-                changes: over.changes,
-                was_reviewed: over.is_reviewed,
+                report: previous.progress.report,
+                changes: previous.changes,
+                was_reviewed: previous.is_reviewed,
             });
         }
-        let mut room = WORDS_PER_CYCLE;
+        let mut room = INSTRUCTION_BYTES_PER_CYCLE;
         while room > 0
-            && let Some(word) = self.unread.pop_front()
+            && let Some(instruction) = self.unread.pop_front()
         {
-            let (Instruction::Told(Tell { text, .. }) | Instruction::Answer(text)) = &word;
+            let (Instruction::Told(Tell { text, .. }) | Instruction::Answer(text)) = &instruction;
             room = room.saturating_sub(text.len());
-            if matches!(&word, Instruction::Told(tell) if tell.kind == TellKind::Directive) {
+            if matches!(&instruction, Instruction::Told(tell) if tell.kind == TellKind::Directive) {
                 self.directive.clone_from(text);
             }
-            self.cycle.words.push(word);
+            self.cycle.instructions.push(instruction);
         }
     }
 
@@ -266,7 +273,7 @@ impl LoopState {
             && self.done.as_ref().is_none_or(|done| done.task.id != task.id)
         {
             self.tasks_assigned += 1;
-            let has_failed = |done: &Done| done.was_reviewed && self.has_failed_review();
+            let has_failed = |done: &FinishedTask| done.was_reviewed && self.has_failed_review();
             self.abandoned_tasks += u32::from(self.done.as_ref().is_some_and(has_failed));
             (self.attempts, self.failed_reviews) = (0, 0);
         }

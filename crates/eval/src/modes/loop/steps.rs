@@ -1,4 +1,4 @@
-//! The steps of a cycle. Each does nothing if its document is on record already.
+//! The steps of a cycle. Each does nothing if its event is in the trace already.
 
 use std::cell::{Ref, RefCell};
 
@@ -40,7 +40,7 @@ impl CycleSteps<'_> {
     }
 
     /// Makes the copy, and verifies what is there, so that no success rests on a command never run.
-    pub(super) async fn get_ready(&self) -> Result<()> {
+    pub(super) async fn prepare(&self) -> Result<()> {
         if !self.workspace.has_copy(COPY) {
             self.reset_copy().await?;
         }
@@ -52,34 +52,34 @@ impl CycleSteps<'_> {
         self.workspace.with(|workspace| check_out(workspace, COPY)).await
     }
 
-    /// Returns `None` for a cycle that once stalled, and which a resume leaves behind.
+    /// Gets the Manager's decision. `None` means that this cycle stalled, and a resume moves on.
     pub(super) async fn manage(&self) -> Result<Option<Decide>, Halt> {
         let (name, number) = (&self.manager.name, self.state().cycle.number);
-        let is_filed = || self.state().cycle.decision.is_some();
-        if self.has_yet_to_file(self.manager, is_filed()) {
+        let is_recorded = || self.state().cycle.decision.is_some();
+        if self.still_owes_call(self.manager, is_recorded()) {
             let prompt = prompts::manager(&self.state());
             let read = |call: &_| tools::read_decision(call, name, &self.state());
-            self.file(
+            self.require_call(
                 self.manager,
                 prompts::MANAGER,
                 prompt,
                 tools::decide_tool(),
                 &read,
-                &is_filed,
+                &is_recorded,
             )
             .await?;
         }
         let next = conversation(self.manager, number.saturating_add(1));
         let goes_on = self.state().cycle.has_stalled
             || self.run.replaying().is_some_and(|recording| recording.opening(&next).is_some());
-        match self.lapse_of(self.manager) {
-            Some(lapse) if !goes_on => Err(Halt::Stalled(format!("{name} {lapse}."))),
+        match self.violation_of(self.manager) {
+            Some(violation) if !goes_on => Err(Halt::Stalled(format!("{name} {violation}."))),
             _ => Ok(self.state().cycle.decision.clone()),
         }
     }
 
-    /// The Worker's hop, the commit, the verification and the Reviewer's hop.
-    pub(super) async fn carry_out(&self) -> Result<(), Halt> {
+    /// Has the Worker do the task, then commits, verifies and reviews the result.
+    pub(super) async fn run_task(&self) -> Result<(), Halt> {
         let task = self.state().cycle.assignment().cloned();
         let task = &task.ok_or_else(|| Error::new("the Manager's decision has no task"))?;
         if self.state().cycle.is_closed {
@@ -100,9 +100,9 @@ impl CycleSteps<'_> {
             self.verify_cycle().await?;
             self.review(task).await?;
         }
-        let (state, reason) = match self.state().obstacle() {
+        let (state, reason) = match self.state().why_no_success() {
             _ if self.is_blocked() => (TaskState::Blocked, "the Worker is blocked"),
-            Some(obstacle) => (TaskState::Blocked, obstacle),
+            Some(reason) => (TaskState::Blocked, reason),
             None => (TaskState::Completed, ""),
         };
         let (attempt, head) = (self.state().attempts, self.state().head.clone());
@@ -112,7 +112,7 @@ impl CycleSteps<'_> {
     fn is_blocked(&self) -> bool {
         self.state()
             .cycle
-            .filing
+            .progress
             .report
             .as_ref()
             .is_none_or(|report| report.status != ReportStatus::Completed)
@@ -148,14 +148,14 @@ impl CycleSteps<'_> {
         assignment.task = Some(task.id.clone());
         assignment.route = route.map(|route| (route.name.clone(), route.model.clone()));
         let id = assignment.conversation.clone();
-        let filing = &|| self.state().cycle.filing.clone();
+        let progress = &|| self.state().cycle.progress.clone();
         TaskAttempt {
             run: self.run,
             workspace: self.workspace,
             copy: COPY,
             base: &base,
             task: &task.id,
-            filing,
+            progress,
         }
         .work(assignment)
         .await?;
@@ -168,7 +168,7 @@ impl CycleSteps<'_> {
 
     async fn commit(&self, task: &event::Assignment, base: String) -> Result<Changes> {
         let (number, report) =
-            (self.state().cycle.number, self.state().cycle.filing.report.clone());
+            (self.state().cycle.number, self.state().cycle.progress.report.clone());
         let report = report.ok_or_else(|| Error::new("the Worker has no report"))?;
         let message = format!(
             "{}\n\n{}\n\nConvene-Cycle: {number}",
@@ -203,19 +203,19 @@ impl CycleSteps<'_> {
 
     async fn review(&self, task: &event::Assignment) -> Result<(), Halt> {
         let name = &self.reviewer.name;
-        let is_filed = || self.state().cycle.is_reviewed;
+        let is_recorded = || self.state().cycle.is_reviewed;
         let mut cause = None;
-        if self.has_yet_to_file(self.reviewer, is_filed()) {
+        if self.still_owes_call(self.reviewer, is_recorded()) {
             let prompt = prompts::reviewer(&self.state(), task);
             let read = |call: &_| tools::read_review(call, name, &task.id, &self.state());
             match self
-                .file(
+                .require_call(
                     self.reviewer,
                     prompts::REVIEWER,
                     prompt,
                     tools::review_tool(),
                     &read,
-                    &is_filed,
+                    &is_recorded,
                 )
                 .await
             {
@@ -225,9 +225,11 @@ impl CycleSteps<'_> {
                 filed => filed?,
             }
         }
-        if !is_filed() {
+        if !is_recorded() {
             let cause = cause
-                .or(self.lapse_of(self.reviewer).map(|lapse| format!("{name} {lapse}.")))
+                .or(self
+                    .violation_of(self.reviewer)
+                    .map(|violation| format!("{name} {violation}.")))
                 .unwrap_or_default();
             let summary = format!("There is no review, which counts as a fail: {cause}");
             self.run.record(Event::Review(Review::new(
@@ -240,46 +242,50 @@ impl CycleSteps<'_> {
         Ok(())
     }
 
-    /// A kill can also leave a document on record and its call without a result.
-    fn has_yet_to_file(&self, member: &Member, is_filed: bool) -> bool {
+    /// Also true when a kill fell between the call's event and its result.
+    fn still_owes_call(&self, member: &Member, is_recorded: bool) -> bool {
         let id = conversation(member, self.state().cycle.number);
-        let is_awake = self.run.state().conversation(id.as_str()).is_some_and(|it| it.is_awake());
-        is_awake || (!is_filed && self.lapse_of(member).is_none())
+        let is_awake = self
+            .run
+            .state()
+            .conversation(id.as_str())
+            .is_some_and(|conversation| conversation.is_awake());
+        is_awake || (!is_recorded && self.violation_of(member).is_none())
     }
 
-    fn lapse_of(&self, member: &Member) -> Option<String> {
+    fn violation_of(&self, member: &Member) -> Option<String> {
         self.state()
             .cycle
-            .lapses
+            .violations
             .iter()
             .find(|(who, _)| *who == member.name)
-            .map(|(_, lapse)| lapse.clone())
+            .map(|(_, violation)| violation.clone())
     }
 
-    /// The hop of an agent that may not edit, whatever its profile says.
-    async fn file(
+    /// Has the Manager or the Reviewer make its call. Neither may edit, whatever its profile says.
+    async fn require_call(
         &self,
         member: &Member,
         briefing: &str,
         prompt: String,
         tool: event::ToolSpec,
         read: &dyn Fn(&event::ToolUse) -> Result<Event, String>,
-        is_filed: &dyn Fn() -> bool,
+        is_recorded: &dyn Fn() -> bool,
     ) -> Result<(), Halt> {
         let mut grants = member.grants.clone();
         grants.disallowed_tools.extend(["Edit", "Write"].map(String::from));
         let assignment = self.assignment(member, &grants, briefing, prompt);
         let was_reminded = &|| self.state().cycle.reminded.contains(&member.name);
-        let form = RequiredCall {
+        let required_call = RequiredCall {
             run: self.run,
             conversation: assignment.conversation.clone(),
             tool,
             read,
-            is_filed,
+            is_recorded,
             was_reminded,
         };
-        form.get_filed(assignment).await?;
-        self.run.release(&form.conversation);
+        required_call.demand(assignment).await?;
+        self.run.release(&required_call.conversation);
         Ok(())
     }
 
@@ -291,7 +297,7 @@ impl CycleSteps<'_> {
         prompt: String,
     ) -> Assignment<'a> {
         let id = conversation(member, self.state().cycle.number);
-        // The temporary folder is the role's, so that their number does not grow.
+        // Each role keeps one temporary folder, so that folders do not pile up with the cycles.
         let place = self.run.place_in_copy(
             &self.workspace.copy_dir(COPY),
             member,

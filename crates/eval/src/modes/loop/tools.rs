@@ -105,14 +105,14 @@ pub(super) fn read_decision(
             decision.task = Some(read_task(input.action, input.task, state)?)
         }
         (Action::Stop, None) => return Err("To stop, set `success` to true or false.".to_owned()),
-        (Action::Stop, Some(success)) => match state.obstacle().filter(|_| success) {
-            Some(obstacle) => {
+        (Action::Stop, Some(success)) => match state.why_no_success() {
+            Some(reason) if success => {
                 return Err(format!(
-                    "Success is refused while {obstacle}. Order a fix, ask the person, or stop \
+                    "Success is refused while {reason}. Order a fix, ask the person, or stop \
                      with success false."
                 ));
             }
-            None => decision.success = Some(success),
+            _ => decision.success = Some(success),
         },
         _ => {}
     }
@@ -166,7 +166,7 @@ pub(super) fn read_review(
     state: &LoopState,
 ) -> Result<Event, String> {
     let input: ReviewInput = read_input(call)?;
-    // A fail is heard even after a pass.
+    // A fail may follow a pass, so that a late objection is not lost.
     if state.cycle.is_reviewed && (state.has_failed_review() || input.result == ReviewResult::Pass)
     {
         return Err("You have reviewed this already.".to_owned());

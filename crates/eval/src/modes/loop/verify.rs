@@ -16,10 +16,12 @@ impl CycleSteps<'_> {
             if self.state().cycle.is_verified && self.state().has_verified(&head) {
                 break;
             }
-            let fresh = |it: &Workspace| it.discard(FRESH).and_then(|()| check_out(it, FRESH));
+            let fresh = |workspace: &Workspace| {
+                workspace.discard(FRESH).and_then(|()| check_out(workspace, FRESH))
+            };
             self.verify(FRESH, self.workspace.with(fresh).await?).await?;
         }
-        Ok(self.state().obstacle().is_none())
+        Ok(self.state().why_no_success().is_none())
     }
 
     /// Gives the Manager the branch as it is, with no leftovers and with a person's commits, which
@@ -35,7 +37,10 @@ impl CycleSteps<'_> {
     }
 
     pub(super) async fn verify_cycle(&self) -> Result<()> {
-        let known = self.state().known_commits().filter(|_| !self.state().cycle.is_verified);
+        if self.state().cycle.is_verified {
+            return Ok(());
+        }
+        let known = self.state().known_commits();
         match known {
             Some((_, head)) => self.verify(COPY, head).await,
             None => Ok(()),

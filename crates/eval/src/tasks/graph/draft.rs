@@ -46,13 +46,13 @@ impl Draft {
 /// Who can own a task.
 pub(crate) struct Team {
     names: Vec<AgentName>,
-    /// Those who are dealt tasks. A check runs one command, so it gets only what names it.
+    /// The agents that get the tasks with no owner. A check gets only a task that names it.
     workers: Vec<AgentName>,
 }
 
 impl Team {
     pub(crate) fn of(roster: &[Member]) -> Self {
-        let workers = roster.iter().filter(|member| member.persona().is_some());
+        let workers = roster.iter().filter(|member| crate::engine::is_agent(member));
         Self {
             names: roster.iter().map(|member| member.name.clone()).collect(),
             workers: workers.map(|member| member.name.clone()).collect(),
@@ -72,14 +72,14 @@ impl Team {
     }
 }
 
-/// What is wrong with a plan, and the place of the task that shows it.
+/// What is wrong with a plan, and the index of the task at fault.
 #[derive(Debug)]
 pub(crate) struct Flaw {
     pub(crate) place: usize,
     pub(crate) error: Error,
 }
 
-/// What all spellings of an id have in common: `Task 3`, `task-3` and `#3` are `3`.
+/// An id in its normal form: `Task 3`, `task-3` and `#3` are `3`.
 pub(crate) fn label(written: &str) -> String {
     let written = written.trim().to_lowercase();
     let bare = written.strip_prefix("task").filter(|rest| !rest.starts_with(char::is_alphabetic));
@@ -87,7 +87,7 @@ pub(crate) fn label(written: &str) -> String {
     if bare.is_empty() { written.clone() } else { bare.to_owned() }
 }
 
-/// Checks ids, owners and dependencies, and deals the tasks that have no owner round-robin.
+/// Checks ids, owners and dependencies, and assigns the tasks that have no owner round-robin.
 pub(crate) fn validate(drafts: &[Draft], team: &Team) -> Result<Vec<PlannedTask>, Flaw> {
     let at = |place| move |error| Flaw { place, error };
     let mut ids = HashMap::new();

@@ -101,7 +101,7 @@ impl Graph {
         }
     }
 
-    /// Each pending task that can never start, with the blocked or skipped task that it hangs on.
+    /// Each pending task that can never start, with the blocked or skipped task that it depends on.
     pub(crate) fn stranded(&self) -> Vec<(&PlannedTask, &PlannedTask)> {
         let is_dead_end =
             |node: &Node| matches!(node.state, TaskState::Blocked | TaskState::Skipped);
@@ -132,12 +132,12 @@ impl Graph {
         }
     }
 
-    /// The places of some tasks that wait for each other in a ring, each for the next.
+    /// The indexes of tasks that form a dependency cycle, each waiting for the next.
     fn into_cycle(mut self) -> Option<Vec<usize>> {
         while let Some(id) = self.next_ready().map(|task| task.id.clone()) {
             self.set(&id, TaskState::Completed);
         }
-        // Whatever is left waits for something else that is left, so a walk must meet itself.
+        // Each remaining task waits for another remaining one, so following them must find a cycle.
         let is_left = |place: &usize| self.nodes[*place].state == TaskState::Pending;
         let mut place = (0..self.nodes.len()).find(is_left)?;
         let mut walk = Vec::new();

@@ -1,4 +1,4 @@
-//! The Report: how an agent ends a task, held against what it really changed.
+//! The Report: how an agent ends a task, checked against what it really changed.
 
 #[cfg(test)]
 mod tests;
@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 
 use async_trait::async_trait;
 use convene_trace::event::{
-    Event, FileChange, ProtocolViolation, Reminder, Report, ReportStatus, StopReason, System,
+    AgentName, Event, FileChange, ProtocolViolation, Report, ReportStatus, StopReason, System,
     TaskId, ToolSpec, ToolUse,
 };
 use serde::Deserialize;
@@ -16,12 +16,14 @@ use serde_json::json;
 use crate::{
     engine::{Halt, Run, describe_limit},
     error::Error,
-    participant::{self, Assignment, ModeTools, Texts, ToolOutcome, WakeOutcome, read_input, tool},
+    participant::{
+        self, Assignment, ModeTools, REMINDER_CUE, Reminder, Texts, ToolOutcome, WakeOutcome,
+        read_input, tool,
+    },
     workspace::Workspace,
 };
 
 const TOOL: &str = "Report";
-const REMINDED: &str = "reminder";
 const REMINDER: &str =
     "You stopped without a report. Finish the task if you can, then call Report.";
 /// A report goes into the prompt of each task that depends on it.
@@ -41,72 +43,65 @@ impl ReportProgress {
     pub(crate) fn apply(&mut self, event: &Event) {
         match event {
             Event::Assistant(_) => self.has_begun = true,
-            Event::System(System::Init(init)) => self.was_reminded |= init.cue.as_str() == REMINDED,
+            Event::System(System::Init(init)) => {
+                self.was_reminded |= init.cue.as_str() == REMINDER_CUE
+            }
             Event::Report(report) => self.report = Some(report.clone()),
             _ => {}
         }
     }
 }
 
-/// One agent's go at one task, in a private copy that has been prepared.
+/// One agent's attempt at one task, in a private copy that has been prepared.
 pub(crate) struct TaskAttempt<'a> {
     pub(crate) run: &'a Run,
     pub(crate) workspace: &'a Workspace,
     pub(crate) copy: &'a str,
     pub(crate) base: &'a str,
     pub(crate) task: &'a TaskId,
-    /// Reads the mode's fold.
-    pub(crate) filing: &'a dyn Fn() -> ReportProgress,
+    /// Reads the attempt's progress from the mode's state.
+    pub(crate) progress: &'a dyn Fn() -> ReportProgress,
 }
 
 impl TaskAttempt<'_> {
-    /// Ends with a report on record. For an agent that gives none, that is a blocked one.
-    pub(crate) async fn work(&self, mut assignment: Assignment<'_>) -> Result<(), Halt> {
+    /// Ends with a report in the trace. An agent that gives none is reported as blocked.
+    pub(crate) async fn work(&self, assignment: Assignment<'_>) -> Result<(), Halt> {
         let name = &assignment.member.name;
-        let mut is_reminded = (self.filing)().was_reminded;
-        // A report that no call made was written here, after the agent had yielded.
-        if (self.filing)().report.is_some_and(|report| report.call.is_none()) {
+        // A report with no call was written below, by an earlier process.
+        if (self.progress)().report.is_some_and(|report| report.call.is_none()) {
             return Ok(());
         }
-        let (status, summary) = loop {
-            if is_reminded {
-                assignment.cue = REMINDED.into();
-                assignment.prompt = format!("[system] {REMINDER}");
+        let reminder = Reminder {
+            text: REMINDER,
+            was_sent: (self.progress)().was_reminded,
+            is_due: &|outcome| match outcome {
+                WakeOutcome::Stopped { reason: StopReason::Refusal, .. } => false,
+                WakeOutcome::Stopped { words, reason } => stated_status(words, *reason).is_none(),
+                _ => false,
+            },
+        };
+        let tool = ReportTool { attempt: self, assignment: &assignment };
+        let outcome =
+            participant::wake_with_reminder(self.run, assignment.clone(), &tool, reminder);
+        let (status, summary) = match outcome.await? {
+            WakeOutcome::Finished if (self.progress)().report.is_some() => return Ok(()),
+            WakeOutcome::Finished => self.give_up(name, "its Report was refused twice")?,
+            WakeOutcome::Stopped { reason: StopReason::Refusal, .. } => {
+                self.give_up(name, "its model declined the task")?
             }
-            let mode_tools = ReportTool { shift: self, assignment: &assignment };
-            let lapse = match participant::wake(self.run, assignment.clone(), &mode_tools).await? {
-                WakeOutcome::Finished if (self.filing)().report.is_some() => return Ok(()),
-                WakeOutcome::Finished => "its Report was refused twice",
-                WakeOutcome::Stopped { words, reason } => match status_line(&words) {
-                    Some(told) if reason == StopReason::EndTurn => break told,
-                    _ if reason == StopReason::Refusal => "its model declined the task",
-                    _ if is_reminded => "it stopped twice without a report",
-                    _ => {
-                        self.run.record(Event::Reminder(Reminder::new(
-                            name.clone(),
-                            REMINDER.to_owned(),
-                        )))?;
-                        is_reminded = true;
-                        continue;
-                    }
-                },
-                WakeOutcome::OutOfTurns(limit) => {
-                    break (ReportStatus::Blocked, describe_limit(&limit));
-                }
-                // An outage says nothing of the task, which a resume takes up where it was.
-                WakeOutcome::Failed(cause) => {
-                    return Err(Error::new(format_args!(
-                        "{name}'s model failed on task {}: {cause}",
-                        self.task
-                    ))
-                    .into());
-                }
-            };
-            self.run.record(Event::ProtocolViolation(ProtocolViolation::new(
-                name.clone(),
-                lapse.to_owned(),
-            )))?;
-            break (ReportStatus::Blocked, format!("{name} did not finish: {lapse}."));
+            WakeOutcome::Stopped { words, reason } => match stated_status(&words, reason) {
+                Some(stated) => stated,
+                None => self.give_up(name, "it stopped twice without a report")?,
+            },
+            WakeOutcome::OutOfTurns(limit) => (ReportStatus::Blocked, describe_limit(&limit)),
+            // An outage says nothing of the task, which a resume takes up where it was.
+            WakeOutcome::Failed(cause) => {
+                let task = self.task;
+                return Err(Error::new(format_args!(
+                    "{name}'s model failed on task {task}: {cause}"
+                ))
+                .into());
+            }
         };
         self.run.record(Event::Report(Report::new(
             name.clone(),
@@ -116,10 +111,21 @@ impl TaskAttempt<'_> {
         )))?;
         Ok(())
     }
+
+    fn give_up(&self, agent: &AgentName, reason: &str) -> Result<(ReportStatus, String), Halt> {
+        let violation = ProtocolViolation::new(agent.clone(), reason.to_owned());
+        self.run.record(Event::ProtocolViolation(violation))?;
+        Ok((ReportStatus::Blocked, format!("{agent} did not finish: {reason}.")))
+    }
+}
+
+/// The status in a reply that was not cut off.
+fn stated_status(words: &str, reason: StopReason) -> Option<(ReportStatus, String)> {
+    if reason == StopReason::EndTurn { status_line(words) } else { None }
 }
 
 struct ReportTool<'a> {
-    shift: &'a TaskAttempt<'a>,
+    attempt: &'a TaskAttempt<'a>,
     assignment: &'a Assignment<'a>,
 }
 
@@ -155,7 +161,7 @@ impl ModeTools for ReportTool<'_> {
         if summary.trim().is_empty() {
             return Err("The summary is empty.".to_owned());
         }
-        let (name, task) = (self.assignment.member.name.clone(), self.shift.task.clone());
+        let (name, task) = (self.assignment.member.name.clone(), self.attempt.task.clone());
         let mut report = Report::new(name, task, status, summary);
         report.tests = listed(tests).join("\n");
         report.known_issues = listed(known_issues);
@@ -172,20 +178,20 @@ impl ModeTools for ReportTool<'_> {
     }
 
     fn is_finished(&self) -> bool {
-        let state = self.shift.run.state();
+        let state = self.attempt.run.state();
         let refusals = state
             .conversation(self.assignment.conversation.as_str())
-            .map(|it| it.failed_calls(TOOL));
-        (self.shift.filing)().report.is_some() || refusals > Some(1)
+            .map(|conversation| conversation.failed_calls(TOOL));
+        (self.attempt.progress)().report.is_some() || refusals > Some(1)
     }
 }
 
 impl ReportTool<'_> {
-    /// The report was written before the calls beside it had their results.
+    /// Refuses a report sent together with a call that failed, since the model cannot know of that.
     fn check_reply(&self) -> Result<(), String> {
-        let state = self.shift.run.state();
+        let state = self.attempt.run.state();
         let conversation = state.conversation(self.assignment.conversation.as_str());
-        conversation.and_then(|it| it.unheard_failure()).map_or(Ok(()), |tool| {
+        conversation.and_then(|conversation| conversation.unseen_failure()).map_or(Ok(()), |tool| {
             Err(format!("Your {tool} call in this reply failed. Read its result, then report."))
         })
     }
@@ -194,22 +200,22 @@ impl ReportTool<'_> {
         if claims.is_empty() {
             return Ok(());
         }
-        let TaskAttempt { run, workspace, copy, base, .. } = self.shift;
+        let TaskAttempt { run, workspace, copy, base, .. } = self.attempt;
         let (copy, base) = ((*copy).to_owned(), (*base).to_owned());
         let changed = workspace.with(move |workspace| workspace.changed_in(&copy, &base)).await;
         let changed = changed.map_err(|error| run.context.tools.clean(&error.message))?;
-        match unfounded(claims, &changed).as_slice() {
+        match unchanged_claims(claims, &changed).as_slice() {
             [] => Ok(()),
-            unfounded => Err(format!(
+            unchanged_claims => Err(format!(
                 "These files did not change: {}. A file that git ignores does not count. Make the \
                  changes or correct files_changed, then call Report again.",
-                unfounded.join(", ")
+                unchanged_claims.join(", ")
             )),
         }
     }
 }
 
-/// The status that words end a task with, and the rest of them. Prose and code never count.
+/// Reads a `TASK_STATUS:` line outside code blocks, and returns it with the rest of the text.
 fn status_line(words: &str) -> Option<(ReportStatus, String)> {
     let status_of = |line: &str| match line.trim_end() {
         "TASK_STATUS: completed" => Some(ReportStatus::Completed),
@@ -240,7 +246,7 @@ pub(crate) fn describe(report: &Report) -> String {
     text
 }
 
-/// Where a report's list of files and the real changes part. Listing no files claims nothing.
+/// How a report's list of files differs from the real changes. An empty list is not compared.
 pub(crate) fn disagreements(report: &Report, changed: &[FileChange]) -> Vec<String> {
     let claims = &report.files_changed;
     let is_unlisted =
@@ -249,13 +255,13 @@ pub(crate) fn disagreements(report: &Report, changed: &[FileChange]) -> Vec<Stri
         .iter()
         .filter(is_unlisted)
         .map(|file| format!("{} changed, and the report leaves it out", file.path.display()));
-    let unchanged = unfounded(claims, changed)
+    let unchanged = unchanged_claims(claims, changed)
         .into_iter()
         .map(|claim| format!("the report lists {claim}, which did not change"));
     unchanged.chain(unlisted).collect()
 }
 
-fn unfounded<'a>(claims: &'a [String], changed: &[FileChange]) -> Vec<&'a str> {
+fn unchanged_claims<'a>(claims: &'a [String], changed: &[FileChange]) -> Vec<&'a str> {
     claims
         .iter()
         .map(String::as_str)
@@ -263,7 +269,8 @@ fn unfounded<'a>(claims: &'a [String], changed: &[FileChange]) -> Vec<&'a str> {
         .collect()
 }
 
-/// An agent writes a path from the root, from its own directory, or in full, and may name a folder.
+/// Whether a claim names a file. An agent writes a path from the root,
+/// from its own directory, or in full, and may name a folder.
 fn names(claim: &str, file: &FileChange) -> bool {
     let is_full = claim.trim().starts_with(['/', '$']);
     let parts =
