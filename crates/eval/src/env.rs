@@ -1,4 +1,4 @@
-//! A copy of the process's surroundings, so that only the command line reads the real ones.
+//! A copy of the process's environment, so that only the command line reads the real one.
 
 use std::{
     collections::BTreeMap,

@@ -14,6 +14,7 @@ mod git;
 mod lifecycle;
 mod modes;
 mod participant;
+mod process;
 mod provider;
 mod report;
 mod suite;

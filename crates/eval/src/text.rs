@@ -1,6 +1,6 @@
-//! Reading a text file, however it was saved, and finding its front matter.
+//! Turns a file's bytes into text, and edited text back into bytes of the same encoding.
 
-use std::{fs::File, io::Read, path::Path};
+use std::{borrow::Cow, fs::File, io::Read, path::Path};
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
@@ -17,104 +17,75 @@ pub(crate) fn read(path: &Path, limit: u64) -> Result<String> {
         let limit = limit / 1024;
         return Err(Error::new(format_args!("{shown} is larger than the limit of {limit} KiB")));
     }
-    decode(&bytes).ok_or_else(|| {
+    normalize(&bytes).ok_or_else(|| {
         Error::new(format_args!("{shown} is not a text file")).hint("save it as UTF-8")
     })
 }
 
-/// `bytes` as clean text, unless they are binary.
-pub(crate) fn decode(bytes: &[u8]) -> Option<String> {
-    let encoding = match (Encoding::for_bom(bytes), bytes) {
-        (Some((encoding, _)), _) => encoding,
-        (None, [1..=127, 0, ..]) => UTF_16LE,
-        (None, [0, 1..=127, ..]) => UTF_16BE,
-        (None, _) if str::from_utf8(bytes).is_ok() => UTF_8,
-        (None, _) => WINDOWS_1252,
-    };
-    let (text, _, malformed) = encoding.decode(bytes);
-    if malformed || text.contains('\0') {
-        return None;
-    }
-    let text = text.trim_start_matches('\u{feff}');
-    Some(if text.contains('\r') {
-        text.replace("\r\n", "\n").replace('\r', "\n")
-    } else {
-        text.into()
-    })
+/// `bytes` as text with no byte-order mark and `\n` for line ends, unless they are binary.
+pub(crate) fn normalize(bytes: &[u8]) -> Option<String> {
+    let (text, _) = decode(bytes).filter(|(text, _)| !text.contains('\0'))?;
+    Some(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
 }
 
-/// A Markdown file in its two parts. Lines count from 1.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Document<'a> {
-    /// What stands between the `---` lines, if they are there.
-    pub(crate) front: Option<&'a str>,
-    /// The line that `front` starts on.
-    pub(crate) front_line: usize,
-    pub(crate) body: &'a str,
-    /// The line that `body` starts on.
-    pub(crate) body_line: usize,
+/// How a file was saved.
+#[derive(Clone, Copy)]
+pub(crate) struct Format {
+    encoding: &'static Encoding,
+    bom: bool,
 }
 
-/// Splits the text of `file`. Blank lines and comments may stand above the front matter.
-pub(crate) fn split<'a>(text: &'a str, file: &Path) -> Result<Document<'a>> {
-    let line_of = |rest: &str| text[..text.len() - rest.len()].matches('\n').count() + 1;
-    let Some(front) = after_opening_fence(text) else {
-        return Ok(Document { front: None, front_line: 1, body: text, body_line: 1 });
-    };
-    let front_line = line_of(front);
-    let mut length = 0;
-    for line in front.split_inclusive('\n') {
-        if matches!(line.trim_end(), "---" | "...") {
-            let body = &front[length + line.len()..];
-            let front = Some(&front[..length]);
-            return Ok(Document { front, front_line, body, body_line: line_of(body) });
-        }
-        length += line.len();
-    }
-    let place = format!("{}:{}", file.display(), front_line.saturating_sub(1).max(1));
-    Err(Error::new(format_args!("{place}: the front matter that opens here never ends"))
-        .hint("close it with a line that is only `---`"))
-}
+impl Format {
+    pub(crate) const PLAIN: Self = Self { encoding: UTF_8, bom: false };
 
-fn after_opening_fence(text: &str) -> Option<&str> {
-    let mut rest = text;
-    let mut under_heading = false;
-    loop {
-        rest = rest.trim_start();
-        if let Some(comment) = rest.strip_prefix("<!--") {
-            rest = comment.split_once("-->")?.1;
-            continue;
+    /// `text` as bytes, or `None` if this encoding lacks one of its characters.
+    pub(crate) fn encode(self, text: &str) -> Option<Vec<u8>> {
+        let text = if self.bom { Cow::Owned(format!("\u{feff}{text}")) } else { text.into() };
+        if self.encoding == UTF_16LE {
+            Some(text.encode_utf16().flat_map(u16::to_le_bytes).collect())
+        } else if self.encoding == UTF_16BE {
+            Some(text.encode_utf16().flat_map(u16::to_be_bytes).collect())
+        } else {
+            let (bytes, _, lacking) = self.encoding.encode(&text);
+            (!lacking).then(|| bytes.into_owned())
         }
-        let (line, below) = rest.split_once('\n')?;
-        if line.trim_end() == "---" {
-            // Under a `#` line, which may be a heading, `---` may be a rule in the prose.
-            return (!under_heading || opens_with_key(below)).then_some(below);
-        }
-        if !line.starts_with('#') && !line.starts_with("//") {
-            return None;
-        }
-        under_heading = true;
-        rest = below;
     }
 }
 
-fn opens_with_key(text: &str) -> bool {
-    let mut lines = text.lines().map(str::trim);
-    let first = lines.find(|line| !line.is_empty() && !line.starts_with('#'));
-    first.and_then(|line| line.split_once(':')).is_some_and(|(key, _)| {
-        key.starts_with(|first: char| first.is_ascii_lowercase())
-            && key.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_".contains(letter))
-    })
+/// A file's text with its line ends as they are, or `None` for a binary file.
+pub(crate) fn decode(bytes: &[u8]) -> Option<(Cow<'_, str>, Format)> {
+    const SNIFFED: usize = 8192;
+    let (encoding, bom) = Encoding::for_bom(bytes).unwrap_or_else(|| (unmarked_encoding(bytes), 0));
+    let (text, _) = encoding.decode_without_bom_handling(&bytes[bom..]);
+    let is_binary = text.bytes().take(SNIFFED).any(|byte| byte == 0);
+    (!is_binary).then_some((text, Format { encoding, bom: bom > 0 }))
+}
+
+/// The encoding of a file with no byte-order mark. Profiles saved as unmarked UTF-16 or as
+/// Windows-1252 must keep loading, and `encoding_rs` detects neither.
+fn unmarked_encoding(bytes: &[u8]) -> &'static Encoding {
+    // One valid multi-byte character makes a file UTF-8, so that a stray byte cannot garble it.
+    let has_no_utf8 = || bytes.utf8_chunks().all(|chunk| chunk.valid().is_ascii());
+    match bytes {
+        [1..=127, 0, rest @ ..] if rest.contains(&0) => UTF_16LE,
+        [0, 1..=127, rest @ ..] if rest.contains(&0) => UTF_16BE,
+        _ if !bytes.is_ascii() && has_no_utf8() => WINDOWS_1252,
+        _ => UTF_8,
+    }
+}
+
+/// Whether most lines end in CRLF.
+pub(crate) fn uses_crlf(text: &str) -> bool {
+    text.matches("\r\n").count() * 2 > text.matches('\n').count()
+}
+
+pub(crate) fn with_crlf(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\n', "\r\n")
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn parts(text: &str) -> (Option<&str>, usize, &str, usize) {
-        let document = split(text, Path::new("a.md")).unwrap();
-        (document.front, document.front_line, document.body, document.body_line)
-    }
 
     #[test]
     fn every_way_of_saving_reads_alike() {
@@ -128,27 +99,16 @@ mod tests {
             utf16("\u{feff}café\nx\n", u16::to_be_bytes),
             utf16("café\nx\n", u16::to_le_bytes),
         ] {
-            assert_eq!(decode(&saved).as_deref(), Some("café\nx\n"), "{saved:?}");
+            assert_eq!(normalize(&saved).as_deref(), Some("café\nx\n"), "{saved:?}");
         }
-        assert_eq!(decode(b"\x89PNG\0\0"), None);
+        assert_eq!(normalize(b"\x89PNG\0\0"), None);
     }
 
     #[test]
-    fn front_matter_is_found_below_comments_and_ends_at_the_first_fence() {
-        assert_eq!(parts("---\na: 1\n---\nx\n---\n"), (Some("a: 1\n"), 2, "x\n---\n", 4));
-        assert_eq!(parts("\n<!-- a\nb -->\n# c\n--- \na: 1\n---"), (Some("a: 1\n"), 6, "", 7));
-    }
-
-    #[test]
-    fn a_rule_in_prose_opens_nothing() {
-        for text in ["# Title\n\n---\nNote: this\n---\n", "Text\n---\na: 1\n---\n", ""] {
-            assert_eq!(parts(text), (None, 1, text, 1));
-        }
-    }
-
-    #[test]
-    fn unclosed_front_matter_is_an_error() {
-        let error = split("\n---\ntools: Read\nText\n", Path::new("a.md")).unwrap_err();
-        assert_eq!(error.message, "a.md:2: the front matter that opens here never ends");
+    fn a_stray_byte_costs_one_character_and_cannot_be_saved_back() {
+        let saved = ["café 日本".as_bytes(), b"\xff\n"].concat();
+        assert_eq!(normalize(&saved).as_deref(), Some("café 日本\u{fffd}\n"));
+        let (text, format) = decode(&saved).unwrap();
+        assert_ne!(format.encode(&text), Some(saved));
     }
 }

@@ -6,8 +6,8 @@ use std::{
 };
 
 use super::{
-    flag::Given,
-    front::{Place, key_of},
+    flag::Sourced,
+    front_matter::{Location, scan_name},
     paths::Paths,
     profile::{MAX_BYTES, Profile},
     shipped,
@@ -20,11 +20,11 @@ use crate::{
 /// The folders to look in, nearest first. The built-in profiles come after them all.
 pub(super) struct Catalog<'a> {
     paths: &'a Paths<'a>,
-    shelves: Vec<Shelf>,
+    profile_dirs: Vec<ProfileDir>,
 }
 
 /// One folder with its subfolders, which is read only as far as a search needs.
-struct Shelf {
+struct ProfileDir {
     dir: PathBuf,
     files: OnceCell<Vec<PathBuf>>,
     names: OnceCell<Vec<Option<String>>>,
@@ -34,13 +34,13 @@ impl<'a> Catalog<'a> {
     /// The profiles of `profiles_dir`, or else those from `start` up to its repository's root.
     pub(super) fn new(
         paths: &'a Paths<'a>,
-        profiles_dir: Option<&Given<PathBuf>>,
+        profiles_dir: Option<&Sourced<PathBuf>>,
         start: &Path,
     ) -> Result<Self> {
         let dirs = if let Some(given) = profiles_dir {
             let dir = paths.input(&given.value, given.folder());
             if !paths.on_disk(&dir).is_dir() {
-                return Err(given.blame(paths.missing("directory", &dir)));
+                return Err(given.at_location(paths.missing("directory", &dir)));
             }
             vec![dir]
         } else {
@@ -50,14 +50,15 @@ impl<'a> Catalog<'a> {
             let above = start.ancestors().take_while(|dir| *dir == start || dir.starts_with(&top));
             above.flat_map(|dir| [dir.join(".claude/agents"), dir.join("agents")]).collect()
         };
-        let shelf = |dir| Shelf { dir, files: OnceCell::new(), names: OnceCell::new() };
-        Ok(Self { paths, shelves: dirs.into_iter().map(shelf).collect() })
+        let profile_dir = |dir| ProfileDir { dir, files: OnceCell::new(), names: OnceCell::new() };
+        Ok(Self { paths, profile_dirs: dirs.into_iter().map(profile_dir).collect() })
     }
 
-    /// The profile that a flag names, or a file at `place`.
-    pub(super) fn find(&self, name: &str, place: Option<&Place>) -> Result<Profile> {
-        let blame = |error| place.iter().fold(error, |error, place| place.blame(error));
-        let folder = place.map(|place| place.folder.as_path());
+    /// Finds the profile `name`. `location` is where a file names it, and absent for a flag.
+    pub(super) fn find(&self, name: &str, location: Option<&Location>) -> Result<Profile> {
+        let locate =
+            |error| location.iter().fold(error, |error, location| location.at_location(error));
+        let folder = location.map(|location| location.folder.as_path());
         let bare = name.strip_suffix(".md").unwrap_or(name);
         let is_anchored = name.starts_with(['/', '.']);
         let file = if is_anchored { name.to_owned() } else { format!("{bare}.md") };
@@ -65,13 +66,14 @@ impl<'a> Catalog<'a> {
         if let Some(path) = path.as_ref().filter(|path| self.paths.on_disk(path).is_file()) {
             return load(path, self.paths);
         }
-        for shelf in self.shelves.iter().filter(|_| !is_anchored) {
-            if let Some(path) = shelf.find(bare, self.paths).map_err(blame)? {
+        let searched = if is_anchored { &[] } else { self.profile_dirs.as_slice() };
+        for profile_dir in searched {
+            if let Some(path) = profile_dir.find(bare, self.paths).map_err(locate)? {
                 return load(&path, self.paths);
             }
         }
         built_in(bare, self.paths).unwrap_or_else(|| {
-            Err(blame(match path {
+            Err(locate(match path {
                 Some(path) => self.paths.missing("profile", &path),
                 None => self.unknown(name),
             }))
@@ -79,16 +81,20 @@ impl<'a> Catalog<'a> {
     }
 
     fn unknown(&self, name: &str) -> Error {
-        let files = self.shelves.iter().flat_map(|shelf| shelf.files(self.paths));
+        let files = self.profile_dirs.iter().flat_map(|profile_dir| profile_dir.files(self.paths));
         let stems = files.filter_map(|file| file.file_stem()?.to_str());
-        let names = self.shelves.iter().flat_map(|shelf| shelf.names(self.paths)).flatten();
+        let names = self
+            .profile_dirs
+            .iter()
+            .flat_map(|profile_dir| profile_dir.names(self.paths))
+            .flatten();
         let shipped: Vec<_> = shipped::profiles().collect();
         let valid =
             stems.chain(names.map(String::as_str)).chain(shipped.iter().map(|file| file.name()));
         let dirs: Vec<String> = self
-            .shelves
+            .profile_dirs
             .iter()
-            .map(|shelf| self.paths.shown(&shelf.dir).display().to_string())
+            .map(|profile_dir| self.paths.shown(&profile_dir.dir).display().to_string())
             .collect();
         let revision =
             if self.paths.config.commit().is_some() { " as of --config-ref" } else { "" };
@@ -101,7 +107,7 @@ impl<'a> Catalog<'a> {
     }
 }
 
-impl Shelf {
+impl ProfileDir {
     fn find(&self, name: &str, paths: &Paths) -> Result<Option<PathBuf>> {
         let file = format!("{name}.md");
         if paths.on_disk(&self.dir.join(&file)).is_file() {
@@ -139,13 +145,8 @@ impl Shelf {
 
     /// Each file's `name`. A broken file is found too, so that its error is seen.
     fn names(&self, paths: &Paths) -> &[Option<String>] {
-        let name = |path: &PathBuf| {
-            let text = text::read(&paths.on_disk(path), MAX_BYTES).ok()?;
-            let front =
-                text::split(&text, path).map_or(Some(text.as_str()), |parts| parts.front)?;
-            let (_, name) = front.lines().filter_map(key_of).find(|(key, _)| *key == "name")?;
-            Some(name.split(" #").next()?.trim().trim_matches(['"', '\'']).to_owned())
-        };
+        let name =
+            |path: &PathBuf| scan_name(&text::read(&paths.on_disk(path), MAX_BYTES).ok()?, path);
         self.names.get_or_init(|| self.files(paths).iter().map(name).collect())
     }
 }
@@ -175,12 +176,12 @@ pub(super) fn is_path(name: &str) -> bool {
 pub(super) fn load(path: &Path, paths: &Paths) -> Result<Profile> {
     let text = text::read(&paths.on_disk(path), MAX_BYTES)?;
     let folder = path.parent().unwrap_or(path).into();
-    let profile = Profile::parse(&text, Place { file: paths.shown(path), folder, line: 1 })?;
+    let profile = Profile::parse(&text, Location { file: paths.shown(path), folder, line: 1 })?;
     Ok(Profile { path: Some(path.into()), ..profile })
 }
 
 pub(super) fn built_in(name: &str, paths: &Paths) -> Option<Result<Profile>> {
     let file = shipped::profile(name)?;
-    let place = Place { file: file.path.clone(), folder: paths.root().into(), line: 1 };
-    Some(Profile::parse(&file.text(), place))
+    let location = Location { file: file.path.clone(), folder: paths.root().into(), line: 1 };
+    Some(Profile::parse(&file.text(), location))
 }

@@ -10,7 +10,7 @@ use std::{
 use clap::builder::ValueParser;
 use convene_trace::event::{Mode, OnBlocked, SandboxMode};
 
-use super::front::Place;
+use super::front_matter::Location;
 use crate::error::Error;
 
 /// Declares a group of settings. Each is a flag of that name, and applies to the modes after `in`.
@@ -45,23 +45,23 @@ macro_rules! flags {
 }
 pub(super) use flags;
 
-/// A setting, which an empty value leaves not given.
+/// A setting. An empty value counts as not given.
 #[derive(Clone, Debug)]
-pub(super) struct Flag<T>(Option<Given<T>>);
+pub(super) struct Flag<T>(Option<Sourced<T>>);
 
 #[derive(Clone, Debug)]
-pub(super) struct Given<T> {
+pub(super) struct Sourced<T> {
     pub(super) value: T,
-    /// Where a file gave it; absent for the command line.
-    pub(super) place: Option<Place>,
+    /// Where a file set the value; absent for the command line.
+    pub(super) location: Option<Location>,
 }
 
 impl<T> Flag<T> {
     pub(super) fn of(value: T) -> Self {
-        Self(Some(Given { value, place: None }))
+        Self(Some(Sourced { value, location: None }))
     }
 
-    pub(super) fn given(&self) -> Option<&Given<T>> {
+    pub(super) fn given(&self) -> Option<&Sourced<T>> {
         self.0.as_ref()
     }
 
@@ -96,18 +96,18 @@ impl<T: Value> FromStr for Flag<T> {
     }
 }
 
-impl<T> Given<T> {
+impl<T> Sourced<T> {
     /// Puts the file and line, if there are any, in front of an error about this value.
-    pub(super) fn blame(&self, error: Error) -> Error {
-        match &self.place {
-            Some(place) => place.blame(error),
+    pub(super) fn at_location(&self, error: Error) -> Error {
+        match &self.location {
+            Some(location) => location.at_location(error),
             None => error,
         }
     }
 
-    /// The folder of the file that gave it.
+    /// The folder of the file that set the value.
     pub(super) fn folder(&self) -> Option<&Path> {
-        self.place.as_ref().map(|place| place.folder.as_path())
+        self.location.as_ref().map(|location| location.folder.as_path())
     }
 }
 
@@ -120,17 +120,17 @@ pub(super) struct Slot<'a> {
 
 pub(super) trait AnyFlag {
     /// Takes a file's value, unless one is given already. A bad value is refused either way.
-    fn fill(&mut self, text: &str, place: &Place) -> Result<(), String>;
+    fn fill(&mut self, text: &str, location: &Location) -> Result<(), String>;
 
     /// A parser that takes only an empty value, for a mode that has no use for the flag.
     fn refusal(&self, mode: Mode) -> ValueParser;
 }
 
 impl<T: Value> AnyFlag for Flag<T> {
-    fn fill(&mut self, text: &str, place: &Place) -> Result<(), String> {
+    fn fill(&mut self, text: &str, location: &Location) -> Result<(), String> {
         let Self(given) = text.parse()?;
         if self.0.is_none() {
-            self.0 = given.map(|given| Given { place: Some(place.clone()), ..given });
+            self.0 = given.map(|given| Sourced { location: Some(location.clone()), ..given });
         }
         Ok(())
     }
@@ -259,7 +259,7 @@ impl Value for Deadline {
     }
 }
 
-/// The one of `choices` that `text` names.
+/// Finds `text` among `choices`, ignoring letter case.
 pub(super) fn choose<T: Copy + ToString>(text: &str, choices: &[T]) -> Result<T, String> {
     let chosen = choices.iter().find(|choice| choice.to_string().eq_ignore_ascii_case(text));
     chosen.copied().ok_or_else(|| {

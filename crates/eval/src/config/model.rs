@@ -29,7 +29,7 @@ pub(super) fn is_rules(written: &str) -> bool {
     written.eq_ignore_ascii_case(RULES)
 }
 
-/// Whether `written` leaves the choice to whatever comes next in the order.
+/// Whether `written` names no model, so that the next source in order of precedence decides.
 pub(super) fn defers(written: &str) -> bool {
     ["inherit", "default"].iter().any(|word| word.eq_ignore_ascii_case(written))
 }
@@ -54,19 +54,19 @@ pub(super) fn canonical(written: &str, folder: Option<&Path>, paths: &Paths) -> 
     }
 }
 
-/// A name with no provider is Anthropic's, or that of a server which stands in for it.
+/// A name with no provider is Anthropic's, or that of the gateway in `ANTHROPIC_BASE_URL`.
 fn bare(name: &str, paths: &Paths) -> Result<String> {
-    let has_stand_in = paths.env.get("ANTHROPIC_BASE_URL").is_some();
+    let has_gateway = paths.env.get("ANTHROPIC_BASE_URL").is_some();
     if let Some(id) = claude(name) {
         // Copilot's files say `claude-haiku-4.5`. Anthropic's ids have no dot; a gateway's may.
-        return Ok(if has_stand_in { id } else { id.replace('.', "-") });
+        return Ok(if has_gateway { id } else { id.replace('.', "-") });
     }
     let aliases = ALIASES.map(|(alias, _)| alias);
-    let slip = nearest(name, aliases.into_iter().chain([RULES, "inherit"]));
-    if slip.is_none() && has_stand_in {
+    let typo = nearest(name, aliases.into_iter().chain([RULES, "inherit"]));
+    if typo.is_none() && has_gateway {
         return Ok(name.into());
     }
-    Err(Error::new(format_args!("unknown model `{name}`")).suggest(name, slip).hint(format_args!(
+    Err(Error::new(format_args!("unknown model `{name}`")).suggest(name, typo).hint(format_args!(
         "use {}, an id that starts with `claude-`, or put `openai:` or `ollama:` in front",
         aliases.join(", ")
     )))

@@ -1,15 +1,15 @@
-//! Where a path that a person wrote leads, and how it is written back.
+//! Resolves the paths in flags and files, and formats them for traces and messages.
 
 use std::path::{Path, PathBuf};
 
-use super::{ConfigRoot, flag::Given};
+use super::{ConfigRoot, flag::Sourced};
 use crate::{
     env::{Env, absolute},
     error::{Error, Result},
     git::is_repository,
 };
 
-/// The surroundings of one run. Paths here are in the working tree until [`Paths::on_disk`].
+/// Resolves paths for one run. They point into the working tree until [`Paths::on_disk`] maps them.
 pub(super) struct Paths<'a> {
     pub(super) env: &'a Env,
     pub(super) config: &'a ConfigRoot,
@@ -24,8 +24,8 @@ impl Paths<'_> {
         is_repository(self.root())
     }
 
-    /// `path` from `base`. Links are followed only as far as the root: one inside the repository
-    /// may be a pull request's, and must not lead `--config-ref` astray.
+    /// `path` relative to `base`. Links are followed only as far as the root: a pull request may
+    /// have added one inside the repository, to redirect what `--config-ref` reads.
     pub(super) fn join(&self, base: &Path, path: &Path) -> PathBuf {
         let path = absolute(path, base, self.env);
         if path.starts_with(self.root()) {
@@ -50,17 +50,18 @@ impl Paths<'_> {
         beside
     }
 
-    /// A place to work or write: from the current directory for a flag, from the root for a file.
-    pub(super) fn place(&self, given: &Given<PathBuf>) -> PathBuf {
-        let base = if given.place.is_some() { self.root() } else { &self.env.cwd };
+    /// A path to work in or write to: relative to the current directory for a flag, and to the root
+    /// for a file.
+    pub(super) fn output(&self, given: &Sourced<PathBuf>) -> PathBuf {
+        let base = if given.location.is_some() { self.root() } else { &self.env.cwd };
         self.join(base, &given.value)
     }
 
-    /// A place to work that must exist.
-    pub(super) fn directory(&self, given: &Given<PathBuf>) -> Result<PathBuf> {
-        let dir = self.place(given);
+    /// A working directory, which must exist.
+    pub(super) fn directory(&self, given: &Sourced<PathBuf>) -> Result<PathBuf> {
+        let dir = self.output(given);
         if !dir.is_dir() {
-            return Err(given.blame(self.missing("directory", &dir)));
+            return Err(given.at_location(self.missing("directory", &dir)));
         }
         Ok(dir)
     }
@@ -87,13 +88,13 @@ impl Paths<'_> {
         if self.config.commit().is_some() && path.exists() {
             return error.hint("it is not in the revision that --config-ref names");
         }
-        // The slip is in the first name of the path that does not exist.
-        if let Some(slip) = path.ancestors().take_while(|above| !above.exists()).last()
-            && let Some(Ok(beside)) = slip.parent().map(Path::read_dir)
+        // The typo is in the first component of the path that does not exist.
+        if let Some(typo) = path.ancestors().take_while(|above| !above.exists()).last()
+            && let Some(Ok(beside)) = typo.parent().map(Path::read_dir)
         {
             let names: Vec<String> =
                 beside.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect();
-            let given = slip.file_name().unwrap_or_default().to_string_lossy();
+            let given = typo.file_name().unwrap_or_default().to_string_lossy();
             error = error.suggest(&given, names.iter().map(String::as_str));
         }
         error

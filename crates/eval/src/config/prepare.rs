@@ -10,7 +10,8 @@ use convene_trace::event::{Base, Member, Mode, Role, RunId, SessionStart};
 
 use super::{
     ConfigRoot, RunOptions, Settings, SourceFile,
-    flag::{Flag, Given, List},
+    flag::{Flag, List, Sourced},
+    front_matter::Location,
     paths::Paths,
     roster::Roster,
     session, work,
@@ -33,52 +34,82 @@ pub(crate) struct Setup {
     pub(crate) source: Option<SourceFile>,
 }
 
-pub(crate) fn prepare(mode: Mode, mut settings: Settings, env: &Env) -> Result<Setup> {
-    let root = root(mode, &settings, env)?;
-    let config_root =
-        ConfigRoot::open(&root, settings.trust.config_ref.get().map(String::as_str), env)?;
-    let paths = &Paths { env, config: &config_root };
-    let mut warnings = Vec::new();
-    let (task, source) = session::read(mode, &mut settings, paths, &mut warnings)?;
-    if let (Some(read), Some(source), None) =
-        (settings.owners, &source, settings.team.agent_profiles.get())
-    {
-        let owners = read(source)?;
-        let file =
-            super::front::Place { file: source.path.clone(), folder: env.cwd.clone(), line: 1 };
-        let placed =
-            |(name, line): &(String, Option<usize>)| (name.clone(), file.at(line.unwrap_or(1)));
-        settings.owner_places = owners.iter().map(placed).collect();
-        settings.team.agent_profiles = Flag::of(List(owners.into_iter().map(|it| it.0).collect()));
-    }
-    let roster = Roster { mode, settings: &settings, paths, warnings: &mut warnings }.build()?;
-    let options = options(&settings, paths)?;
-    let budgets = settings.budgets.over_defaults(mode);
-
-    let version = env!("CARGO_PKG_VERSION").into();
-    let mut start = SessionStart::new(version, run_id(), mode, task, root.clone(), roster, budgets);
-    start.concurrency = Some(settings.models.concurrency.copied().map_or(CONCURRENCY, u32::from));
-    start.sandbox = settings.sandbox();
-    start.config_ref = config_root.commit().map(String::from);
-    start.work = work::settings(mode, &settings, paths)?;
-    let base = thread::scope(|scope| {
-        scope.spawn(|| start.revision = base::revision(&root, env));
-        settings.task.base.given().map(|given| under_review(given, &options, paths)).transpose()
-    })?;
-    if let Some(Base { name: Some(name), changed, .. }) = &base
-        && changed.is_empty()
-    {
-        warnings.push(format!("nothing has changed since the base `{name}`"));
-    }
-    start.base = base;
-    place_supervised(&mut start, &settings, paths);
-
-    let mut said = BTreeSet::new();
-    warnings.retain(|warning| said.insert(warning.clone()));
-    Ok(Setup { start, options, config_root, warnings, source })
+pub(crate) fn prepare(mode: Mode, settings: Settings, env: &Env) -> Result<Setup> {
+    LoadedSettings::read(mode, settings, env)?.prepare(env)
 }
 
-/// The repository that the agents work in. Only flags count: the session is read from there.
+/// The flags merged with the session file, before any profile has been read.
+pub(crate) struct LoadedSettings {
+    mode: Mode,
+    settings: Settings,
+    config_root: ConfigRoot,
+    task: String,
+    warnings: Vec<String>,
+    /// The session or the runbook.
+    pub(crate) source: Option<SourceFile>,
+}
+
+impl LoadedSettings {
+    pub(crate) fn read(mode: Mode, mut settings: Settings, env: &Env) -> Result<Self> {
+        let root = root(mode, &settings, env)?;
+        let config_root =
+            ConfigRoot::open(&root, settings.trust.config_ref.get().map(String::as_str), env)?;
+        let paths = &Paths { env, config: &config_root };
+        let mut warnings = Vec::new();
+        let (task, source) = session::read(mode, &mut settings, paths, &mut warnings)?;
+        Ok(Self { mode, settings, config_root, task, warnings, source })
+    }
+
+    /// Makes a runbook's owners the participants, unless `agent-profiles` names them. Each owner comes
+    /// with the line of the source that first names it.
+    pub(crate) fn default_participants(&mut self, owners: Vec<(String, Option<usize>)>, env: &Env) {
+        let (Some(source), None) = (&self.source, self.settings.team.agent_profiles.get()) else {
+            return;
+        };
+        let file = Location { file: source.path.clone(), folder: env.cwd.clone(), line: 1 };
+        let names = owners.iter().map(|(name, _)| name.clone()).collect();
+        self.settings.team.agent_profiles = Flag::of(List(names));
+        self.settings.owner_locations =
+            owners.into_iter().map(|(name, line)| (name, file.at(line.unwrap_or(1)))).collect();
+    }
+
+    pub(crate) fn prepare(self, env: &Env) -> Result<Setup> {
+        let Self { mode, settings, config_root, task, mut warnings, source } = self;
+        let paths = &Paths { env, config: &config_root };
+        let root = paths.root().to_owned();
+        let roster =
+            Roster { mode, settings: &settings, paths, warnings: &mut warnings }.build()?;
+        let options = options(&settings, paths)?;
+        let budgets = settings.budgets.over_defaults(mode);
+
+        let version = env!("CARGO_PKG_VERSION").into();
+        let mut start =
+            SessionStart::new(version, run_id(), mode, task, root.clone(), roster, budgets);
+        start.concurrency =
+            Some(settings.models.concurrency.copied().map_or(CONCURRENCY, u32::from));
+        start.sandbox = settings.sandbox();
+        start.config_ref = config_root.commit().map(String::from);
+        start.work = work::settings(mode, &settings, paths)?;
+        let base = thread::scope(|scope| {
+            scope.spawn(|| start.revision = base::revision(&root, env));
+            settings.task.base.given().map(|given| under_review(given, &options, paths)).transpose()
+        })?;
+        if let Some(Base { name: Some(name), changed, .. }) = &base
+            && changed.is_empty()
+        {
+            warnings.push(format!("nothing has changed since the base `{name}`"));
+        }
+        start.base = base;
+        place_supervised(&mut start, &settings, paths);
+
+        let mut message = BTreeSet::new();
+        warnings.retain(|warning| message.insert(warning.clone()));
+        Ok(Setup { start, options, config_root, warnings, source })
+    }
+}
+
+/// The repository that the agents work in. Only flags can choose it, since the session is read from
+/// there.
 fn root(mode: Mode, settings: &Settings, env: &Env) -> Result<PathBuf> {
     let team = &settings.team;
     let leads = find_root(team.lead_cwd.get().or(team.cwd.get()).unwrap_or(&env.cwd), env);
@@ -97,39 +128,41 @@ fn root(mode: Mode, settings: &Settings, env: &Env) -> Result<PathBuf> {
     Ok(root)
 }
 
-/// Sorts by time, and suits a file's or a branch's name.
+/// A new run id, which sorts by time and is valid in a file or branch name.
 fn run_id() -> RunId {
     let time = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S");
     format!("{time}-{:06x}", fastrand::u32(..1 << 24)).into()
 }
 
 fn options(settings: &Settings, paths: &Paths) -> Result<RunOptions> {
-    let place = |flag: &Flag<PathBuf>| flag.given().map(|given| paths.place(given));
+    let resolve = |flag: &Flag<PathBuf>| flag.given().map(|given| paths.output(given));
     let mut options = settings.report.clone().options(paths.env);
-    options.junit = place(&settings.report.junit);
-    options.summary_file = place(&settings.report.summary_file);
+    options.junit = resolve(&settings.report.junit);
+    options.summary_file = resolve(&settings.report.summary_file);
     options.output = match settings.trace.output.get() {
         Some(path) if path == Path::new("-") => Some(path.clone()),
-        _ => place(&settings.trace.output),
+        _ => resolve(&settings.trace.output),
     };
-    if let Some(Given { value, place }) = settings.trace.reuse.given() {
-        let path = |path: &String| paths.place(&Given { value: path.into(), place: place.clone() });
+    if let Some(Sourced { value, location }) = settings.trace.reuse.given() {
+        let path = |path: &String| {
+            paths.output(&Sourced { value: path.into(), location: location.clone() })
+        };
         options.reuse = value.0.iter().map(path).collect();
     }
     if let Some(given) = settings.report.prices.given() {
         let prices = paths.input(&given.value, given.folder());
         if !paths.on_disk(&prices).exists() {
-            return Err(given.blame(paths.missing("price table", &prices)));
+            return Err(given.at_location(paths.missing("price table", &prices)));
         }
         options.prices = Some(paths.on_disk(&prices));
     }
     Ok(options)
 }
 
-/// The base, less the files that this run and those before it write.
-fn under_review(given: &Given<String>, options: &RunOptions, paths: &Paths) -> Result<Base> {
+/// Resolves `--base`, and leaves convene's own outputs out of the changed files.
+fn under_review(given: &Sourced<String>, options: &RunOptions, paths: &Paths) -> Result<Base> {
     let base = base::resolve_base(&given.value, paths.root(), paths.env);
-    let mut base = base.map_err(|error| given.blame(error))?;
+    let mut base = base.map_err(|error| given.at_location(error))?;
     let outputs = [&options.output, &options.junit, &options.summary_file];
     base.changed.retain(|path| {
         let path = paths.root().join(path);
@@ -155,7 +188,7 @@ fn place_supervised(start: &mut SessionStart, settings: &Settings, paths: &Paths
         return;
     };
     let team = &settings.team;
-    let shared = team.cwd.given().map_or_else(|| paths.env.cwd.clone(), |cwd| paths.place(cwd));
+    let shared = team.cwd.given().map_or_else(|| paths.env.cwd.clone(), |cwd| paths.output(cwd));
     if team.agent_cwd.given().is_none() {
         agent.cwd = scratch_cwd(&start.run);
     }

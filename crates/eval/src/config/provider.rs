@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 
-/// Stands where a provider would, for fixed replies from a file.
+/// The pseudo-provider that plays fixed replies from a file.
 pub(crate) const SCRIPT: &str = "script";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

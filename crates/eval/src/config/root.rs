@@ -9,14 +9,16 @@ use std::{
 use convene_trace::event::{Check, Member};
 use tempfile::TempDir;
 
-use super::{scripts::Scripts, shipped};
+use super::shipped;
 use crate::{
     env::Env,
     error::{Context, Error, Result},
-    git::Git,
+    git::{Export, Git},
+    process::shell::PinnedScripts,
 };
 
-/// Stands in a trace for the folder of the built-in files, which is another in each process.
+/// What a trace records for the folder of the built-in files, whose real path differs in each
+/// process.
 const BUILT_IN: &str = "<built-in>";
 
 /// The run's root, or a temporary export of the revision that `--config-ref` names.
@@ -25,22 +27,18 @@ pub(crate) struct ConfigRoot {
     root: PathBuf,
     temp: PathBuf,
     export: Option<Export>,
+    scripts: Option<PinnedScripts>,
     shipped: OnceLock<Result<TempDir>>,
-}
-
-#[derive(Debug)]
-struct Export {
-    commit: String,
-    tree: PathBuf,
-    scripts: Scripts,
-    _holder: TempDir,
 }
 
 impl ConfigRoot {
     pub(crate) fn open(root: &Path, config_ref: Option<&str>, env: &Env) -> Result<Self> {
         let temp = env.cwd.join(env.get("TMPDIR").unwrap_or("/tmp"));
-        let export = config_ref.map(|name| Export::of(name, &Git::new(root, env), &temp));
-        Ok(Self { root: root.into(), export: export.transpose()?, temp, shipped: OnceLock::new() })
+        let export = config_ref
+            .map(|name| Export::of(name, &Git::new(root, env), temporary(&temp)?))
+            .transpose()?;
+        let scripts = export.as_ref().map(|export| PinnedScripts::new(root, &export.tree));
+        Ok(Self { root: root.into(), export, scripts, temp, shipped: OnceLock::new() })
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -77,8 +75,8 @@ impl ConfigRoot {
 
     /// A check's command, running the revision's version of each script that it names by path.
     pub(crate) fn command(&self, member: &Member, check: &Check) -> String {
-        match &self.export {
-            Some(export) => export.scripts.pin(&check.command, &self.root.join(&member.cwd)),
+        match &self.scripts {
+            Some(scripts) => scripts.pin(&check.command, &self.root.join(&member.cwd)),
             None => check.command.clone(),
         }
     }
@@ -103,29 +101,6 @@ impl ConfigRoot {
             Ok(holder)
         };
         self.shipped.get_or_init(unpack).as_ref().map(TempDir::path).map_err(Error::clone)
-    }
-}
-
-impl Export {
-    fn of(name: &str, git: &Git, temp: &Path) -> Result<Self> {
-        let commit = crate::git::base::find_commit(git, name)?
-            .ok_or_else(|| crate::git::base::unknown_revision(git, "--config-ref", name))?;
-        let holder = temporary(temp)?;
-        let tree = holder.path().join("tree");
-        fs::create_dir(&tree).context(format_args!("cannot create {}", tree.display()))?;
-        // With a tree and an index of its own, git sees none of the checkout's attributes.
-        git.with("GIT_WORK_TREE", &tree)
-            .with("GIT_INDEX_FILE", holder.path().join("index"))
-            .with("GIT_LFS_SKIP_SMUDGE", "1")
-            .run([
-                "read-tree",
-                "--reset",
-                "-u",
-                "--no-sparse-checkout",
-                "--no-recurse-submodules",
-                &commit,
-            ])?;
-        Ok(Self { commit, scripts: Scripts::new(git.dir(), &tree), tree, _holder: holder })
     }
 }
 

@@ -1,4 +1,4 @@
-//! Who takes part in a run: a profile in each of the mode's seats, with the flags applied.
+//! Builds a run's roster: a profile for each of the mode's roles, with the flags applied.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -10,10 +10,13 @@ use convene_trace::event::{AgentName, Grants, Member, Mind, Mode, Persona, Role}
 use super::{
     ConfigRoot, Settings,
     catalog::{self, Catalog},
-    flag::{Given, List},
-    grants::{self, Job},
+    flag::{List, Sourced},
     model,
     paths::Paths,
+    permissions::{
+        ToolRule, can_write,
+        list::{self, Job},
+    },
     profile::Profile,
 };
 use crate::{
@@ -26,7 +29,7 @@ const RESERVED: &[&str] = &[AgentName::ORCHESTRATOR, "system", "shared", "person
 
 const MAX_NAME_CHARS: usize = 64;
 
-/// Seats profiles for one run.
+/// Turns profiles into the members of one run.
 pub(super) struct Roster<'a> {
     pub(super) mode: Mode,
     pub(super) settings: &'a Settings,
@@ -56,7 +59,7 @@ impl Roster<'_> {
             };
             let name = role.to_string();
             let profile = match chosen.given() {
-                Some(given) => catalog.find(&given.value, given.place.as_ref())?,
+                Some(given) => catalog.find(&given.value, given.location.as_ref())?,
                 None => catalog::built_in(&name, self.paths)
                     .unwrap_or_else(|| Err(Error::new(format_args!("no {name} is built in"))))?,
             };
@@ -75,18 +78,18 @@ impl Roster<'_> {
     }
 
     fn add_participants(&mut self, catalog: &Catalog, members: &mut Vec<Member>) -> Result<()> {
-        let nobody = Given { value: List(Vec::new()), place: None };
+        let nobody = Sourced { value: List(Vec::new()), location: None };
         let given = self.settings.team.agent_profiles.given().unwrap_or(&nobody);
         if given.value.0.is_empty() {
-            return Err(given.blame(Error::new("there are no participants")).hint(
+            return Err(given.at_location(Error::new("there are no participants")).hint(
                 "name their profiles with --agent-profiles a,b, or `agent-profiles` in the session",
             ));
         }
         let lead = members.iter().flat_map(|lead| [lead.name.as_str(), &lead.profile]);
         let mut taken: BTreeSet<String> = lead.map(str::to_lowercase).collect();
         for written in &given.value.0 {
-            let place = self.settings.owner_places.get(written).or(given.place.as_ref());
-            let profile = catalog.find(written, place)?;
+            let location = self.settings.owner_locations.get(written).or(given.location.as_ref());
+            let profile = catalog.find(written, location)?;
             let name = bus_name(if catalog::is_path(written) { &profile.name } else { written });
             let refusal = if name.is_empty() {
                 format!("the profile `{written}` needs a `name` with a letter or a digit in it")
@@ -98,7 +101,7 @@ impl Roster<'_> {
                 members.push(self.seat(name, Role::Participant, &profile)?);
                 continue;
             };
-            return Err(given.blame(Error::new(refusal)));
+            return Err(given.at_location(Error::new(refusal)));
         }
         Ok(())
     }
@@ -119,7 +122,7 @@ impl Roster<'_> {
         member.color = profile.color.clone();
         member.required =
             profile.required && role == Role::Participant && self.mode == Mode::Facilitate;
-        // A limit that was asked for holds, whatever a profile would like.
+        // A profile may lower `--max-turns`, but never raise it.
         let asked = self.settings.budgets.max_turns.copied().filter(|turns| *turns > 0);
         member.max_turns = profile.max_turns.filter(|own| asked.is_none_or(|asked| *own < asked));
         member.grants = self.grants(role, profile, member.persona().is_some());
@@ -130,15 +133,15 @@ impl Roster<'_> {
         Ok(member)
     }
 
-    fn cwd(&self, given: Option<&Given<PathBuf>>) -> Result<PathBuf> {
+    fn cwd(&self, given: Option<&Sourced<PathBuf>>) -> Result<PathBuf> {
         given.map_or_else(|| Ok(self.paths.env.cwd.clone()), |given| self.paths.directory(given))
     }
 
     fn mind(&self, role: Role, profile: &Profile) -> Result<Mind> {
         if let Some(check) = &profile.check {
             if role != Role::Participant {
-                let said = format!("`{}` is a check, which cannot be the {role}", profile.name);
-                return Err(profile.place.error(said));
+                let message = format!("`{}` is a check, which cannot be the {role}", profile.name);
+                return Err(profile.location.error(message));
             }
             return Ok(Mind::Check(check.clone()));
         }
@@ -150,9 +153,9 @@ impl Roster<'_> {
         };
         let mut flags = [for_role.given(), models.model.given()];
         // The command line's --model wins even over a role's model in the session.
-        flags.sort_by_key(|given| given.is_some_and(|given| given.place.is_some()));
-        let is_rules = |given: &&Given<String>| model::is_rules(&given.value);
-        let plain = |value: &str| Given { value: value.to_owned(), place: None };
+        flags.sort_by_key(|given| given.is_some_and(|given| given.location.is_some()));
+        let is_rules = |given: &&Sourced<String>| model::is_rules(&given.value);
+        let plain = |value: &str| Sourced { value: value.to_owned(), location: None };
         let from_env = self.paths.env.get("CONVENE_MODEL").map(plain);
         let default = plain(model::DEFAULT);
         let own = profile.model.as_ref();
@@ -160,7 +163,7 @@ impl Roster<'_> {
         let chosen = order.into_iter().flatten().find(|given| !model::defers(&given.value));
         match chosen.unwrap_or(&default) {
             chosen if is_rules(&chosen) && role == Role::Facilitator => Ok(Mind::Rules),
-            chosen if is_rules(&chosen) => Err(chosen.blame(Error::new(format_args!(
+            chosen if is_rules(&chosen) => Err(chosen.at_location(Error::new(format_args!(
                 "`{}` has the model `rules`, which only a facilitator can have",
                 profile.name
             )))),
@@ -170,7 +173,7 @@ impl Roster<'_> {
                     Some(variable) if std::ptr::eq(chosen, variable) => {
                         error.hint("CONVENE_MODEL names this model")
                     }
-                    _ => chosen.blame(error),
+                    _ => chosen.at_location(error),
                 })?;
                 let mut persona = Persona::new(model, profile.prompt.clone());
                 persona.effort = profile.effort.clone();
@@ -180,13 +183,13 @@ impl Roster<'_> {
     }
 
     fn grants(&mut self, role: Role, profile: &Profile, has_model: bool) -> Grants {
-        let reach = |written: &[String]| {
+        let resolve = |written: &[String]| {
             let path = |path: &String| self.paths.join(self.paths.root(), Path::new(path));
             written.iter().map(|written| self.paths.recorded(&path(written))).collect()
         };
         let mut grants = Grants::default();
-        grants.readable = reach(&profile.readable);
-        grants.writable = reach(&profile.writable);
+        grants.readable = resolve(&profile.readable);
+        grants.writable = resolve(&profile.writable);
         grants.network = profile.network;
         grants.env = profile.env.clone();
         if !has_model {
@@ -198,7 +201,7 @@ impl Roster<'_> {
             (Job::Lead, _) => self.settings.team.lead_allowed_tools.get(),
             _ => self.settings.team.allowed_tools.get(),
         };
-        let listed = match flag.map(|text| grants::allowed(text)) {
+        let listed = match flag.map(|text| list::allowed(text)) {
             None => profile.tools.clone(),
             Some(list) => list.map(|list| {
                 if !list.unknown.is_empty() {
@@ -209,9 +212,10 @@ impl Roster<'_> {
         };
         grants.tools = listed.unwrap_or_else(|| job.tools());
         grants.tools.retain(|rule| {
-            let tool = grants::tool_of(rule);
-            !(profile.disallowed_tools.iter().any(|denied| denied == tool)
-                || (role == Role::Reviewer && grants::writes(rule)))
+            ToolRule::parse(rule).is_some_and(|ToolRule { tool, .. }| {
+                !(profile.disallowed_tools.contains(&tool.to_string())
+                    || (role == Role::Reviewer && tool.writes()))
+            })
         });
         grants.disallowed_tools = profile.disallowed_tools.clone();
         grants
@@ -229,7 +233,7 @@ impl Roster<'_> {
                 let error = Error::new(format_args!("`{name}` is required, but is no participant"))
                     .suggest(name, names.iter().copied().chain(["all"]))
                     .hint(format_args!("the participants are {}", names.join(", ")));
-                return Err(given.blame(error));
+                return Err(given.at_location(error));
             }
             participants.iter_mut().for_each(|member| member.required |= is_named(member));
         }
@@ -253,13 +257,9 @@ fn bus_name(name: &str) -> String {
     name.trim_start_matches(['-', '_', '.']).chars().take(MAX_NAME_CHARS).collect()
 }
 
-fn can_write(member: &Member) -> bool {
-    member.grants.tools.iter().any(|rule| grants::writes(rule))
-}
-
 fn shared_directories(members: &[Member]) -> impl Iterator<Item = String> {
     let mut writers: BTreeMap<&Path, Vec<&str>> = BTreeMap::new();
-    for member in members.iter().filter(|member| can_write(member)) {
+    for member in members.iter().filter(|member| can_write(&member.grants)) {
         writers.entry(&member.cwd).or_default().push(member.name.as_str());
     }
     writers.into_iter().filter(|(_, names)| names.len() > 1).map(|(dir, names)| {
@@ -271,7 +271,7 @@ fn shared_directories(members: &[Member]) -> impl Iterator<Item = String> {
     })
 }
 
-/// What today's profile says for a member of a trace.
+/// A trace's member as the local profile describes it now, to compare with the recorded one.
 pub(crate) fn local_member(
     recorded: &Member,
     is_from_elsewhere: bool,
@@ -290,10 +290,14 @@ pub(crate) fn local_member(
         }
         None => catalog::built_in(&recorded.profile, paths)?.ok()?,
     };
-    // The model may have come from a flag, and is no grant.
-    let model = Given { value: "anthropic:unused".to_owned(), place: None };
+    // The model may have come from a flag and grants nothing, so the recorded one is put back
+    // below.
+    let model = Sourced { value: "anthropic:unused".to_owned(), location: None };
     let profile = Profile { model: Some(model), ..profile };
-    let mode = if can_write(recorded) { Mode::Collaborate } else { Mode::Facilitate };
+    // A participant's default tools depend on the mode, which the recorded list gives away.
+    let mut listed = recorded.grants.tools.iter().filter_map(|rule| ToolRule::parse(rule));
+    let mode =
+        if listed.any(|rule| rule.tool.writes()) { Mode::Collaborate } else { Mode::Facilitate };
     let mut roster =
         Roster { mode, settings: &Settings::default(), paths, warnings: &mut Vec::new() };
     let mut local = roster.seat(recorded.name.to_string(), recorded.role, &profile).ok()?;
@@ -310,7 +314,7 @@ pub(crate) fn local_member(
     Some(local)
 }
 
-/// The files that the members' profile names lead to when nothing says where to look.
+/// The files that the members' profile names resolve to without `--profiles-dir`.
 pub(crate) fn usual_profiles(roster: &[Member], config: &ConfigRoot, env: &Env) -> Vec<PathBuf> {
     let paths = &Paths { env, config };
     let Ok(catalog) = Catalog::new(paths, None, paths.root()) else { return Vec::new() };

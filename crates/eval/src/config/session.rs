@@ -9,8 +9,8 @@ use convene_trace::event::Mode;
 
 use super::{
     ConfigRoot, Settings,
-    flag::{Given, aliases},
-    front::{Entry, Front, Place, key_of, squash},
+    flag::{Sourced, aliases},
+    front_matter::{Entry, FrontMatter, Location, key_of, normalize_key, split_session},
     paths::Paths,
     shipped, work,
 };
@@ -18,12 +18,12 @@ use crate::{
     env::Env,
     error::{Error, Result, nearest},
     git::find_root,
-    text::{self, Document},
+    text,
 };
 
 pub(super) const MAX_BYTES: u64 = 1024 * 1024;
 
-/// Keys that are no flags: this module's own, those of runbooks and suites, and mere labels.
+/// Keys that are not flags: `mode`, `routes`, those of runbooks and suites, and descriptive labels.
 const OTHER_KEYS: &[&str] = &[
     "mode",
     "routes",
@@ -52,10 +52,10 @@ pub(crate) struct SourceFile {
 /// The mode that a session is for.
 pub(crate) fn session_mode(session: &Path, env: &Env) -> Result<Mode> {
     let config = ConfigRoot::open(&find_root(&env.cwd, env), None, env)?;
-    let given = Given { value: session.into(), place: None };
-    let session = Session::open(&given, &Paths { env, config: &config }, &mut Vec::new())?;
+    let given = Sourced { value: session.into(), location: None };
+    let session = Session::open(&given, false, &Paths { env, config: &config }, &mut Vec::new())?;
     let implied =
-        if session.front.get("tasks").is_some() { Mode::Runbook } else { Mode::Facilitate };
+        if session.front_matter.get("tasks").is_some() { Mode::Runbook } else { Mode::Facilitate };
     Ok(session.mode()?.unwrap_or(implied))
 }
 
@@ -66,9 +66,9 @@ pub(super) fn read(
     paths: &Paths,
     warnings: &mut Vec<String>,
 ) -> Result<(String, Option<SourceFile>)> {
-    let open = |given: Option<Given<PathBuf>>, settings: &mut Settings, warnings: &mut _| {
+    let open = |given: Option<Sourced<PathBuf>>, settings: &mut Settings, warnings: &mut _| {
         let Some(given) = given else { return Ok(None) };
-        let session = Session::open(&given, paths, warnings)?;
+        let session = Session::open(&given, mode == Mode::Runbook, paths, warnings)?;
         session.fill(settings, mode, paths, warnings)?;
         Ok::<_, Error>(Some(session))
     };
@@ -79,7 +79,7 @@ pub(super) fn read(
     }
     let file = task_file.as_ref().or(session.as_ref());
     let task = match (settings.task.task_text.given(), file) {
-        (Some(text), _) if text.place.is_none() || task_file.is_none() => text.value.clone(),
+        (Some(text), _) if text.location.is_none() || task_file.is_none() => text.value.clone(),
         (_, Some(file)) => file.task(mode)?,
         (_, None) => {
             return Err(Error::new("there is no task").hint(
@@ -95,25 +95,30 @@ pub(super) fn read(
     Ok((task, session.or(task_file).map(|session| session.source)))
 }
 
-/// The task file, unless a flag gave the text in its place.
-fn chosen_task_file(settings: &Settings) -> Result<Option<Given<PathBuf>>> {
+/// The task file to read. `--task-text` on the command line overrides a session's `task-file`.
+fn chosen_task_file(settings: &Settings) -> Result<Option<Sourced<PathBuf>>> {
     match (settings.task.task_file.given(), settings.task.task_text.given()) {
-        (Some(file), Some(text)) if file.place.is_some() == text.place.is_some() => {
-            Err(file.blame(Error::new("give `task-file` or `task-text`, not both")))
+        (Some(file), Some(text)) if file.location.is_some() == text.location.is_some() => {
+            Err(file.at_location(Error::new("give `task-file` or `task-text`, not both")))
         }
-        (Some(_), Some(text)) if text.place.is_none() => Ok(None),
+        (Some(_), Some(text)) if text.location.is_none() => Ok(None),
         (file, _) => Ok(file.cloned()),
     }
 }
 
 struct Session {
     source: SourceFile,
-    front: Front,
+    front_matter: FrontMatter,
     body: String,
 }
 
 impl Session {
-    fn open(given: &Given<PathBuf>, paths: &Paths, warnings: &mut Vec<String>) -> Result<Self> {
+    fn open(
+        given: &Sourced<PathBuf>,
+        is_runbook: bool,
+        paths: &Paths,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self> {
         let named =
             if given.value == Path::new("-") { Path::new("/dev/stdin") } else { &given.value };
         let path = paths.input(named, given.folder());
@@ -124,12 +129,12 @@ impl Session {
             let on_disk = paths.on_disk(&path);
             if on_disk.exists() && !on_disk.is_dir() {
                 let folder = path.parent().unwrap_or(&path).into();
-                let place = Place { file: paths.shown(&path), folder, line: 1 };
-                return Self::parse(text::read(&on_disk, MAX_BYTES)?, place);
+                let location = Location { file: paths.shown(&path), folder, line: 1 };
+                return Self::parse(text::read(&on_disk, MAX_BYTES)?, location, is_runbook);
             }
         }
         if paths.on_disk(&path).is_dir() {
-            return Err(given.blame(paths.missing("session file", &path.join("task.md"))));
+            return Err(given.at_location(paths.missing("session file", &path.join("task.md"))));
         }
         let Some(file) = shipped::session(named) else {
             let mut error = paths.missing("session file", &path);
@@ -137,7 +142,7 @@ impl Session {
                 let name = path.file_name().unwrap_or_default().to_string_lossy();
                 error = error.suggest(&name, shipped::session_names());
             }
-            return Err(given.blame(error));
+            return Err(given.at_location(error));
         };
         if paths.config.commit().is_some() && path.exists() {
             let shown = named.display();
@@ -151,37 +156,42 @@ impl Session {
         } else {
             paths.config.shipped()?.join(file.folder())
         };
-        Self::parse(file.text(), Place { file: file.path, folder, line: 1 })
+        Self::parse(file.text(), Location { file: file.path, folder, line: 1 }, is_runbook)
     }
 
-    fn parse(text: String, place: Place) -> Result<Self> {
-        let keys = squashed_keys();
+    fn parse(text: String, location: Location, is_runbook: bool) -> Result<Self> {
+        let keys = normalized_keys();
         let known = |key: &str| keys.contains(key);
-        let document = split(&text, &place.file)?;
-        let front = match document.front {
-            Some(front) => Front::read(front, &place.at(document.front_line), &known)?,
-            None => Front { buried: unfenced(&text, &place, &known), ..Front::default() },
+        let document = split_session(&text, &location.file, is_runbook)?;
+        let front_matter = match document.front_matter {
+            Some(front_matter) => {
+                FrontMatter::read(front_matter, &location.at(document.front_matter_line), &known)?
+            }
+            None => FrontMatter {
+                unread_keys: keys_without_fence(&text, &location, &known),
+                ..FrontMatter::default()
+            },
         };
         // A session decides what is gated, so nothing in it is guessed.
-        if let Some(flaw) = front.flaw {
-            return Err(flaw);
+        if let Some(yaml_error) = front_matter.yaml_error {
+            return Err(yaml_error);
         }
-        if let Some((_, place)) = front.buried.first() {
-            return Err(place.error("this line looks like a setting, but is not read as one").hint(
+        if let Some((_, location)) = front_matter.unread_keys.first() {
+            return Err(location.error("this line looks like a setting, but is not read as one").hint(
                 "settings stand between two `---` lines at the top of the file, with quotes closed",
             ));
         }
         let body = document.body.trim().into();
-        Ok(Self { source: SourceFile { path: place.file, text }, front, body })
+        Ok(Self { source: SourceFile { path: location.file, text }, front_matter, body })
     }
 
     fn mode(&self) -> Result<Option<Mode>> {
-        Ok(self.front.get("mode").map(Entry::parse).transpose()?.flatten())
+        Ok(self.front_matter.get("mode").map(Entry::parse).transpose()?.flatten())
     }
 
     fn task(&self, mode: Mode) -> Result<String> {
         match (mode, self.body.is_empty()) {
-            // Its graph may be in its front matter, and a trace must hold all that a run needs.
+            // A runbook's tasks may be in its front matter, so the trace records the whole file.
             (Mode::Runbook, _) => Ok(self.source.text.clone()),
             (_, false) => Ok(self.body.clone()),
             (_, true) => {
@@ -198,20 +208,22 @@ impl Session {
         paths: &Paths,
         warnings: &mut Vec<String>,
     ) -> Result<()> {
-        if let Some((own, entry)) = self.mode()?.zip(self.front.get("mode"))
+        if let Some((own, entry)) = self.mode()?.zip(self.front_matter.get("mode"))
             && own != mode
         {
             let error =
-                entry.place.error(format_args!("this session is for `{own}`, not `{mode}`"));
+                entry.location.error(format_args!("this session is for `{own}`, not `{mode}`"));
             return Err(error.hint(format_args!("run it with `convene {own}`")));
         }
         let mut ignored = Vec::new();
         let mut filled = Vec::new();
-        for entry in &self.front.entries {
-            let key = squash(&entry.key);
+        for entry in &self.front_matter.entries {
+            let key = normalize_key(&entry.key);
             let names = |field| aliases(field).into_iter().chain([field.to_owned()]);
             let slots = settings.slots();
-            match slots.into_iter().find(|slot| names(slot.field).any(|name| squash(&name) == key))
+            match slots
+                .into_iter()
+                .find(|slot| names(slot.field).any(|name| normalize_key(&name) == key))
             {
                 Some(slot) if slot.field == "config_ref" => {
                     return Err(entry
@@ -224,7 +236,7 @@ impl Session {
                 Some(slot) if slot.modes.contains(&mode) => {
                     filled.push(slot.field);
                     slot.flag
-                        .fill(&entry.text()?, &entry.place)
+                        .fill(&entry.text()?, &entry.location)
                         .map_err(|why| entry.invalid(why))?;
                 }
                 None if key == "routes" && work::WITH_GRAPH.contains(&mode) => {
@@ -232,7 +244,7 @@ impl Session {
                 }
                 None if key != "routes" && OTHER_KEYS.contains(&key.as_str()) => {}
                 None if key != "routes" => {
-                    refuse_slip(entry)?;
+                    refuse_typo(entry)?;
                     ignored.push(entry);
                 }
                 _ => ignored.push(entry),
@@ -241,28 +253,19 @@ impl Session {
         if let Some(first) = ignored.first() {
             let keys: Vec<String> =
                 ignored.iter().map(|entry| format!("`{}`", entry.key)).collect();
-            warnings.push(format!("{}: `{mode}` has no use for {}", first.place, keys.join(", ")));
+            warnings.push(format!(
+                "{}: `{mode}` has no use for {}",
+                first.location,
+                keys.join(", ")
+            ));
         }
         Ok(())
     }
 }
 
-/// A runbook may be a YAML file, which is front matter from top to bottom.
-fn split<'a>(text: &'a str, file: &Path) -> Result<Document<'a>> {
-    let document = text::split(text, file);
-    if is_yaml(file) && !document.as_ref().is_ok_and(|document| document.front.is_some()) {
-        return Ok(Document { front: Some(text), front_line: 1, body: "", body_line: 1 });
-    }
-    document
-}
-
-pub(crate) fn is_yaml(file: &Path) -> bool {
-    file.extension().is_some_and(|end| end == "yaml" || end == "yml")
-}
-
 /// Every key that a session's front matter may have.
-pub(super) fn squashed_keys() -> BTreeSet<String> {
-    keys().iter().map(|key| squash(key)).collect()
+pub(super) fn normalized_keys() -> BTreeSet<String> {
+    keys().iter().map(|key| normalize_key(key)).collect()
 }
 
 fn keys() -> Vec<String> {
@@ -273,23 +276,27 @@ fn keys() -> Vec<String> {
     flags.chain(OTHER_KEYS.iter().map(|&key| key.into())).collect()
 }
 
-/// An unknown key that is close to a known one was meant to set it.
-fn refuse_slip(entry: &Entry) -> Result<()> {
+/// Refuses an unknown key that looks like a typo for a known one.
+fn refuse_typo(entry: &Entry) -> Result<()> {
     let keys = keys();
-    let key = squash(&entry.key);
+    let key = normalize_key(&entry.key);
     let meant = nearest(&entry.key, keys.iter().map(String::as_str)).or_else(|| {
         keys.iter()
             .map(String::as_str)
-            .find(|known| strsim::osa_distance(&squash(known), &key) <= 1)
+            .find(|known| strsim::osa_distance(&normalize_key(known), &key) <= 1)
     });
     meant.map_or(Ok(()), |meant| {
-        let error = entry.place.error(format_args!("unknown key `{}`", entry.key));
+        let error = entry.location.error(format_args!("unknown key `{}`", entry.key));
         Err(error.hint(format_args!("did you mean `{meant}`?")))
     })
 }
 
-/// Settings near the top of a file with no front matter, in a block that dashes end.
-fn unfenced(text: &str, place: &Place, known: &dyn Fn(&str) -> bool) -> Vec<(String, Place)> {
+/// Finds settings whose opening `---` is missing: known keys near the top, above a line of dashes.
+fn keys_without_fence(
+    text: &str,
+    location: &Location,
+    known: &dyn Fn(&str) -> bool,
+) -> Vec<(String, Location)> {
     let mut block = Vec::new();
     for (line, number) in text.lines().zip(1..).take(40) {
         let line = line.trim();
@@ -300,8 +307,8 @@ fn unfenced(text: &str, place: &Place, known: &dyn Fn(&str) -> bool) -> Vec<(Str
             return block;
         }
         match key_of(line) {
-            Some((key, _)) if key.starts_with(char::is_lowercase) && known(&squash(key)) => {
-                block.push((squash(key), place.at(number)));
+            Some((key, _)) if key.starts_with(char::is_lowercase) && known(&normalize_key(key)) => {
+                block.push((normalize_key(key), location.at(number)));
             }
             None if !line.is_empty() && !line.starts_with(['-', '#']) => block.clear(),
             _ => {}

@@ -1,7 +1,7 @@
 //! The one type that a command line and a session's front matter both fill.
 
-use std::collections::BTreeMap;
 use std::{
+    collections::BTreeMap,
     num::NonZeroU32,
     path::{Path, PathBuf},
 };
@@ -13,12 +13,10 @@ use convene_trace::event::{
 };
 
 use super::{
-    SourceFile,
     flag::{ALL, Flag, List, Slot, aliases, flags},
     options::{BudgetFlags, ReportFlags},
     work::WorkFlags,
 };
-use crate::error::Result;
 
 #[derive(clap::Args, Clone, Debug, Default)]
 #[group(skip)]
@@ -44,15 +42,10 @@ pub(crate) struct Settings {
     pub(crate) report: ReportFlags,
     #[arg(skip)]
     pub(super) routes: Vec<Route>,
+    /// Where a runbook first names each of its owners.
     #[arg(skip)]
-    pub(super) owners: Option<ReadOwners>,
-    /// Where the runbook names each of those.
-    #[arg(skip)]
-    pub(super) owner_places: BTreeMap<String, super::front::Place>,
+    pub(super) owner_locations: BTreeMap<String, super::front_matter::Location>,
 }
-
-/// Reads the owners that a runbook names, with their lines. Its grammar belongs to a layer above.
-type ReadOwners = fn(&SourceFile) -> Result<Vec<(String, Option<usize>)>>;
 
 const TASKED: &[Mode] = &[Facilitate, Supervise, Run, Collaborate, Loop];
 
@@ -176,11 +169,6 @@ impl Settings {
 
     pub(crate) fn sandbox(&self) -> convene_trace::event::SandboxMode {
         self.trust.sandbox.copied().unwrap_or_default()
-    }
-
-    /// The same settings, with a runbook's owners as the roster unless `agent-profiles` is given.
-    pub(crate) fn with_owners(self, read: ReadOwners) -> Self {
-        Self { owners: Some(read), ..self }
     }
 
     /// Fits a command that holds these flags to `mode`: it shows and takes only those that apply.

@@ -62,6 +62,6 @@ impl File {
     }
 
     pub(super) fn text(&self) -> String {
-        crate::text::decode(self.contents).unwrap_or_default()
+        crate::text::normalize(self.contents).unwrap_or_default()
     }
 }

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use super::{
     Settings,
     flag::{Deadline, Flag, List, Millis, Value, choose, flags},
-    front::Entry,
+    front_matter::Entry,
     model,
     paths::Paths,
 };
@@ -71,7 +71,7 @@ impl Value for Gates {
             match name.as_str() {
                 "all" => gates.extend(all),
                 "none" => {}
-                name => gates.push(choose(name, &all).map_err(|said| said + ", all, none")?),
+                name => gates.push(choose(name, &all).map_err(|message| message + ", all, none")?),
             }
         }
         gates.sort();
@@ -115,14 +115,16 @@ pub(super) fn settings(
 fn workspace_folder(flags: &WorkFlags, paths: &Paths) -> Result<Option<PathBuf>> {
     let worktree = flags.worktree.given();
     let folder = match (worktree.filter(|worktree| worktree.value), flags.workspace.given()) {
-        (Some(worktree), Some(folder)) if worktree.place.is_some() == folder.place.is_some() => {
-            return Err(folder.blame(Error::new("give `worktree` or `workspace`, not both")));
+        (Some(worktree), Some(folder))
+            if worktree.location.is_some() == folder.location.is_some() =>
+        {
+            return Err(folder.at_location(Error::new("give `worktree` or `workspace`, not both")));
         }
-        (Some(worktree), Some(_)) if worktree.place.is_none() => None,
+        (Some(worktree), Some(_)) if worktree.location.is_none() => None,
         (_, folder) => folder,
     };
     let refusal = match folder {
-        Some(folder) => return Ok(Some(paths.recorded(&paths.place(folder)))),
+        Some(folder) => return Ok(Some(paths.recorded(&paths.output(folder)))),
         None if worktree.is_some_and(|worktree| !worktree.value) => "`worktree` is turned off",
         None if !paths.in_repository() => "a worktree needs a git repository, and this is none",
         None => return Ok(None),
@@ -149,8 +151,8 @@ pub(super) fn routes(entry: &Entry, paths: &Paths) -> Result<Vec<Route>> {
     let rules: Option<Vec<Rule>> =
         serde_yaml::from_value(entry.value.clone()).map_err(|cause| entry.invalid(cause))?;
     let route = |(rule, number): (Rule, u32)| {
-        let model = model::canonical(&rule.model, Some(&entry.place.folder), paths)
-            .map_err(|error| entry.place.blame(error))?;
+        let model = model::canonical(&rule.model, Some(&entry.location.folder), paths)
+            .map_err(|error| entry.location.at_location(error))?;
         let mut route = Route::new(rule.name.unwrap_or_else(|| format!("route {number}")), model);
         route.keywords = rule.keywords;
         route.min_prompt_chars = rule.min_prompt_chars;
@@ -170,10 +172,11 @@ mod tests {
     use crate::{config::prepare, env::Env};
 
     /// The work settings of a session with this front matter, in a repository.
-    fn work(mode: Mode, front: &str, flags: &[&str]) -> Result<serde_json::Value> {
+    fn work(mode: Mode, front_matter: &str, flags: &[&str]) -> Result<serde_json::Value> {
         let dir = tempfile::tempdir().unwrap();
         std::fs::write(dir.path().join(".git"), "").unwrap();
-        std::fs::write(dir.path().join("task.md"), format!("---\n{front}\n---\nGo.")).unwrap();
+        std::fs::write(dir.path().join("task.md"), format!("---\n{front_matter}\n---\nGo."))
+            .unwrap();
         let command = Settings::tailor(Settings::augment_args(clap::Command::new("mode")), mode);
         let matches = command.try_get_matches_from(["mode", "."].iter().chain(flags)).unwrap();
         let env = Env { cwd: dir.path().canonicalize().unwrap(), ..Env::default() };
@@ -183,14 +186,14 @@ mod tests {
 
     #[test]
     fn a_session_sets_gates_and_routes_over_the_defaults() {
-        let front = "agent-profiles: worker\napprove: [changes, plan]\nroutes:\n  \
+        let front_matter = "agent-profiles: worker\napprove: [changes, plan]\nroutes:\n  \
                      - {model: haiku, keywords: [typo], max-prompt-chars: 900}";
         let route = json!({"name": "route 1", "model": "anthropic:claude-haiku-5-5",
             "keywords": ["typo"], "max_prompt_chars": 900});
         let expected = json!({"rounds": 3, "planning_messages": 20, "planning_timeout_ms": 300_000,
             "jobs": 2, "approve": ["plan", "changes"], "on_blocked": "stop",
             "workspace": "worktree", "routes": [route]});
-        assert_eq!(work(Collaborate, front, &["--jobs=2"]), Ok(expected));
+        assert_eq!(work(Collaborate, front_matter, &["--jobs=2"]), Ok(expected));
     }
 
     #[test]

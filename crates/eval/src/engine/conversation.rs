@@ -128,7 +128,7 @@ impl Conversation {
         let has_failed =
             |open: &&OpenCall| open.result.as_ref().is_some_and(|result| result.is_error);
         let mut failed = self.calls.iter().filter(has_failed).map(|open| open.call.name.as_str());
-        failed.find(|tool| crate::tools::has_side_effects(tool))
+        failed.find(|tool| crate::tools::makes_changes(tool))
     }
 
     pub(crate) fn is_awake(&self) -> bool {

@@ -51,12 +51,12 @@ pub(crate) fn resolve_base(requested: &str, dir: &Path, env: &Env) -> Result<Bas
     Ok(base)
 }
 
-/// A CI checkout has most branches only under `origin/`.
+/// The refs that `name` may mean. A CI checkout has most branches only under `origin/`.
 fn spellings(name: &str) -> [String; 2] {
     [name.to_owned(), format!("refs/remotes/origin/{name}")]
 }
 
-pub(crate) fn find_commit(git: &Git, name: &str) -> Result<Option<String>> {
+pub(super) fn find_commit(git: &Git, name: &str) -> Result<Option<String>> {
     for spelling in spellings(name) {
         let commit = format!("{spelling}^{{commit}}");
         let output =
@@ -69,20 +69,20 @@ pub(crate) fn find_commit(git: &Git, name: &str) -> Result<Option<String>> {
 }
 
 /// Says why git does not know the revision that `flag` names.
-pub(crate) fn unknown_revision(git: &Git, flag: &str, name: &str) -> Error {
+pub(super) fn unknown_revision(git: &Git, flag: &str, name: &str) -> Error {
     let names = match git.run(["for-each-ref", "--format=%(refname:short)"]) {
         Ok(names) => names,
         Err(error) => return Error::new(format_args!("cannot use {flag} `{name}`: {error}")),
     };
     if is_shallow(git) == Ok(true) {
-        return out_of_reach(flag, name);
+        return beyond_shallow_clone(flag, name);
     }
     Error::new(format_args!("{flag} `{name}` is no revision of this repository"))
         .suggest(name, names.lines())
         .hint("if it is a branch or a tag of the remote, fetch it first")
 }
 
-fn out_of_reach(flag: &str, name: &str) -> Error {
+fn beyond_shallow_clone(flag: &str, name: &str) -> Error {
     Error::new(format_args!("this shallow clone cannot reach {flag} `{name}`")).hint(FETCH_HISTORY)
 }
 
@@ -90,7 +90,7 @@ fn is_shallow(git: &Git) -> Result<bool> {
     Ok(git.run(["rev-parse", "--is-shallow-repository"])? == "true")
 }
 
-/// Where `HEAD` left the first of `candidates` that it shares history with.
+/// The merge base of `HEAD` and the first of `candidates` that shares history with it.
 fn fork_point(git: &Git, name: &str, candidates: &[String]) -> Result<String> {
     let mut unrelated = false;
     for candidate in candidates {
@@ -160,7 +160,7 @@ fn previous_tag(git: &Git) -> Result<Option<(String, String)>> {
 
 const VERSIONS: [&str; 2] = ["--match=v[0-9]*", "--match=*[0-9].[0-9]*"];
 
-/// Spares the usual tag a second walk through the history.
+/// Recognises the usual `v1.2` tag, which saves a second `git describe`.
 fn is_version(tag: &str) -> bool {
     matches!(tag.as_bytes(), [b'v', b'0'..=b'9', ..])
 }

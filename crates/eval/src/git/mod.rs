@@ -1,6 +1,7 @@
 //! The one way convene runs git: with no hooks, helpers, prompts or secrets.
 
 pub(crate) mod base;
+mod export;
 mod root;
 
 use std::{
@@ -13,12 +14,13 @@ use std::{
 
 pub(crate) use self::{
     base::{resolve_base, revision},
+    export::Export,
     root::{find_root, is_repository},
 };
 use crate::env::Env;
 use crate::error::{Context, Error, Result};
 
-/// All that git inherits. Neither a secret nor a `GIT_DIR` from an outer hook is among them.
+/// The only variables that git inherits, so that it sees no secret and no outer hook's `GIT_DIR`.
 const INHERITED: &[&str] = &[
     "PATH",
     "HOME",
@@ -103,14 +105,14 @@ impl Git {
         &self.dir
     }
 
-    /// What a command that must succeed printed, less the last newline.
+    /// Runs a command that must succeed, and returns its output without the last newline.
     pub(crate) fn run(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Result<String> {
         let printed = self.bytes(args, None)?;
         let printed = printed.strip_suffix(b"\n").unwrap_or(&printed);
         Ok(String::from_utf8_lossy(printed).into_owned())
     }
 
-    /// Exactly what a command that must succeed printed.
+    /// Runs a command that must succeed, and returns its exact output.
     pub(crate) fn bytes(
         &self,
         args: impl IntoIterator<Item: AsRef<OsStr>>,
@@ -170,7 +172,8 @@ impl Git {
     }
 }
 
-/// CI containers mark their checkout as safe through these variables; the rest may hold tokens.
+/// The `safe.directory` settings that CI containers pass in `GIT_CONFIG_*` variables. Other
+/// settings there may hold tokens, and are dropped.
 fn safe_directories(env: &Env) -> impl Iterator<Item = String> {
     env.text_variables().filter(|(_, key)| *key == "safe.directory").filter_map(|(name, _)| {
         let index = name.strip_prefix("GIT_CONFIG_KEY_")?;

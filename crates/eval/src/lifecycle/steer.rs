@@ -167,7 +167,7 @@ pub(crate) fn tell(args: TellArgs, env: &Env) -> Result<Exit> {
 
 fn read_directive(file: &Path) -> Result<String> {
     let whole = text::read(file, MAX_TELL_BYTES as u64)?;
-    Ok(text::split(&whole, file)?.body.to_owned())
+    Ok(crate::config::front_matter::split(&whole, file)?.body.to_owned())
 }
 
 fn said(text: String) -> Result<String> {

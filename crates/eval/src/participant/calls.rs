@@ -9,7 +9,7 @@ use super::{ModeTools, ToolOutcome};
 use crate::{
     engine::{Halt, Run, conversation::OpenCall},
     error::Result,
-    tools::{self, Toolbox},
+    tools::Toolbox,
 };
 
 const CUT_OFF: &str = "The run stopped while this call was running, so its result is unknown. It \
@@ -98,14 +98,12 @@ impl Calls<'_> {
     }
 
     async fn hand_to_toolbox(&self, call: &ToolUse, toolbox: &Toolbox<'_>) -> Result<()> {
-        if tools::has_side_effects(&call.name) {
+        if toolbox.has_side_effects(&call.name) {
             let start = ToolStart::new(self.conversation.clone(), call.id.clone());
             self.run.record_from(self.agent, Event::System(System::ToolStart(start)))?;
         }
-        let result = toolbox.run(call).await;
-        let denial = result.denied.then(|| {
-            // A command's own output comes first, and the sandbox's explanation last.
-            let reason = result.content.lines().next_back().unwrap_or_default().to_owned();
+        let ended = toolbox.run(call).await;
+        let denial = ended.denial.map(|reason| {
             Denial::new(
                 self.agent.clone(),
                 self.conversation.clone(),
@@ -114,7 +112,7 @@ impl Calls<'_> {
                 reason,
             )
         });
-        self.record_result(result)?;
+        self.record_result(ended.result)?;
         denial.map_or(Ok(()), |denial| self.run.record(Event::Denial(denial)).map(drop))
     }
 

@@ -1,4 +1,4 @@
-//! Where a provider is and how to be let in, from its usual variables.
+//! A provider's address and key, from its usual environment variables.
 
 use std::net::IpAddr;
 
@@ -79,7 +79,7 @@ impl Endpoint {
     }
 
     pub(super) fn client(&self, env: &Env, limits: &Limits) -> Result<Client> {
-        // It fails only when a provider is installed already.
+        // This fails only if a TLS crypto provider is installed already.
         #[allow(
             deprecated,
             reason = "ring lacks post-quantum key exchange, but builds with only a C compiler"
@@ -101,8 +101,11 @@ impl Endpoint {
             builder = builder.tls_certs_only([]);
         }
         builder.build().map_err(|error| {
-            Error::new(format_args!("cannot set up TLS: {}", super::fault::root_cause(&error)))
-                .hint("install the system's CA certificates, or name a bundle in SSL_CERT_FILE")
+            Error::new(format_args!(
+                "cannot set up TLS: {}",
+                super::attempt_error::root_cause(&error)
+            ))
+            .hint("install the system's CA certificates, or name a bundle in SSL_CERT_FILE")
         })
     }
 
@@ -158,7 +161,7 @@ impl Endpoint {
     /// `text` without the key, which some servers quote in their errors.
     pub(super) fn scrub(&self, text: &str) -> String {
         let secrets = [self.key.as_ref().map(|(_, key)| key.as_str()), self.url.password()];
-        // A stand-in such as `x`, for a server that needs no key, would match inside words.
+        // A dummy key such as `x`, for a server that needs none, would match inside words.
         let secrets = secrets.into_iter().flatten().filter(|secret| secret.len() >= 6);
         secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "[key]"))
     }

@@ -50,7 +50,7 @@ fn user<'a>(results: Vec<&'a ToolResult>, mut prompts: Vec<&'a str>) -> Message<
     Message::User { results, prompts }
 }
 
-/// Reasoning that leads to neither text nor a call is refused too.
+/// APIs also refuse a reply that has reasoning but neither text nor a call.
 fn sendable(blocks: &[Block]) -> Vec<&Block> {
     let mut blocks: Vec<_> = blocks
         .iter()

@@ -1,4 +1,4 @@
-//! How long, how often and how much.
+//! Limits on a model call's time, retries and size.
 
 use std::{num::NonZeroU32, time::Duration};
 

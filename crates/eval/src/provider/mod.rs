@@ -2,16 +2,16 @@
 //!
 //! `endpoint` finds an API from the environment, `history` puts a conversation into a form that
 //! every API accepts, and `anthropic`, `chat` and `responses` each write a request and read a
-//! stream. `remote` makes the attempts, and `draft` turns what was read into a safe reply.
+//! stream. `remote` makes the attempts, and `raw_reply` turns what was read into a safe reply.
 
 mod anthropic;
+mod attempt_error;
 mod chat;
-mod draft;
 mod endpoint;
-mod fault;
 mod history;
 mod limits;
 mod prices;
+mod raw_reply;
 mod remote;
 mod request;
 mod responses;

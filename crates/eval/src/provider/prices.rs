@@ -80,7 +80,7 @@ impl Prices {
 
     pub(super) fn of(&self, model: &str) -> Option<Price> {
         let (provider, name) = split(model);
-        // `openai-chat` and `openai-responses` are ways to the same models.
+        // `openai-chat` and `openai-responses` serve the same models as `openai`.
         let vendor = provider.split('-').next().unwrap_or(provider);
         let listed = |name: &str| {
             let keys = [format!("{provider}:{name}"), format!("{vendor}:{name}"), name.into()];

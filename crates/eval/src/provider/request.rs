@@ -12,7 +12,7 @@ pub(crate) struct Request<'a> {
     pub(crate) system: &'a str,
     pub(crate) tools: &'a [ToolSpec],
     pub(crate) history: &'a [Entry],
-    /// Who calls, and how many replies it has had, for `script:` to find its place.
+    /// The caller and its number of replies so far, by which `script:` picks the next reply.
     pub(crate) agent: &'a AgentName,
     pub(crate) agent_turns: u32,
     pub(crate) conversation: &'a ConversationId,
@@ -43,7 +43,7 @@ pub(crate) struct Retry {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Failure {
     pub(crate) kind: FailureKind,
-    /// The cause, and the way out where there is one.
+    /// The cause, with a hint if there is one.
     pub(crate) message: String,
 }
 

@@ -1,6 +1,7 @@
 //! `script:FILE`: fixed replies, to test a session's wiring for free.
 //!
-//! A reply's place follows from the turns already taken, so a resumed run goes on where it was.
+//! The next reply is chosen by the number of turns taken, so a resumed run continues where it
+//! stopped.
 
 use std::{collections::BTreeMap, fmt, path::Path};
 
@@ -13,13 +14,13 @@ use serde_json::{Map, Value};
 
 use super::{
     Failure, Request,
-    draft::{self, Call, Draft, Part},
+    raw_reply::{self, Call, Part, RawReply},
     table::{self, Checked},
 };
 use crate::error::Result;
 
 pub(super) struct Script {
-    /// By agent or by conversation.
+    /// The replies, keyed by agent or by conversation.
     replies: BTreeMap<String, Vec<Scripted>>,
 }
 
@@ -59,7 +60,7 @@ impl Script {
             )));
         };
         let (stop, usage) = (StopReason::EndTurn, Usage::default());
-        Ok(Draft { id: String::new(), parts: parts.clone(), stop, usage }.into_reply(request))
+        Ok(RawReply { id: String::new(), parts: parts.clone(), stop, usage }.into_reply(request))
     }
 }
 
@@ -86,7 +87,7 @@ impl<'de> Visitor<'de> for ReplyVisitor {
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Vec<Part>, A::Error> {
         let tool_name = |name: &str| {
-            if draft::is_safe(name) {
+            if raw_reply::is_safe(name) {
                 return Ok(());
             }
             Err(format!("`{name}` is not a tool's name; put text that holds a colon in quotes"))

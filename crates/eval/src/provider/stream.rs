@@ -7,10 +7,11 @@ use sse_stream::SseByteStream;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{
-    anthropic, chat,
-    draft::{Draft, Part},
-    fault::{Cause, Fault},
+    anthropic,
+    attempt_error::{AttemptError, Cause},
+    chat,
     limits::{EVENT_BYTES, REPLY_BLOCKS, REPLY_BYTES, STREAM_BYTES},
+    raw_reply::{Part, RawReply},
     responses,
 };
 use crate::config::provider::Api;
@@ -20,10 +21,10 @@ const WAIT_FOR_END: Duration = Duration::from_millis(100);
 
 /// Builds one API's reply from its events.
 pub(super) trait Decoder: Default {
-    fn feed(&mut self, data: &str) -> Result<Step, Fault>;
+    fn feed(&mut self, data: &str) -> Result<Step, AttemptError>;
 
     /// `None` unless the server said that the reply is whole.
-    fn finish(self) -> Option<Draft>;
+    fn finish(self) -> Option<RawReply>;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,9 +45,9 @@ impl Api {
     /// `stall` is how long the reply may go without growing.
     pub(super) async fn read(
         self,
-        chunks: impl Stream<Item = Result<impl AsRef<[u8]>, Fault>>,
+        chunks: impl Stream<Item = Result<impl AsRef<[u8]>, AttemptError>>,
         stall: Duration,
-    ) -> Result<Draft, Fault> {
+    ) -> Result<RawReply, AttemptError> {
         match self {
             Self::Messages => read::<anthropic::Events>(chunks, stall).await,
             Self::Chat => read::<chat::Events>(chunks, stall).await,
@@ -56,9 +57,9 @@ impl Api {
 }
 
 async fn read<D: Decoder>(
-    chunks: impl Stream<Item = Result<impl AsRef<[u8]>, Fault>>,
+    chunks: impl Stream<Item = Result<impl AsRef<[u8]>, AttemptError>>,
     stall: Duration,
-) -> Result<Draft, Fault> {
+) -> Result<RawReply, AttemptError> {
     // The parser has no limits and boxes its errors, so both are kept outside it.
     let (event_bytes, stream_bytes) = (Cell::new(0), Cell::new(0));
     let broken = Cell::new(None);
@@ -69,13 +70,13 @@ async fn read<D: Decoder>(
             {
                 count.set(count.get() + chunk.as_ref().len());
                 if count.get() > limit {
-                    return Err(Fault::too_large(what, limit));
+                    return Err(AttemptError::too_large(what, limit));
                 }
             }
             Ok(std::io::Cursor::new(chunk))
         });
-        admitted.map_err(|fault| {
-            broken.set(Some(fault));
+        admitted.map_err(|attempt_error| {
+            broken.set(Some(attempt_error));
             std::io::Error::from(std::io::ErrorKind::Interrupted)
         })
     });
@@ -83,42 +84,43 @@ async fn read<D: Decoder>(
 
     let mut decoder = D::default();
     let mut deadline = Instant::now() + stall;
-    let fault = loop {
+    let attempt_error = loop {
         let event = match timeout_at(deadline, events.next()).await {
             Ok(Some(Ok(event))) => event,
-            Ok(None) => break Fault::cut_short(),
+            Ok(None) => break AttemptError::cut_short(),
             Ok(Some(Err(_))) => {
-                let not_text = || Fault::new(Cause::Passing, "sent an event that is not UTF-8");
+                let not_text =
+                    || AttemptError::new(Cause::Transient, "sent an event that is not UTF-8");
                 break broken.take().unwrap_or_else(not_text);
             }
-            Err(_) => break Fault::new(Cause::Silent, "sent nothing but keep-alives"),
+            Err(_) => break AttemptError::new(Cause::Silent, "sent nothing but keep-alives"),
         };
         event_bytes.set(0);
         let Some(data) = event.data.filter(|data| !data.trim().is_empty()) else { continue };
         if event.event.as_deref() == Some("error") {
             let error = serde_json::from_str(&data).unwrap_or(serde_json::Value::String(data));
-            return Err(Fault::from_event(&error));
+            return Err(AttemptError::from_event(&error));
         }
         match decoder.feed(&data)? {
             Step::Progress => deadline = Instant::now() + stall,
             Step::Nothing => {}
             Step::Done => {
                 let _ = timeout(WAIT_FOR_END, events.next()).await;
-                break Fault::cut_short();
+                break AttemptError::cut_short();
             }
         }
     };
     // However the stream ended, a reply that is whole has been paid for and is kept.
-    within_limits(decoder.finish().ok_or(fault)?)
+    within_limits(decoder.finish().ok_or(attempt_error)?)
 }
 
-fn within_limits(draft: Draft) -> Result<Draft, Fault> {
-    if draft.parts.len() > REPLY_BLOCKS {
+fn within_limits(raw_reply: RawReply) -> Result<RawReply, AttemptError> {
+    if raw_reply.parts.len() > REPLY_BLOCKS {
         let what = format!("sent a reply of more than {REPLY_BLOCKS} parts");
-        return Err(Fault::new(Cause::Refused, what));
+        return Err(AttemptError::new(Cause::Refused, what));
     }
-    if draft.parts.iter().map(Part::bytes).sum::<usize>() > REPLY_BYTES {
-        return Err(Fault::too_large("a reply", REPLY_BYTES));
+    if raw_reply.parts.iter().map(Part::bytes).sum::<usize>() > REPLY_BYTES {
+        return Err(AttemptError::too_large("a reply", REPLY_BYTES));
     }
-    Ok(draft)
+    Ok(raw_reply)
 }

@@ -8,6 +8,7 @@ use serde::{
 };
 
 use crate::{
+    config::yaml::{self, ParseError},
     error::{Error, Result},
     text,
 };
@@ -22,14 +23,12 @@ pub(super) fn read<T: DeserializeOwned>(path: &Path, shown: &str) -> Result<BTre
 fn parse<T: DeserializeOwned>(text: &str, shown: &str) -> Result<BTreeMap<String, T>> {
     // YAML reads most JSON, but not its escapes for characters beyond the first plane.
     let table = if serde_json::from_str::<de::IgnoredAny>(text).is_ok() {
-        serde_json::from_str(text).map_err(|error| (error.line(), error.to_string()))
+        serde_json::from_str(text).map_err(|error| ParseError::new(error.line(), &error))
     } else {
-        serde_yaml::from_str(text)
-            .map_err(|error| (error.location().map_or(1, |at| at.line()), error.to_string()))
+        yaml::parse(text)
     };
-    table.map(|Table(table)| table).map_err(|(line, problem)| {
-        let problem = problem.split(" at line ").next().unwrap_or_default();
-        Error::new(format_args!("{shown}:{line}: {problem}"))
+    table.map(|Table(table)| table).map_err(|ParseError { line, message }| {
+        Error::new(format_args!("{shown}:{line}: {message}"))
     })
 }
 

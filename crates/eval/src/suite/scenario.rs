@@ -6,12 +6,12 @@ use std::{
 };
 
 use convene_trace::event::Mode;
-use serde::{Deserialize, de::DeserializeOwned};
-use serde_yaml::{Mapping, Value};
+use serde::Deserialize;
+use serde_yaml::Value;
 
 use super::expect::Expect;
 use crate::{
-    config::{is_yaml, squash, survey},
+    config::{discovery, front_matter::FrontMatter},
     env::Env,
     error::{Context, Error, Result},
     git::find_root,
@@ -77,8 +77,8 @@ pub(crate) fn discover(paths: &[PathBuf], env: &Env) -> Result<Vec<Scenario>> {
         let path = env.cwd.join(given).canonicalize();
         let path = path.context(format_args!("cannot find {}", given.display()))?;
         let mut scenarios = Vec::new();
-        for file in survey::files(&path) {
-            if let survey::Kind::Session(mode) = survey::kind(&file, env)? {
+        for file in discovery::files(&path) {
+            if let discovery::Kind::Session(mode) = discovery::kind(&file, env)? {
                 scenarios.push(Scenario::load(file, mode, env)?);
             }
         }
@@ -101,7 +101,7 @@ pub(crate) fn discover(paths: &[PathBuf], env: &Env) -> Result<Vec<Scenario>> {
 impl Scenario {
     pub(crate) fn load(file: PathBuf, mode: Mode, env: &Env) -> Result<Self> {
         let whole = text::read(&file, MAX_BYTES)?;
-        let front = Front::read(&whole, &file, env)?;
+        let front = FrontMatter::of_session(&whole, env.nearby(&file), mode == Mode::Runbook)?;
         let folder = file.parent().unwrap_or(&file);
         let root = Some(find_root(folder, env)).filter(|root| root.join(".git").exists());
         let own = if file.ends_with("task.md") { folder } else { &file };
@@ -111,7 +111,7 @@ impl Scenario {
             let places = |path: PathBuf| {
                 [folder, root.as_deref().unwrap_or(folder)].map(|it| it.join(&path))
             };
-            let Some(path) = front.get::<PathBuf>(key)? else { return Ok(None) };
+            let Some(path) = front.deserialize::<PathBuf>(key)? else { return Ok(None) };
             let found = places(path.clone()).iter().find_map(|path| path.canonicalize().ok());
             found
                 .map(Some)
@@ -127,8 +127,8 @@ impl Scenario {
         }
         let steps: Result<_, String> = front.list("steps").iter().map(Step::read).collect();
         let setup: Result<_, _> = front.list("setup").iter().map(String::deserialize).collect();
-        let expect = Expect::read(front.get("expect")?.unwrap_or_default());
-        let max_cost = front.get::<Value>("max-cost")?.and_then(|cost| {
+        let expect = Expect::read(front.deserialize("expect")?.unwrap_or_default());
+        let max_cost = front.deserialize::<Value>("max-cost")?.and_then(|cost| {
             cost.as_f64().or_else(|| cost.as_str()?.trim_start_matches('$').parse().ok())
         });
         Ok(Self {
@@ -142,7 +142,7 @@ impl Scenario {
             profiles_dir: input("profiles-dir")?,
             prices: input("prices")?,
             max_cost,
-            reuses: front.get::<Value>("reuse")?.is_some(),
+            reuses: front.deserialize::<Value>("reuse")?.is_some(),
             file: file.clone(),
         })
     }
@@ -191,45 +191,5 @@ impl StepCommand {
     /// Whether the run goes on in it, rather than only being told something.
     pub(super) fn runs_on(self) -> bool {
         !matches!(self, Self::Tell | Self::Cancel)
-    }
-}
-
-struct Front<'a> {
-    file: &'a Path,
-    text: &'a str,
-    keys: Mapping,
-}
-
-impl<'a> Front<'a> {
-    fn read(text: &'a str, file: &'a Path, env: &Env) -> Result<Self> {
-        let file = env.nearby(file);
-        let front = text::split(text, file).ok().and_then(|document| document.front);
-        let keys: Option<Mapping> =
-            serde_yaml::from_str(front.or(is_yaml(file).then_some(text)).unwrap_or(""))
-                .context(format_args!("cannot read the front matter of {}", file.display()))?;
-        Ok(Self { file, text, keys: keys.unwrap_or_default() })
-    }
-
-    fn value(&self, key: &str) -> Option<&Value> {
-        let is_it = |name: &Value| name.as_str().is_some_and(|name| squash(name) == squash(key));
-        self.keys.iter().find(|(name, value)| is_it(name) && !value.is_null()).map(|(_, it)| it)
-    }
-
-    fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
-        self.value(key).map(T::deserialize).transpose().map_err(|why| self.invalid(key, why))
-    }
-
-    /// A value that is no list is a list of one.
-    fn list(&self, key: &str) -> &[Value] {
-        match self.value(key) {
-            Some(Value::Sequence(items)) => items,
-            other => other.map(std::slice::from_ref).unwrap_or_default(),
-        }
-    }
-
-    fn invalid(&self, key: &str, reason: impl std::fmt::Display) -> Error {
-        let is_it = |line: &str| line.split_once(':').is_some_and(|it| squash(it.0) == squash(key));
-        let line = self.text.lines().position(is_it).unwrap_or_default() + 1;
-        Error::new(format_args!("{}:{line}: invalid `{key}`: {reason}", self.file.display()))
     }
 }

@@ -1,4 +1,4 @@
-//! A call's arguments, and what a tool makes of them.
+//! A tool call's arguments, and the ways in which it can end.
 
 use std::{fmt::Display, path::PathBuf};
 
@@ -45,14 +45,15 @@ fn wrong(name: &str, expected: &str) -> Refusal {
     Refusal::error(format_args!("`{name}` must be {expected}"))
 }
 
-/// What a call that ran came to. Its text is clean and clipped.
+/// The result of a call that ran. Its text is sanitized and clipped.
 #[derive(Debug, Default)]
 pub(super) struct Outcome {
     pub(super) text: String,
     pub(super) failed: bool,
     pub(super) clipped: bool,
-    pub(super) denied: bool,
-    /// Absolute.
+    /// The reason, if a grant or the sandbox stood in the way.
+    pub(super) denial: Option<String>,
+    /// The absolute paths of the files whose contents the text shows.
     pub(super) looked_at: Vec<PathBuf>,
     pub(super) image: Option<Image>,
 }
@@ -63,7 +64,7 @@ impl From<String> for Outcome {
     }
 }
 
-/// Why a call was not carried out, in words that the model can act on. They are not clean yet.
+/// Why a call was not carried out, in words that the model can act on. Not sanitized yet.
 #[derive(Debug)]
 pub(super) struct Refusal {
     pub(super) reason: String,

@@ -11,12 +11,11 @@ use convene_trace::{
     event::{Check, CheckRun},
 };
 
-use super::{
-    ToolRuntime, WorkDir,
-    process::{Ending, Job},
-};
+use super::{ToolRuntime, WorkDir, clip};
+use crate::process::{ExitReason, Job};
 
-/// An answer goes to the lead with every later request, so it is shorter than a tool's result.
+/// A check's answer is sent with each of the lead's later requests, so its limit is below a tool
+/// result's.
 const ANSWER_BYTES: usize = 16_000;
 
 const PROVIDERS: &[&str] = &["ANTHROPIC", "CLAUDE", "GEMINI", "OLLAMA", "OPENAI", "OPENROUTER"];
@@ -26,7 +25,7 @@ pub(crate) struct CheckCall<'a> {
     pub(crate) check: &'a Check,
     pub(crate) place: &'a WorkDir,
     pub(crate) stdin: &'a str,
-    /// The provider keys that it may see.
+    /// The provider keys that the check may see.
     pub(crate) env: &'a [String],
     pub(crate) extra_env: &'a [(&'a str, &'a OsStr)],
 }
@@ -41,7 +40,7 @@ impl ToolRuntime {
     /// says why.
     pub(crate) async fn run_check(&self, call: CheckCall<'_>) -> (CheckRun, String) {
         let started = Instant::now();
-        let cleaner = self.cleaner_at(call.place);
+        let sanitizer = self.sanitizer_at(call.place);
         let limit = Duration::from_millis(call.check.timeout_ms);
         let finished = async {
             if call.place.cwd_escapes_root() {
@@ -49,22 +48,30 @@ impl ToolRuntime {
             }
             let temp = self.temp.create(&call.place.owner)?;
             let script = format!("{STRICT}{}", call.check.command);
-            let mut shell = self.shell(&script, &call.place.cwd, &temp, &cleaner);
+            let mut shell = self.shell(&script, &call.place.cwd, &temp, &sanitizer);
             self.withhold(&mut shell, is_provider_key, call.env);
             shell.envs(call.extra_env.iter().copied());
-            let job =
-                Job { shell, stdin: Some(call.stdin), limit, most_output: u64::MAX, fence: None };
+            let job = Job {
+                shell,
+                stdin: Some(call.stdin),
+                limit,
+                max_output: u64::MAX,
+                confinement: None,
+            };
             self.processes.run(job).await
         };
         let (code, (mut answer, clipped)) = match finished.await {
-            Ok((ending, output)) => {
+            Ok((exit_reason, output)) => {
                 let rest = "run the check's command to see them";
-                (exit_code(ending, limit), output.show(&cleaner, ANSWER_BYTES, rest))
+                (
+                    exit_code(exit_reason, limit),
+                    clip::command_output(output, &sanitizer, ANSWER_BYTES, rest),
+                )
             }
             Err(error) => (Err(format!("could not start: {error}")), Default::default()),
         };
         if let Err(why) = &code {
-            answer = format!("the check {}\n{answer}", cleaner.clean(why)).trim_end().to_owned();
+            answer = format!("the check {}\n{answer}", sanitizer.clean(why)).trim_end().to_owned();
         }
         let duration_ms = u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX);
         let mut run = CheckRun::new(call.check.command.clone(), code.ok(), duration_ms);
@@ -81,16 +88,16 @@ fn is_provider_key(name: &str, value: &str) -> bool {
 }
 
 /// The check's own exit code, or why it gave none.
-fn exit_code(ending: Ending, limit: Duration) -> Result<i32, String> {
-    match ending {
-        Ending::Exited(126) => Err("could not start: a command is not executable".into()),
-        Ending::Exited(127) => Err("could not start: a command was not found".into()),
-        Ending::Exited(code) => Ok(code),
-        Ending::Signalled(signal) => Err(format!("was killed by signal {signal}")),
-        Ending::TimedOut => Err(format!(
+fn exit_code(exit_reason: ExitReason, limit: Duration) -> Result<i32, String> {
+    match exit_reason {
+        ExitReason::Exited(126) => Err("could not start: a command is not executable".into()),
+        ExitReason::Exited(127) => Err("could not start: a command was not found".into()),
+        ExitReason::Exited(code) => Ok(code),
+        ExitReason::Signalled(signal) => Err(format!("was killed by signal {signal}")),
+        ExitReason::TimedOut => Err(format!(
             "timed out after {}; `timeout` in its profile gives it longer",
             humantime::format_duration(limit)
         )),
-        Ending::Flooded => Err("was stopped for its endless output".into()),
+        ExitReason::OutputLimit => Err("was stopped for its endless output".into()),
     }
 }

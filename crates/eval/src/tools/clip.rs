@@ -1,10 +1,15 @@
-//! Shortens text that has been cleaned, so that no cut can lay half a secret bare.
+//! Shortens output. Text is sanitized first, since a cut secret could no longer be recognised.
 
 use std::borrow::Cow;
+
+use super::OutputSanitizer;
+use crate::process::Capture;
 
 /// The most text in one result.
 pub(super) const RESULT_BYTES: usize = 40_000;
 const LINE_BYTES: usize = 2_000;
+/// Text this close to unread bytes is not shown, since the redactor cannot recognise half a secret.
+pub(super) const MARGIN: usize = 16 * 1024;
 
 /// At most `bytes` from the start of `text`, in whole lines where it has any.
 pub(super) fn head(text: &str, bytes: usize) -> &str {
@@ -16,12 +21,41 @@ pub(super) fn head(text: &str, bytes: usize) -> &str {
 }
 
 /// At most `bytes` from the end of `text`, in whole lines where it has any.
-pub(super) fn tail(text: &str, bytes: usize) -> &str {
+fn tail(text: &str, bytes: usize) -> &str {
     let tail = &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..];
     match tail.find('\n') {
         Some(first) if tail.len() < text.len() && first < bytes / 2 => &tail[first + 1..],
         _ => tail,
     }
+}
+
+/// A command's output, cleaned and cut to about `bytes`, and whether it was cut. `rest` says how
+/// to get what is left out. That is counted in lines, since bytes vary with the checkout's path.
+pub(super) fn command_output(
+    output: Capture,
+    sanitizer: &OutputSanitizer,
+    bytes: usize,
+    rest: &str,
+) -> (String, bool) {
+    let clean =
+        |raw: &[u8]| sanitizer.clean(&String::from_utf8_lossy(raw).replace('\0', "\u{2400}"));
+    let lines = output.lines();
+    let (start, end) = output.into_ends();
+    let (start, end) = (clean(&start), end.as_deref().map(clean));
+    if end.is_none() && start.len() <= bytes {
+        return (start, false);
+    }
+    let margin = if end.is_some() { MARGIN } else { 0 };
+    let safe = |text: &str, bytes: usize| bytes.min(text.len().saturating_sub(margin));
+    let end = end.as_ref().unwrap_or(&start);
+    let mut shown = head(&start, safe(&start, bytes / 3 * 2)).to_owned();
+    let end = tail(end, safe(end, bytes / 3));
+    let kept = shown.matches('\n').count() + end.matches('\n').count();
+    match lines.saturating_sub(kept as u64) {
+        0 | 1 => note(&mut shown, format_args!("parts of long lines left out: {rest}")),
+        lines => note(&mut shown, format_args!("{lines} lines left out: {rest}")),
+    }
+    (format!("{shown}\n{end}"), true)
 }
 
 /// A result that is built line by line until it is full.
@@ -50,7 +84,7 @@ impl Page {
     }
 }
 
-/// Adds the runtime's own words to a result, on a line of their own.
+/// Appends a note from convene to a result, in brackets on its own line.
 pub(super) fn note(text: &mut String, note: impl std::fmt::Display) {
     if !text.is_empty() && !text.ends_with('\n') {
         text.push('\n');

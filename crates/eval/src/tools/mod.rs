@@ -1,24 +1,23 @@
-//! The tools that agents work with, and the grants and sandbox that hold them.
+//! The tools that agents work with, and the checks.
 //!
-//! A run has one [`ToolRuntime`]. It hands each waking agent a [`Toolbox`], and runs the checks. A call
-//! passes the agent's `policy`, runs in `files` or `shell`, and its text goes through `clean` and
-//! then `clip`. Commands run under `process`, a model's inside the `sandbox`.
+//! A run has one [`ToolRuntime`], which runs the checks and gives each agent a [`Toolbox`]. The
+//! toolbox hands a call to the [`ToolSource`](toolbox::ToolSource) that provides the tool. The
+//! built-in source checks the agent's permissions and runs the call in `files` or `shell`. All
+//! text goes through `sanitize`, and then `clip`.
 
+mod builtin;
 mod call;
 mod check;
-mod clean;
 mod clip;
+mod environment;
 mod files;
-mod policy;
-mod process;
-mod sandbox;
+mod sanitize;
 mod shell;
 mod spec;
 mod temp;
 #[cfg(test)]
 mod tests;
 mod toolbox;
-mod withhold;
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -27,14 +26,14 @@ use convene_trace::{
     event::{ConversationId, Grants, Member, SandboxMode},
 };
 
-pub(crate) use self::{check::CheckCall, policy::unenforceable, toolbox::Toolbox};
-use self::{
-    clean::OutputSanitizer, policy::Permissions, process::Processes, sandbox::Sandbox, spec::Tool,
-    temp::TempRoot,
-};
+pub(crate) use self::{check::CheckCall, toolbox::Toolbox};
+use self::{sanitize::OutputSanitizer, temp::TempRoot};
+pub(crate) use crate::config::{can_write, unenforceable};
 use crate::{
+    config::{Permissions, Tool},
     env::Env,
     error::{Context, Error, Result},
+    process::{Processes, sandbox::Sandbox},
 };
 
 pub(crate) struct ToolSetup {
@@ -43,7 +42,7 @@ pub(crate) struct ToolSetup {
     pub(crate) root: PathBuf,
     pub(crate) redactor: Arc<Redactor>,
     pub(crate) sandbox: SandboxMode,
-    /// Whether any model has Bash. If none has, what the sandbox lacks is of no account.
+    /// Whether any model has Bash. If none has, gaps in the sandbox do not matter.
     pub(crate) has_bash: bool,
     /// The commit under review, for `CONVENE_BASE`.
     pub(crate) base: Option<String>,
@@ -78,7 +77,7 @@ impl WorkDir {
 pub(crate) struct ToolRuntime {
     setup: ToolSetup,
     sandbox: Option<Sandbox>,
-    cleaner: OutputSanitizer,
+    sanitizer: OutputSanitizer,
     // In this order, so that nothing still writes to a folder while it is removed.
     processes: Processes,
     temp: TempRoot,
@@ -89,7 +88,7 @@ impl ToolRuntime {
         let sandbox = (setup.sandbox != SandboxMode::Off).then(Sandbox::probe);
         let is_required = setup.sandbox == SandboxMode::Require && setup.has_bash;
         if let Some(weak) =
-            sandbox.as_ref().filter(|sandbox| is_required && !sandbox.keeps_grants())
+            sandbox.as_ref().filter(|sandbox| is_required && !sandbox.enforces_grants())
         {
             let gaps = weak.gaps().join("; ");
             return Err(Error::new(format_args!("--sandbox require cannot be met: {gaps}")).hint(
@@ -100,47 +99,44 @@ impl ToolRuntime {
         let random = || getrandom::u64().context("cannot get random numbers");
         let temp = TempRoot::new(&setup.env, random()?);
         let processes = Processes::new(&setup.env, temp.path(), random()?);
-        let names = [(clean::ROOT, setup.root.as_path())];
-        let cleaner = OutputSanitizer::new(setup.redactor.clone(), temp.path(), &names);
-        Ok(Self { setup, sandbox, cleaner, processes, temp })
+        let names = [(sanitize::ROOT, setup.root.as_path())];
+        let sanitizer = OutputSanitizer::new(setup.redactor.clone(), temp.path(), &names);
+        Ok(Self { setup, sandbox, sanitizer, processes, temp })
     }
 
     /// What this run needs of the sandbox, and this system cannot enforce.
     pub(crate) fn gaps(&self) -> Vec<String> {
-        self.sandbox.as_ref().filter(|_| self.setup.has_bash).map(Sandbox::gaps).unwrap_or_default()
+        match &self.sandbox {
+            Some(sandbox) if self.setup.has_bash => sandbox.gaps(),
+            _ => Vec::new(),
+        }
     }
 
     /// `text` without secrets, and with stable names for the root and the temporary folders.
     pub(crate) fn clean(&self, text: &str) -> String {
-        self.cleaner.clean(text)
+        self.sanitizer.clean(text)
     }
 
-    pub(crate) fn toolbox(&self, place: WorkDir, grants: &Grants) -> Toolbox<'_> {
-        Toolbox::new(self, place, grants)
+    pub(crate) fn toolbox(&self, work_dir: WorkDir, grants: &Grants) -> Toolbox<'_> {
+        Toolbox::new(self, work_dir, grants)
     }
 
-    /// The cleaner for what is seen from `place`, where a private copy is the root.
-    fn cleaner_at(&self, place: &WorkDir) -> OutputSanitizer {
-        let mut names = vec![(clean::ROOT, place.root.as_path())];
-        if place.root != self.setup.root {
-            names.push((clean::CHECKOUT, &self.setup.root));
+    /// The sanitizer for an agent in `work_dir`, to whom a private copy is the root.
+    fn sanitizer_at(&self, work_dir: &WorkDir) -> OutputSanitizer {
+        let mut names = vec![(sanitize::ROOT, work_dir.root.as_path())];
+        if work_dir.root != self.setup.root {
+            names.push((sanitize::CHECKOUT, &self.setup.root));
         }
-        if !place.cwd.starts_with(&place.root) {
-            names.push((clean::CWD, &place.cwd));
+        if !work_dir.cwd.starts_with(&work_dir.root) {
+            names.push((sanitize::CWD, &work_dir.cwd));
         }
         OutputSanitizer::new(self.setup.redactor.clone(), self.temp.path(), &names)
     }
 }
 
-/// Whether running a call twice could differ from running it once.
-pub(crate) fn has_side_effects(tool: &str) -> bool {
-    matches!(Tool::named(tool), Some(Tool::Bash | Tool::Edit | Tool::Write))
-}
-
-/// Whether `grants` let an agent change its working directory.
-pub(crate) fn can_write(grants: &Grants) -> bool {
-    let policy = Permissions::new(grants);
-    policy.offers(Tool::Edit) || policy.offers(Tool::Write)
+/// Whether `tool` is a built-in one that changes files or runs commands.
+pub(crate) fn makes_changes(tool: &str) -> bool {
+    Tool::named(tool).is_some_and(Tool::has_side_effects)
 }
 
 /// Whether `member` is a model that may run commands.

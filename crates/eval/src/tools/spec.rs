@@ -1,33 +1,10 @@
 //! The six tools as a model is offered them. Every request carries these words, so they are few.
 
-use std::fmt;
-
 use serde_json::{Map, Value, json};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Tool {
-    Read,
-    Grep,
-    Glob,
-    Bash,
-    Edit,
-    Write,
-}
-
-impl fmt::Display for Tool {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(self, f)
-    }
-}
+use crate::config::Tool;
 
 impl Tool {
-    pub(super) const ALL: [Self; 6] =
-        [Self::Read, Self::Grep, Self::Glob, Self::Bash, Self::Edit, Self::Write];
-
-    pub(super) fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|tool| tool.to_string() == name)
-    }
-
     pub(super) fn description(self) -> &'static str {
         match self {
             Self::Read => {

@@ -107,8 +107,7 @@ fn collaborate(flags: Settings, env: &Env) -> Result<Setup> {
 }
 
 fn runbook(flags: Settings, env: &Env) -> Result<Setup> {
-    let flags = flags.with_owners(Runbook::owners_in);
-    let setup = config::prepare(Mode::Runbook, flags, env)?;
+    let setup = crate::tasks::runbook::prepare(flags, env)?;
     if let Some(file) = &setup.source {
         Runbook::parse(&file.text, &file.path)?.plan(&Team::of(&setup.start.roster))?;
     }

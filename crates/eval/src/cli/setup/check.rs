@@ -21,7 +21,7 @@ use crate::{
     },
     config::{
         self, Settings, Setup,
-        survey::{self, Kind},
+        discovery::{self, Kind},
     },
     env::Env,
     error::{Error, Result},
@@ -93,9 +93,9 @@ pub(super) fn run(args: &Args, env: &Env) -> Result<Exit> {
 fn files(paths: &[PathBuf], env: &Env) -> Result<Vec<PathBuf>> {
     if paths.is_empty() {
         let root = git::find_root(&env.cwd, env);
-        let folders = survey::USUAL_FOLDERS.iter().map(|folder| root.join(folder));
+        let folders = discovery::USUAL_FOLDERS.iter().map(|folder| root.join(folder));
         let files: Vec<_> =
-            folders.filter(|dir| dir.is_dir()).flat_map(|dir| survey::files(&dir)).collect();
+            folders.filter(|dir| dir.is_dir()).flat_map(|dir| discovery::files(&dir)).collect();
         if files.is_empty() {
             return Err(Error::new("this repository has no profile, session or runbook")
                 .hint("name the files to check, or write the starter set with `convene init`"));
@@ -106,7 +106,7 @@ fn files(paths: &[PathBuf], env: &Env) -> Result<Vec<PathBuf>> {
     for path in paths {
         // A name that is not on disk may be a built-in session's.
         let on_disk = env.cwd.join(path);
-        let found = survey::files(if on_disk.exists() { &on_disk } else { path });
+        let found = discovery::files(if on_disk.exists() { &on_disk } else { path });
         if found.is_empty() {
             let shown = path.display();
             return Err(Error::new(format_args!("{shown} holds no profile, session or runbook")));
@@ -117,10 +117,10 @@ fn files(paths: &[PathBuf], env: &Env) -> Result<Vec<PathBuf>> {
 }
 
 fn check(file: &Path, settings: &Settings, env: &Env) -> Result<Validated> {
-    let mode = match survey::kind(file, env)? {
+    let mode = match discovery::kind(file, env)? {
         Kind::Session(mode) => mode,
         Kind::Profile => {
-            let (member, warnings) = survey::seat(file, settings, env)?;
+            let (member, warnings) = discovery::seat(file, settings, env)?;
             return Ok(Validated {
                 kind: "profile".into(),
                 roster: vec![member],
@@ -130,15 +130,15 @@ fn check(file: &Path, settings: &Settings, env: &Env) -> Result<Validated> {
             });
         }
     };
-    if survey::has_key(file, &["fixture", "setup", "steps", "expect"]) {
+    if discovery::has_key(file, &["fixture", "setup", "steps", "expect"]) {
         Scenario::load(file.to_owned(), mode, env)?;
     }
-    let mut settings = settings.clone().with_session(file);
-    if mode == Mode::Runbook {
-        settings = settings.with_owners(Runbook::owners_in);
-    }
-    let Setup { start, options, config_root, mut warnings, source } =
-        config::prepare(mode, settings, env)?;
+    let settings = settings.clone().with_session(file);
+    let Setup { start, options, config_root, mut warnings, source } = if mode == Mode::Runbook {
+        crate::tasks::runbook::prepare(settings, env)?
+    } else {
+        config::prepare(mode, settings, env)?
+    };
     let prices = preflight::prices(&start, &start.budgets, &options)?;
     warnings.extend(preflight::warnings(&start));
     // A key is the business of whoever runs the session; a script is part of it.

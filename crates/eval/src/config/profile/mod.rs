@@ -6,14 +6,11 @@ use convene_trace::event::Check;
 use serde_yaml::Value as Yaml;
 
 use super::{
-    flag::{Deadline, Given, List, Millis, Value, choose},
-    front::{Entry, Front, Place, key_of, squash},
-    grants,
+    flag::{Deadline, List, Millis, Sourced, Value, choose},
+    front_matter::{Entry, FrontMatter, Location, key_of, normalize_key, split},
+    permissions::list,
 };
-use crate::{
-    error::{Result, nearest},
-    text,
-};
+use crate::error::{Result, nearest};
 
 pub(super) const MAX_BYTES: u64 = 256 * 1024;
 
@@ -56,10 +53,10 @@ const FOREIGN_KEYS: &[&str] = &[
     "tags",
 ];
 
-/// Keys that take away. If one may have been meant but cannot be read, no tool is granted.
+/// Keys that restrict tools. If one may have been meant but cannot be read, no tool is granted.
 const NARROWING: &[&str] = &["tools", "allowed-tools", "disallowedTools"];
 
-/// Keys that give. They count only where they cannot be a line of prose.
+/// Keys that widen access. They are refused wherever they could be a line of prose.
 const WIDENING: &[&str] = &["command", "cwd", "readable", "writable", "network", "env"];
 
 #[derive(Clone, Debug)]
@@ -67,17 +64,17 @@ pub(super) struct Profile {
     pub(super) name: String,
     /// Its file; absent for a built-in one.
     pub(super) path: Option<PathBuf>,
-    pub(super) place: Place,
+    pub(super) location: Location,
     pub(super) prompt: String,
     pub(super) description: String,
     pub(super) lane: Option<String>,
     pub(super) color: Option<String>,
-    pub(super) model: Option<Given<String>>,
+    pub(super) model: Option<Sourced<String>>,
     pub(super) effort: Option<String>,
     pub(super) max_turns: Option<u32>,
     pub(super) check: Option<Check>,
     pub(super) required: bool,
-    pub(super) cwd: Option<Given<PathBuf>>,
+    pub(super) cwd: Option<Sourced<PathBuf>>,
     /// Absent when the role decides.
     pub(super) tools: Option<Vec<String>>,
     pub(super) disallowed_tools: Vec<String>,
@@ -85,25 +82,30 @@ pub(super) struct Profile {
     pub(super) writable: Vec<String>,
     pub(super) network: bool,
     pub(super) env: Vec<String>,
-    /// All that was not understood, in one line.
+    /// One line that lists everything that was not understood.
     pub(super) warning: Option<String>,
 }
 
 impl Profile {
-    pub(super) fn parse(text: &str, place: Place) -> Result<Self> {
-        // A check that lost its text must not come back as a model whose vote is not required.
+    pub(super) fn parse(text: &str, location: Location) -> Result<Self> {
+        // A check's profile that was emptied must not load as a model whose vote is not required.
         if text.trim().is_empty() {
-            return Err(place.error("the profile is empty"));
+            return Err(location.error("the profile is empty"));
         }
-        let document = text::split(text, &place.file)?;
-        let front = match document.front {
-            Some(front) => Front::read(front, &place.at(document.front_line), &starts_field)?,
-            None => unfenced(text, &place),
+        let document = split(text, &location.file)?;
+        let front_matter = match document.front_matter {
+            Some(front_matter) => FrontMatter::read(
+                front_matter,
+                &location.at(document.front_matter_line),
+                &starts_field,
+            )?,
+            None => keys_without_fence(text, &location),
         };
-        let mut reader = Reader { front: &front, notes: Vec::new(), doubt: None };
-        reader.audit()?;
+        let mut reader =
+            Reader { front_matter: &front_matter, notes: Vec::new(), no_tools_reason: None };
+        reader.check_keys()?;
         let check = reader.check()?;
-        let stem = place.file.file_stem().unwrap_or_default().to_string_lossy();
+        let stem = location.file.file_stem().unwrap_or_default().to_string_lossy();
         let mut profile = Self {
             name: reader.prose("name").unwrap_or_else(|| stem.into()),
             path: None,
@@ -124,7 +126,7 @@ impl Profile {
             network: reader.value("network")?.unwrap_or_default(),
             env: reader.list("env")?,
             warning: None,
-            place,
+            location,
         };
         profile.warning = reader.warning();
         Ok(profile)
@@ -132,17 +134,17 @@ impl Profile {
 }
 
 fn among(keys: &[&'static str], key: &str) -> bool {
-    keys.iter().any(|known| squash(known) == key)
+    keys.iter().any(|known| normalize_key(known) == key)
 }
 
-/// The key of `keys` that a squashed `key` is one slip away from.
-fn slip_for(keys: &[&'static str], key: &str) -> Option<&'static str> {
+/// The key of `keys` that a normalized `key` is a typo for.
+fn typo_of(keys: &[&'static str], key: &str) -> Option<&'static str> {
     keys.iter().copied().find(|known| {
-        strsim::damerau_levenshtein(&squash(known), key) <= 1 + usize::from(known.len() > 8)
+        strsim::damerau_levenshtein(&normalize_key(known), key) <= 1 + usize::from(known.len() > 8)
     })
 }
 
-/// Whether a squashed key is one that profiles have.
+/// Whether a normalized key is a profile's key.
 pub(super) fn is_key(key: &str) -> bool {
     among(KEYS, key)
 }
@@ -150,40 +152,41 @@ pub(super) fn is_key(key: &str) -> bool {
 fn starts_field(key: &str) -> bool {
     is_key(key)
         || among(FOREIGN_KEYS, key)
-        || slip_for(NARROWING, key).is_some()
-        || slip_for(&["command", "required"], key).is_some()
+        || typo_of(NARROWING, key).is_some()
+        || typo_of(&["command", "required"], key).is_some()
 }
 
-/// With no front matter, keys near the top were meant as one whose fence is broken.
-fn unfenced(text: &str, place: &Place) -> Front {
+/// In a file with no front matter, keys near the top suggest that a `---` line is broken.
+fn keys_without_fence(text: &str, location: &Location) -> FrontMatter {
     let keys = text.lines().zip(1..).take(20).filter_map(|(line, number)| {
         let key = key_of(line.trim_start())?.0;
-        key.starts_with(char::is_lowercase).then(|| (squash(key), place.at(number)))
+        key.starts_with(char::is_lowercase).then(|| (normalize_key(key), location.at(number)))
     });
-    Front { buried: keys.collect(), ..Front::default() }
+    FrontMatter { unread_keys: keys.collect(), ..FrontMatter::default() }
 }
 
 struct Reader<'a> {
-    front: &'a Front,
-    notes: Vec<(Place, String)>,
+    front_matter: &'a FrontMatter,
+    notes: Vec<(Location, String)>,
     /// Why no tool is granted.
-    doubt: Option<(Place, String)>,
+    no_tools_reason: Option<(Location, String)>,
 }
 
 impl Reader<'_> {
-    /// Deals with every key that will not be read as it stands.
-    fn audit(&mut self) -> Result<()> {
-        for (key, place) in &self.front.buried {
+    /// Refuses, or warns of, each key that is unknown, misplaced or ambiguous.
+    fn check_keys(&mut self) -> Result<()> {
+        for (key, location) in &self.front_matter.unread_keys {
             if among(NARROWING, key) {
-                self.doubt = Some((place.clone(), "this line is not read as a key".into()));
+                self.no_tools_reason =
+                    Some((location.clone(), "this line is not read as a key".into()));
             } else if among(&["command", "required"], key) {
-                return Err(place.error(format_args!("`{key}` is not read as a key here")).hint(
+                return Err(location.error(format_args!("`{key}` is not read as a key here")).hint(
                     "put it at the start of a line, between two `---` lines at the top of the file",
                 ));
             }
         }
-        for entry in &self.front.entries {
-            let key = squash(&entry.key);
+        for entry in &self.front_matter.entries {
+            let key = normalize_key(&entry.key);
             if entry.below_prose && among(WIDENING, &key) {
                 return Err(entry
                     .invalid("it cannot be told from the text above it, which is not valid YAML")
@@ -197,29 +200,29 @@ impl Reader<'_> {
     }
 
     fn unknown(&mut self, entry: &Entry, key: &str) -> Result<()> {
-        let said = format!("unknown key `{}`", entry.key);
+        let message = format!("unknown key `{}`", entry.key);
         let gating = match entry.value {
-            Yaml::Bool(_) => slip_for(&["required"], key),
-            Yaml::String(_) => slip_for(&["command"], key),
+            Yaml::Bool(_) => typo_of(&["required"], key),
+            Yaml::String(_) => typo_of(&["command"], key),
             _ => None,
         };
         if let Some(meant) = gating {
-            return Err(entry.place.error(said).suggest(key, [meant]));
+            return Err(entry.location.error(message).suggest(key, [meant]));
         }
         let note = match nearest(key, KEYS.iter().copied()) {
             _ if among(FOREIGN_KEYS, key) => format!("`{}` is ignored", entry.key),
-            Some(meant) => format!("{said} (did you mean `{meant}`?)"),
-            None => said,
+            Some(meant) => format!("{message} (did you mean `{meant}`?)"),
+            None => message,
         };
-        match slip_for(NARROWING, key) {
-            Some(_) => self.doubt = Some((entry.place.clone(), note)),
-            None => self.notes.push((entry.place.clone(), note)),
+        match typo_of(NARROWING, key) {
+            Some(_) => self.no_tools_reason = Some((entry.location.clone(), note)),
+            None => self.notes.push((entry.location.clone(), note)),
         }
         Ok(())
     }
 
     fn check(&self) -> Result<Option<Check>> {
-        let Some(entry) = self.front.get("command") else { return Ok(None) };
+        let Some(entry) = self.front_matter.get("command") else { return Ok(None) };
         let command = entry.text()?;
         if command.is_empty() || (entry.value.is_sequence() && !command.starts_with("[ ")) {
             return Err(entry.invalid("expected a shell command"));
@@ -229,32 +232,33 @@ impl Reader<'_> {
     }
 
     fn tools(&mut self) -> Result<Option<Vec<String>>> {
-        let entry = match (self.front.get("tools"), self.front.get("allowed-tools")) {
+        let entry = match (self.front_matter.get("tools"), self.front_matter.get("allowed-tools")) {
             (Some(_), Some(other)) => return Err(other.invalid("`tools` is given too")),
             (tools, other) => tools.or(other),
         };
         let list = entry.and_then(|entry| {
             let text = self.tool_list(entry, true);
             if text.is_empty() {
-                self.doubt
-                    .get_or_insert((entry.place.clone(), format!("`{}` is empty", entry.key)));
+                self.no_tools_reason
+                    .get_or_insert((entry.location.clone(), format!("`{}` is empty", entry.key)));
             }
-            let list = grants::allowed(&text)?;
+            let list = list::allowed(&text)?;
             if !list.unknown.is_empty() {
                 let rest = if list.rules.is_empty() { ", so it has no tools" } else { "" };
                 let note = format!("convene has no {}{rest}", list.unknown.join(", "));
-                self.notes.push((entry.place.clone(), note));
+                self.notes.push((entry.location.clone(), note));
             }
             Some(list.rules)
         });
-        Ok(if self.doubt.is_some() { Some(Vec::new()) } else { list })
+        Ok(if self.no_tools_reason.is_some() { Some(Vec::new()) } else { list })
     }
 
     fn disallowed_tools(&mut self) -> Vec<String> {
-        let Some(entry) = self.front.get("disallowedTools") else { return Vec::new() };
-        let list = grants::denied(&self.tool_list(entry, false));
+        let Some(entry) = self.front_matter.get("disallowedTools") else { return Vec::new() };
+        let list = list::denied(&self.tool_list(entry, false));
         if !list.unknown.is_empty() {
-            self.notes.push((entry.place.clone(), format!("denied {}", list.unknown.join(", "))));
+            self.notes
+                .push((entry.location.clone(), format!("denied {}", list.unknown.join(", "))));
         }
         list.rules
     }
@@ -267,7 +271,8 @@ impl Reader<'_> {
                 named.filter_map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(",")
             }
             _ => entry.text().unwrap_or_else(|_| {
-                self.doubt = Some((entry.place.clone(), format!("`{}` cannot be read", entry.key)));
+                self.no_tools_reason =
+                    Some((entry.location.clone(), format!("`{}` cannot be read", entry.key)));
                 String::new()
             }),
         }
@@ -277,14 +282,15 @@ impl Reader<'_> {
         let Some(effort) = self.given::<String>("effort")? else { return Ok(None) };
         let levels = ["none", "minimal", "low", "medium", "high", "xhigh", "max"];
         let level = choose(&effort.value, &levels).map_err(|expected| {
-            effort.blame(crate::error::Error::new(format_args!("invalid `effort`: {expected}")))
+            effort
+                .at_location(crate::error::Error::new(format_args!("invalid `effort`: {expected}")))
         })?;
         Ok(Some(level.into()))
     }
 
-    fn given<T: Value>(&self, key: &str) -> Result<Option<Given<T>>> {
-        let Some(entry) = self.front.get(key) else { return Ok(None) };
-        Ok(entry.parse()?.map(|value| Given { value, place: Some(entry.place.clone()) }))
+    fn given<T: Value>(&self, key: &str) -> Result<Option<Sourced<T>>> {
+        let Some(entry) = self.front_matter.get(key) else { return Ok(None) };
+        Ok(entry.parse()?.map(|value| Sourced { value, location: Some(entry.location.clone()) }))
     }
 
     fn value<T: Value>(&self, key: &str) -> Result<Option<T>> {
@@ -296,17 +302,18 @@ impl Reader<'_> {
     }
 
     fn prose(&self, key: &str) -> Option<String> {
-        self.front.get(key).map(Entry::prose).filter(|text| !text.is_empty())
+        self.front_matter.get(key).map(Entry::prose).filter(|text| !text.is_empty())
     }
 
     fn warning(mut self) -> Option<String> {
-        let doubt = self.doubt.map(|(place, why)| (place, why + ", so no tool is granted"));
-        self.notes.extend(doubt);
-        self.notes.sort_by_key(|(place, _)| place.line);
+        let no_tools_reason =
+            self.no_tools_reason.map(|(location, why)| (location, why + ", so no tool is granted"));
+        self.notes.extend(no_tools_reason);
+        self.notes.sort_by_key(|(location, _)| location.line);
         let mut notes = self.notes.into_iter();
-        let (place, first) = notes.next()?;
-        Some(notes.fold(format!("{place}: {first}"), |all, (place, note)| {
-            format!("{all}; line {}: {note}", place.line)
+        let (location, first) = notes.next()?;
+        Some(notes.fold(format!("{location}: {first}"), |all, (location, note)| {
+            format!("{all}; line {}: {note}", location.line)
         }))
     }
 }

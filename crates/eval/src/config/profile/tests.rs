@@ -3,19 +3,19 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use super::*;
 
 fn parse(text: &str) -> Result<Profile> {
-    Profile::parse(text, Place { file: "a.md".into(), folder: "/".into(), line: 1 })
+    Profile::parse(text, Location { file: "a.md".into(), folder: "/".into(), line: 1 })
 }
 
-fn with_front(front: &str) -> Profile {
-    parse(&format!("---\n{front}\n---\nBody")).unwrap()
+fn with_front(front_matter: &str) -> Profile {
+    parse(&format!("---\n{front_matter}\n---\nBody")).unwrap()
 }
 
-fn refusal(front: &str) -> String {
-    parse(&format!("---\n{front}\n---\n")).unwrap_err().to_string()
+fn refusal(front_matter: &str) -> String {
+    parse(&format!("---\n{front_matter}\n---\n")).unwrap_err().to_string()
 }
 
-fn tools(front: &str) -> Option<String> {
-    with_front(front).tools.map(|tools| tools.join("|"))
+fn tools(front_matter: &str) -> Option<String> {
+    with_front(front_matter).tools.map(|tools| tools.join("|"))
 }
 
 const EXAMPLES: &str = "description: Use when: it breaks. Examples:\\n\n<example>\nContext: a bug\n\
@@ -52,7 +52,7 @@ fn a_file_with_no_front_matter_is_all_prompt() {
 
 #[test]
 fn tool_lists_are_read_in_every_form() {
-    for front in [
+    for front_matter in [
         "tools: Read, Bash(git diff:*, git log:*)",
         "tools: [read, Bash(git diff:*, git log:*)]",
         "tools:\n  - Read\n  - \"Bash(git diff:*, git log:*)\"",
@@ -62,20 +62,24 @@ fn tool_lists_are_read_in_every_form() {
         "allowed-tools: Read, WebFetch, Bash(git diff:*, git log:*), mcp__orchestration__Ask",
         "tools: {Read: true, Write: false, 'Bash(git diff:*, git log:*)': true}",
     ] {
-        assert_eq!(tools(front).unwrap(), "Read|Bash(git diff:*, git log:*)", "{front}");
+        assert_eq!(
+            tools(front_matter).unwrap(),
+            "Read|Bash(git diff:*, git log:*)",
+            "{front_matter}"
+        );
     }
 }
 
 #[test]
 fn all_tools_means_the_roles_own() {
-    for front in ["name: a", "tools: *", "tools: '*'", "tools: All tools"] {
-        assert_eq!(tools(front), None, "{front}");
+    for front_matter in ["name: a", "tools: *", "tools: '*'", "tools: All tools"] {
+        assert_eq!(tools(front_matter), None, "{front_matter}");
     }
 }
 
 #[test]
 fn what_cannot_be_read_grants_nothing() {
-    for front in [
+    for front_matter in [
         "tools: []",
         "tools:",
         "tools: codebase, search",
@@ -90,7 +94,7 @@ fn what_cannot_be_read_grants_nothing() {
         "description: \"never closed\ntools: Read\nmodel: opus\"",
         "description: a: b\n<example>\ntools: Write\n</example>",
     ] {
-        assert_eq!(tools(front).unwrap(), "", "{front}");
+        assert_eq!(tools(front_matter).unwrap(), "", "{front_matter}");
     }
     assert_eq!(parse("--\ntools: Read\n--\nBody").unwrap().tools.unwrap(), [""; 0]);
 }
@@ -223,7 +227,7 @@ proptest! {
         fenced in any::<bool>(),
         bytes in prop::collection::vec(prop_oneof![1..=255_u8, prop::sample::select(b"\n\n: -[\"tools".to_vec())], 0..120),
     ) {
-        let text = text::decode(&bytes).unwrap_or_default();
+        let text = crate::text::normalize(&bytes).unwrap_or_default();
         let text = if fenced { format!("---\n{text}\n---\n") } else { text };
         if let Err(error) = parse(&text) {
             prop_assert!(error.message.starts_with("a.md:"), "{error}");

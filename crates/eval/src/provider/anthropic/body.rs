@@ -1,4 +1,4 @@
-//! The request.
+//! Builds the request body.
 
 use std::num::NonZeroU32;
 
@@ -8,9 +8,9 @@ use serde_json::Value;
 
 use crate::provider::{Request, history};
 
-/// Thinking counts against it, and every current model allows this many.
+/// The default output limit. Thinking counts against it, and every current model allows this many.
 const MAX_TOKENS: u32 = 32_000;
-/// These refuse a request that names an effort.
+/// Models that refuse a request that names an effort.
 const WITHOUT_EFFORT: [&str; 3] = ["claude-3", "claude-haiku-4", "claude-sonnet-4-5"];
 
 #[derive(Serialize)]
@@ -106,8 +106,8 @@ pub(in crate::provider) fn body(
     }
     let mut messages: Vec<_> =
         history::messages(request.history).into_iter().map(message).collect();
-    // One mark writes the cache. The other stands where the last call wrote it, since the server
-    // looks back only 20 blocks and one turn can add more.
+    // One cache breakpoint writes the cache. The other is where the last call wrote it, since the
+    // server looks back only 20 blocks and one turn can add more.
     for message in messages.iter_mut().rev().step_by(2).take(2) {
         if let Some(last) = message.content.last_mut() {
             last.cache_control = Some(Cache::Ephemeral);
@@ -118,10 +118,11 @@ pub(in crate::provider) fn body(
         model,
         max_tokens: output_tokens.map_or(MAX_TOKENS, NonZeroU32::get),
         stream: true,
-        output_config: request
-            .effort
-            .filter(|_| takes_effort)
-            .map(|effort| OutputConfig { effort }),
+        output_config: if takes_effort {
+            request.effort.map(|effort| OutputConfig { effort })
+        } else {
+            None
+        },
         tools: request.tools,
         system,
         messages,

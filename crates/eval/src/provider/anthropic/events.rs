@@ -1,4 +1,4 @@
-//! The stream.
+//! Decodes the stream of events.
 
 use std::collections::BTreeMap;
 
@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::provider::{
-    draft::{Call, Draft, Part},
-    fault::{Cause, Fault},
+    attempt_error::{AttemptError, Cause},
+    raw_reply::{Call, Part, RawReply},
     stream::{Decoder, Step},
 };
 
@@ -103,7 +103,7 @@ pub(in crate::provider) struct Events {
     id: String,
     /// `None` for a kind of block that is skipped.
     blocks: BTreeMap<u64, Option<Part>>,
-    /// The inputs that calls opened with, which stand unless pieces follow.
+    /// Each call's initial input, which is used unless deltas follow.
     opening_inputs: BTreeMap<u64, Value>,
     stop: Option<StopReason>,
     usage: Usage,
@@ -111,7 +111,7 @@ pub(in crate::provider) struct Events {
 }
 
 impl Decoder for Events {
-    fn feed(&mut self, data: &str) -> Result<Step, Fault> {
+    fn feed(&mut self, data: &str) -> Result<Step, AttemptError> {
         // Gateways that translate from Chat Completions can leave its last line in.
         if data == "[DONE]" {
             return Ok(Step::Done);
@@ -119,8 +119,8 @@ impl Decoder for Events {
         let event = serde_json::from_str(data).map_err(|unreadable| {
             // llama.cpp sends its errors in OpenAI's shape, with no type.
             match serde_json::from_str::<Value>(data) {
-                Ok(body) if body.get("error").is_some() => Fault::from_event(&body),
-                _ => Fault::from(unreadable),
+                Ok(body) if body.get("error").is_some() => AttemptError::from_event(&body),
+                _ => AttemptError::from(unreadable),
             }
         });
         match event? {
@@ -156,16 +156,19 @@ impl Decoder for Events {
                 self.stopped = true;
                 return Ok(Step::Done);
             }
-            Event::Error { error } => return Err(Fault::from_event(&error)),
+            Event::Error { error } => return Err(AttemptError::from_event(&error)),
             Event::Other => {}
         }
         Ok(Step::Nothing)
     }
 
-    fn finish(self) -> Option<Draft> {
-        let stop = self.stop.filter(|_| self.stopped)?;
+    fn finish(self) -> Option<RawReply> {
+        if !self.stopped {
+            return None;
+        }
+        let stop = self.stop?;
         let parts = self.blocks.into_values().flatten().collect();
-        Some(Draft { id: self.id, parts, stop, usage: self.usage })
+        Some(RawReply { id: self.id, parts, stop, usage: self.usage })
     }
 }
 
@@ -187,7 +190,7 @@ impl Events {
         })
     }
 
-    fn extend(&mut self, index: u64, delta: Delta) -> Result<Step, Fault> {
+    fn extend(&mut self, index: u64, delta: Delta) -> Result<Step, AttemptError> {
         let Some(part) = self.blocks.get_mut(&index).ok_or_else(out_of_order)? else {
             return Ok(Step::Nothing);
         };
@@ -223,17 +226,17 @@ impl Events {
     }
 }
 
-fn stop_reason(reason: &str) -> Result<StopReason, Fault> {
+fn stop_reason(reason: &str) -> Result<StopReason, AttemptError> {
     match reason {
         "max_tokens" | "model_context_window_exceeded" => Ok(StopReason::MaxTokens),
         "refusal" => Ok(StopReason::Refusal),
         "schema_enforcement_failed" => {
-            Err(Fault::new(Cause::Passing, "withdrew a reply that broke a tool's schema"))
+            Err(AttemptError::new(Cause::Transient, "withdrew a reply that broke a tool's schema"))
         }
         _ => Ok(StopReason::EndTurn),
     }
 }
 
-fn out_of_order() -> Fault {
-    Fault::new(Cause::Passing, "sent events that do not fit together")
+fn out_of_order() -> AttemptError {
+    AttemptError::new(Cause::Transient, "sent events that do not fit together")
 }

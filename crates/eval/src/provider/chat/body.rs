@@ -1,4 +1,4 @@
-//! The request.
+//! Builds the request body.
 
 use std::{borrow::Cow, num::NonZeroU32};
 
@@ -123,8 +123,8 @@ pub(in crate::provider) fn body(
         model: request.model_name(),
         stream: true,
         stream_options: StreamOptions { include_usage: true },
-        max_tokens: output_tokens.filter(|_| !is_openai),
-        max_completion_tokens: output_tokens.filter(|_| is_openai),
+        max_tokens: if is_openai { None } else { output_tokens },
+        max_completion_tokens: if is_openai { output_tokens } else { None },
         reasoning_effort: request.effort,
         tools: tools.collect(),
         messages,
@@ -178,6 +178,8 @@ fn assistant<'a>(blocks: &[&'a Block]) -> Assistant<'a> {
         }
     }
     // Servers that send this field want it back, and others refuse it.
-    message.reasoning_content = message.reasoning_content.filter(|_| wants_reasoning);
+    if !wants_reasoning {
+        message.reasoning_content = None;
+    }
     message
 }

@@ -7,8 +7,8 @@ use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
 
 use crate::provider::{
-    draft::{Call, Draft, Part, usage_from_totals},
-    fault::{Cause, Fault},
+    attempt_error::{AttemptError, Cause},
+    raw_reply::{Call, Part, RawReply, usage_from_totals},
     stream::{Decoder, Step},
 };
 
@@ -82,7 +82,7 @@ pub(in crate::provider) struct Events {
 }
 
 impl Decoder for Events {
-    fn feed(&mut self, data: &str) -> Result<Step, Fault> {
+    fn feed(&mut self, data: &str) -> Result<Step, AttemptError> {
         if data.trim() == "[DONE]" {
             return Ok(Step::Done);
         }
@@ -90,7 +90,7 @@ impl Decoder for Events {
         let choice = chunk.choices.into_iter().flatten().next();
         if let Some(error) = chunk.error.as_ref().or(choice.as_ref().and_then(|c| c.error.as_ref()))
         {
-            return Err(Fault::from_event(error));
+            return Err(AttemptError::from_event(error));
         }
         if self.id.is_empty() {
             self.id = chunk.id.unwrap_or_default();
@@ -106,7 +106,10 @@ impl Decoder for Events {
             Some("length" | "model_length") => Some(StopReason::MaxTokens),
             Some("content_filter") => Some(StopReason::Refusal),
             Some(reason @ ("error" | "abort" | "insufficient_system_resource")) => {
-                return Err(Fault::new(Cause::Passing, format!("ended its reply with `{reason}`")));
+                return Err(AttemptError::new(
+                    Cause::Transient,
+                    format!("ended its reply with `{reason}`"),
+                ));
             }
             // A later "stop" does not undo an earlier "length".
             Some(_) => self.stop.or(Some(StopReason::EndTurn)),
@@ -114,7 +117,7 @@ impl Decoder for Events {
         Ok(step)
     }
 
-    fn finish(self) -> Option<Draft> {
+    fn finish(self) -> Option<RawReply> {
         let stop = self.stop.map(|stop| if self.refused { StopReason::Refusal } else { stop })?;
         let mut parts = Vec::new();
         if !self.reasoning.is_empty() {
@@ -128,7 +131,7 @@ impl Decoder for Events {
         }
         parts.push(Part::text(self.text));
         parts.extend(self.calls.into_iter().map(Part::Call));
-        Some(Draft { id: self.id, parts, stop, usage: self.usage })
+        Some(RawReply { id: self.id, parts, stop, usage: self.usage })
     }
 }
 

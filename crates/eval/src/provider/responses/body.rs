@@ -1,4 +1,4 @@
-//! The request.
+//! Builds the request body.
 
 use std::{borrow::Cow, num::NonZeroU32};
 
@@ -36,7 +36,7 @@ struct Tool<'a> {
     name: &'a str,
     description: &'a str,
     parameters: &'a Value,
-    /// On by default, and then every optional argument must be given.
+    /// The API's strict mode is on by default, and would make every optional argument required.
     strict: bool,
 }
 
@@ -127,12 +127,15 @@ pub(in crate::provider) fn body(
 }
 
 fn push_reply<'a>(input: &mut Vec<Item<'a>>, blocks: &[&'a Block]) {
-    // Reasoning is refused without the ids of what follows it, and those ids without it.
+    // The API accepts a reasoning item and the ids of the items after it only together.
     let mut reasoned = false;
     let mut label = None;
     for block in blocks {
         let origin = |data: Option<&'a Value>| {
-            let id = data.filter(|_| reasoned)?["id"].as_str()?;
+            if !reasoned {
+                return None;
+            }
+            let id = data?["id"].as_str()?;
             Some(Origin { id, status: "completed" })
         };
         match block {

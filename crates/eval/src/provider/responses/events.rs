@@ -5,9 +5,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::provider::{
-    draft::{Call, Draft, Part, usage_from_totals},
-    fault::Fault,
+    attempt_error::AttemptError,
     history,
+    raw_reply::{Call, Part, RawReply, usage_from_totals},
     stream::{Decoder, Step},
 };
 
@@ -81,22 +81,22 @@ struct Text {
 #[derive(Default)]
 pub(in crate::provider) struct Events {
     items: Vec<Value>,
-    draft: Option<Draft>,
+    raw_reply: Option<RawReply>,
 }
 
 impl Decoder for Events {
-    fn feed(&mut self, data: &str) -> Result<Step, Fault> {
+    fn feed(&mut self, data: &str) -> Result<Step, AttemptError> {
         if data == "[DONE]" {
             return Ok(Step::Done);
         }
         let event: Event = serde_json::from_str(data)?;
         let response = event.response.unwrap_or_default();
         if let Some(error) = event.error.as_ref().or(response.error.as_ref()) {
-            return Err(Fault::from_event(error));
+            return Err(AttemptError::from_event(error));
         }
         let stop = match event.kind.as_str() {
-            "error" => return Err(Fault::from_event(&serde_json::from_str(data)?)),
-            "response.failed" => return Err(Fault::from_event(&Value::Null)),
+            "error" => return Err(AttemptError::from_event(&serde_json::from_str(data)?)),
+            "response.failed" => return Err(AttemptError::from_event(&Value::Null)),
             "response.output_item.added" => return Ok(Step::Progress),
             "response.output_item.done" => {
                 self.items.extend(event.item);
@@ -111,44 +111,44 @@ impl Decoder for Events {
             }
             _ => return Ok(Step::progress_if(event.delta.is_some_and(|delta| delta != ""))),
         };
-        self.draft = Some(self.close(response, stop)?);
+        self.raw_reply = Some(self.close(response, stop)?);
         Ok(Step::Done)
     }
 
-    fn finish(self) -> Option<Draft> {
-        self.draft
+    fn finish(self) -> Option<RawReply> {
+        self.raw_reply
     }
 }
 
 impl Events {
-    fn close(&mut self, response: Response, stop: StopReason) -> Result<Draft, Fault> {
+    fn close(&mut self, response: Response, stop: StopReason) -> Result<RawReply, AttemptError> {
         let usage = response.usage.map(Counts::usage).unwrap_or_default();
-        let mut draft =
-            Draft { id: response.id.unwrap_or_default(), parts: Vec::new(), stop, usage };
-        // The closing event lists the items again, with any that never came to be done.
+        let mut raw_reply =
+            RawReply { id: response.id.unwrap_or_default(), parts: Vec::new(), stop, usage };
+        // The closing event lists the items again, including any that were never finished.
         let rest = response.output.into_iter().flatten().skip(self.items.len());
         for item in self.items.drain(..).chain(rest) {
-            add(&mut draft, item)?;
+            add(&mut raw_reply, item)?;
         }
-        Ok(draft)
+        Ok(raw_reply)
     }
 }
 
-fn add(draft: &mut Draft, item: Value) -> Result<(), Fault> {
+fn add(raw_reply: &mut RawReply, item: Value) -> Result<(), AttemptError> {
     match Item::deserialize(&item)? {
         Item::Message { id, phase, content } => {
             let content = content.unwrap_or_default();
             if content.iter().any(|part| part.refusal.is_some()) {
-                draft.stop = StopReason::Refusal;
+                raw_reply.stop = StopReason::Refusal;
             }
             let text = join(content);
             if !history::is_blank(&text) {
                 let label = json!({"type": "message", "id": id, "phase": phase});
-                draft.parts.extend([Part::provider_data(label), Part::text(text)]);
+                raw_reply.parts.extend([Part::provider_data(label), Part::text(text)]);
             }
         }
         Item::FunctionCall { id, call_id, name, arguments, status } => {
-            draft.parts.push(Part::Call(Call {
+            raw_reply.parts.push(Part::Call(Call {
                 id: call_id.unwrap_or_default(),
                 name: name.unwrap_or_default(),
                 arguments: arguments.unwrap_or_default(),
@@ -159,11 +159,12 @@ fn add(draft: &mut Draft, item: Value) -> Result<(), Fault> {
         Item::Reasoning { encrypted_content, summary, content } => {
             let thinking = join(summary.into_iter().chain(content).flatten());
             if !thinking.is_empty() {
-                draft.parts.push(Part::thinking(thinking));
+                raw_reply.parts.push(Part::thinking(thinking));
             }
-            // Without its sealed content it would be looked up by id, and nothing is stored.
+            // Without its encrypted content the server would look the item up by id, and nothing is
+            // stored.
             if encrypted_content.is_some_and(|sealed| !sealed.is_empty()) {
-                draft.parts.push(Part::provider_data(item));
+                raw_reply.parts.push(Part::provider_data(item));
             }
         }
         Item::Other => {}

@@ -4,14 +4,14 @@ use reqwest::header::HeaderMap;
 use serde_json::json;
 
 use super::*;
-use crate::provider::fault::{Cause, retry_after};
+use crate::provider::attempt_error::{Cause, retry_after};
 
 fn headers(pairs: &[(&'static str, &str)]) -> HeaderMap {
     pairs.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect()
 }
 
 fn cause(status: u16, body: impl ToString) -> Cause {
-    Fault::from_response(status, &HeaderMap::new(), body.to_string().as_bytes()).cause
+    AttemptError::from_response(status, &HeaderMap::new(), body.to_string().as_bytes()).cause
 }
 
 fn saying(message: &str) -> Value {
@@ -36,13 +36,13 @@ fn every_server_s_overflow_is_known() {
     }
     assert_eq!(cause(413, "<html>"), Cause::Overflow);
     assert_eq!(cause(400, saying("tools.0.name: string too long, exceeds 64")), Cause::Refused);
-    assert_eq!(cause(429, saying("input token count exceeds your rate limit")), Cause::Passing);
+    assert_eq!(cause(429, saying("input token count exceeds your rate limit")), Cause::Transient);
 }
 
 #[test]
 fn only_what_may_pass_is_tried_again() {
     for status in [408, 409, 429, 500, 502, 529] {
-        assert_eq!(cause(status, ""), Cause::Passing);
+        assert_eq!(cause(status, ""), Cause::Transient);
     }
     let spend_cap = json!({"error": {"details": {"error_code": "enforced_spend_limit_reached"}}});
     assert_eq!(cause(429, spend_cap), Cause::Quota);
@@ -50,11 +50,12 @@ fn only_what_may_pass_is_tried_again() {
     assert_eq!(cause(400, json!([saying("API key not valid.")])), Cause::Key);
     assert_eq!(cause(400, recording("b7880-openai-bad-request")), Cause::Refused);
     assert_eq!(cause(404, saying("model: claude-x")), Cause::Address);
-    let told =
-        |status, retry| Fault::from_response(status, &headers(&[("x-should-retry", retry)]), b"");
+    let told = |status, retry| {
+        AttemptError::from_response(status, &headers(&[("x-should-retry", retry)]), b"")
+    };
     assert_eq!(
         [told(500, "false").cause, told(400, "true").cause],
-        [Cause::Refused, Cause::Passing]
+        [Cause::Refused, Cause::Transient]
     );
 }
 
@@ -65,7 +66,7 @@ fn errors_under_a_200_are_read_like_any_other() {
         (
             Api::Messages,
             data(json!({"type": "error", "error": {"type": "overloaded_error"}})),
-            Cause::Passing,
+            Cause::Transient,
         ),
         (
             Api::Messages,
@@ -82,7 +83,7 @@ fn errors_under_a_200_are_read_like_any_other() {
             data(json!({"error": {"code": 402, "message": "Out of credits"}})),
             Cause::Quota,
         ),
-        (Api::Chat, data(json!({"choices": [{"finish_reason": "error"}]})), Cause::Passing),
+        (Api::Chat, data(json!({"choices": [{"finish_reason": "error"}]})), Cause::Transient),
         (Api::Chat, "event: error\ndata: prompt is too long\n\n".into(), Cause::Overflow),
         (
             Api::Responses,

@@ -13,7 +13,9 @@ use convene_trace::event::{AgentName, Block, ConversationId, Reply, ToolUse};
 use futures_util::stream::iter;
 use serde_json::Value;
 
-use super::{Entry, Request, anthropic, chat, draft::Draft, fault::Fault, responses};
+use super::{
+    Entry, Request, anthropic, attempt_error::AttemptError, chat, raw_reply::RawReply, responses,
+};
 use crate::{
     config::{ConfigRoot, provider::Api},
     env::Env,
@@ -59,7 +61,10 @@ fn block_on<T>(future: impl Future<Output = T>) -> T {
     runtime.enable_time().start_paused(true).build().unwrap().block_on(future)
 }
 
-fn decode<'a>(api: Api, chunks: impl IntoIterator<Item = &'a [u8]>) -> Result<Draft, Fault> {
+fn decode<'a>(
+    api: Api,
+    chunks: impl IntoIterator<Item = &'a [u8]>,
+) -> Result<RawReply, AttemptError> {
     block_on(api.read(iter(chunks.into_iter().map(Ok)), STALL))
 }
 

@@ -3,7 +3,7 @@ use std::collections::HashSet;
 use convene_trace::event::{StopReason, Usage};
 
 use super::*;
-use crate::provider::draft::{Call, Part, is_safe};
+use crate::provider::raw_reply::{Call, Part, is_safe};
 
 pub(super) fn assert_safe(reply: &Reply) {
     let mut ids = HashSet::new();
@@ -19,8 +19,9 @@ fn finish(calls: &[[&str; 3]], stop: StopReason, request: Request<'_>) -> Reply 
         let [id, name, arguments] = call.map(str::to_owned);
         Part::Call(Call { id, name, arguments, ..Call::default() })
     });
-    let draft = Draft { id: String::new(), parts: parts.collect(), stop, usage: Usage::default() };
-    let reply = draft.into_reply(request);
+    let raw_reply =
+        RawReply { id: String::new(), parts: parts.collect(), stop, usage: Usage::default() };
+    let reply = raw_reply.into_reply(request);
     assert_safe(&reply);
     reply
 }

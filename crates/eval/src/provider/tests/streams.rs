@@ -4,7 +4,7 @@ use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
 use serde_json::json;
 
 use super::*;
-use crate::provider::{fault::Cause, limits::MIB};
+use crate::provider::{attempt_error::Cause, limits::MIB};
 
 const RECORDINGS: [(Api, &str); 8] = [
     (Api::Messages, "b7880-anthropic-text"),
@@ -131,7 +131,7 @@ fn a_call_that_the_stream_left_open_or_withdrew_is_not_run() {
     let open = reply(Api::Messages, &whole.replace("content_block_stop", "ping"));
     assert!(calls(&open)[0].malformed.is_some());
     let withdrawn = whole.replace(r#"reason":"tool_use"#, r#"reason":"schema_enforcement_failed"#);
-    assert_eq!(decode(Api::Messages, [withdrawn.as_bytes()]).unwrap_err().cause, Cause::Passing);
+    assert_eq!(decode(Api::Messages, [withdrawn.as_bytes()]).unwrap_err().cause, Cause::Transient);
 }
 
 #[test]
@@ -243,8 +243,10 @@ fn a_stream_cut_anywhere_gives_the_whole_reply_or_a_retry() {
         let whole = decode(api, [stream.as_bytes()]).unwrap();
         for (cut, _) in stream.match_indices("\n\n") {
             match decode(api, [&stream.as_bytes()[..cut]]) {
-                Ok(draft) => assert_eq!((&draft.parts, draft.stop), (&whole.parts, whole.stop)),
-                Err(fault) => assert_eq!(fault, Fault::cut_short()),
+                Ok(raw_reply) => {
+                    assert_eq!((&raw_reply.parts, raw_reply.stop), (&whole.parts, whole.stop))
+                }
+                Err(attempt_error) => assert_eq!(attempt_error, AttemptError::cut_short()),
             }
         }
     }
@@ -276,10 +278,10 @@ fn keep_alives_do_not_keep_a_stream_alive_but_content_does() {
 
 #[test]
 fn what_is_too_large_is_refused_for_good() {
-    let refusal = |result: Result<Draft, Fault>| {
-        let fault = result.map(drop).unwrap_err();
-        assert_eq!(fault.cause, Cause::Refused);
-        fault.what
+    let refusal = |result: Result<RawReply, AttemptError>| {
+        let attempt_error = result.map(drop).unwrap_err();
+        assert_eq!(attempt_error.cause, Cause::Refused);
+        attempt_error.what
     };
     let filler = "x".repeat(MIB);
     let endless = decode(Api::Chat, std::iter::repeat(filler.as_bytes()));
@@ -320,8 +322,8 @@ proptest! {
         for (at, byte) in flips {
             *at.get_mut(&mut bytes) = byte;
         }
-        for draft in APIS.into_iter().filter_map(|api| decode(api, [&bytes[..]]).ok()) {
-            replies::assert_safe(&draft.into_reply(request(&[])));
+        for raw_reply in APIS.into_iter().filter_map(|api| decode(api, [&bytes[..]]).ok()) {
+            replies::assert_safe(&raw_reply.into_reply(request(&[])));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! What one line of a Markdown runbook says.
+//! Classifies one line of a Markdown runbook.
 
 use std::sync::LazyLock;
 
@@ -17,10 +17,10 @@ pub(super) struct Line<'a> {
     /// The level, if it is a heading.
     pub(super) heading: Option<usize>,
     pub(super) is_bullet: bool,
-    pub(super) says: Says<'a>,
+    pub(super) kind: LineKind<'a>,
 }
 
-pub(super) enum Says<'a> {
+pub(super) enum LineKind<'a> {
     /// `Task 3: …`, which can be nothing but a task.
     Task {
         label: &'a str,
@@ -31,7 +31,7 @@ pub(super) enum Says<'a> {
         label: &'a str,
         rest: &'a str,
     },
-    /// `- @owner: …` or `Step one: @owner …`, a task but for its label.
+    /// `- @owner: …` or `Step one: @owner …`, which looks like a task but has no label.
     Unlabelled,
     /// `Task 3 Add tests` as a heading or an item, which may be a task or a remark on one.
     Unclear,
@@ -106,47 +106,50 @@ impl Grammar {
         let heading = part("heading").map(|hashes| hashes.len());
         let content = &text[marker.as_ref().map_or(0, |marker| marker[0].len())..];
         let is_bullet = part("bullet").is_some();
-        Line { indent, heading, is_bullet, says: self.says(content, heading.is_some(), is_bullet) }
+        Line { indent, heading, is_bullet, kind: self.kind(content, heading.is_some(), is_bullet) }
     }
 
-    fn says<'a>(&self, content: &'a str, is_heading: bool, is_bullet: bool) -> Says<'a> {
+    fn kind<'a>(&self, content: &'a str, is_heading: bool, is_bullet: bool) -> LineKind<'a> {
         if let Some((label, rest)) = self.labelled_task(content) {
-            return Says::Task { label, rest };
+            return LineKind::Task { label, rest };
         }
-        if let Some((_, [label, rest])) = self.numbered.captures(content).map(|it| it.extract()) {
+        if let Some((_, [label, rest])) =
+            self.numbered.captures(content).map(|found| found.extract())
+        {
             return match self.labelled_task(rest.trim_start_matches(['*', '_'])) {
-                Some((label, rest)) => Says::Task { label, rest },
-                None => Says::Numbered { label, rest },
+                Some((label, rest)) => LineKind::Task { label, rest },
+                None => LineKind::Numbered { label, rest },
             };
         }
         if let Some(list) = self.dependency_list(content) {
-            return Says::Dependencies(list);
+            return LineKind::Dependencies(list);
         }
-        if let Some((_, [name])) = self.owner.captures(content).map(|it| it.extract()) {
-            return Says::Owner(name);
+        if let Some((_, [name])) = self.owner.captures(content).map(|found| found.extract()) {
+            return LineKind::Owner(name);
         }
         match is_heading || is_bullet {
-            _ if self.misspelt_task.is_match(content) => Says::Unclear,
-            _ if is_heading && self.mention.is_match(content) => Says::Unlabelled,
-            true if self.unclear.is_match(content) => Says::Unclear,
-            true if self.names_an_owner(content) => Says::Unlabelled,
+            _ if self.misspelt_task.is_match(content) => LineKind::Unclear,
+            _ if is_heading && self.mention.is_match(content) => LineKind::Unlabelled,
+            true if self.unclear.is_match(content) => LineKind::Unclear,
+            true if self.names_an_owner(content) => LineKind::Unlabelled,
             _ if content.split_once(':').is_some_and(|(_, rest)| {
                 self.names_an_owner(rest.trim_start_matches([' ', '*']))
             }) =>
             {
-                Says::Unlabelled
+                LineKind::Unlabelled
             }
-            _ => Says::Other,
+            _ => LineKind::Other,
         }
     }
 
-    /// `Task list: …` is a heading like any other, so a word is a label only before an owner.
+    /// Reads `Task LABEL: rest`. `Task list: …` is an ordinary heading, so a word counts as a label
+    /// only if an owner follows.
     fn labelled_task<'a>(&self, content: &'a str) -> Option<(&'a str, &'a str)> {
         let (_, [label, rest]) = self.task.captures(content)?.extract();
         let is_letter = label.chars().count() == 1 && !label.eq_ignore_ascii_case("s");
         let is_word = content.get(4..).is_some_and(|after| after.starts_with(' '))
             && self.names_an_owner(rest.trim());
-        (is_letter || is_word || label.contains(|it: char| it.is_ascii_digit()))
+        (is_letter || is_word || label.contains(|letter: char| letter.is_ascii_digit()))
             .then_some((label, rest))
     }
 
@@ -155,12 +158,12 @@ impl Grammar {
         let found = self.dependencies.captures(content)?;
         let list = found.name("list")?.as_str();
         let is_labels = || {
-            let is_label = |id: &String| id.contains(|it: char| it.is_ascii_digit());
+            let is_label = |id: &String| id.contains(|letter: char| letter.is_ascii_digit());
             self.references(list).is_ok_and(|ids| ids.iter().all(is_label))
                 || self
                     .loose_dependency
                     .captures(content)
-                    .is_some_and(|it| it.name("task").is_some())
+                    .is_some_and(|found| found.name("task").is_some())
         };
         let is_phrase = found["key"].contains([' ', '_', '-']);
         (found.name("colon").is_some() || is_phrase || is_labels()).then_some(list)
@@ -173,7 +176,9 @@ impl Grammar {
     /// Whether a sentence seems to name a dependency. A bare number must be a task's label.
     pub(super) fn hints_at_dependency(&self, text: &str, drafts: &[Draft]) -> bool {
         self.loose_dependency.captures_iter(text.trim()).any(|found| {
-            found.name("number").is_none_or(|it| drafts.iter().any(|draft| draft.id == it.as_str()))
+            found
+                .name("number")
+                .is_none_or(|number| drafts.iter().any(|draft| draft.id == number.as_str()))
         })
     }
 
@@ -183,7 +188,7 @@ impl Grammar {
         if ["none", "nothing", "-", "n/a"].iter().any(|word| list.eq_ignore_ascii_case(word)) {
             return Ok(Vec::new());
         }
-        let pieces = self.conjunction.split(&list).map(str::trim).filter(|it| !it.is_empty());
+        let pieces = self.conjunction.split(&list).map(str::trim).filter(|piece| !piece.is_empty());
         let label = |piece| Some(self.reference.captures(piece)?["label"].to_owned());
         let labels: Option<Vec<String>> = pieces.map(label).collect();
         labels.filter(|labels| !labels.is_empty() && !list.ends_with(',')).ok_or_else(|| {

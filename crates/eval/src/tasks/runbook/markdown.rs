@@ -1,14 +1,11 @@
 //! Finds the tasks in a Markdown runbook, and what belongs to each.
 
-use std::ops::Range;
-
-use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
-
 use super::{
-    Misread,
-    line::{Grammar, Line, Says, set_owner},
+    LineError,
+    line::{Grammar, Line, LineKind, set_owner},
 };
 use crate::{
+    config::front_matter::markdown_lines,
     error::{Error, Result},
     tasks::graph::Draft,
 };
@@ -16,7 +13,7 @@ use crate::{
 const AS_PROSE: &str = "write its items as `Task N: …`, or give them bullets for numbers";
 
 #[derive(Default)]
-pub(super) struct Reading {
+pub(super) struct ParsedBody {
     pub(super) prose: String,
     pub(super) drafts: Vec<Draft>,
     /// The line of each draft.
@@ -33,7 +30,7 @@ pub(super) struct Reading {
     sentences: Vec<(usize, String)>,
 }
 
-/// How far the latest task reaches.
+/// Which of the following lines belong to the latest task.
 #[derive(Clone, Copy)]
 enum Scope {
     /// To the next heading of this level or above.
@@ -42,11 +39,11 @@ enum Scope {
     Item(usize),
 }
 
-pub(super) fn read(body: &str, first_line: usize) -> Result<Reading, Misread> {
+pub(super) fn read(body: &str, first_line: usize) -> Result<ParsedBody, LineError> {
     let grammar = Grammar::get().map_err(|error| (first_line, error))?;
-    let mut reading = Reading::default();
-    for (number, (text, is_literal)) in (first_line..).zip(lines(body)) {
-        // Such as the colours of text that was copied from a terminal, which would hide a task.
+    let mut parsed = ParsedBody::default();
+    for (number, (text, is_literal)) in (first_line..).zip(markdown_lines(body)) {
+        // A control character, such as a colour code copied from a terminal, could hide a task.
         if text.trim_end().contains(|letter: char| letter.is_control() && letter != '\t') {
             return Err((
                 number,
@@ -55,37 +52,38 @@ pub(super) fn read(body: &str, first_line: usize) -> Result<Reading, Misread> {
         }
         let mut line = grammar.line(text);
         if is_literal {
-            (line.heading, line.says) = (None, Says::Other);
+            (line.heading, line.kind) = (None, LineKind::Other);
         }
-        reading.take(grammar, text, &line, number).map_err(|error| (number, error))?;
-        reading.follows_blank = text.trim().is_empty();
-        if !is_literal && reading.open.is_some() && matches!(line.says, Says::Other) {
-            reading.sentences.push((number, text.to_owned()));
+        parsed.take(grammar, text, &line, number).map_err(|error| (number, error))?;
+        parsed.follows_blank = text.trim().is_empty();
+        if !is_literal && parsed.open.is_some() && matches!(line.kind, LineKind::Other) {
+            parsed.sentences.push((number, text.to_owned()));
         }
     }
-    let is_loose = |(_, text): &&(_, String)| grammar.hints_at_dependency(text, &reading.drafts);
-    if let Some((number, _)) = reading.sentences.iter().find(is_loose) {
+    let is_loose = |(_, text): &&(_, String)| grammar.hints_at_dependency(text, &parsed.drafts);
+    if let Some((number, _)) = parsed.sentences.iter().find(is_loose) {
         let error = Error::new("this line seems to name a dependency")
             .hint("give it a line of its own, as in `depends on: 1`, or reword it");
         return Err((*number, error));
     }
-    reading.prose = reading.prose.trim().to_owned();
-    for detail in reading.drafts.iter_mut().filter_map(|draft| draft.detail.as_mut()) {
+    parsed.prose = parsed.prose.trim().to_owned();
+    for detail in parsed.drafts.iter_mut().filter_map(|draft| draft.detail.as_mut()) {
         *detail = dedent(detail);
     }
-    Ok(reading)
+    Ok(parsed)
 }
 
-/// For a file whose front matter has the tasks, so that none in its body is silently left out.
-pub(super) fn refuse_tasks(body: &str, first_line: usize) -> Result<(), Misread> {
+/// Refuses a task in the body of a file whose front matter has the tasks, since it would be left
+/// out.
+pub(super) fn refuse_tasks(body: &str, first_line: usize) -> Result<(), LineError> {
     let grammar = Grammar::get().map_err(|error| (first_line, error))?;
-    let is_task = |(text, is_literal): (&str, bool)| match grammar.line(text).says {
+    let is_task = |(text, is_literal): (&str, bool)| match grammar.line(text).kind {
         _ if is_literal => false,
-        Says::Task { .. } => true,
-        Says::Numbered { rest, .. } => grammar.names_an_owner(rest),
+        LineKind::Task { .. } => true,
+        LineKind::Numbered { rest, .. } => grammar.names_an_owner(rest),
         _ => false,
     };
-    match lines(body).position(is_task) {
+    match markdown_lines(body).position(is_task) {
         None => Ok(()),
         Some(offset) => Err((
             first_line + offset,
@@ -95,7 +93,7 @@ pub(super) fn refuse_tasks(body: &str, first_line: usize) -> Result<(), Misread>
     }
 }
 
-impl Reading {
+impl ParsedBody {
     fn take(
         &mut self,
         grammar: &Grammar,
@@ -112,14 +110,14 @@ impl Reading {
         let is_sibling = line.is_bullet
             && self.is_in_list
             && matches!(self.open, Some(Scope::Item(indent)) if line.indent == indent);
-        match line.says {
-            Says::Task { .. } if is_nested => Err(self.task_or_step()),
-            Says::Task { .. } if self.open.is_none() && self.has_only_bare_numbers => {
+        match line.kind {
+            LineKind::Task { .. } if is_nested => Err(self.task_or_step()),
+            LineKind::Task { .. } if self.open.is_none() && self.has_only_bare_numbers => {
                 Err(Error::new("cannot tell whether the numbered list above holds tasks too")
                     .hint(AS_PROSE))
             }
-            Says::Task { label, rest } => self.begin(grammar.draft(label, rest)?, line, number),
-            Says::Numbered { label, rest } => match grammar.names_an_owner(rest) {
+            LineKind::Task { label, rest } => self.begin(grammar.draft(label, rest)?, line, number),
+            LineKind::Numbered { label, rest } => match grammar.names_an_owner(rest) {
                 true if is_nested => Err(self.task_or_step()),
                 false if is_nested || under_heading && line.indent > 1 => self.keep(text, line),
                 false if under_heading => Err(self.task_or_step()),
@@ -129,15 +127,17 @@ impl Reading {
                 }
                 _ => self.begin(grammar.draft(label, rest)?, line, number),
             },
-            Says::Unlabelled | Says::Unclear if !is_inside || line.heading.is_some() => {
+            LineKind::Unlabelled | LineKind::Unclear if !is_inside || line.heading.is_some() => {
                 Err(Error::new("this looks like a task, but its label is missing or unclear")
                     .hint("begin it with a number and a colon, as in `Task 4:`"))
             }
-            Says::Dependencies(list) => {
+            LineKind::Dependencies(list) => {
                 self.latest("a dependency")?.depends_on.extend(grammar.references(list)?);
                 Ok(())
             }
-            Says::Owner(name) if self.open.is_some() => set_owner(self.latest("an owner")?, name),
+            LineKind::Owner(name) if self.open.is_some() => {
+                set_owner(self.latest("an owner")?, name)
+            }
             _ if is_sibling => Err(self.task_or_step()),
             _ => self.keep(text, line),
         }
@@ -147,9 +147,9 @@ impl Reading {
         self.open = Some(line.heading.map_or(Scope::Item(line.indent), Scope::Heading));
         self.is_in_list = line.is_bullet;
         self.has_only_bare_numbers = (self.has_only_bare_numbers || self.drafts.is_empty())
-            && matches!(line.says, Says::Numbered { .. })
+            && matches!(line.kind, LineKind::Numbered { .. })
             && draft.owner.is_none();
-        self.has_named_tasks |= matches!(line.says, Says::Task { .. });
+        self.has_named_tasks |= matches!(line.kind, LineKind::Task { .. });
         self.sentences.push((number, draft.title.clone()));
         self.drafts.push(draft);
         self.lines.push(number);
@@ -188,25 +188,6 @@ impl Reading {
                  @owner",
             )
     }
-}
-
-/// Each line, and whether it is fenced code or a comment, where nothing is a task.
-fn lines(body: &str) -> impl Iterator<Item = (&str, bool)> {
-    let literal = Parser::new(body).into_offset_iter().filter_map(|(event, range)| match event {
-        Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => Some(range),
-        Event::Start(Tag::HtmlBlock) if body[range.clone()].trim_start().starts_with("<!--") => {
-            Some(range)
-        }
-        _ => None,
-    });
-    let mut literal = literal.collect::<Vec<Range<usize>>>().into_iter().peekable();
-    let mut start = 0;
-    body.split_inclusive('\n').map(move |line| {
-        let first_letter = start + line.len() - line.trim_start().len();
-        start += line.len();
-        while literal.next_if(|range| range.end <= first_letter).is_some() {}
-        (line, literal.peek().is_some_and(|range| range.contains(&first_letter)))
-    })
 }
 
 fn dedent(text: &str) -> String {

@@ -1,27 +1,27 @@
 //! A task graph that a person wrote, in YAML front matter or in Markdown.
 
-mod front;
 mod line;
 mod markdown;
 #[cfg(test)]
 mod tests;
+mod yaml_tasks;
 
 use std::path::{Path, PathBuf};
 
-use convene_trace::event::{Plan, PlannedTask};
+use convene_trace::event::{Mode, Plan, PlannedTask};
 
 use super::graph::{Draft, Flaw, Team, validate};
 use crate::{
-    config::SourceFile,
+    config::{LoadedSettings, Settings, Setup, SourceFile, front_matter::split_session},
+    env::Env,
     error::{Context, Error, Result},
-    text::{self, Document},
 };
 
-/// A runbook that has been read, and not yet held against a team.
+/// A parsed runbook, not yet validated against a team.
 #[derive(Debug)]
 pub(crate) struct Runbook {
     file: PathBuf,
-    /// All that it says outside its tasks.
+    /// The text outside the tasks.
     prose: String,
     drafts: Vec<Draft>,
     source: Source,
@@ -29,24 +29,24 @@ pub(crate) struct Runbook {
 
 #[derive(Debug)]
 enum Source {
-    /// The YAML, below as many blank lines as put it where it is in the file.
+    /// The YAML, padded with blank lines so that its line numbers are the file's.
     FrontMatter(String),
     /// The line of each task.
     Markdown(Vec<usize>),
 }
 
 /// An error, and the line that it is on.
-type Misread = (usize, Error);
+type LineError = (usize, Error);
 
 impl Runbook {
     /// Reads the whole `text` of a file. `file` only names it in errors.
     pub(crate) fn parse(text: &str, file: &Path) -> Result<Self> {
-        let document = split(text, file)?;
+        let document = split_session(text, file, true)?;
         let located = |(line, error)| locate(error, file, Some(line));
         let body = document.body;
-        let yaml =
-            "\n".repeat(document.front_line.saturating_sub(1)) + document.front.unwrap_or_default();
-        let (prose, drafts, source) = match front::tasks(&yaml).map_err(located)? {
+        let yaml = "\n".repeat(document.front_matter_line.saturating_sub(1))
+            + document.front_matter.unwrap_or_default();
+        let (prose, drafts, source) = match yaml_tasks::tasks(&yaml).map_err(located)? {
             Some(drafts) => {
                 markdown::refuse_tasks(body, document.body_line).map_err(located)?;
                 (body.trim().to_owned(), drafts, Source::FrontMatter(yaml))
@@ -66,11 +66,12 @@ impl Runbook {
     }
 
     /// The owners that a file names, in order, each with the line of its first task.
-    pub(crate) fn owners_in(file: &SourceFile) -> Result<Vec<(String, Option<usize>)>> {
+    fn owners_in(file: &SourceFile) -> Result<Vec<(String, Option<usize>)>> {
         let runbook = Self::parse(&file.text, &file.path)?;
         let mut owners: Vec<(String, _)> = Vec::new();
         for (place, draft) in runbook.drafts.iter().enumerate() {
-            let is_new = |owner: &&str| !owners.iter().any(|it| it.0.eq_ignore_ascii_case(owner));
+            let is_new =
+                |owner: &&str| !owners.iter().any(|(known, _)| known.eq_ignore_ascii_case(owner));
             if let Some(owner) = draft.owner().filter(is_new) {
                 owners.push((owner.to_owned(), runbook.line_of(place)));
             }
@@ -78,7 +79,7 @@ impl Runbook {
         Ok(owners)
     }
 
-    /// Its tasks as the first version of a plan, unless `team` cannot carry them out.
+    /// The tasks as the first version of a plan, or an error if `team` cannot carry them out.
     pub(crate) fn plan(&self, team: &Team) -> Result<Plan> {
         let tasks = validate(&self.drafts, team)
             .map_err(|Flaw { place, error }| locate(error, &self.file, self.line_of(place)))?;
@@ -87,20 +88,19 @@ impl Runbook {
 
     fn line_of(&self, place: usize) -> Option<usize> {
         match &self.source {
-            Source::FrontMatter(yaml) => front::line_of_task(yaml, place),
+            Source::FrontMatter(yaml) => yaml_tasks::line_of_task(yaml, place),
             Source::Markdown(lines) => lines.get(place).copied(),
         }
     }
 }
 
-/// A runbook may be YAML from top to bottom. Its text says so, since a trace keeps no file name.
-fn split<'a>(text: &'a str, file: &Path) -> Result<Document<'a>> {
-    let document = text::split(text, file);
-    let is_fenced = document.as_ref().is_ok_and(|document| document.front.is_some());
-    if !is_fenced && text.lines().any(|line| line.starts_with("tasks:")) {
-        return Ok(Document { front: Some(text), front_line: 1, body: "", body_line: 1 });
+/// Prepares a run of the runbook that `settings` name, with its owners as the default team.
+pub(crate) fn prepare(settings: Settings, env: &Env) -> Result<Setup> {
+    let mut loaded = LoadedSettings::read(Mode::Runbook, settings, env)?;
+    if let Some(file) = &loaded.source {
+        loaded.default_participants(Runbook::owners_in(file)?, env);
     }
-    document
+    loaded.prepare(env)
 }
 
 fn locate(mut error: Error, file: &Path, line: Option<usize>) -> Error {

@@ -205,6 +205,15 @@ fn a_runbook_may_be_yaml_alone() {
 }
 
 #[test]
+fn tasks_in_a_code_block_or_a_comment_do_not_make_a_file_yaml() {
+    for (open, close) in [("```yaml", "```"), ("~~~", "~~~"), ("<!--", "-->")] {
+        let text =
+            format!("1. @tester: Mend the playbook\n\n{open}\ntasks:\n- name: ping\n{close}\n");
+        assert_eq!(plan(&text).unwrap().tasks[0].title, "Mend the playbook");
+    }
+}
+
+#[test]
 fn errors_in_front_matter_have_the_line_of_the_file() {
     let errors = [
         "  - id: 2\n    title: b\n    depends_on: [3]\n---\n",

@@ -18,9 +18,9 @@ use rustix::{
 /// An absolute `path` without `.`, `..` or links, whether or not it exists. A loop of links is
 /// left in place, and fails when opened.
 pub(in crate::tools) fn real_path(path: &Path) -> PathBuf {
-    const MOST_LINKS: u32 = 40;
+    const MAX_LINKS: u32 = 40;
     let mut real = PathBuf::from("/");
-    follow(&mut real, path, &mut { MOST_LINKS });
+    follow(&mut real, path, &mut { MAX_LINKS });
     real
 }
 
@@ -86,15 +86,15 @@ pub(super) fn store(real: &Path, bytes: &[u8]) -> io::Result<()> {
     let mode =
         open(real).and_then(|old| old.metadata()).map(|old| old.permissions().mode() & 0o777);
     let (folder, name) = open_parent(real, true)?;
-    let draft = format!(".convene-{:016x}", fastrand::u64(..));
+    let temp_name = format!(".convene-{:016x}", fastrand::u64(..));
     let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-    let mut file = File::from(openat(&folder, &draft, flags, Mode::from_raw_mode(0o666))?);
+    let mut file = File::from(openat(&folder, &temp_name, flags, Mode::from_raw_mode(0o666))?);
     let stored = mode
         .map_or(Ok(()), |mode| file.set_permissions(fs::Permissions::from_mode(mode)))
         .and_then(|()| file.write_all(bytes))
-        .and_then(|()| Ok(renameat(&folder, &draft, &folder, name)?));
+        .and_then(|()| Ok(renameat(&folder, &temp_name, &folder, name)?));
     if stored.is_err() {
-        let _ = unlinkat(&folder, &draft, AtFlags::empty());
+        let _ = unlinkat(&folder, &temp_name, AtFlags::empty());
     }
     stored
 }

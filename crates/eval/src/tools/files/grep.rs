@@ -16,16 +16,18 @@ use super::{
     disk::{self, LARGEST_FILE},
     list::{matcher, search_start, walk},
     read::clean_text,
-    text,
 };
-use crate::tools::{
-    call::{Arguments, Outcome, Refusal},
-    clip::{self, Page},
-    spec::Tool,
+use crate::{
+    config::Tool,
+    text,
+    tools::{
+        call::{Arguments, Outcome, Refusal},
+        clip::{self, Page},
+    },
 };
 
 const DEFAULT_ENTRIES: usize = 250;
-const MOST_CONTEXT: usize = 200;
+const MAX_CONTEXT: usize = 200;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
@@ -41,7 +43,7 @@ enum Kind {
 }
 
 pub(in crate::tools) fn grep(
-    reach: &PathAccess,
+    access: &PathAccess,
     arguments: &Arguments,
     stop: &Stop,
 ) -> Result<Outcome, Refusal> {
@@ -57,24 +59,24 @@ pub(in crate::tools) fn grep(
     };
     let (pattern, mut searcher) = searcher(arguments, mode)?;
     let filter = Filter::new(arguments)?;
-    let start = search_start(reach, arguments.option("path")?.unwrap_or("."))?;
+    let start = search_start(access, arguments.option("path")?.unwrap_or("."))?;
     let mut listing = Listing::new(arguments)?;
-    for path in walk(reach, Tool::Grep, &start, None, stop) {
-        if path.is_symlink() || path != start && !filter.admits(&path, &[&start, &reach.cwd]) {
+    for path in walk(access, Tool::Grep, &start, None, stop) {
+        if path.is_symlink() || path != start && !filter.admits(&path, &[&start, &access.cwd]) {
             continue;
         }
         let mut hits = Hits { mode, stop, count: 0, lines: Vec::new(), skip: &mut listing.skip };
         let Ok(kind) = search(&mut searcher, &pattern, &path, &mut hits) else {
-            listing.unsearched.push(reach.show(&path));
+            listing.unsearched.push(access.show(&path));
             continue;
         };
         let Hits { count, lines, .. } = hits;
         match mode {
             _ if count == 0 => {}
-            _ if kind == Kind::Binary => listing.binary.push(reach.show(&path)),
-            Mode::Files => listing.add_file(&reach.show(&path)),
-            Mode::Count => listing.add_file(&format!("{}:{count}", reach.show(&path))),
-            Mode::Content => listing.add_lines(reach, path, &lines),
+            _ if kind == Kind::Binary => listing.binary.push(access.show(&path)),
+            Mode::Files => listing.add_file(&access.show(&path)),
+            Mode::Count => listing.add_file(&format!("{}:{count}", access.show(&path))),
+            Mode::Content => listing.add_lines(access, path, &lines),
         }
         if listing.has_more || stop.requested() {
             break;
@@ -120,8 +122,8 @@ fn searcher(arguments: &Arguments, mode: Mode) -> Result<(RegexMatcher, Searcher
 
     let context = arguments.number("-C")?.or(arguments.number("context")?);
     let context = |name| {
-        let lines = arguments.number(name)?.or(context).filter(|_| mode == Mode::Content);
-        Ok(lines.unwrap_or(0).min(MOST_CONTEXT))
+        let lines = arguments.number(name)?.or(context).unwrap_or(0);
+        Ok(if mode == Mode::Content { lines.min(MAX_CONTEXT) } else { 0 })
     };
     let searcher = SearcherBuilder::new()
         .before_context(context("-B")?)
@@ -169,7 +171,7 @@ impl Filter {
     }
 }
 
-/// What one file holds.
+/// The matches in one file.
 struct Hits<'a> {
     mode: Mode,
     stop: &'a Stop,
@@ -181,7 +183,7 @@ struct Hits<'a> {
 }
 
 impl Hits<'_> {
-    /// Returns whether to search on.
+    /// Returns whether to continue the search.
     fn add(&mut self, first: Option<u64>, lines: usize, sign: char) -> bool {
         let is_full = |hits: &Self| hits.lines.len() > clip::RESULT_BYTES;
         for number in
@@ -255,13 +257,13 @@ impl Listing {
         }
     }
 
-    fn add_lines(&mut self, reach: &PathAccess, path: PathBuf, lines: &[(u64, char)]) {
+    fn add_lines(&mut self, access: &PathAccess, path: PathBuf, lines: &[(u64, char)]) {
         let text = disk::load(&path)
             .ok()
-            .and_then(|contents| clean_text(reach, &contents))
+            .and_then(|contents| clean_text(access, &contents))
             .unwrap_or_default();
         let mut numbered = (1..).zip(text.lines());
-        let (name, before) = (reach.show(&path), self.page.lines);
+        let (name, before) = (access.show(&path), self.page.lines);
         for &(number, sign) in lines {
             let line = numbered.find(|(at, _)| *at == number).map(|(_, line)| line);
             if !self.add(

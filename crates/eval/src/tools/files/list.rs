@@ -10,19 +10,19 @@ use ignore::WalkBuilder;
 
 use super::{PathAccess, Stop, read::cannot_read, real_path};
 use crate::{
+    config::Tool,
     git,
     tools::{
         call::{Arguments, Outcome, Refusal},
         clip::{self, Page},
-        spec::Tool,
     },
 };
 
-const MOST_FILES: usize = 500;
+const MAX_FILES: usize = 500;
 const LONGEST_GLOB: usize = 1_000;
 
 pub(in crate::tools) fn glob(
-    reach: &PathAccess,
+    access: &PathAccess,
     arguments: &Arguments,
     stop: &Stop,
 ) -> Result<Outcome, Refusal> {
@@ -32,16 +32,16 @@ pub(in crate::tools) fn glob(
         _ if folder.is_empty() => ".".into(),
         _ => folder.into(),
     };
-    let start = reach.locate(Tool::Glob, &start)?;
+    let start = access.locate(Tool::Glob, &start)?;
     let matcher = matcher(pattern)?;
     let depth = (!pattern.contains("**")).then(|| pattern.split('/').count());
 
     let mut page = Page::default();
     let mut left_out = 0_usize;
-    for path in walk(reach, Tool::Glob, &start, depth, stop) {
+    for path in walk(access, Tool::Glob, &start, depth, stop) {
         if path != start && path.strip_prefix(&start).is_ok_and(|path| matcher.is_match(path)) {
             let shown =
-                left_out == 0 && page.lines < MOST_FILES && page.push("", &reach.show(&path));
+                left_out == 0 && page.lines < MAX_FILES && page.push("", &access.show(&path));
             left_out += usize::from(!shown);
         }
     }
@@ -57,7 +57,7 @@ pub(in crate::tools) fn glob(
     Ok(outcome)
 }
 
-/// The folders that a pattern names outright, and the rest of it.
+/// Splits a pattern into its literal leading folders and the rest.
 fn split_pattern(pattern: &str) -> (&str, &str) {
     let literal = pattern.find(['*', '?', '[', '{', '\\']).unwrap_or(pattern.len());
     pattern.split_at(pattern[..literal].rfind('/').map_or(0, |slash| slash + 1))
@@ -73,12 +73,12 @@ pub(super) fn matcher(pattern: &str) -> Result<GlobMatcher, Refusal> {
 }
 
 /// The real path of where a search starts, which must exist.
-pub(super) fn search_start(reach: &PathAccess, given: &str) -> Result<PathBuf, Refusal> {
-    let start = reach.locate(Tool::Grep, given)?;
+pub(super) fn search_start(access: &PathAccess, requested: &str) -> Result<PathBuf, Refusal> {
+    let start = access.locate(Tool::Grep, requested)?;
     match start.metadata() {
         Ok(found) if found.is_dir() => Ok(start),
-        Ok(_) => reach.file(Tool::Grep, given),
-        Err(error) => Err(cannot_read(reach, given, &start, &error)),
+        Ok(_) => access.file(Tool::Grep, requested),
+        Err(error) => Err(cannot_read(access, requested, &start, &error)),
     }
 }
 
@@ -87,7 +87,7 @@ pub(super) fn search_start(reach: &PathAccess, given: &str) -> Result<PathBuf, R
 /// What a `.gitignore` names is left out unless git tracks it, and nothing else counts: a user's own
 /// excludes would make results differ by machine, and a change must not hide from its review.
 pub(super) fn walk<'a>(
-    reach: &'a PathAccess,
+    access: &'a PathAccess,
     tool: Tool,
     start: &Path,
     depth: Option<usize>,
@@ -106,20 +106,20 @@ pub(super) fn walk<'a>(
         .map(ignore::DirEntry::into_path)
         .collect();
     let is_near = |path: &Path| depth.is_none_or(|depth| path.iter().count() <= depth);
-    let ignored: Vec<_> = tracked(reach)
+    let ignored: Vec<_> = tracked(access)
         .filter(|path| path.strip_prefix(start).is_ok_and(is_near))
         .filter(|path| !files.contains(path) && is_in_place(path))
         .collect();
     files.extend(ignored);
-    files.into_iter().filter(move |path| !reach.hides(path) && reach.rules_allow(tool, path))
+    files.into_iter().filter(move |path| !access.hides(path) && access.rules_allow(tool, path))
 }
 
 /// The files that the root's repository tracks, or none outside a repository.
 ///
 /// git never runs in a folder that a model names: it would obey a repository that it found there.
-fn tracked(reach: &PathAccess) -> impl Iterator<Item = PathBuf> {
-    let listed = reach.git.bytes(["ls-files", "-z"], None).unwrap_or_default();
-    git::paths(&listed).map(|path| reach.root.join(path)).collect::<Vec<_>>().into_iter()
+fn tracked(access: &PathAccess) -> impl Iterator<Item = PathBuf> {
+    let listed = access.git.bytes(["ls-files", "-z"], None).unwrap_or_default();
+    git::paths(&listed).map(|path| access.root.join(path)).collect::<Vec<_>>().into_iter()
 }
 
 /// Whether a file that git tracks is still there, and not behind a link.

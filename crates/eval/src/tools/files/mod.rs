@@ -1,13 +1,11 @@
-//! Read, Grep, Glob, Edit and Write. They run in convene's own process, so `reach` confines them.
+//! Read, Grep, Glob, Edit and Write. They run in convene's own process, so `access` confines them.
 
+mod access;
 mod change;
 mod disk;
 mod grep;
 mod list;
-mod reach;
 mod read;
-mod rule;
-mod text;
 
 use std::{
     sync::{
@@ -18,19 +16,18 @@ use std::{
 };
 
 pub(super) use self::{
+    access::PathAccess,
     change::{edit, write},
     disk::real_path,
     grep::grep,
     list::glob,
-    reach::PathAccess,
     read::read,
-    rule::PathRule,
 };
 use super::call::{Outcome, Refusal};
 
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 
-/// Tells work on another thread that nobody waits for it any longer. Dropping any copy says so.
+/// Cancels work on another thread. Dropping any clone requests the stop.
 #[derive(Clone, Default)]
 pub(super) struct Stop(Arc<AtomicBool>);
 

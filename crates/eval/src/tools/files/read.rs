@@ -1,4 +1,4 @@
-//! Read: a window of a text file, or a picture.
+//! Read: a range of lines of a text file, or an image.
 
 use std::{
     io,
@@ -11,14 +11,14 @@ use convene_trace::event::Image;
 use super::{
     PathAccess, Stop,
     disk::{self, Contents, LARGEST_FILE},
-    text,
 };
 use crate::{
+    config::Tool,
     error::nearest,
+    text,
     tools::{
         call::{Arguments, Outcome, Refusal},
         clip::{self, Page},
-        spec::Tool,
     },
 };
 
@@ -27,27 +27,28 @@ const DEFAULT_LINES: usize = 2_000;
 const LARGEST_IMAGE: usize = 3_750_000;
 
 pub(in crate::tools) fn read(
-    reach: &PathAccess,
+    access: &PathAccess,
     arguments: &Arguments,
     _: &Stop,
 ) -> Result<Outcome, Refusal> {
-    let given = arguments.text("file_path")?;
+    let requested = arguments.text("file_path")?;
     let first = arguments.number("offset")?.unwrap_or(1).max(1);
     let limit = arguments.number("limit")?.filter(|limit| *limit > 0);
-    let path = reach.file(Tool::Read, given)?;
-    let contents = disk::load(&path).map_err(|error| cannot_read(reach, given, &path, &error))?;
+    let path = access.file(Tool::Read, requested)?;
+    let contents =
+        disk::load(&path).map_err(|error| cannot_read(access, requested, &path, &error))?;
     if let Some(media_type) = image_type(&contents.bytes) {
-        return picture(given, path, media_type, &contents.bytes);
+        return image(requested, path, media_type, &contents.bytes);
     }
-    let Some(text) = clean_text(reach, &contents) else {
+    let Some(text) = clean_text(access, &contents) else {
         return Err(Refusal::error(format_args!(
-            "{given} is a binary file, which Read cannot show."
+            "{requested} is a binary file, which Read cannot show."
         )));
     };
     let total = text.lines().count();
     if first > total.max(1) {
         return Err(Refusal::error(format_args!(
-            "{given} has {total} lines; `offset` is past them."
+            "{requested} has {total} lines; `offset` is past them."
         )));
     }
 
@@ -69,7 +70,7 @@ pub(in crate::tools) fn read(
         clip::note(&mut outcome.text, "long lines are cut; `cut -c` in Bash shows the rest");
     }
     if last < total {
-        // Less than the whole file is no loss when it is all that was asked for.
+        // A result that holds all the requested lines does not count as clipped.
         outcome.clipped |= limit != Some(page.lines);
         let next = last + 1;
         clip::note(
@@ -91,35 +92,34 @@ pub(in crate::tools) fn read(
 }
 
 /// A whole file is cleaned before any lines are picked, since a secret may span several.
-pub(super) fn clean_text(reach: &PathAccess, contents: &Contents) -> Option<String> {
-    const MARGIN: usize = 16 * 1024;
+pub(super) fn clean_text(access: &PathAccess, contents: &Contents) -> Option<String> {
     let (text, _) = text::decode(&contents.bytes)?;
-    let mut text = reach.cleaner.clean(&text);
+    let mut text = access.sanitizer.clean(&text);
     if !contents.whole {
-        text.truncate(clip::head(&text, text.len().saturating_sub(MARGIN)).len());
+        text.truncate(clip::head(&text, text.len().saturating_sub(clip::MARGIN)).len());
     }
     Some(text)
 }
 
 pub(super) fn cannot_read(
-    reach: &PathAccess,
-    given: &str,
+    access: &PathAccess,
+    requested: &str,
     path: &Path,
     error: &io::Error,
 ) -> Refusal {
     if error.kind() != io::ErrorKind::NotFound {
-        return Refusal::error(format_args!("Cannot read {given}: {error}."));
+        return Refusal::error(format_args!("Cannot read {requested}: {error}."));
     }
     let siblings = path.parent().into_iter().flat_map(Path::read_dir).flatten().flatten();
     let mut names: Vec<_> = siblings
-        .filter(|entry| reach.file(Tool::Read, &entry.path().to_string_lossy()).is_ok())
+        .filter(|entry| access.file(Tool::Read, &entry.path().to_string_lossy()).is_ok())
         .filter_map(|entry| entry.file_name().into_string().ok())
         .collect();
     names.sort();
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let hint = nearest(&name, names.iter().map(String::as_str))
-        .map(|name| format!(" Did you mean {}?", reach.show(&path.with_file_name(name))));
-    Refusal::error(format_args!("{given} does not exist.{}", hint.unwrap_or_default()))
+        .map(|name| format!(" Did you mean {}?", access.show(&path.with_file_name(name))));
+    Refusal::error(format_args!("{requested} does not exist.{}", hint.unwrap_or_default()))
 }
 
 /// By content and not by name, since a provider refuses a whole request over a mislabelled image.
@@ -127,7 +127,8 @@ fn image_type(bytes: &[u8]) -> Option<&'static str> {
     match bytes {
         [0x89, b'P', b'N', b'G', b'\r', b'\n', 0x1a, b'\n', ..] => Some("image/png"),
         [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
-        // These two start with letters, as a script could that hopes not to be read.
+        // GIF and WebP signatures are letters, so a script could start with one to avoid being
+        // read.
         _ if !bytes.contains(&0) => None,
         [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Some("image/gif"),
         [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
@@ -135,10 +136,15 @@ fn image_type(bytes: &[u8]) -> Option<&'static str> {
     }
 }
 
-fn picture(given: &str, path: PathBuf, media_type: &str, bytes: &[u8]) -> Result<Outcome, Refusal> {
+fn image(
+    requested: &str,
+    path: PathBuf,
+    media_type: &str,
+    bytes: &[u8],
+) -> Result<Outcome, Refusal> {
     if bytes.len() > LARGEST_IMAGE {
         return Err(Refusal::error(format_args!(
-            "{given} is an image of more than {LARGEST_IMAGE} bytes, too large to show."
+            "{requested} is an image of more than {LARGEST_IMAGE} bytes, too large to show."
         )));
     }
     Ok(Outcome {

@@ -2,11 +2,11 @@
 //!
 //! The kernel tells only the command that it was refused, so this goes by what the command said.
 
-use crate::tools::sandbox::SandboxRules;
+use crate::process::sandbox::SandboxRules;
 
 /// How programs report Landlock's refusal, in lower case.
 const DENIED: &[&str] = &["permission denied", "eacces"];
-/// The same for seccomp's, which is nearly always of a socket.
+/// How programs report seccomp's refusal, which is nearly always of a socket.
 const NOT_PERMITTED: &[&str] = &["operation not permitted", "eperm"];
 
 /// Signs that a refusal was about the network.
@@ -28,21 +28,21 @@ const UNREACHED: &[&str] = &[
     "eai_again",
 ];
 
-pub(super) struct Run<'a> {
+pub(super) struct FinishedCommand<'a> {
     pub(super) script: &'a str,
     pub(super) output: &'a str,
     pub(super) failed: bool,
     pub(super) withheld: &'a [String],
     /// `None` when the sandbox is off.
-    pub(super) allowance: Option<&'a SandboxRules>,
+    pub(super) sandbox_rules: Option<&'a SandboxRules>,
 }
 
-impl Run<'_> {
+impl FinishedCommand<'_> {
     pub(super) fn hints(&self) -> Vec<String> {
         let mut hints: Vec<String> = Vec::new();
-        if let Some(allowance) = self.allowance {
+        if let Some(sandbox_rules) = self.sandbox_rules {
             let (network, write) = self.refusals();
-            if network && !allowance.network {
+            if network && !sandbox_rules.network {
                 hints.push(
                     "the sandbox blocks the network; `network: true` in the profile would allow it"
                         .into(),
@@ -55,7 +55,9 @@ impl Run<'_> {
                         .into(),
                 );
             }
-            if !allowance.metadata && ["chmod", "chown"].iter().any(|program| self.runs(program)) {
+            if !sandbox_rules.metadata
+                && ["chmod", "chown"].iter().any(|program| self.runs(program))
+            {
                 hints.push(
                     "the sandbox ignores changes of mode and owner; `writable` in the profile \
                      would allow them"

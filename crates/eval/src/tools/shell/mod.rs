@@ -1,38 +1,31 @@
 //! Bash: a model's command, checked against its rules and run inside the sandbox.
 
+mod files_shown;
 mod hints;
-mod looked;
-mod parse;
-mod rules;
-#[cfg(test)]
-mod tests;
-mod word;
 
 use std::{fs, io, process::Command, time::Duration};
 
 use convene_trace::{Redactor, event::Grants};
 
-pub(super) use self::rules::CommandRule;
 use super::{
     ToolRuntime,
     call::{Arguments, Outcome, Refusal},
     clip,
     files::PathAccess,
-    process::{Ending, Job},
-    sandbox::SandboxRules,
 };
+use crate::process::{ExitReason, Job, sandbox::SandboxRules, shell};
 
 const DEFAULT_LIMIT: Duration = Duration::from_secs(120);
 const LONGEST_LIMIT: Duration = Duration::from_secs(600);
 const OUTPUT_BYTES: usize = 30_000;
-const MOST_OUTPUT: u64 = 128 * 1024 * 1024;
+const MAX_OUTPUT: u64 = 128 * 1024 * 1024;
 /// Linux refuses an argument of 128 KiB.
 const LONGEST_COMMAND: usize = 120_000;
 
 pub(super) struct Bash<'a> {
-    pub(super) host: &'a ToolRuntime,
+    pub(super) runtime: &'a ToolRuntime,
     pub(super) grants: &'a Grants,
-    pub(super) reach: &'a PathAccess,
+    pub(super) access: &'a PathAccess,
 }
 
 impl Bash<'_> {
@@ -46,70 +39,80 @@ impl Bash<'_> {
                 "A command may have {LONGEST_COMMAND} bytes at most."
             )));
         }
-        let parts = parse::parts(script);
-        rules::check(&self.reach.policy.commands(), &parts).map_err(Refusal::denied)?;
+        let parts = shell::parts(script);
+        self.access.permissions.check_script(&parts).map_err(Refusal::denied)?;
 
-        let PathAccess { cwd, temp, cleaner, .. } = self.reach;
-        let mut shell = self.host.shell(script, cwd, temp, cleaner);
+        let PathAccess { cwd, temp, sanitizer, .. } = self.access;
+        let mut shell = self.runtime.shell(script, cwd, temp, sanitizer);
         let withheld = self.withhold_secrets(&mut shell);
-        let sandbox = self.host.sandbox.as_ref().map(|sandbox| (sandbox, self.allowance()));
+        let sandbox = self.runtime.sandbox.as_ref().map(|sandbox| (sandbox, self.sandbox_rules()));
         let cannot_start =
             |error: io::Error| Refusal::error(format_args!("The command could not start: {error}"));
-        let fence = sandbox.as_ref().map(|(sandbox, allowance)| sandbox.fence(allowance));
-        let fence = fence.transpose().map_err(cannot_start)?;
-        let job = Job { shell, stdin: None, limit, most_output: MOST_OUTPUT, fence };
-        let (ending, output) = self.host.processes.run(job).await.map_err(cannot_start)?;
+        let confinement =
+            sandbox.as_ref().map(|(sandbox, sandbox_rules)| sandbox.confine(sandbox_rules));
+        let confinement = confinement.transpose().map_err(cannot_start)?;
+        let job = Job { shell, stdin: None, limit, max_output: MAX_OUTPUT, confinement };
+        let (exit_reason, output) = self.runtime.processes.run(job).await.map_err(cannot_start)?;
 
         let rest =
             "narrow the command, or send its output to a file in $TMPDIR and read that in parts";
-        let (mut text, clipped) = output.show(cleaner, OUTPUT_BYTES, rest);
-        let failed = ending != Ending::Exited(0);
-        let mut looked_at = looked::in_diff(self.reach, script, &text);
+        let (mut text, clipped) = clip::command_output(output, sanitizer, OUTPUT_BYTES, rest);
+        let failed = exit_reason != ExitReason::Exited(0);
+        let mut looked_at = files_shown::in_diff(self.access, script, &text);
         if !failed && !clipped && !text.is_empty() {
-            looked_at.extend(looked::by_name(self.reach, parts.as_deref().unwrap_or_default()));
+            looked_at
+                .extend(files_shown::by_name(self.access, parts.as_deref().unwrap_or_default()));
         }
-        let allowance = sandbox.as_ref().map(|(_, allowance)| allowance);
-        let hints =
-            hints::Run { script, output: &text, failed, withheld: &withheld, allowance }.hints();
-        if let Some(ending) = describe(ending, limit, &text) {
-            clip::note(&mut text, ending);
+        let sandbox_rules = sandbox.as_ref().map(|(_, sandbox_rules)| sandbox_rules);
+        let hints = hints::FinishedCommand {
+            script,
+            output: &text,
+            failed,
+            withheld: &withheld,
+            sandbox_rules,
+        }
+        .hints();
+        if let Some(exit_reason) = describe(exit_reason, limit, &text) {
+            clip::note(&mut text, exit_reason);
         }
         hints.iter().for_each(|hint| clip::note(&mut text, hint));
-        Ok(Outcome { text, failed, clipped, denied: !hints.is_empty(), looked_at, image: None })
+        let denial = hints.last().map(|hint| format!("[{hint}]"));
+        Ok(Outcome { text, failed, clipped, denial, looked_at, image: None })
     }
 
     /// Returns the names of the variables that the command will not see.
     fn withhold_secrets(&self, shell: &mut Command) -> Vec<String> {
-        // The file that this names could set them all again.
+        // The script that `BASH_ENV` names could set the secrets again.
         shell.env_remove("BASH_ENV");
-        self.host.withhold(shell, Redactor::looks_secret, &self.grants.env)
+        self.runtime.withhold(shell, Redactor::looks_secret, &self.grants.env)
     }
 
-    fn allowance(&self) -> SandboxRules {
-        let PathAccess { cwd, temp, writable, policy, .. } = self.reach;
-        // A rule needs something to hold on to, and the command could not make the folder itself.
+    fn sandbox_rules(&self) -> SandboxRules {
+        let PathAccess { cwd, temp, writable, permissions, .. } = self.access;
+        // A Landlock rule needs an existing path, and the command could not create the folder
+        // itself.
         for missing in writable.iter().filter(|path| !path.exists()) {
             let _ = fs::create_dir_all(missing);
         }
         let mut writable = writable.clone();
-        writable.extend(policy.lets_commands_write().then(|| cwd.clone()));
+        writable.extend(permissions.lets_commands_write().then(|| cwd.clone()));
         let metadata = !writable.is_empty();
         writable.push(temp.clone());
         SandboxRules { writable, network: self.grants.network, metadata }
     }
 }
 
-fn describe(ending: Ending, limit: Duration, output: &str) -> Option<String> {
-    Some(match ending {
-        Ending::Exited(0) if !output.trim().is_empty() => return None,
-        Ending::Exited(0) => "no output".into(),
-        Ending::Exited(code) => format!("exit code {code}"),
-        Ending::Signalled(signal) => format!("killed by signal {signal}"),
-        Ending::TimedOut => format!(
+fn describe(exit_reason: ExitReason, limit: Duration, output: &str) -> Option<String> {
+    Some(match exit_reason {
+        ExitReason::Exited(0) if !output.trim().is_empty() => return None,
+        ExitReason::Exited(0) => "no output".into(),
+        ExitReason::Exited(code) => format!("exit code {code}"),
+        ExitReason::Signalled(signal) => format!("killed by signal {signal}"),
+        ExitReason::TimedOut => format!(
             "timed out after {}; `timeout` allows up to {} ms",
             humantime::format_duration(limit),
             LONGEST_LIMIT.as_millis()
         ),
-        Ending::Flooded => format!("stopped after {} MiB of output", MOST_OUTPUT >> 20),
+        ExitReason::OutputLimit => format!("stopped after {} MiB of output", MAX_OUTPUT >> 20),
     })
 }
