@@ -11,21 +11,21 @@ use super::{AgentName, Block, CallId, ConversationId, Cue, TaskId, ToolSpec, Usa
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct AgentStart {
-    /// Whose it is.
+    /// The agent that the conversation belongs to.
     pub agent: AgentName,
-    /// Its id, which the agent's events carry as `session_id`.
+    /// The conversation's id, which the agent's events carry as `session_id`.
     pub conversation: ConversationId,
-    /// `provider:name`.
+    /// The model, as `provider:name`.
     pub model: String,
-    /// What follows the profile's prompt in the system prompt.
+    /// The runtime's instructions, which follow the profile's prompt in the system prompt.
     pub briefing: String,
-    /// The tools on offer.
+    /// The tools offered to the model.
     pub tools: Vec<ToolSpec>,
-    /// The task that it is for.
+    /// The task that the conversation works on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub task: Option<TaskId>,
-    /// The rule that chose the model.
+    /// The name of the routing rule that chose the model.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub route: Option<String>,
@@ -36,13 +36,13 @@ pub struct AgentStart {
 #[serde(tag = "subtype", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum System {
-    /// The agent woke.
+    /// The agent began a wake-up: a series of turns in response to one prompt.
     Init(Init),
     /// A model call failed and will be made again.
     ApiRetry(ApiRetry),
-    /// A tool call that may change something began.
+    /// A tool call with side effects began.
     ToolStart(ToolStart),
-    /// A note of a later version.
+    /// A subtype that this version does not know.
     #[serde(other)]
     #[schemars(skip)]
     Unknown,
@@ -54,13 +54,13 @@ pub enum System {
 pub struct Init {
     /// The conversation.
     pub session_id: ConversationId,
-    /// What it was woken for. A wake-up that was cut short goes on under the same cue.
+    /// What the agent was woken for. An interrupted wake-up resumes under the same cue.
     pub cue: Cue,
     /// The working directory.
     pub cwd: PathBuf,
-    /// `provider:name`.
+    /// The model, as `provider:name`.
     pub model: String,
-    /// The names of the tools on offer.
+    /// The names of the tools offered to the model.
     pub tools: Vec<String>,
 }
 
@@ -70,11 +70,11 @@ pub struct Init {
 pub struct ApiRetry {
     /// The conversation.
     pub session_id: ConversationId,
-    /// Which retry follows, from 1.
+    /// The number of the coming retry, from 1.
     pub attempt: u32,
-    /// How many there may be.
+    /// The most retries allowed.
     pub max_retries: u32,
-    /// The wait before it.
+    /// The wait before the retry.
     pub retry_delay_ms: u64,
     /// What went wrong.
     pub error: String,
@@ -84,13 +84,13 @@ pub struct ApiRetry {
     pub error_status: Option<u16>,
 }
 
-/// The start of a call that must not be repeated blindly.
+/// The start of a tool call with side effects, which a resumed run must not repeat.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct ToolStart {
     /// The conversation.
     pub session_id: ConversationId,
-    /// The call.
+    /// The id of the tool call.
     pub tool_use_id: CallId,
 }
 
@@ -102,7 +102,7 @@ pub struct Assistant {
     pub session_id: ConversationId,
     /// The reply.
     pub message: Reply,
-    /// What it cost; null when the price is unknown.
+    /// The reply's cost in US dollars; null when the price is unknown.
     #[serde(default)]
     #[new(default)]
     pub cost_usd: Option<f64>,
@@ -110,11 +110,11 @@ pub struct Assistant {
     #[serde(default, skip_serializing_if = "is_default")]
     #[new(default)]
     pub duration_ms: u64,
-    /// Whether a secret was taken out, so that it cannot be run or reused.
+    /// Whether a secret was removed from the reply. A redacted reply is never run or reused.
     #[serde(default, skip_serializing_if = "is_default")]
     #[new(default)]
     pub redacted: bool,
-    /// Set when it came from a recording. Its own usage and cost are then 0.
+    /// Set when the reply came from an earlier trace. `usage` and `cost_usd` are then 0.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub reused: Option<Reused>,
@@ -124,7 +124,7 @@ pub struct Assistant {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct Reply {
-    /// The provider's id for it.
+    /// The provider's id for the reply.
     pub id: String,
     /// Always `assistant`.
     #[serde(default)]
@@ -134,9 +134,9 @@ pub struct Reply {
     pub model: String,
     /// Text, reasoning and tool calls.
     pub content: Vec<Block>,
-    /// Why it ended.
+    /// Why the model stopped.
     pub stop_reason: StopReason,
-    /// Its tokens.
+    /// The tokens that the model call used.
     pub usage: Usage,
 }
 
@@ -158,7 +158,7 @@ pub struct Reply {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum AssistantRole {
-    /// The only one.
+    /// The role of every reply.
     #[default]
     Assistant,
 }
@@ -174,9 +174,9 @@ display_as_serialized!(AssistantRole);
 pub enum StopReason {
     /// The model had finished.
     EndTurn,
-    /// The model waits for results.
+    /// The model waits for the results of its tool calls.
     ToolUse,
-    /// The reply reached its size limit.
+    /// The reply reached the limit on output tokens.
     MaxTokens,
     /// The model or a filter declined.
     Refusal,
@@ -188,9 +188,9 @@ display_as_serialized!(StopReason);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct Reused {
-    /// Its tokens.
+    /// The tokens that the original call used.
     pub usage: Usage,
-    /// Its cost, where known.
+    /// The original call's cost in US dollars, where known.
     pub cost_usd: Option<f64>,
 }
 
@@ -200,9 +200,9 @@ pub struct Reused {
 pub struct User {
     /// The conversation.
     pub session_id: ConversationId,
-    /// What was given.
+    /// The text or tool result.
     pub message: UserMessage,
-    /// Set on text that the runtime adds within a wake-up.
+    /// Set when the text is a notice from the runtime in the middle of a wake-up.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub notice: Option<Notice>,
@@ -238,14 +238,14 @@ pub struct UserMessage {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum UserRole {
-    /// The only one.
+    /// The role of every prompt and tool result.
     #[default]
     User,
 }
 
 display_as_serialized!(UserRole);
 
-/// Why the runtime spoke within a wake-up.
+/// The kind of notice that the runtime gave a model in the middle of a wake-up.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
@@ -254,7 +254,7 @@ display_as_serialized!(UserRole);
 pub enum Notice {
     /// The next turn is the agent's last.
     LastTurn,
-    /// The last reply reached its size limit.
+    /// The last reply was cut off at the limit on output tokens.
     CutOff,
 }
 
@@ -266,20 +266,20 @@ display_as_serialized!(Notice);
 pub struct WakeResult {
     /// The conversation.
     pub session_id: ConversationId,
-    /// How it ended.
+    /// How the wake-up ended.
     pub subtype: WakeEnd,
-    /// Whether it was cut short.
+    /// Whether the wake-up failed or was interrupted.
     pub is_error: bool,
-    /// The agent's last words, or what went wrong.
+    /// The text of the agent's last reply, or what went wrong.
     pub result: String,
-    /// The turns that it took.
+    /// The number of model calls in the wake-up.
     pub num_turns: u32,
-    /// How long it lasted.
+    /// How long the wake-up lasted.
     #[new(default)]
     pub duration_ms: u64,
-    /// The tokens of those turns.
+    /// The tokens that the wake-up used.
     pub usage: Usage,
-    /// Their cost; null when a price is unknown.
+    /// The wake-up's cost in US dollars; null when a price is unknown.
     pub total_cost_usd: Option<f64>,
 }
 
@@ -290,58 +290,58 @@ pub struct WakeResult {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum WakeEnd {
-    /// The agent yielded or stopped.
+    /// The agent finished, or waits for other agents.
     Success,
-    /// It had no turn left.
+    /// The agent had no turn left.
     ErrorMaxTurns,
-    /// Its provider failed.
+    /// The model's provider failed.
     ErrorDuringExecution,
-    /// The run stopped around it.
+    /// The run stopped during the wake-up.
     Interrupted,
 }
 
 display_as_serialized!(WakeEnd);
 
-/// A new start for a conversation, from a digest that the runtime wrote.
+/// The replacement of a conversation's history by a summary that the runtime wrote.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct Digest {
-    /// Whose conversation.
+    /// The agent that the conversation belongs to.
     pub agent: AgentName,
     /// The conversation, which keeps its id, its prompt and its count of turns.
     pub conversation: ConversationId,
-    /// Why.
+    /// Why the history was replaced.
     pub reason: DigestReason,
-    /// All that the model now has of its history.
+    /// The summary, which is all that the model now has of the history.
     pub text: String,
 }
 
-/// Why a conversation could not go on as it was.
+/// Why a conversation's history was replaced.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum DigestReason {
-    /// It outgrew the model's context.
+    /// The history outgrew the model's context.
     Overflow,
-    /// A recorded reply no longer is what the model said.
+    /// A secret was removed from a recorded reply, so the reply cannot be sent back to the model.
     Redacted,
 }
 
 display_as_serialized!(DigestReason);
 
-/// A call that a grant or the sandbox stood in the way of.
+/// A tool call that the agent's grants or the sandbox refused.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct Denial {
-    /// Who called.
+    /// The agent that made the call.
     pub agent: AgentName,
-    /// In which conversation.
+    /// The conversation that holds the call.
     pub conversation: ConversationId,
-    /// The call.
+    /// The id of the tool call.
     pub call: CallId,
-    /// The tool.
+    /// The tool's name.
     pub tool: String,
     /// What was refused.
     pub reason: String,
@@ -351,9 +351,9 @@ pub struct Denial {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct CheckStart {
-    /// The check.
+    /// The check's name.
     pub agent: AgentName,
-    /// Its command.
+    /// The shell command.
     pub command: String,
 }
 
@@ -363,11 +363,11 @@ pub struct CheckStart {
 pub struct CheckRun {
     /// The command.
     pub command: String,
-    /// Its exit code; null when it could not start or was cut off.
+    /// The exit code; null when the command could not start or was killed.
     pub exit_code: Option<i32>,
-    /// How long it ran.
+    /// How long the command ran.
     pub duration_ms: u64,
-    /// Whether output was left out.
+    /// Whether the output was shortened.
     #[serde(default, skip_serializing_if = "is_default")]
     #[new(default)]
     pub clipped: bool,

@@ -1,4 +1,4 @@
-//! The traffic between agents, and from a person to them.
+//! Messages between agents, and from a person to them.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -9,9 +9,9 @@ use super::{AgentName, AskId, CallId, CheckRun, Seq, is_default};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct Round {
-    /// Counted from 1.
+    /// The round's number, from 1.
     pub number: u32,
-    /// Who takes their mail and acts.
+    /// The agents that read their messages and act in this round.
     pub woken: Vec<AgentName>,
 }
 
@@ -21,11 +21,11 @@ pub struct Round {
 pub struct Message {
     /// The sender.
     pub from: AgentName,
-    /// What it is.
+    /// Whether the message is an Ask, an answer or an announcement.
     pub kind: MessageKind,
-    /// What it says.
+    /// The message's text.
     pub text: String,
-    /// Whom it is for; absent for an announcement.
+    /// The recipients; absent for an announcement.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[new(default)]
     pub to: Vec<AgentName>,
@@ -37,21 +37,21 @@ pub struct Message {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub verdict: Option<Verdict>,
-    /// The tool call that sent it.
+    /// The tool call that sent the message.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub call: Option<CallId>,
-    /// The command whose output it is.
+    /// How the command ended, when the sender is a check.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub check: Option<CheckRun>,
-    /// Set when the runtime spoke in the sender's name.
+    /// Set when the runtime sent the message on the sender's behalf.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub stand_in: Option<StandIn>,
 }
 
-/// What a message is.
+/// The kind of a message.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
@@ -62,7 +62,7 @@ pub enum MessageKind {
     Ask,
     /// The answer to one Ask.
     Answer,
-    /// News for everyone else.
+    /// A message to everyone else, which needs no answer.
     Announce,
 }
 
@@ -75,25 +75,25 @@ display_as_serialized!(MessageKind);
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Verdict {
-    /// Nothing stands in the way.
+    /// The participant has no objection.
     Go,
-    /// Something does.
+    /// The participant objects.
     #[serde(rename = "no-go")]
     NoGo,
 }
 
 display_as_serialized!(Verdict);
 
-/// Why the runtime spoke in an agent's name.
+/// Why the runtime sent a message on an agent's behalf.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum StandIn {
-    /// A required participant answered without voting.
+    /// A required participant answered without voting, and is asked for a vote.
     VoteRequest,
-    /// The agent would not answer.
+    /// The agent did not answer, even when reminded.
     Silence,
     /// The agent had no turn left.
     Budget,
@@ -107,9 +107,9 @@ display_as_serialized!(StandIn);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct Delivery {
-    /// The round.
+    /// The round's number.
     pub round: u32,
-    /// The ids given out, in roster order.
+    /// The Asks that were delivered, with their new ids, in roster order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[new(default)]
     pub asks: Vec<DeliveredAsk>,
@@ -119,26 +119,26 @@ pub struct Delivery {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct DeliveredAsk {
-    /// Its id.
+    /// The id that the answer must name.
     #[serde(rename = "askId")]
     pub ask_id: AskId,
     /// Who asks.
     pub from: AgentName,
     /// Who owes the answer.
     pub to: AgentName,
-    /// The record that holds the question.
+    /// The `seq` of the record that holds the question.
     pub message: Seq,
 }
 
-/// A nudge for an agent that stopped too early.
+/// A prompt to an agent that stopped without giving what it owed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct Reminder {
     /// Who is reminded.
     pub agent: AgentName,
-    /// What it is told.
+    /// The reminder's text.
     pub text: String,
-    /// The Ask that it owes; absent when it owes a verdict or a document.
+    /// The unanswered Ask; absent when the agent owes a verdict, a report or a decision.
     #[serde(rename = "askId", default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub ask_id: Option<AskId>,
@@ -148,11 +148,11 @@ pub struct Reminder {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct ProtocolViolation {
-    /// Who failed.
+    /// The agent that failed.
     pub agent: AgentName,
-    /// How.
+    /// What the agent failed to do.
     pub reason: String,
-    /// The Ask that it left open.
+    /// The Ask that the agent left unanswered.
     #[serde(rename = "askId", default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub ask_id: Option<AskId>,
@@ -164,33 +164,33 @@ pub struct ProtocolViolation {
 pub struct Conclusion {
     /// The lead.
     pub agent: AgentName,
-    /// Its verdict.
+    /// Whether the lead's verdict is success.
     pub success: bool,
-    /// Its reasons.
+    /// The lead's reasons.
     pub summary: String,
-    /// The tool call.
+    /// The id of the Conclude call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub call: Option<CallId>,
 }
 
-/// A person's word to the lead or the Manager.
+/// A person's message to the lead or the Manager.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct Tell {
-    /// Unique, so that it is taken in only once.
+    /// A unique id, which keeps the message from being recorded twice.
     pub id: String,
-    /// What it is.
+    /// Whether the message is a thought, a task or a directive.
     pub kind: TellKind,
-    /// What it says.
+    /// The message's text.
     pub text: String,
-    /// Whether it came from the dashboard.
+    /// Whether the message came from the dashboard.
     #[serde(default, skip_serializing_if = "is_default")]
     #[new(default)]
     pub via_dashboard: bool,
 }
 
-/// What a person's word is.
+/// The kind of a person's message.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]

@@ -22,23 +22,23 @@ pub enum Block {
     Thinking {
         /// The reasoning, which may be empty.
         thinking: String,
-        /// The provider's seal on it, or empty.
+        /// The provider's signature over the reasoning, or empty.
         #[serde(default)]
         signature: String,
     },
-    /// Reasoning that the provider has sealed whole.
+    /// Reasoning that the provider has encrypted.
     RedactedThinking {
-        /// The sealed reasoning.
+        /// The encrypted reasoning.
         data: String,
     },
-    /// Something that a provider wants back untouched.
+    /// Provider-specific data that must be sent back unchanged.
     ProviderData {
         /// The data, as it came.
         data: Value,
     },
     /// A call to a tool.
     ToolUse(ToolUse),
-    /// What a call came to.
+    /// The result of a tool call.
     ToolResult(ToolResult),
 }
 
@@ -48,67 +48,67 @@ pub enum Block {
 pub struct ToolUse {
     /// The call's id.
     pub id: CallId,
-    /// The tool.
+    /// The tool's name.
     pub name: String,
-    /// Its arguments.
+    /// The call's arguments.
     pub input: Value,
     /// Why the arguments could not be read. Such a call is never run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub malformed: Option<String>,
-    /// Something that the provider wants back with the call.
+    /// Provider-specific data that must be sent back with the call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub provider_data: Option<Value>,
 }
 
-/// What a tool call came to.
+/// The result of a tool call.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct ToolResult {
-    /// The call.
+    /// The id of the tool call.
     pub tool_use_id: CallId,
     /// The text that the model saw.
     pub content: String,
     /// Whether the call failed.
     pub is_error: bool,
-    /// A picture that the model saw beside the text.
+    /// An image that the model saw beside the text.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub image: Option<Image>,
-    /// Whether output was left out.
+    /// Whether the output was shortened.
     #[serde(default, skip_serializing_if = "is_default")]
     #[new(default)]
     pub clipped: bool,
-    /// Whether a grant or the sandbox stood in the way.
+    /// Whether the agent's grants or the sandbox refused the call.
     #[serde(default, skip_serializing_if = "is_default")]
     #[new(default)]
     pub denied: bool,
-    /// The files whose contents it shows, relative to the run's root.
+    /// The files whose contents the result shows, relative to the run's root.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[new(default)]
     pub looked_at: Vec<PathBuf>,
 }
 
-/// A picture.
+/// An image in a tool result.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct Image {
-    /// Such as `image/png`.
+    /// The media type, such as `image/png`.
     pub media_type: String,
     /// The bytes, in base64.
     pub data: String,
 }
 
-/// A tool as a model is offered it.
+/// The definition of a tool, as it is sent to a model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct ToolSpec {
-    /// Its name.
+    /// The tool's name.
     pub name: String,
-    /// What it does.
+    /// What the tool does.
     pub description: String,
-    /// The JSON Schema of its arguments.
+    /// The JSON Schema of the tool's arguments.
     pub input_schema: Value,
 }
 

@@ -1,4 +1,4 @@
-//! The documents of a loop.
+//! The events of a loop: its cycles, and the decision, verification and review in each.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -9,9 +9,9 @@ use super::{AgentName, CallId, CheckRun, TaskId, is_default};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct Cycle {
-    /// Counted from 1.
+    /// The cycle's number, from 1.
     pub number: u32,
-    /// Whether the budget allows no cycle after it.
+    /// Whether `--max-cycles` allows no later cycle.
     #[serde(default, skip_serializing_if = "is_default")]
     #[new(default)]
     pub is_last: bool,
@@ -25,13 +25,13 @@ pub struct Decide {
     pub agent: AgentName,
     /// What happens next.
     pub action: Action,
-    /// Why, or the question for the person.
+    /// The Manager's reason, or its question for the person.
     pub reason: String,
     /// What the Worker is to do.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub task: Option<Assignment>,
-    /// The verdict, on stopping.
+    /// The verdict, when the action is `stop`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub success: Option<bool>,
@@ -43,11 +43,11 @@ pub struct Decide {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub todos: Option<Vec<String>>,
-    /// The Manager's note to its next self.
+    /// The Manager's notes for its next cycle, which starts with no other memory.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub handoff: Option<String>,
-    /// The tool call.
+    /// The id of the Decide call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub call: Option<CallId>,
@@ -62,7 +62,7 @@ pub struct Decide {
 pub enum Action {
     /// Give the Worker a new task.
     Assign,
-    /// Have the last task mended.
+    /// Have the Worker fix the last task.
     Fix,
     /// Ask the person.
     AskHuman,
@@ -76,13 +76,13 @@ display_as_serialized!(Action);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct Assignment {
-    /// Its id, which a fix keeps.
+    /// The task's id, which stays the same for a fix.
     pub id: TaskId,
     /// What is to be done.
     pub title: String,
-    /// When it counts as done.
+    /// The criteria that the work must meet.
     pub acceptance: Vec<String>,
-    /// More on how.
+    /// Further instructions.
     #[serde(default, skip_serializing_if = "is_default")]
     #[new(default)]
     pub detail: String,
@@ -94,37 +94,37 @@ pub struct Assignment {
 pub struct Verification {
     /// Whether the command exited 0.
     pub passed: bool,
-    /// What it printed.
+    /// What the command printed.
     pub output: String,
-    /// How it ended.
+    /// How the command ended.
     pub check: CheckRun,
-    /// Whether it ran in a fresh checkout of the branch, to confirm a success.
+    /// Whether the command ran in a fresh checkout of the branch, to confirm a success.
     #[serde(default, skip_serializing_if = "is_default")]
     #[new(default)]
     pub is_final: bool,
-    /// The commit that it judged.
+    /// The commit that was verified.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub commit: Option<String>,
 }
 
-/// The Reviewer's account of a cycle.
+/// The Reviewer's review of a cycle.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct Review {
     /// The Reviewer.
     pub agent: AgentName,
-    /// The task.
+    /// The task that was reviewed.
     pub task: TaskId,
-    /// Its judgement.
+    /// Whether the work passed.
     pub result: ReviewResult,
-    /// Why.
+    /// The Reviewer's reasons.
     pub summary: String,
-    /// What it found.
+    /// The problems that the Reviewer found.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[new(default)]
     pub findings: Vec<Finding>,
-    /// The tool call, if there was one.
+    /// The id of the Review call, if there was one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub call: Option<CallId>,
@@ -137,40 +137,40 @@ pub struct Review {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ReviewResult {
-    /// The criteria are met.
+    /// The acceptance criteria are met.
     Pass,
-    /// They are not.
+    /// The acceptance criteria are not met.
     Fail,
 }
 
 display_as_serialized!(ReviewResult);
 
-/// One thing that a Reviewer found.
+/// One problem that a Reviewer found.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct Finding {
-    /// What sort of thing.
+    /// The kind of problem.
     pub kind: FindingKind,
-    /// How much it matters.
+    /// How much the problem matters.
     pub severity: Severity,
     /// What is wrong.
     pub description: String,
-    /// What shows it.
+    /// What shows the problem, such as a file and line or a command's output.
     pub evidence: String,
 }
 
-/// What sort of thing a finding is.
+/// The kind of problem that a finding describes.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum FindingKind {
-    /// It does the wrong thing.
+    /// The work does the wrong thing.
     Bug,
-    /// It is hard to use.
+    /// The work is hard to use.
     Usability,
-    /// It may go wrong.
+    /// The work may fail later.
     Risk,
 }
 
@@ -183,13 +183,13 @@ display_as_serialized!(FindingKind);
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Severity {
-    /// It can wait.
+    /// The fix can wait.
     Low,
-    /// It should be mended.
+    /// The problem should be fixed.
     Medium,
-    /// It must be mended.
+    /// The problem must be fixed.
     High,
-    /// It does harm as it stands.
+    /// The problem does harm as it stands.
     Critical,
 }
 

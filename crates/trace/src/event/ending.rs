@@ -11,13 +11,13 @@ use super::{AgentName, Seq, Usage, Verdict, is_default};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct Limit {
-    /// Which.
+    /// The budget that ran out.
     pub limit: LimitKind,
-    /// Its size: a count, US dollars or seconds.
+    /// The budget's size: a count, US dollars or seconds.
     pub allowed: f64,
     /// How much was spent, in the same unit.
     pub used: f64,
-    /// Whose, for a limit that is not the whole run's.
+    /// The agent whose own limit this is; absent for a limit on the whole run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub agent: Option<AgentName>,
@@ -66,19 +66,19 @@ display_as_serialized!(LimitKind);
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Outcome {
-    /// It concluded with success.
+    /// The run concluded with success.
     Success,
-    /// It concluded with failure.
+    /// The run concluded with failure.
     Failure,
-    /// A budget ran out first.
+    /// A budget ran out before the run concluded.
     Budget,
     /// Nobody had anything more to do, and there was no verdict.
     Stalled,
-    /// A person or a signal stopped it.
+    /// A person or a signal stopped the run.
     Cancelled,
-    /// It could not go on.
+    /// An error stopped the run.
     Error,
-    /// It waits for a person's decision.
+    /// The run waits for a person's decision.
     Paused,
 }
 
@@ -88,11 +88,11 @@ display_as_serialized!(Outcome);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct Summary {
-    /// How it ended.
+    /// How the run ended.
     pub outcome: Outcome,
     /// Whether the outcome is `success`.
     pub success: bool,
-    /// The lead's reasons, or the cause.
+    /// The lead's reasons, or why the run stopped.
     pub summary: String,
     /// `success` or `failure`; null when the run did not conclude.
     #[serde(default)]
@@ -114,11 +114,11 @@ pub struct Summary {
     #[serde(default)]
     #[new(default)]
     pub agents: Vec<AgentSpend>,
-    /// `budget` or `error`, for a failure that comes of a missing answer and not of a no-go.
+    /// `budget` or `error`, when the run failed for a missing answer and not for a no-go.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub cause: Option<Outcome>,
-    /// What a reader should weigh, such as a success over a no-go.
+    /// Caveats about the result, such as a success despite a no-go.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[new(default)]
     pub flags: Vec<String>,
@@ -132,27 +132,27 @@ pub struct Summary {
     pub duration_ms: u64,
 }
 
-/// Where one participant stands.
+/// One participant's vote at the end of a run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct Vote {
     /// The participant.
     pub agent: AgentName,
-    /// Whether success needs its go.
+    /// Whether success needs a go from this participant.
     pub required: bool,
-    /// Its latest vote; null when it has none.
+    /// The participant's latest vote; null when there is none.
     #[serde(default)]
     #[new(default)]
     pub verdict: Option<Verdict>,
-    /// The words of that vote, or else of its last answer to the lead.
+    /// The text of that vote, or else of the participant's last answer to the lead.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub message: Option<String>,
-    /// The record that holds those words.
+    /// The `seq` of the record that holds that text.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub seq: Option<Seq>,
-    /// What weakens it: denials, clipped output, a digest, a last turn.
+    /// Reasons to trust the vote less: denied calls, shortened output, a digest, a turn limit.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[new(default)]
     pub notes: Vec<String>,
@@ -164,7 +164,7 @@ pub struct Vote {
 pub struct AgentSpend {
     /// The agent.
     pub name: AgentName,
-    /// Its share.
+    /// The agent's model calls, tokens and cost.
     pub spend: Spend,
 }
 
@@ -177,12 +177,12 @@ pub struct Spend {
     /// Tokens that were paid for.
     #[serde(flatten)]
     pub usage: Usage,
-    /// US dollars; null when a price is unknown.
+    /// The cost in US dollars; null when a price is unknown.
     pub cost_usd: Option<f64>,
-    /// Replies that came from a recording.
+    /// Replies that came from an earlier trace.
     #[serde(default, skip_serializing_if = "is_default")]
     pub reused_turns: u32,
-    /// What those had cost, where known.
+    /// What the reused replies originally cost, where known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub saved_usd: Option<f64>,
 }

@@ -1,4 +1,4 @@
-//! What waits for a person, and what was decided.
+//! Gates, at which a run waits for a person, and the decisions made there.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -9,15 +9,15 @@ use super::{GateId, TaskId, is_default};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct Gate {
-    /// Its id.
+    /// The gate's id.
     pub id: GateId,
     /// What is to be decided.
     pub kind: GateKind,
     /// What the person is shown.
     pub shown: String,
-    /// The hash that a decision is bound to.
+    /// A hash of what is being decided, so that a decision cannot apply to anything else.
     pub hash: String,
-    /// The task that it is about.
+    /// The task that the gate is about.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub task: Option<TaskId>,
@@ -30,13 +30,13 @@ pub struct Gate {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum GateKind {
-    /// Whether the plan stands.
+    /// Whether to accept the plan.
     Plan,
-    /// Whether tasks may work there.
+    /// Whether tasks may run in the proposed workspace.
     Workspace,
-    /// Whether a task's changes go in.
+    /// Whether to accept a task's changes.
     Changes,
-    /// A question of the Manager's.
+    /// The answer to a question from the Manager.
     AskHuman,
 }
 
@@ -46,13 +46,13 @@ display_as_serialized!(GateKind);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct Decision {
-    /// The gate.
+    /// The gate's id.
     pub gate: GateId,
-    /// The hash of what was decided on.
+    /// The `hash` of that gate.
     pub hash: String,
     /// The decision.
     pub choice: Choice,
-    /// How it was made.
+    /// Where the decision was made.
     pub by: Decider,
     /// What the person said.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -67,9 +67,9 @@ pub struct Decision {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Choice {
-    /// Go on.
+    /// Accept, and continue the run.
     Approve,
-    /// Go back, with feedback.
+    /// Send the work back, with feedback.
     Revise,
     /// End the run.
     Cancel,
@@ -77,14 +77,14 @@ pub enum Choice {
 
 display_as_serialized!(Choice);
 
-/// How a decision was made.
+/// Where a decision was made.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Decider {
-    /// At the run's prompt.
+    /// At the run's prompt in a terminal.
     Terminal,
     /// By `approve`, `revise` or `cancel`.
     Command,

@@ -93,7 +93,7 @@ number_id! {
     AskId
 }
 number_id! {
-    /// One opening of a gate, counted from 1.
+    /// A gate, counted from 1. A gate that opens again gets a new id.
     GateId
 }
 

@@ -51,7 +51,7 @@ pub struct Record {
     pub source: AgentName,
     /// The line's number, from 0, with no gaps.
     pub seq: Seq,
-    /// When it was written, in UTC.
+    /// When the line was written, in UTC.
     #[schemars(with = "String")]
     pub ts: jiff::Timestamp,
     /// What happened.
@@ -65,7 +65,7 @@ pub struct Record {
 pub enum Event {
     /// The first line: everything the run was set up with.
     SessionStart(Box<SessionStart>),
-    /// Another process took the run up.
+    /// A new process resumed the run.
     Resumed(Resumed),
     /// Something a person should know, which does not stop the run.
     Warning(Warning),
@@ -79,7 +79,7 @@ pub enum Event {
     User(User),
     /// A wake-up ended.
     Result(WakeResult),
-    /// A conversation was replaced by a digest of it.
+    /// A conversation's history was replaced by a summary.
     Digest(Digest),
     /// A tool call was refused, or a command ran into the sandbox.
     Denial(Denial),
@@ -91,15 +91,15 @@ pub enum Event {
     Message(Message),
     /// A round ended and its messages were delivered.
     Delivery(Delivery),
-    /// An agent was reminded of what it owes.
+    /// An agent was reminded of an answer, verdict or report that it owes.
     Reminder(Reminder),
-    /// An agent did not do what it owed, even when reminded.
+    /// An agent did not give an answer, verdict or report, even when reminded.
     ProtocolViolation(ProtocolViolation),
     /// The lead's Conclude was accepted.
     Conclusion(Conclusion),
     /// A budget ran out.
     Limit(Limit),
-    /// A person said something to the run.
+    /// A person sent the run a message.
     Tell(Tell),
     /// The run entered a phase.
     Phase(PhaseChange),
@@ -107,7 +107,7 @@ pub enum Event {
     Plan(Plan),
     /// A planner's vote on one version.
     PlanVote(PlanVote),
-    /// The recap that opens review.
+    /// The summary of a plan, written for the person who reviews it.
     Recap(Recap),
     /// The run waits for a decision.
     Gate(Gate),
@@ -119,7 +119,7 @@ pub enum Event {
     Task(TaskChange),
     /// An agent's report on its task.
     Report(Report),
-    /// What a task or a cycle really changed.
+    /// The files that a task or a cycle changed, according to git.
     Changes(Changes),
     /// A cycle of the loop began.
     Cycle(Cycle),
@@ -129,9 +129,9 @@ pub enum Event {
     Verification(Verification),
     /// The Reviewer's review.
     Review(Review),
-    /// How the run ended. It counts only as the last line.
+    /// How the run ended. A summary that is not the last line is void.
     Summary(Box<Summary>),
-    /// An event of a later version.
+    /// An event type that this version does not know.
     #[serde(other)]
     #[schemars(skip)]
     Unknown,

@@ -5,13 +5,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{AgentName, CallId, TaskId, is_default};
 
-/// The entry to a phase.
+/// The start of a phase.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct PhaseChange {
     /// The phase.
     pub phase: Phase,
-    /// What ended the one before.
+    /// Why the previous phase ended.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub reason: Option<String>,
@@ -24,19 +24,19 @@ pub struct PhaseChange {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Phase {
-    /// The planners talk.
+    /// The planners discuss the plan.
     Planning,
-    /// A person looks at the plan.
+    /// The plan waits for a person's approval.
     Review,
-    /// The plan stands, and the workspace is to be confirmed.
+    /// The plan is approved, and the workspace waits for approval.
     Approved,
     /// Tasks run.
     Executing,
     /// Every task has ended.
     Done,
-    /// A person stopped it.
+    /// A person stopped the run.
     Cancelled,
-    /// It could not finish.
+    /// The run could not finish.
     Failed,
 }
 
@@ -46,17 +46,17 @@ display_as_serialized!(Phase);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct Plan {
-    /// Counted from 1.
+    /// The version's number, from 1.
     pub version: u32,
     /// The plan in words.
     pub text: String,
-    /// Its tasks, each with an owner.
+    /// The plan's tasks, each with an owner.
     pub tasks: Vec<PlannedTask>,
-    /// Who proposed it; absent for a runbook's or the runtime's.
+    /// The planner that proposed this version; absent when a runbook or the runtime supplied it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub author: Option<AgentName>,
-    /// The tool call.
+    /// The id of the Propose call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub call: Option<CallId>,
@@ -66,17 +66,17 @@ pub struct Plan {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct PlannedTask {
-    /// Its label.
+    /// The task's id.
     pub id: TaskId,
     /// What is to be done.
     pub title: String,
-    /// Who does it.
+    /// The agent that does the task.
     pub owner: AgentName,
-    /// More on how.
+    /// Further instructions.
     #[serde(default, skip_serializing_if = "is_default")]
     #[new(default)]
     pub detail: String,
-    /// What must be done first.
+    /// The tasks that must be done first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[new(default)]
     pub depends_on: Vec<TaskId>,
@@ -88,15 +88,15 @@ pub struct PlannedTask {
 pub struct PlanVote {
     /// The planner.
     pub agent: AgentName,
-    /// The version.
+    /// The version of the plan that the vote is on.
     pub version: u32,
-    /// The vote.
+    /// Whether the planner agrees with that version.
     pub agree: bool,
-    /// Why.
+    /// The planner's reason.
     #[serde(default, skip_serializing_if = "is_default")]
     #[new(default)]
     pub reason: String,
-    /// The tool call.
+    /// The id of the Vote call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub call: Option<CallId>,
@@ -108,9 +108,9 @@ pub struct PlanVote {
 pub struct Recap {
     /// The plan's version.
     pub version: u32,
-    /// The recap.
+    /// The recap's text.
     pub text: String,
-    /// Who wrote it; absent when the runtime did.
+    /// The planner that wrote the recap; absent when the runtime did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub author: Option<AgentName>,

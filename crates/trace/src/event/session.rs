@@ -7,26 +7,26 @@ use serde::{Deserialize, Serialize};
 
 use super::{AgentName, GateKind, OnBlocked, Route, RunId, WorkspaceKind, is_default};
 
-/// Everything a run needs to go on, so that a trace stands alone.
+/// All of a run's settings, so that the run can be resumed from its trace alone.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct SessionStart {
-    /// The trace format.
+    /// The version of the trace format.
     #[new(value = "super::FORMAT")]
     pub format: u32,
     /// The version of convene that began the run.
     pub version: String,
     /// The run's id.
     pub run: RunId,
-    /// Who acts next, and how the run ends.
+    /// The kind of run, which decides who acts next and how the run ends.
     pub mode: Mode,
     /// The task, as the agents get it.
     pub task: String,
-    /// The absolute path of the repository, or of the directory outside one.
+    /// The absolute path of the repository, or of the working directory outside a repository.
     pub root: PathBuf,
     /// The agents, the lead first.
     pub roster: Vec<Member>,
-    /// The limits.
+    /// The run's limits.
     pub budgets: Budgets,
     /// How many model calls may be in flight.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -36,7 +36,7 @@ pub struct SessionStart {
     #[serde(default)]
     #[new(default)]
     pub sandbox: SandboxMode,
-    /// What was checked out.
+    /// The commit that was checked out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub revision: Option<Revision>,
@@ -48,17 +48,17 @@ pub struct SessionStart {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub config_ref: Option<String>,
-    /// The session and the profiles, where they lie under the root.
+    /// The session file and the profiles, where they lie under the root.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[new(default)]
     pub sources: Vec<Source>,
-    /// The settings of the modes with tasks.
+    /// The settings of `collaborate`, `runbook` and `loop`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub work: Option<WorkSettings>,
 }
 
-/// A policy for who acts next.
+/// The kind of run, named after the command that starts it.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
@@ -85,41 +85,41 @@ display_as_serialized!(Mode);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct Member {
-    /// Its name on the bus.
+    /// The agent's name on the bus.
     pub name: AgentName,
-    /// Its part in the mode.
+    /// The agent's part in the mode.
     pub role: Role,
-    /// Its profile's name.
+    /// The name of the agent's profile.
     pub profile: String,
-    /// Its working directory.
+    /// The agent's working directory.
     pub cwd: PathBuf,
-    /// What answers for it.
+    /// What produces the agent's answers: a model, a command or fixed rules.
     pub mind: Mind,
     /// The profile's file; absent for a built-in one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub profile_path: Option<PathBuf>,
-    /// What its profile says it is for.
+    /// The profile's description.
     #[serde(default, skip_serializing_if = "is_default")]
     #[new(default)]
     pub description: String,
-    /// What it owns in planning.
+    /// The area that the agent is responsible for in planning.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub lane: Option<String>,
-    /// Its colour in views.
+    /// The agent's colour in views.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub color: Option<String>,
-    /// Whether success needs its go.
+    /// Whether success needs a go from this agent.
     #[serde(default, skip_serializing_if = "is_default")]
     #[new(default)]
     pub required: bool,
-    /// Its own allowance of turns, in place of the run's.
+    /// The agent's own limit on turns, in place of the run's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub max_turns: Option<u32>,
-    /// What it may do.
+    /// The tools, paths and variables that the agent may use.
     #[serde(default)]
     #[new(default)]
     pub grants: Grants,
@@ -140,17 +140,17 @@ pub enum Role {
     Participant,
     /// Does the work in `run` and `supervise`.
     Agent,
-    /// Decides in a loop.
+    /// Chooses each cycle's task in a loop.
     Manager,
     /// Does the work in a loop.
     Worker,
-    /// Reviews in a loop.
+    /// Reviews each cycle's work in a loop.
     Reviewer,
 }
 
 display_as_serialized!(Role);
 
-/// What answers for an agent.
+/// What produces an agent's answers.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 #[non_exhaustive]
@@ -159,15 +159,15 @@ pub enum Mind {
     Model(Persona),
     /// A shell command.
     Check(Check),
-    /// The chair, which follows fixed rules.
+    /// The chair: a lead that follows fixed rules and calls no model.
     Rules,
 }
 
-/// A model and what it is told.
+/// A model and its system prompt.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct Persona {
-    /// `provider:name`, with aliases resolved.
+    /// The model, as `provider:name` with aliases resolved.
     pub model: String,
     /// The profile's body, which opens the system prompt.
     pub prompt: String,
@@ -183,7 +183,7 @@ pub struct Persona {
 pub struct Check {
     /// The shell command.
     pub command: String,
-    /// How long it may run.
+    /// How long the command may run.
     pub timeout_ms: u64,
 }
 
@@ -194,13 +194,13 @@ pub struct Grants {
     /// Tool names, or rules such as `Bash(git diff:*)`.
     #[serde(default)]
     pub tools: Vec<String>,
-    /// Names and rules that win over `tools`.
+    /// Tool names and rules that are denied even if `tools` allows them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub disallowed_tools: Vec<String>,
-    /// What file tools may read beyond the working directory.
+    /// Paths outside the working directory that file tools may read.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub readable: Vec<PathBuf>,
-    /// Where commands may write.
+    /// Paths that commands may write to.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub writable: Vec<PathBuf>,
     /// Whether commands may use TCP.
@@ -268,9 +268,9 @@ display_as_serialized!(SandboxMode);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct Source {
-    /// Its path.
+    /// The file's path, relative to the root.
     pub path: PathBuf,
-    /// The SHA-256 of its text, as UTF-8 with `\n` line endings.
+    /// The SHA-256 of the file's text, as UTF-8 with `\n` line endings.
     pub sha256: String,
 }
 
@@ -280,7 +280,7 @@ pub struct Source {
 pub struct Revision {
     /// The commit at `HEAD`.
     pub commit: String,
-    /// Whether tracked files differed from it.
+    /// Whether tracked files differed from that commit.
     pub dirty: bool,
 }
 
@@ -290,7 +290,7 @@ pub struct Revision {
 pub struct Base {
     /// The value of `--base`.
     pub requested: String,
-    /// The ref that it came to; absent when the whole tree is under review.
+    /// The git ref that `--base` resolved to; absent when the whole tree is under review.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub name: Option<String>,
@@ -308,28 +308,28 @@ pub struct Base {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct WorkSettings {
-    /// Rounds of planning.
+    /// The most rounds of planning.
     #[serde(default)]
     pub rounds: u32,
-    /// Messages in planning.
+    /// The most messages in planning.
     #[serde(default)]
     pub planning_messages: u32,
-    /// Time for planning.
+    /// The time limit for planning.
     #[serde(default)]
     pub planning_timeout_ms: u64,
-    /// Tasks that may run at once.
+    /// How many tasks may run at once.
     #[serde(default)]
     pub jobs: u32,
-    /// Gates that were decided ahead.
+    /// The kinds of gate that `--approve` approved in advance.
     #[serde(default)]
     pub approve: Vec<GateKind>,
-    /// What becomes of a blocked task's dependants.
+    /// What happens to the tasks that depend on a blocked task.
     #[serde(default)]
     pub on_blocked: OnBlocked,
     /// Where approved work goes.
     #[serde(default)]
     pub workspace: WorkspaceKind,
-    /// The folder, for a workspace that is one.
+    /// The workspace's path, when the workspace is a folder.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub workspace_dir: Option<PathBuf>,
     /// Rules that choose a model for a task.
@@ -340,15 +340,15 @@ pub struct WorkSettings {
     pub verify: Option<Check>,
 }
 
-/// Another process took the run up.
+/// A new process resumed the run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct Resumed {
-    /// Its version of convene.
+    /// The version of convene that resumed the run.
     pub version: String,
     /// The limits from here on.
     pub budgets: Budgets,
-    /// What is checked out now.
+    /// The commit that is checked out now.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub revision: Option<Revision>,
@@ -358,12 +358,12 @@ pub struct Resumed {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct Warning {
-    /// What it is.
+    /// The warning's text.
     pub text: String,
 }
 
 impl Member {
-    /// Its model and prompt, unless it is a check or the chair.
+    /// The agent's model and prompt, unless the agent is a check or the chair.
     pub fn persona(&self) -> Option<&Persona> {
         match &self.mind {
             Mind::Model(persona) => Some(persona),

@@ -1,4 +1,4 @@
-//! Where tasks are carried out, and what comes of each.
+//! Workspaces, the states of tasks, and what each task reported and changed.
 
 use std::path::PathBuf;
 
@@ -11,19 +11,19 @@ use super::{AgentName, CallId, CheckRun, TaskId, is_default};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct Workspace {
-    /// What it is.
+    /// Whether the workspace is a git worktree or a folder.
     pub kind: WorkspaceKind,
-    /// Its directory.
+    /// The workspace's directory.
     pub path: PathBuf,
     /// The commit that work starts from.
     pub base: String,
-    /// Its branch.
+    /// The branch that approved work is committed to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub branch: Option<String>,
 }
 
-/// What a workspace is.
+/// The kind of a workspace.
 #[derive(
     Clone,
     Copy,
@@ -50,7 +50,7 @@ pub enum WorkspaceKind {
 
 display_as_serialized!(WorkspaceKind);
 
-/// What becomes of a blocked task's dependants.
+/// What happens to the tasks that depend on a blocked task.
 #[derive(
     Clone,
     Copy,
@@ -68,10 +68,10 @@ display_as_serialized!(WorkspaceKind);
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum OnBlocked {
-    /// They wait for a person.
+    /// The dependent tasks wait for a person.
     #[default]
     Stop,
-    /// They are skipped.
+    /// The dependent tasks are skipped.
     Skip,
     /// The run fails.
     Fail,
@@ -79,27 +79,27 @@ pub enum OnBlocked {
 
 display_as_serialized!(OnBlocked);
 
-/// A rule that chooses a task's model. Every condition that it has must hold.
+/// A rule that chooses a task's model. The rule applies when all of its conditions hold.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct Route {
-    /// Its name in the trace.
+    /// The rule's name in the trace.
     pub name: String,
-    /// `provider:name`.
+    /// The model to use, as `provider:name`.
     pub model: String,
-    /// The task mentions one of these.
+    /// The task must mention one of these words.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[new(default)]
     pub keywords: Vec<String>,
-    /// The prompt is at least this long.
+    /// The prompt must have at least this many characters.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub min_prompt_chars: Option<u64>,
-    /// The prompt is at most this long.
+    /// The prompt must have at most this many characters.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub max_prompt_chars: Option<u64>,
-    /// The task names an image file, or does not.
+    /// If true, the task must name an image file; if false, it must not.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub image: Option<bool>,
@@ -111,17 +111,17 @@ pub struct Route {
 pub struct TaskChange {
     /// The task.
     pub task: TaskId,
-    /// The state.
+    /// The task's new state.
     pub state: TaskState,
-    /// Its owner from here on.
+    /// The task's owner from here on.
     pub owner: AgentName,
-    /// How many times it has been started.
+    /// How many times the task has been started.
     pub attempt: u32,
-    /// Why.
+    /// Why the state changed.
     #[serde(default, skip_serializing_if = "is_default")]
     #[new(default)]
     pub reason: String,
-    /// The commit that it starts from when running, or that holds it when completed.
+    /// The commit that a running task starts from, or that holds a completed task's changes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub commit: Option<String>,
@@ -138,51 +138,51 @@ pub struct TaskChange {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum TaskState {
-    /// It waits for its dependencies or its turn.
+    /// The task waits for its dependencies or for a free job.
     Pending,
-    /// Its owner is at work.
+    /// The task's owner is working on it.
     Running,
-    /// Its changes wait for approval.
+    /// The task's changes wait for approval.
     Proposed,
-    /// It is done, and its changes are in.
+    /// The task is done, and its changes are in the workspace.
     Completed,
-    /// It could not be done.
+    /// The task could not be done.
     Blocked,
-    /// It will not be done.
+    /// The task will not be done.
     Skipped,
 }
 
 display_as_serialized!(TaskState);
 
-/// An agent's account of its task.
+/// An agent's report on its task.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct Report {
-    /// Who reports.
+    /// The agent that reports.
     pub agent: AgentName,
-    /// On which task.
+    /// The task that the report is about.
     pub task: TaskId,
-    /// How it went.
+    /// Whether the task is done.
     pub status: ReportStatus,
     /// What was done.
     pub summary: String,
-    /// The files that it claims to have changed.
+    /// The files that the agent claims to have changed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[new(default)]
     pub files_changed: Vec<String>,
-    /// What it ran.
+    /// The tests that the agent ran.
     #[serde(default, skip_serializing_if = "is_default")]
     #[new(default)]
     pub tests: String,
-    /// What it leaves open.
+    /// The problems that remain.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[new(default)]
     pub known_issues: Vec<String>,
-    /// The tool call, if there was one.
+    /// The id of the Report call, if there was one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub call: Option<CallId>,
-    /// The command, for a task that a check owns.
+    /// How the command ended, for a task that a check owns.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub check: Option<CheckRun>,
@@ -195,33 +195,33 @@ pub struct Report {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ReportStatus {
-    /// It is done.
+    /// The task is done.
     Completed,
-    /// It could not be done.
+    /// The task could not be done.
     Blocked,
 }
 
 display_as_serialized!(ReportStatus);
 
-/// What a task really changed.
+/// The files that a task changed, according to git.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct Changes {
     /// The task.
     pub task: TaskId,
-    /// The commit that it started from.
+    /// The commit that the task started from.
     pub base: String,
     /// The commit that holds the result.
     pub commit: String,
     /// The files that differ.
     pub files: Vec<FileChange>,
-    /// The diff, for reading.
+    /// The unified diff, for display.
     pub diff: String,
     /// Whether part of the diff was left out.
     #[serde(default, skip_serializing_if = "is_default")]
     #[new(default)]
     pub clipped: bool,
-    /// Where the report says otherwise.
+    /// The ways in which the agent's report differs from these changes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[new(default)]
     pub disagreements: Vec<String>,
@@ -231,11 +231,11 @@ pub struct Changes {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct FileChange {
-    /// Its path in the workspace.
+    /// The file's path in the workspace.
     pub path: PathBuf,
-    /// What happened to it.
+    /// What happened to the file.
     pub kind: FileChangeKind,
-    /// Its path before a move.
+    /// The file's path before a move.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub from: Option<PathBuf>,
@@ -248,13 +248,13 @@ pub struct FileChange {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum FileChangeKind {
-    /// It is new.
+    /// The file is new.
     Create,
-    /// Its contents or its mode changed.
+    /// The file's contents or mode changed.
     Edit,
-    /// It is gone.
+    /// The file was deleted.
     Delete,
-    /// It has a new path.
+    /// The file has a new path.
     Move,
 }
 
