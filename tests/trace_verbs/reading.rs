@@ -27,7 +27,7 @@ fn how_a_file_was_saved_makes_no_difference() {
             gzip,
             utf16(&windows, u16::to_le_bytes),
             utf16(&windows, u16::to_be_bytes),
-            utf16(&clean, u16::to_le_bytes),
+            utf16(&format!("\u{feff}{clean}"), u16::to_le_bytes),
             windows.into_bytes(),
             clean.replace('\n', "\n \n").into_bytes(),
             clean.trim_end().into(),

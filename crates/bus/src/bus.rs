@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{AskId, Mail, Next, OpenAsk, Post, Refusal, Seat};
 
-/// The mail of one session.
+/// The messages of one session, and who owes whom an answer.
 ///
 /// Within a round a seat sees only its own posts; everything else changes on delivery.
 #[derive(Clone, Debug)]
@@ -27,16 +27,18 @@ struct Mailbox<M> {
     notes: Vec<M>,
     outbox: Vec<Post<M>>,
     announcements_read: usize,
-    owes: BTreeMap<AskId, Debt>,
+    owes: BTreeMap<AskId, AskState>,
     awaited_answers: usize,
     is_ready: bool,
 }
 
+/// How far a seat has got with an Ask that it owes an answer to.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Debt {
+enum AskState {
     Unread,
     /// Read at the latest wake-up.
     Fresh,
+    /// Read at an earlier wake-up.
     Old,
     Reminded,
 }
@@ -74,7 +76,9 @@ impl<M: Clone> Bus<M> {
             return Next::Wake(ready);
         }
         match self.open.values().next_back() {
-            Some(ask) if self.debt(ask) == Some(Debt::Reminded) => Next::GiveUp(ask.to, ask.id),
+            Some(ask) if self.state_of(ask) == Some(AskState::Reminded) => {
+                Next::GiveUp(ask.to, ask.id)
+            }
             Some(ask) => Next::Remind(ask.to, Some(ask.id)),
             None if self.has_notes(Seat::LEAD) => Next::Wake(vec![Seat::LEAD]),
             None if self.lead_was_reminded || self.seats.is_empty() => Next::Stalled,
@@ -86,11 +90,11 @@ impl<M: Clone> Bus<M> {
     pub fn wake(&mut self, seat: Seat) -> Vec<Mail<M>> {
         let Some(mailbox) = self.seats.get_mut(seat.0) else { return Vec::new() };
         mailbox.is_ready = false;
-        for debt in mailbox.owes.values_mut() {
-            *debt = match *debt {
-                Debt::Unread => Debt::Fresh,
-                Debt::Fresh | Debt::Old => Debt::Old,
-                Debt::Reminded => Debt::Reminded,
+        for state in mailbox.owes.values_mut() {
+            *state = match *state {
+                AskState::Unread => AskState::Fresh,
+                AskState::Fresh | AskState::Old => AskState::Old,
+                AskState::Reminded => AskState::Reminded,
             };
         }
         let mut mail = std::mem::take(&mut mailbox.inbox);
@@ -181,12 +185,12 @@ impl<M: Clone> Bus<M> {
         self.seats[from.0].awaited_answers += 1;
         let recipient = &mut self.seats[to.0];
         recipient.inbox.push((self.arrivals, Mail::Ask { id, from, body: body.clone() }));
-        recipient.owes.insert(id, Debt::Unread);
+        recipient.owes.insert(id, AskState::Unread);
         recipient.is_ready = true;
         self.open.insert(id, OpenAsk { id, from, to, body });
     }
 
-    /// Returns who had asked.
+    /// Closes an Ask with its answer, and returns the seat that asked.
     fn settle(&mut self, id: AskId, body: M) -> Option<Seat> {
         let ask = self.open.remove(&id)?;
         let asker = &mut self.seats[ask.from.0];
@@ -199,7 +203,7 @@ impl<M: Clone> Bus<M> {
     pub fn remind(&mut self, seat: Seat, body: M) {
         let Some(mailbox) = self.seats.get_mut(seat.0) else { return };
         self.lead_was_reminded |= seat == Seat::LEAD && mailbox.owes.is_empty();
-        mailbox.owes.values_mut().for_each(|debt| *debt = Debt::Reminded);
+        mailbox.owes.values_mut().for_each(|state| *state = AskState::Reminded);
         mailbox.notes.push(body);
         mailbox.is_ready = true;
     }
@@ -242,8 +246,8 @@ impl<M: Clone> Bus<M> {
         } else if mailbox.has_asked() {
             true
         } else if mailbox.awaited_answers > 0 {
-            // An older question can wait for the answers that were asked for on its account.
-            mailbox.owes.values().all(|debt| *debt == Debt::Old)
+            // The seat may leave an older Ask open while it waits for answers to its own Asks.
+            mailbox.owes.values().all(|state| *state == AskState::Old)
         } else {
             seat != Seat::LEAD && mailbox.owes.is_empty()
         }
@@ -253,7 +257,7 @@ impl<M: Clone> Bus<M> {
         self.seats.iter().enumerate().map(|(seat, mailbox)| (Seat(seat), mailbox))
     }
 
-    fn debt(&self, ask: &OpenAsk<M>) -> Option<Debt> {
+    fn state_of(&self, ask: &OpenAsk<M>) -> Option<AskState> {
         self.seats.get(ask.to.0)?.owes.get(&ask.id).copied()
     }
 }

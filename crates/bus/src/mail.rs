@@ -1,6 +1,6 @@
 //! What goes onto the bus and what comes off it. `M` is the caller's message body.
 
-/// A place in the roster.
+/// An agent, identified by its index in the roster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Seat(pub usize);
 
@@ -26,12 +26,12 @@ pub enum Post<M> {
     },
     /// The answer to one Ask.
     Answer {
-        /// The Ask.
+        /// The Ask that is answered.
         ask: AskId,
         /// The answer.
         body: M,
     },
-    /// News for everyone else. It wakes nobody.
+    /// A message to everyone else. It wakes nobody.
     Announce(M),
 }
 
@@ -41,14 +41,14 @@ pub enum Post<M> {
 pub enum Mail<M> {
     /// A question.
     Ask {
-        /// The id to answer under.
+        /// The id that the answer must name.
         id: AskId,
         /// Who asks.
         from: Seat,
         /// The question.
         body: M,
     },
-    /// The answer to one of its questions.
+    /// The answer to one of the seat's own questions.
     Answer {
         /// The question's id.
         id: AskId,
@@ -61,10 +61,10 @@ pub enum Mail<M> {
     Shared {
         /// Who announced it.
         from: Seat,
-        /// The news.
+        /// The announcement's text.
         body: M,
     },
-    /// A word from outside the roster.
+    /// A note from the runtime or a person, such as a reminder.
     System(M),
 }
 
@@ -72,11 +72,11 @@ pub enum Mail<M> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct OpenAsk<M> {
-    /// Its id.
+    /// The question's id.
     pub id: AskId,
     /// Who waits for the answer.
     pub from: Seat,
-    /// Who owes it.
+    /// Who owes the answer.
     pub to: Seat,
     /// The question.
     pub body: M,
@@ -91,9 +91,9 @@ pub enum Next {
     Wake(Vec<Seat>),
     /// Nobody can wake: remind this seat of the Ask that it owes, or else of the verdict.
     Remind(Seat, Option<AskId>),
-    /// This seat was reminded in vain: answer the Ask for it.
+    /// This seat ignored its reminder: answer the Ask on its behalf.
     GiveUp(Seat, AskId),
-    /// No Ask is open, and the lead was reminded in vain.
+    /// No Ask is open, and the lead ignored its reminder to give a verdict.
     Stalled,
 }
 
@@ -101,13 +101,13 @@ pub enum Next {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Refusal {
-    /// The roster is not that long.
+    /// The seat is beyond the end of the roster.
     #[error("there is no seat {}", .0.0)]
     NoSuchSeat(Seat),
     /// An Ask needs a recipient other than its sender.
     #[error("an Ask must go to someone else")]
     NobodyToAsk,
-    /// The Ask is another's, already answered, or unknown.
+    /// The Ask went to another seat, is already answered, or does not exist.
     #[error("ask#{} is not an open question to you", .0.0)]
     NotOwed(AskId),
 }

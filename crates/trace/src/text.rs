@@ -1,4 +1,4 @@
-//! Keeps text from users and models as text on a terminal.
+//! Escapes text from users and models, so that it cannot control a terminal.
 
 use std::{borrow::Cow, fmt};
 
@@ -51,7 +51,7 @@ fn is_single_spaced_ascii(text: &[u8]) -> bool {
     is_visible && !has_gap && text.trim_ascii().len() == text.len()
 }
 
-/// JSON with the same meaning that is safe on a terminal, whose controls it may hold unescaped.
+/// `json` with the same meaning, but with the control characters that JSON allows escaped too.
 pub fn printable_json(json: &str) -> Cow<'_, str> {
     if (json.is_ascii() && !json.contains(['\r', '\x7f'])) || !json.chars().any(is_unprintable) {
         return Cow::Borrowed(json);

@@ -24,18 +24,18 @@ use crate::{
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum WriteError {
-    /// Another process writes it.
+    /// Another process is writing the trace.
     #[error("a live run is writing {}", .0.display())]
     Locked(PathBuf),
-    /// It no longer holds what was written.
+    /// Something else changed or removed the file during the run.
     #[error("the trace {} was changed or removed while the run was writing it", .0.display())]
     Tampered(PathBuf),
-    /// The system refused.
+    /// Opening or writing the file failed.
     #[error("cannot write the trace {}: {}", .0.display(), .1)]
     Io(PathBuf, #[source] io::Error),
 }
 
-/// The one writer of a trace.
+/// Appends events to a trace. A file lock keeps any second writer out.
 pub struct TraceWriter {
     sink: Sink,
     next: Seq,
@@ -52,7 +52,7 @@ impl TraceWriter {
     ///
     /// A link at `path` is replaced too, and not followed, unless it lies under `/dev` or `/proc`.
     pub fn create(path: &Path, redactor: Arc<Redactor>) -> Result<Self, WriteError> {
-        // The change under review could aim such a link at a file that it wants gone.
+        // A pull request could commit a link here, to have another file overwritten.
         if path.is_symlink() && !path.starts_with("/dev") && !path.starts_with("/proc") {
             std::fs::remove_file(path).map_err(io_error(path))?;
         }
@@ -186,14 +186,14 @@ impl LockedFile {
         Ok(())
     }
 
-    /// Size and time tell of most changes at once; the hash, which a forger cannot put back, is
-    /// compared when they do and around the summary.
+    /// Size and modification time are cheap to check but can be forged. So the file's hash is
+    /// compared whenever they change, and always before and after the summary.
     fn append(&mut self, line: &[u8], is_summary: bool) -> Result<(), WriteError> {
         if is_summary || stamp_of(&self.path) != self.stamp {
             self.verify()?;
         }
         if let Err(error) = self.file.write_all(line) {
-            // On a full disk, leave whole lines only. If that fails too, readers skip the stub.
+            // On a full disk, leave whole lines only. If that fails too, readers skip the rest.
             let _ = self.stamp.map(|(length, _)| self.file.set_len(length));
             return Err(io_error(&self.path)(error));
         }

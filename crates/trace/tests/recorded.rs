@@ -56,7 +56,8 @@ fn only_convenes_own_format_is_taken() {
 
 #[test]
 fn a_converted_file_is_read_but_is_not_plain() {
-    let utf16: Vec<u8> = line(0).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> =
+        format!("\u{feff}{}", line(0)).encode_utf16().flat_map(u16::to_le_bytes).collect();
     let recorded = load(utf16).unwrap();
     assert_eq!((recorded.records.len(), recorded.is_plain), (1, false));
 }

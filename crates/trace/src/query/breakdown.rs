@@ -1,4 +1,4 @@
-//! Which tools a run's tokens went on, and which files its agents touched.
+//! Which tools a run's tokens were spent on, and which files its agents touched.
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
@@ -15,7 +15,7 @@ use crate::{
 pub struct Breakdown {
     agent: Option<AgentName>,
     overview: Overview,
-    /// Under `None`, the turns that called no tool.
+    /// The key `None` stands for the turns that called no tool.
     tools: BTreeMap<Option<String>, ToolShare>,
     paths: BTreeMap<String, PathTotals>,
     open_calls: OpenCalls<String>,
@@ -23,21 +23,21 @@ pub struct Breakdown {
     turns: BTreeMap<AgentName, (u64, Vec<String>)>,
 }
 
-/// A tool's part in a run.
+/// One tool's calls, and its share of a run's tokens.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ToolShare {
     /// The tool; `None` for the turns that called none.
     pub tool: Option<String>,
-    /// Its calls.
+    /// The number of calls.
     pub calls: u64,
-    /// Those that failed.
+    /// The number of calls that failed.
     pub errors: u64,
-    /// The size of its results.
+    /// The total size of the tool's results.
     pub result_bytes: u64,
-    /// The tokens of the turns that called it, split evenly among each turn's calls.
+    /// The tokens of the turns that called the tool, split evenly among each turn's calls.
     pub tokens: u64,
-    /// Those tokens as a part of all, from 0 to 1.
+    /// Those tokens as a fraction of the run's, from 0 to 1.
     pub share: f64,
 }
 
@@ -47,11 +47,11 @@ pub struct ToolShare {
 pub struct PathTotals {
     /// The file, as the calls name it.
     pub path: String,
-    /// The calls that name it.
+    /// The number of calls that name the file.
     pub count: u64,
-    /// Those among them that were to change it.
+    /// How many of those calls were edits or writes.
     pub writes: u64,
-    /// Who made the calls.
+    /// The number of calls by each agent.
     pub agents: BTreeMap<AgentName, u64>,
 }
 
@@ -59,27 +59,27 @@ impl Breakdown {
     /// Reads all that is left of a trace, counting only `agent` if there is one.
     pub fn read(reader: &mut Reader, agent: Option<&AgentName>) -> Result<Self, ReadError> {
         let mut breakdown = Self { agent: agent.cloned(), ..Self::default() };
-        reader.feed(&Detail::Words.into(), &mut breakdown)?;
+        reader.read_into(&Detail::Text.into(), &mut breakdown)?;
         breakdown.overview.set_skipped(reader.skipped());
         if let Some(agent) = agent {
             breakdown.overview.narrow(agent);
         }
-        std::mem::take(&mut breakdown.turns).into_values().for_each(|it| breakdown.charge(it));
+        std::mem::take(&mut breakdown.turns).into_values().for_each(|turn| breakdown.charge(turn));
         Ok(breakdown)
     }
 
-    /// The overview.
+    /// The run's totals.
     pub fn overview(&self) -> &Overview {
         &self.overview
     }
 
-    /// The tools, that with the most tokens first.
+    /// The tools, in descending order of tokens.
     pub fn tools(&self) -> Vec<ToolShare> {
         let all: f64 = self.tools.values().map(|tool| tool.tokens as f64).sum();
-        let share = |(tool, it): (&Option<String>, &ToolShare)| ToolShare {
+        let share = |(tool, totals): (&Option<String>, &ToolShare)| ToolShare {
             tool: tool.clone(),
-            share: it.tokens as f64 / all.max(1.0),
-            ..*it
+            share: totals.tokens as f64 / all.max(1.0),
+            ..*totals
         };
         let mut tools: Vec<_> = self.tools.iter().map(share).collect();
         tools.sort_by_key(|tool| Reverse(tool.tokens));
@@ -88,8 +88,10 @@ impl Breakdown {
 
     /// The files that were read or written, the most touched first.
     pub fn paths(&self) -> Vec<PathTotals> {
-        let named =
-            |(path, it): (&String, &PathTotals)| PathTotals { path: path.clone(), ..it.clone() };
+        let named = |(path, totals): (&String, &PathTotals)| PathTotals {
+            path: path.clone(),
+            ..totals.clone()
+        };
         let mut paths: Vec<_> = self.paths.iter().map(named).collect();
         paths.sort_by_key(|path| Reverse(path.count));
         paths

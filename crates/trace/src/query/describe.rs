@@ -12,8 +12,8 @@ use crate::{
     text::OneLine,
 };
 
-/// Tools whose accepted calls are told by an event of their own.
-const SPOKEN_FOR: &[&str] =
+/// Tools whose accepted calls have an event of their own, so a timeline leaves the calls out.
+const TOOLS_WITH_EVENTS: &[&str] =
     &["Ask", "Answer", "Announce", "Conclude", "Propose", "Vote", "Report", "Decide", "Review"];
 
 /// One thing that happened. It displays as one printable line, with its text cut to the
@@ -23,27 +23,27 @@ const SPOKEN_FOR: &[&str] =
 pub struct Entry<'a> {
     /// Who acted.
     pub who: &'a AgentName,
-    /// Whom it was for.
+    /// The recipients, if any.
     pub to: &'a [AgentName],
-    /// What sort of thing, in a word, such as `ask`, `call` or `gate`.
+    /// The kind of entry, in a word, such as `ask`, `call` or `gate`.
     pub kind: &'static str,
-    /// Which one, such as a tool, a vote or a task. It may be empty.
+    /// What the entry is about, such as a tool, a vote or a task. It may be empty.
     pub subject: Cow<'a, str>,
-    /// What was said, whole and not made printable.
+    /// The whole text, with control characters not yet escaped.
     pub text: Cow<'a, str>,
-    /// How a reader should take it.
+    /// How to highlight the entry.
     pub tone: Tone,
-    /// The part of a message that it tells of.
+    /// The block of a message that the entry describes.
     pub(crate) block: Option<&'a Block>,
 }
 
-/// How a reader should take an entry.
+/// How an entry is highlighted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Tone {
     /// Bookkeeping, or a repetition of another entry. A timeline leaves it out.
     Quiet,
-    /// An agent's own work.
+    /// An agent's own text and tool calls, shown dimmed.
     Aside,
     /// The conversation and the run's progress.
     Plain,
@@ -126,7 +126,7 @@ fn of_block<'a>(who: &'a AgentName, block: &'a Block, is_reply: bool) -> Entry<'
             Entry::new(who, "data", "").tone(Tone::Quiet)
         }
         Block::ToolUse(call) => {
-            let tone = aside_unless(SPOKEN_FOR.contains(&call.name.as_str()));
+            let tone = aside_unless(TOOLS_WITH_EVENTS.contains(&call.name.as_str()));
             Entry { subject: (&call.name).into(), tone, ..Entry::new(who, "call", gist(call)) }
         }
         Block::ToolResult(result) if result.is_error => {
@@ -141,11 +141,11 @@ fn of_block<'a>(who: &'a AgentName, block: &'a Block, is_reply: bool) -> Entry<'
 
 /// The argument that says most about a call.
 pub(crate) fn gist(call: &ToolUse) -> Cow<'_, str> {
-    const TELLING: &[&str] =
+    const MAIN_ARGUMENTS: &[&str] =
         &["command", "file_path", "question", "message", "summary", "pattern", "url", "query"];
     let Value::Object(input) = &call.input else { return call.input.to_string().into() };
     let text = |wanted: &str| input.iter().find(|(key, _)| *key == wanted)?.1.as_str();
-    match (TELLING.iter().find_map(|key| text(key)), text("path")) {
+    match (MAIN_ARGUMENTS.iter().find_map(|key| text(key)), text("path")) {
         (Some(what), Some(place)) => format!("{what} in {place}").into(),
         (Some(what), None) | (None, Some(what)) => what.into(),
         (None, None) if input.is_empty() => "".into(),
@@ -292,7 +292,8 @@ fn of_work<'a>(source: &'a AgentName, event: &'a Event) -> Option<Entry<'a>> {
             .about(format_args!("{} {}", report.task, report.status))
             .good_if(report.status == ReportStatus::Completed),
         Event::Changes(changes) => {
-            let files = changes.files.iter().map(|it| format!("{} {}", it.kind, it.path.display()));
+            let files =
+                changes.files.iter().map(|file| format!("{} {}", file.kind, file.path.display()));
             let text = if changes.files.is_empty() { "none".into() } else { join(files) };
             Entry::new(source, "changes", text).about(&changes.task)
         }
@@ -327,7 +328,7 @@ fn join(items: impl IntoIterator<Item = impl fmt::Display>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
-/// Sums of prices have digits that mean nothing.
+/// Rounds away the floating-point noise in a sum of prices.
 fn number(value: f64) -> f64 {
     (value * 1e4).round() / 1e4
 }

@@ -1,4 +1,4 @@
-//! Holds skimming, sieving, reading on all cores and reading from the end to the plain result.
+//! The fast decoder, the prefilter, the parallel scan and `tail` must match the plain reader.
 
 use std::{
     io::{Cursor, Read},
@@ -12,7 +12,7 @@ use proptest::{
 };
 
 use super::{Output, Overview, Query, Row, View, listing::Listing};
-use crate::read::{Line, Reader, Sink, plainly};
+use crate::read::{Line, Reader, Sink, read_plain};
 
 /// `TEXT` and `ID` are filled in at random.
 const EVENTS: &[&str] = &[
@@ -61,7 +61,7 @@ const WORDS: &[&str] = &[
 ];
 const PATTERNS: &[&str] =
     &["needle", "(?-i)NeeDle", "É|key", "a/b", r#""q"\n"#, r"\w+dle\d", "^hay", "x?", "\u{fffd}"];
-const SLIPS: &[&[u8]] = &[
+const CORRUPTIONS: &[&[u8]] = &[
     b"",
     b"\"",
     b"\\",
@@ -97,10 +97,12 @@ fn torn_line() -> impl Strategy<Value = Vec<u8>> {
 }
 
 fn garbled_line() -> impl Strategy<Value = Vec<u8>> {
-    (whole_line(), any::<Index>(), 0..2_usize, select(SLIPS)).prop_map(|(line, at, cut, slip)| {
-        let at = at.index(line.len());
-        [&line[..at], slip, &line[at + cut..]].concat()
-    })
+    (whole_line(), any::<Index>(), 0..2_usize, select(CORRUPTIONS)).prop_map(
+        |(line, at, cut, slip)| {
+            let at = at.index(line.len());
+            [&line[..at], slip, &line[at + cut..]].concat()
+        },
+    )
 }
 
 fn trace(line: impl Strategy<Value = Vec<u8>>) -> impl Strategy<Value = Vec<u8>> {
@@ -141,7 +143,7 @@ fn plain_rows(query: &Query, lines: &[Line]) -> String {
 
 fn figures(run: &Overview) -> String {
     let agents: Vec<_> =
-        run.agents().iter().map(|it| (it.name(), it.model(), it.spend())).collect();
+        run.agents().iter().map(|agent| (agent.name(), agent.model(), agent.spend())).collect();
     let ending = (run.outcome(), run.last_words(), run.skipped(), run.span());
     format!("{:?}", (ending, agents, run.tools(), run.troubles(), run.events()))
 }
@@ -155,10 +157,10 @@ proptest! {
     })]
 
     #[test]
-    fn skimming_gives_the_same_lines_totals_and_rows(
+    fn the_fast_decoder_gives_the_same_lines_totals_and_rows(
         bytes in trace(prop_oneof![3 => whole_line(), 1 => torn_line(), 4 => garbled_line()]),
     ) {
-        let (lines, skipped) = plainly(&bytes).unwrap();
+        let (lines, skipped) = read_plain(&bytes).unwrap();
         let mut fast = reader(&bytes);
         prop_assert_eq!(&fast.by_ref().map(Result::unwrap).collect::<Vec<_>>(), &lines);
         prop_assert_eq!(fast.skipped(), &skipped);
@@ -176,13 +178,13 @@ proptest! {
     }
 
     #[test]
-    fn the_sieve_loses_no_row(
+    fn the_prefilter_loses_no_row(
         bytes in trace(prop_oneof![6 => whole_line(), 1 => torn_line(), 1 => garbled_line()]),
         patterns in prop::array::uniform3(select(PATTERNS)),
         tool in select(&["Ask", "Bash"][..]),
     ) {
-        let (lines, _) = plainly(&bytes).unwrap();
-        let searches = patterns.map(|it| Query::new(View::Search(it.parse().unwrap(), 0)));
+        let (lines, _) = read_plain(&bytes).unwrap();
+        let searches = patterns.map(|text| Query::new(View::Search(text.parse().unwrap(), 0)));
         let calls = Query { tool: Some(tool.into()), ..Query::new(View::Calls) };
         for query in searches.iter().chain([&calls]) {
             let mut rows = String::new();
@@ -196,7 +198,7 @@ proptest! {
         bytes in trace(prop_oneof![20 => whole_line(), 1 => torn_line()]),
         count in 0..25_usize,
     ) {
-        let (lines, skipped) = plainly(&bytes).unwrap();
+        let (lines, skipped) = read_plain(&bytes).unwrap();
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, &bytes).unwrap();
         let (query, mut rows) = (Query::new(View::LastLines(count)), String::new());

@@ -5,14 +5,14 @@ use std::ops::Range;
 use super::{Entry, Pattern, Tone};
 use crate::{
     event::{AgentName, Block, Event, Outcome, System, WakeEnd},
-    read::{BUS_PREFIX, Detail, Line, Needs, Origin, Sieve},
+    read::{BUS_PREFIX, Detail, Line, Origin, Prefilter, ScanOptions},
 };
 
 /// A listing: a view, narrowed by every filter that is set.
 #[derive(Clone, Debug, derive_new::new)]
 #[non_exhaustive]
 pub struct Query {
-    /// What the rows are.
+    /// The kind of rows to list.
     pub view: View,
     /// Only what this agent did or was sent.
     #[new(default)]
@@ -20,19 +20,19 @@ pub struct Query {
     /// Only calls to this tool, and their results.
     #[new(default)]
     pub tool: Option<String>,
-    /// Only what has this role.
+    /// Only entries with this role.
     #[new(default)]
     pub role: Option<Role>,
     /// Only what went wrong.
     #[new(default)]
     pub errors_only: bool,
-    /// Only rows whose text this matches.
+    /// Only rows whose text matches this pattern.
     #[new(default)]
     pub matching: Option<Pattern>,
-    /// Only lines with these numbers.
+    /// Only lines whose `seq` is in this range.
     #[new(default)]
     pub seqs: Option<Range<u64>>,
-    /// Only so many rows, from the start.
+    /// At most this many rows, from the start.
     #[new(default)]
     pub first: Option<usize>,
 }
@@ -41,7 +41,7 @@ pub struct Query {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum View {
-    /// The entries that tell the story.
+    /// Every entry but bookkeeping and repetitions.
     Timeline,
     /// Every entry.
     Entries,
@@ -53,11 +53,11 @@ pub enum View {
     Commands,
     /// Whole lines.
     Lines,
-    /// So many whole lines from the end.
+    /// The given number of whole lines from the end.
     LastLines(usize),
     /// The line on which each agent first woke.
     Inits,
-    /// The entries that hold a pattern, with so many lines before and after each.
+    /// The entries that match a pattern, with the given number of lines of context around each.
     Search(Pattern, usize),
 }
 
@@ -71,23 +71,23 @@ pub enum Role {
     User,
     /// What a model said, thought or called.
     Assistant,
-    /// What a call came to.
+    /// The result of a tool call.
     ToolResult,
 }
 
 impl Query {
-    pub(super) fn needs(&self) -> Needs {
+    pub(super) fn scan_options(&self) -> ScanOptions {
         let detail = match self.view {
             View::Lines | View::LastLines(_) | View::Inits | View::Search(..) => Detail::Full,
-            _ => Detail::Words,
+            _ => Detail::Text,
         };
-        let sieve = match &self.view {
-            View::Search(pattern, 0) => Sieve::for_pattern(pattern.0.as_str()),
-            View::Calls => self.tool_name().and_then(Sieve::for_tool),
+        let prefilter = match &self.view {
+            View::Search(pattern, 0) => Prefilter::for_pattern(pattern.0.as_str()),
+            View::Calls => self.tool_name().and_then(Prefilter::for_tool),
             _ => None,
         };
-        let is_brief = matches!(self.view, View::Lines) && self.first.is_some();
-        Needs { detail, sieve, is_brief }
+        let ends_early = matches!(self.view, View::Lines) && self.first.is_some();
+        ScanOptions { detail, prefilter, ends_early }
     }
 
     fn tool_name(&self) -> Option<&str> {
@@ -119,20 +119,20 @@ impl Query {
             && self.matching.as_ref().is_none_or(|pattern| pattern.is_in(&entry.text))
     }
 
-    /// A no-go or a failed review is an answer, and no error.
+    /// A no-go or a failed review is an answer, not an error.
     fn is_trouble(&self, line: &Line, entry: &Entry<'_>) -> bool {
         match &line.event {
-            // Beside its denial, a denied call's result would tell of it twice.
+            // A denied call is listed by its `denial` event, so its result would repeat it.
             Event::User(_) => {
                 entry.tone == Tone::Bad || (entry.kind == "error" && self.role.is_some())
             }
-            // convene's own limits are events.
+            // In convene's traces, a `limit` event already reports this.
             Event::Result(result) if result.subtype == WakeEnd::ErrorMaxTurns => {
                 line.origin != Origin::Convene
             }
             Event::Result(_) => entry.tone == Tone::Bad,
             Event::Message(message) => {
-                message.check.as_ref().is_some_and(|it| it.exit_code.is_none())
+                message.check.as_ref().is_some_and(|check| check.exit_code.is_none())
             }
             Event::Summary(summary) => summary.outcome == Outcome::Error,
             Event::System(System::ApiRetry(_))

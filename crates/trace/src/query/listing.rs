@@ -14,8 +14,8 @@ use crate::{
     read::{Line, ReadError, Reader, Sink, Skipped},
 };
 
-/// How many answered calls are held back, to keep their order, behind one that is not answered.
-const MOST_HELD: usize = 256;
+/// Calls are listed in order, so finished ones wait behind an unfinished one: at most this many.
+const MAX_HELD: usize = 256;
 const FIRST_WINDOW: u64 = 4 << 10;
 const POLL: Duration = Duration::from_millis(100);
 
@@ -24,7 +24,7 @@ pub trait Output: Send {
     /// Takes the next row.
     fn row(&mut self, row: &Row<'_>);
 
-    /// Called when there is no more row for now. A break ends the listing.
+    /// Called when there are no more rows for now. Returning `Break` ends the listing.
     fn flush(&mut self) -> ControlFlow<()>;
 }
 
@@ -40,20 +40,20 @@ impl Query {
             listing.finish();
             return Ok(skipped);
         }
-        let needs = self.needs();
+        let options = self.scan_options();
         listing.progress = reader.is_following().then(Overview::default);
         loop {
-            let scanned = reader.feed(&needs, &mut listing);
+            let scanned = reader.read_into(&options, &mut listing);
             if scanned.is_err() || !reader.is_following() || listing.is_done() {
                 listing.finish();
                 return scanned.map(|()| reader.skipped().clone());
             }
-            // Only convene's writer holds a lock. Of another's run, only the end can be seen.
+            // Only convene locks a live trace. Another program's run is over at its last event.
             let is_over = listing.progress.as_ref().is_some_and(|run| match run.start() {
                 Some(_) => !TraceWriter::is_live(reader.name()),
                 None => run.outcome().is_some(),
             });
-            if is_over || reader.has_only_strangers() {
+            if is_over || reader.has_only_non_events() {
                 reader.stop_following()
             } else {
                 thread::sleep(POLL)
@@ -67,13 +67,13 @@ pub(super) struct Listing<'a> {
     rows: Rows<'a>,
     /// The tool of each open call.
     tools: OpenCalls<String>,
-    /// The calls that are rows, and their places in `held`.
+    /// The listed calls that have no result yet, with their keys in `held`.
     awaited: OpenCalls<u64>,
     held: BTreeMap<u64, HeldCall>,
     calls_seen: u64,
-    /// The lines that the tail, or a later hit, may want.
+    /// The latest lines, for `tail` or as the context before a later match.
     recent: VecDeque<Line>,
-    /// How many more lines follow the last hit.
+    /// How many more lines of context follow the last match.
     context_owed: usize,
     woken: BTreeSet<AgentName>,
     is_past_range: bool,
@@ -129,8 +129,8 @@ impl<'a> Listing<'a> {
         }
     }
 
-    /// Reads ever more of the file's end until that holds `count` rows. `None` means that it must
-    /// be read from its start after all.
+    /// Reads a growing window at the file's end until the window holds `count` rows. `None` means
+    /// that the file must be read from its start.
     fn read_from_end(
         &mut self,
         reader: &mut Reader,
@@ -138,9 +138,12 @@ impl<'a> Listing<'a> {
     ) -> Result<Option<Skipped>, ReadError> {
         let (mut window, mut is_counted) = (FIRST_WINDOW, false);
         while let Some(mut end) = reader.last_bytes(window, is_counted)? {
-            let scanned = end.feed(&self.query.needs(), self);
+            let scanned = end.read_into(&self.query.scan_options(), self);
             match scanned {
-                Ok(()) if self.recent.len() == count && (is_counted || !end.has_used_places()) => {
+                Ok(())
+                    if self.recent.len() == count
+                        && (is_counted || !end.has_used_line_numbers()) =>
+                {
                     // The first line says whether the format is one that can be read.
                     reader.next().transpose()?;
                     return Ok(Some(end.skipped().clone()));
@@ -171,7 +174,7 @@ impl<'a> Listing<'a> {
         }
     }
 
-    fn is_agents(&self, line: &Line) -> bool {
+    fn concerns_agent(&self, line: &Line) -> bool {
         !line.is_rebuilt()
             && self.query.agent.as_ref().is_none_or(|agent| {
                 line.source == *agent
@@ -220,10 +223,10 @@ impl<'a> Listing<'a> {
     }
 
     fn release_calls(&mut self) {
-        while let Some(first) = self.held.first_entry().filter(|it| it.get().result.is_some()) {
+        while let Some(first) = self.held.first_entry().filter(|call| call.get().result.is_some()) {
             self.rows.give_call(&first.remove());
         }
-        if self.held.len() > MOST_HELD {
+        if self.held.len() > MAX_HELD {
             for (_, call) in self.held.extract_if(.., |_, call| call.result.is_some()) {
                 self.rows.give_call(&call);
             }
@@ -233,7 +236,9 @@ impl<'a> Listing<'a> {
     fn take_hits(&mut self, line: &Line, pattern: &Pattern, context: usize) {
         let mut is_hit = false;
         for entry in entries(&line.source, &line.event) {
-            if let Some(hit) = pattern.search(line, &entry).filter(|_| self.rows.left > 0) {
+            if self.rows.left > 0
+                && let Some(hit) = pattern.search(line, &entry)
+            {
                 self.recent.drain(..).for_each(|before| self.rows.give_context(&before));
                 self.rows.give(line, Shape::Hit(entry, hit));
                 is_hit = true;
@@ -264,7 +269,7 @@ impl Sink for Listing<'_> {
                 self.take_entries(line);
             }
             View::Calls => self.take_calls(line),
-            _ if !self.is_agents(line) => {}
+            _ if !self.concerns_agent(line) => {}
             View::Lines => self.rows.give(line, Shape::Line),
             View::LastLines(count) => self.remember(line, *count),
             View::Inits => {

@@ -1,6 +1,6 @@
-//! Questions to a trace.
+//! Totals, listings and searches over a trace.
 //!
-//! - [`Overview`] adds a trace up, and [`Breakdown`] says which tools and files it went on.
+//! - [`Overview`] adds a trace up, and [`Breakdown`] splits the totals by tool and by file.
 //! - [`Query`] lists [`Row`]s: one filter and one [`View`].
 //! - [`describe`] says in a line what an event is.
 

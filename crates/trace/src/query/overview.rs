@@ -14,7 +14,7 @@ use crate::{
     read::{Detail, Line, Origin, ReadError, Reader, SOLE_AGENT, Sink, Skipped},
 };
 
-/// A fold over a trace's lines, which can be asked at any point.
+/// A run's outcome and totals, which can be read after any number of lines.
 #[derive(Clone, Debug, Default)]
 pub struct Overview {
     start: Option<Box<SessionStart>>,
@@ -25,13 +25,13 @@ pub struct Overview {
     events: u64,
     span: Option<(Timestamp, Timestamp)>,
     skipped: Skipped,
-    /// Whether anything shows that this is more than one agent at work alone.
+    /// Whether the trace shows a session of several agents, and not one agent alone.
     is_session: bool,
     course: Course,
-    /// Of runs that were joined in one file, how the first that did not succeed ended, if it did.
-    setback: Option<Option<Ending>>,
-    /// Whether it was narrowed to someone who is not in the trace.
-    is_of_nobody: bool,
+    /// In a file of several runs, the ending of the first unsuccessful one (`None` if cut off).
+    first_failure: Option<Option<Ending>>,
+    /// Whether `narrow` named an agent that is not in the trace.
+    is_agent_unknown: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -45,17 +45,17 @@ impl Overview {
     /// Reads all that is left of a trace, on all cores.
     pub fn read(reader: &mut Reader) -> Result<Self, ReadError> {
         let mut overview = Self::default();
-        reader.feed(&Detail::Figures.into(), &mut overview)?;
+        reader.read_into(&Detail::Totals.into(), &mut overview)?;
         overview.set_skipped(reader.skipped());
         Ok(overview)
     }
 
     /// Keeps one agent's figures only. The outcome stays the run's.
     pub fn narrow(&mut self, agent: &AgentName) {
-        self.agents.retain(|it| it.name == *agent);
-        self.places = self.agents.iter().map(|it| (it.name.clone(), 0)).collect();
+        self.agents.retain(|totals| totals.name == *agent);
+        self.places = self.agents.iter().map(|totals| (totals.name.clone(), 0)).collect();
         self.counts.retain(|name, _| name == agent);
-        self.is_of_nobody = self.agents.is_empty() && self.counts.is_empty();
+        self.is_agent_unknown = self.agents.is_empty() && self.counts.is_empty();
     }
 
     /// Takes the next line into account.
@@ -66,7 +66,8 @@ impl Overview {
         match &line.event {
             Event::SessionStart(start) => {
                 for member in &start.roster {
-                    self.agent(&member.name).model = member.persona().map(|it| it.model.clone());
+                    self.agent(&member.name).model =
+                        member.persona().map(|persona| persona.model.clone());
                 }
                 self.start = Some(start.clone());
             }
@@ -74,22 +75,26 @@ impl Overview {
             Event::System(System::Init(_)) => {
                 self.agent(&line.source).wake(line.origin != Origin::Convene);
             }
-            Event::System(System::ApiRetry(_)) => self.count(&line.source, |it| &mut it.retries),
+            Event::System(System::ApiRetry(_)) => {
+                self.count(&line.source, |troubles| &mut troubles.retries)
+            }
             Event::Assistant(reply) => self.add_reply(line, reply),
             Event::User(user) => {
-                let failed = |block: &&Block| matches!(block, Block::ToolResult(it) if it.is_error);
+                let failed =
+                    |block: &&Block| matches!(block, Block::ToolResult(result) if result.is_error);
                 for _ in user.message.content.iter().filter(failed) {
-                    self.count(&line.source, |it| &mut it.tool_errors);
+                    self.count(&line.source, |troubles| &mut troubles.tool_errors);
                 }
             }
             Event::Result(result) => self.add_result(line, result),
-            Event::Denial(denial) => self.count(&denial.agent, |it| &mut it.denials),
+            Event::Denial(denial) => self.count(&denial.agent, |troubles| &mut troubles.denials),
             Event::ProtocolViolation(violation) => {
-                self.count(&violation.agent, |it| &mut it.protocol_violations)
+                self.count(&violation.agent, |troubles| &mut troubles.protocol_violations)
             }
-            Event::Limit(limit) => {
-                self.count(limit.agent.as_ref().unwrap_or(&line.source), |it| &mut it.limits)
-            }
+            Event::Limit(limit) => self
+                .count(limit.agent.as_ref().unwrap_or(&line.source), |troubles| {
+                    &mut troubles.limits
+                }),
             Event::Summary(summary) if line.source.as_str() == AgentName::ORCHESTRATOR => {
                 self.ending = Some(Ending::Summary(summary.clone()));
             }
@@ -105,9 +110,9 @@ impl Overview {
 
     fn note_line(&mut self, line: &Line) {
         if self.course.begins_another_run(line) && !self.is_success() {
-            self.setback = self.setback.take().or(Some(self.ending.take()));
+            self.first_failure = self.first_failure.take().or(Some(self.ending.take()));
         }
-        // A lane that was split off a session has gaps in its numbers.
+        // One agent's lines, split off from a session, have gaps in their numbers.
         self.is_session |= match line.origin {
             Origin::Bare => false,
             Origin::Enveloped => line.source.as_str() != SOLE_AGENT || line.seq.0 != self.events,
@@ -155,20 +160,20 @@ impl Overview {
             WakeEnd::Success | WakeEnd::ErrorDuringExecution => Outcome::Error,
         };
         if outcome == Outcome::Error {
-            self.count(&line.source, |it| &mut it.api_errors);
+            self.count(&line.source, |troubles| &mut troubles.api_errors);
         }
         // convene's replies carry their own true figures, and its limits are events.
         if line.origin == Origin::Convene {
             return;
         }
         if outcome == Outcome::Budget {
-            self.count(&line.source, |it| &mut it.limits);
+            self.count(&line.source, |troubles| &mut troubles.limits);
         }
         if !self.is_session {
             self.ending = Some(Ending::Result(outcome, result.result.clone()));
         }
         let agent = self.agent(&line.source);
-        let replies = agent.rest().turns;
+        let replies = agent.end_wake().turns;
         let turns = if replies > 0 { replies } else { result.num_turns };
         let (usage, cost_usd) = (result.usage, result.total_cost_usd);
         agent.settled = sum(&agent.settled, &Spend { turns, usage, cost_usd, ..Spend::default() });
@@ -188,7 +193,10 @@ impl Overview {
     }
 
     fn ending(&self) -> Option<&Ending> {
-        self.setback.as_ref().unwrap_or(&self.ending).as_ref().filter(|_| !self.skipped.ends_torn)
+        if self.skipped.ends_torn {
+            return None;
+        }
+        self.first_failure.as_ref().unwrap_or(&self.ending).as_ref()
     }
 
     /// How the run ended, or `None` if it is incomplete.
@@ -217,7 +225,7 @@ impl Overview {
         }
     }
 
-    /// The words that the run ended with: its summary's, or those of an agent that worked alone.
+    /// The run's final text: the summary's, or the last reply of an agent that worked alone.
     pub fn last_words(&self) -> Option<&str> {
         Some(match self.ending()? {
             Ending::Summary(summary) => &summary.summary,
@@ -261,7 +269,7 @@ impl Overview {
             self.agents.iter().fold(Spend::default(), |total, agent| sum(&total, &part(agent)))
         };
         let (settled, unsettled) = (total(|agent| agent.settled), total(AgentTotals::unsettled));
-        at_least(&settled, &unsettled, self.is_lower_bound() || self.is_of_nobody)
+        at_least(&settled, &unsettled, self.is_lower_bound() || self.is_agent_unknown)
     }
 
     /// Whether lines or a wake-up's result are missing, so that more may have been spent than
@@ -275,7 +283,7 @@ impl Overview {
         self.course.has_gaps
     }
 
-    /// What to say of a file in which several runs were joined, if it is one.
+    /// A warning for the user, if the file holds several runs one after another.
     pub fn joined_runs(&self) -> Option<String> {
         let runs = self.course.later_runs + 1;
         (runs > 1).then(|| format!("it holds {runs} runs, and is no success unless each is"))
@@ -286,7 +294,7 @@ impl Overview {
         self.counts.values().map(|counts| counts.events).sum()
     }
 
-    /// What went wrong on the way.
+    /// How often each kind of thing went wrong.
     pub fn troubles(&self) -> Troubles {
         self.counts.values().map(|counts| counts.troubles).fold(Troubles::default(), Troubles::plus)
     }

@@ -9,13 +9,13 @@ use serde::{Deserialize, Deserializer, de::Error};
 #[derive(Clone, Debug)]
 pub struct Pattern(pub(crate) Regex);
 
-/// Why a text is no pattern.
+/// Why a text is not a valid pattern.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct PatternError(String);
 
 impl Pattern {
-    /// Whether it is somewhere in `text`.
+    /// Whether the pattern matches anywhere in `text`.
     pub fn is_in(&self, text: &str) -> bool {
         self.0.is_match(text)
     }

@@ -14,11 +14,11 @@ use crate::{
     text::{OneLine, printable_json},
 };
 
-/// Where a row's further lines begin: past its number and its time.
+/// Indents a row's further lines past its number and its time.
 const INDENT: &str = "                  ";
 const WIDTH: usize = 160;
 
-/// One row of a listing. All that it writes is printable.
+/// One row of a listing. Its output has control characters escaped.
 pub struct Row<'a> {
     pub(super) line: &'a Line,
     pub(super) shape: Shape<'a>,
@@ -30,7 +30,7 @@ pub(super) enum Shape<'a> {
     Entry(Entry<'a>),
     Call(Entry<'a>, Option<&'a (Seq, ToolResult)>),
     Hit(Entry<'a>, Hit),
-    /// An entry that is only there because it is near a hit.
+    /// An entry that is shown as context around a match.
     Context(Entry<'a>),
 }
 
@@ -60,7 +60,7 @@ struct EntryJson<'a> {
 }
 
 impl Row<'_> {
-    /// Whether it is only there because it is near a search's hit.
+    /// Whether the row is context around a search's match, and no match itself.
     pub fn is_context(&self) -> bool {
         matches!(self.shape, Shape::Context(_))
     }
@@ -86,8 +86,8 @@ impl Row<'_> {
         }
     }
 
-    /// Appends the row as a line of JSON, which names `file` if there is one. Only a search cuts a
-    /// text, unless `is_full`.
+    /// Appends the row as a line of JSON, which names `file` if there is one. Texts are whole,
+    /// except that a search gives excerpts unless `is_full`.
     pub fn write_json(&self, out: &mut String, is_full: bool, file: Option<&Path>) {
         let json = match &self.shape {
             Shape::Line if self.line.origin == Origin::Bare => {
@@ -129,8 +129,8 @@ impl Row<'_> {
             agent: entry.who,
             to: entry.to,
             kind: entry.kind,
-            tool: subject.filter(|_| is_tool),
-            subject: subject.filter(|_| !is_tool && verdict.is_none()),
+            tool: if is_tool { subject } else { None },
+            subject: if is_tool || verdict.is_some() { None } else { subject },
             verdict,
             text: match &self.shape {
                 Shape::Hit(_, hit) if is_full => (&hit.text).into(),
@@ -150,7 +150,7 @@ impl Row<'_> {
     }
 }
 
-/// Writing to a string cannot fail, so its results are dropped.
+/// Writes a row as text. Writing to a string cannot fail, so `write!` results are dropped.
 struct Text<'a> {
     out: &'a mut String,
     line: &'a Line,

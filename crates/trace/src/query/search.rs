@@ -30,7 +30,7 @@ impl Hit {
         let (before, after) = (&self.text[..self.found.start], &self.text[self.found.end..]);
         let start = before.char_indices().nth_back(LEAD_IN).map_or(0, |(at, _)| at);
         let end =
-            self.found.end + after.char_indices().nth(LEAD_OUT).map_or(after.len(), |it| it.0);
+            self.found.end + after.char_indices().nth(LEAD_OUT).map_or(after.len(), |(at, _)| at);
         let mark = |is_cut| if is_cut { "…" } else { "" };
         [mark(start > 0), &self.text[start..end], mark(end < self.text.len())].concat()
     }
@@ -51,7 +51,7 @@ impl Pattern {
             (None, Event::Result(_)) if entry.kind == "yield" => None,
             (None, _) => {
                 let hit = self.in_value(&line.raw_event()?)?;
-                // A match in a tag or a name says less than the words that go with it.
+                // When only a tag or a name matches, the entry's text is more useful to show.
                 let is_one_word = !hit.text.contains([' ', '/', '.', '\n']);
                 let words = self.in_text(&entry.text).unwrap_or_else(|| Hit::all_of(entry));
                 Some(if is_one_word && !entry.text.is_empty() { words } else { hit })

@@ -16,7 +16,7 @@ pub struct Troubles {
     pub api_errors: u64,
     /// Calls that were refused.
     pub denials: u64,
-    /// Things owed and not done.
+    /// Answers, verdicts and reports that were not given, even after a reminder.
     pub protocol_violations: u64,
     /// Budgets that ran out.
     pub limits: u64,
@@ -62,11 +62,11 @@ pub struct AgentTotals {
     pub(super) name: AgentName,
     pub(super) model: Option<String>,
     pub(super) tool_calls: u64,
-    /// What is known exactly.
+    /// Spending that is known exactly.
     pub(super) settled: Spend,
-    /// Replies whose wake-up has no result, in a trace where only results have true figures.
+    /// Replies whose wake-up has no `result`. In foreign traces only a `result` has exact figures.
     unsettled: Spend,
-    /// The same for the wake-up under way.
+    /// The replies of the current wake-up, in a foreign trace.
     pub(super) open: Spend,
     /// The wake-ups whose result, and so whose cost, is missing.
     results_owed: u64,
@@ -78,9 +78,9 @@ pub struct AgentTotals {
 pub struct ToolTotals {
     /// The tool.
     pub tool: String,
-    /// Its calls.
+    /// The number of calls.
     pub count: u64,
-    /// Who made them.
+    /// The number of calls by each agent.
     pub agents: BTreeMap<AgentName, u64>,
 }
 
@@ -90,15 +90,15 @@ impl AgentTotals {
         Self { name, model: None, tool_calls: 0, settled, unsettled, open, results_owed }
     }
 
-    /// A wake-up that was under way is abandoned.
+    /// Begins a wake-up. One that was still under way is counted as unsettled.
     pub(super) fn wake(&mut self, needs_result: bool) {
         self.unsettled = self.unsettled();
         self.open = Spend::default();
         self.results_owed += u64::from(needs_result);
     }
 
-    /// Ends the wake-up under way, and returns what its replies came to.
-    pub(super) fn rest(&mut self) -> Spend {
+    /// Ends the wake-up under way, and returns what its replies spent.
+    pub(super) fn end_wake(&mut self) -> Spend {
         self.results_owed = self.results_owed.saturating_sub(1);
         std::mem::take(&mut self.open)
     }
@@ -107,22 +107,22 @@ impl AgentTotals {
         sum(&self.unsettled, &self.open)
     }
 
-    /// Its name.
+    /// The agent's name.
     pub fn name(&self) -> &AgentName {
         &self.name
     }
 
-    /// Its model, if it has one.
+    /// The agent's model, if it has one.
     pub fn model(&self) -> Option<&str> {
         self.model.as_deref()
     }
 
-    /// How many tool calls it made.
+    /// How many tool calls the agent made.
     pub fn tool_calls(&self) -> u64 {
         self.tool_calls
     }
 
-    /// Its turns, tokens and cost.
+    /// The agent's turns, tokens and cost.
     pub fn spend(&self) -> Spend {
         at_least(&self.settled, &self.unsettled(), self.is_lower_bound())
     }
@@ -145,8 +145,8 @@ pub(super) fn sum(a: &Spend, b: &Spend) -> Spend {
     }
 }
 
-/// Unsettled replies have tokens but no price. The cost so far is a bound, unless it is nothing.
+/// A lower bound, since unsettled replies have no price. With nothing settled, the cost is unknown.
 pub(super) fn at_least(settled: &Spend, unsettled: &Spend, is_partial: bool) -> Spend {
-    let cost_usd = settled.cost_usd.filter(|_| settled.turns > 0 || !is_partial);
+    let cost_usd = if is_partial && settled.turns == 0 { None } else { settled.cost_usd };
     Spend { cost_usd, ..sum(settled, unsettled) }
 }

@@ -1,12 +1,12 @@
-//! Turns bytes, however they were saved, into runs of whole UTF-8 lines.
+//! Turns bytes, however they were saved, into chunks of whole UTF-8 lines.
 
 use std::{
     io::{self, Cursor, ErrorKind, Read},
     mem,
 };
 
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use encoding_rs::Encoding;
+use encoding_rs_io::DecodeReaderBytes;
 use flate2::read::MultiGzDecoder;
 
 pub(super) type Bytes = Box<dyn Read + Send>;
@@ -17,7 +17,7 @@ const CHUNK: usize = 128 << 10;
 /// A file without line ends must not take all memory.
 const LONGEST_LINE: usize = 256 << 20;
 
-/// `bytes` as UTF-8, and whether they were that already.
+/// `bytes` as uncompressed UTF-8, and whether they needed no conversion.
 fn unpack(bytes: Bytes) -> io::Result<(Bytes, bool)> {
     let (mut start, mut bytes) = peek(bytes)?;
     if start == b"PK" {
@@ -25,14 +25,13 @@ fn unpack(bytes: Bytes) -> io::Result<(Bytes, bool)> {
     }
     let is_gzip = start == [0x1f, 0x8b];
     if is_gzip {
-        (start, bytes) = peek(Box::new(UpToTheCut(MultiGzDecoder::new(bytes))))?;
+        (start, bytes) = peek(Box::new(AllowTruncation(MultiGzDecoder::new(bytes))))?;
     }
-    let encoding: &Encoding = match start[..] {
-        [0xff, 0xfe] | [b'{', 0] => UTF_16LE,
-        [0xfe, 0xff] | [0, b'{'] => UTF_16BE,
-        _ => return Ok((bytes, !is_gzip)),
-    };
-    Ok((Box::new(DecodeReaderBytesBuilder::new().encoding(Some(encoding)).build(bytes)), false))
+    // Two bytes hold only the byte order marks of UTF-16. That of UTF-8 is dropped by `trim`.
+    Ok(match Encoding::for_bom(&start) {
+        Some(_) => (Box::new(DecodeReaderBytes::new(bytes)), false),
+        None => (bytes, !is_gzip),
+    })
 }
 
 fn peek(mut bytes: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
@@ -41,10 +40,10 @@ fn peek(mut bytes: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
     Ok((start.clone(), Box::new(Cursor::new(start).chain(bytes))))
 }
 
-/// An archive that was cut short reads like a file that was.
-struct UpToTheCut<R>(R);
+/// Reads a truncated gzip stream as far as it goes, like a truncated plain file.
+struct AllowTruncation<R>(R);
 
-impl<R: Read> Read for UpToTheCut<R> {
+impl<R: Read> Read for AllowTruncation<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match self.0.read(buffer) {
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => Ok(0),
@@ -57,9 +56,9 @@ pub(super) struct Chunks {
     bytes: Bytes,
     /// The start of a line whose end has not been read yet.
     unfinished: Vec<u8>,
-    /// Whether the end of the bytes may yet move, so that it ends no line.
+    /// Whether the file is still being written, so that its end is not the end of a line.
     pub(super) is_growing: bool,
-    /// Whether the lines are the bytes as they were saved.
+    /// Whether the file is uncompressed UTF-8, so that offsets in the lines are offsets in it.
     pub(super) is_plain: bool,
     pub(super) bytes_read: u64,
 }

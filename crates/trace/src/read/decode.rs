@@ -1,4 +1,4 @@
-//! The plain way from one line to its event, which defines what every faster way must give.
+//! Decodes one line into its event. The plain decoder here defines what the fast one must give.
 
 use std::{borrow::Cow, sync::LazyLock};
 
@@ -6,7 +6,12 @@ use regex::{Captures, Regex};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Detail, Line, SOLE_AGENT, cursor::KnownLists, line::Origin, mend::mend, skim::skim};
+use super::{
+    Detail, Line, SOLE_AGENT,
+    fast::{self, cursor::KnownLists},
+    foreign::normalize::normalize,
+    line::Origin,
+};
 use crate::event::{AgentName, Event, FORMAT, Seq};
 
 /// What a line turned out to be.
@@ -18,13 +23,13 @@ pub(super) enum Decoded {
         has_seq: bool,
     },
     Blank,
-    /// The start of a record.
+    /// A record that was cut off before its end.
     Torn,
     NoEvent,
     NewerFormat(u64),
 }
 
-/// Decodes trimmed lines as far as they are needed, the fast way where it can.
+/// Decodes trimmed lines to the detail asked for, with the fast decoder where it can.
 pub(super) struct Decoder {
     detail: Detail,
     lists: KnownLists,
@@ -36,7 +41,7 @@ impl Decoder {
     }
 
     pub(super) fn decode(&mut self, bytes: &[u8]) -> Decoded {
-        skim(bytes, self.detail, &mut self.lists).unwrap_or_else(|| plain(bytes))
+        fast::decode(bytes, self.detail, &mut self.lists).unwrap_or_else(|| plain(bytes))
     }
 }
 
@@ -52,7 +57,7 @@ pub(super) fn plain(bytes: &[u8]) -> Decoded {
 }
 
 pub(super) fn parse(json: &str) -> serde_json::Result<Value> {
-    serde_json::from_str(json).or_else(|_| serde_json::from_str(&whole_characters(json)))
+    serde_json::from_str(json).or_else(|_| serde_json::from_str(&replace_lone_surrogates(json)))
 }
 
 fn from_value(mut value: Value, raw: Cow<'_, str>) -> Option<Decoded> {
@@ -74,16 +79,16 @@ fn from_value(mut value: Value, raw: Cow<'_, str>) -> Option<Decoded> {
         return Some(Decoded::NewerFormat(format));
     }
     let time = ts.or_else(|| time(&event["timestamp"]));
-    mend(event.as_object_mut()?);
-    let is_held_to_our_shape = match event["type"].as_str()? {
+    normalize(event.as_object_mut()?);
+    let must_deserialize = match event["type"].as_str()? {
         "assistant" | "user" | "result" | "summary" | "protocol_violation" => true,
         "session_start" => event.get("format").is_some(),
         _ => origin == Origin::Convene,
     };
     let event = Event::deserialize(event).ok();
-    let is_garbled = event.is_none() && is_held_to_our_shape;
+    let is_malformed = event.is_none() && must_deserialize;
     let line = Line::new(source, Seq(seq.unwrap_or(0)), origin, event.unwrap_or(Event::Unknown));
-    let line = Line { time, is_garbled, raw: raw.into_owned(), ..line };
+    let line = Line { time, is_malformed, raw: raw.into_owned(), ..line };
     Some(Decoded::Event { line, has_seq: seq.is_some() })
 }
 
@@ -99,7 +104,7 @@ fn is_stream_event(value: &Value) -> bool {
 }
 
 /// JavaScript writes half of a surrogate pair where it cut a text inside one.
-fn whole_characters(json: &str) -> Cow<'_, str> {
+fn replace_lone_surrogates(json: &str) -> Cow<'_, str> {
     static ESCAPE: LazyLock<Option<Regex>> = LazyLock::new(|| {
         Regex::new(r"(?i-u)\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})|\\\\")
             .ok()

@@ -8,22 +8,22 @@ use crate::event::FORMAT;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ReadError {
-    /// The system refused.
+    /// Opening or reading the file failed.
     #[error("cannot read {}: {}", .0.display(), .1)]
     Io(PathBuf, #[source] io::Error),
-    /// It holds nothing.
+    /// The file is empty.
     #[error("{} is not a trace: it is empty", .0.display())]
     Empty(PathBuf),
-    /// None of its lines is an event.
+    /// No line of the file is an event.
     #[error("{} is not a trace: none of its lines is an event", .0.display())]
     NotATrace(PathBuf),
-    /// A later version wrote it.
+    /// A later version wrote the trace, in a newer format.
     #[error("{} is a trace of format {}, newer than this version's {FORMAT}", .0.display(), .1)]
     NewerFormat(PathBuf, u64),
-    /// Another program wrote it, so it does not hold all of its run.
+    /// Another program wrote the trace, so it lacks what resuming options.
     #[error("{} does not begin as a trace that convene wrote", .0.display())]
     Foreign(PathBuf),
-    /// A line is not the record that belongs there.
+    /// A line is malformed, or its `seq` is out of order.
     #[error("{} is damaged at line {line}: {reason}", .path.display())]
     #[non_exhaustive]
     Damaged {
@@ -31,16 +31,16 @@ pub enum ReadError {
         path: PathBuf,
         /// The line, from 1.
         line: u64,
-        /// What is wrong with it.
+        /// What is wrong with the line.
         reason: String,
     },
-    /// It was cut or replaced while it was being followed.
+    /// The file was truncated or replaced while it was being followed.
     #[error("{} was replaced while it was being followed", .0.display())]
     Replaced(PathBuf),
 }
 
 impl ReadError {
-    /// The way out, where there is one to name.
+    /// What the user can do about the error, if anything.
     pub fn hint(&self) -> Option<&'static str> {
         match self {
             Self::NotATrace(_) => Some(

@@ -1,4 +1,4 @@
-//! What a reader gives: lines, and an account of those that it could not read.
+//! What a reader gives: lines, and a count of those that it could not read.
 
 use std::fmt;
 
@@ -12,18 +12,18 @@ use crate::event::{AgentName, Event, Record, Seq};
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Line {
-    /// The agent that wrote it, or `orchestrator`; `agent` in a stream without envelopes.
+    /// The agent that wrote the event, or `orchestrator`; `agent` in a stream without envelopes.
     pub source: AgentName,
-    /// Its number. In a stream without envelopes, its place among the lines that are not blank.
+    /// The line's `seq`. In a stream without envelopes, its index among the non-blank lines.
     pub seq: Seq,
-    /// When it was written, if it says.
+    /// When the line was written, if it has a time.
     pub time: Option<Timestamp>,
-    /// What happened; [`Event::Unknown`] where only [`Self::raw`] can tell.
+    /// What happened. For [`Event::Unknown`], see [`Self::raw`].
     pub event: Event,
     pub(crate) origin: Origin,
     pub(crate) continues_reply: bool,
-    /// Whether it is of a known type, but its fields are not those of that type.
-    pub(crate) is_garbled: bool,
+    /// Whether the event has a known type, but fields that do not fit that type.
+    pub(crate) is_malformed: bool,
     pub(crate) raw: String,
 }
 
@@ -35,7 +35,7 @@ pub(crate) enum Origin {
     Enveloped,
     /// Without an envelope.
     Bare,
-    /// Not a line of the file, but what its lines imply.
+    /// Not in the file, but inferred from another program's lines.
     Rebuilt,
 }
 
@@ -48,7 +48,7 @@ impl Line {
             event,
             origin,
             continues_reply: false,
-            is_garbled: false,
+            is_malformed: false,
             raw: String::new(),
         }
     }
@@ -69,13 +69,13 @@ impl Line {
         }
     }
 
-    /// Whether it is no line of the file, but a message, delivery, conclusion or denial that
-    /// another program's trace only implies. It has the `seq` of the line that it came from.
+    /// Whether this is a message, delivery, conclusion or denial that was inferred from another
+    /// program's trace, and is not in the file. It has the `seq` of the line that implies it.
     pub fn is_rebuilt(&self) -> bool {
         self.origin == Origin::Rebuilt
     }
 
-    /// Whether it is a further block of a reply that an earlier line began, and so no new turn.
+    /// Whether this is a further block of a reply that an earlier line began, and not a new turn.
     pub(crate) fn continues_reply(&self) -> bool {
         self.continues_reply
     }
@@ -93,19 +93,19 @@ impl From<Record> for Line {
 pub struct Skipped {
     count: u64,
     first: Vec<u64>,
-    /// Whether a record was begun, and not finished, after the last whole one.
+    /// Whether a cut-off record follows the last whole one.
     pub(crate) ends_torn: bool,
 }
 
 impl Skipped {
     const NUMBERS_KEPT: usize = 10;
 
-    /// How many there were.
+    /// How many lines were skipped.
     pub fn count(&self) -> u64 {
         self.count
     }
 
-    /// The numbers, from 1, of the first ten.
+    /// The line numbers, from 1, of the first ten.
     pub fn numbers(&self) -> &[u64] {
         &self.first
     }

@@ -1,20 +1,20 @@
-//! Reads convene's traces, fit-eval's and raw Claude Code stream-json as one kind of thing.
+//! Reads convene's traces, fit-eval's and raw Claude Code stream-json into the same types.
 //!
 //! A [`Reader`] is lenient: it skips what it cannot read and says what it skipped. [`Recorded`]
-//! is strict, for going on with a run.
+//! is strict, for resuming or replaying a run.
+//!
+//! Inside, `chunks` turns bytes into lines and `decode` turns a line into an event, through `fast`
+//! where it can. `foreign` converts other programs' events, and `parallel` decodes on all cores.
 
 mod chunks;
-mod cursor;
 mod decode;
 mod error;
-mod feed;
+mod fast;
+mod foreign;
 mod line;
-mod mend;
+mod parallel;
 mod reader;
-mod rebuild;
 mod recorded;
-mod sieve;
-mod skim;
 mod tail;
 
 pub use error::ReadError;
@@ -22,10 +22,9 @@ pub use line::{Line, Skipped};
 pub use reader::Reader;
 pub use recorded::Recorded;
 
-pub(crate) use feed::{Needs, Sink};
+pub(crate) use fast::{Detail, prefilter::Prefilter};
 pub(crate) use line::Origin;
-pub(crate) use sieve::Sieve;
-pub(crate) use skim::Detail;
+pub(crate) use parallel::{ScanOptions, Sink};
 
 /// What fit-eval puts before the names of the bus's tools.
 pub(crate) const BUS_PREFIX: &str = "mcp__orchestration__";
@@ -33,17 +32,17 @@ pub(crate) const BUS_PREFIX: &str = "mcp__orchestration__";
 /// The source of events that come without an envelope.
 pub(crate) const SOLE_AGENT: &str = "agent";
 
-/// What the plain way makes of `bytes`: the standard that tests hold the fast ways to.
+/// Reads `bytes` with the plain decoder only. Tests compare the fast paths with this.
 #[cfg(test)]
-pub(crate) fn plainly(bytes: &[u8]) -> Result<(Vec<Line>, Skipped), ReadError> {
-    let (mut lines, mut tally) = (Vec::new(), reader::Tally::default());
+pub(crate) fn read_plain(bytes: &[u8]) -> Result<(Vec<Line>, Skipped), ReadError> {
+    let (mut lines, mut counter) = (Vec::new(), reader::LineCounter::default());
     for line in chunks::lines(bytes) {
         let mut decoded = decode::plain(chunks::trim(line));
-        tally.take(&mut decoded, &mut |line| lines.push(line))?;
+        counter.take(&mut decoded, &mut |line| lines.push(line))?;
         if let decode::Decoded::Event { line, .. } = decoded {
             lines.push(line);
         }
     }
-    tally.finish(&mut |line| lines.push(line))?;
-    Ok((lines, tally.skipped))
+    counter.finish(&mut |line| lines.push(line))?;
+    Ok((lines, counter.skipped))
 }

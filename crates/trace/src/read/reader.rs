@@ -11,17 +11,17 @@ use super::{
     Detail, Line, ReadError, Skipped,
     chunks::{self, Chunks},
     decode::{Decoded, Decoder},
-    rebuild::Rebuilder,
+    foreign::infer::EventInferrer,
 };
 use crate::event::Seq;
 
 /// The lines of a trace, in order, with little held in memory.
 ///
-/// A byte order mark, CRLF, blank lines, UTF-16 and gzip make no difference. Input without any
-/// event ends in an error, and nothing follows an error.
+/// A byte order mark, CRLF, blank lines, gzip and UTF-16 with its mark make no difference. Input
+/// without any event ends in an error, and nothing follows an error.
 pub struct Reader {
     pub(super) chunks: Chunks,
-    pub(super) tally: Tally,
+    pub(super) counter: LineCounter,
     buffer: Vec<u8>,
     pub(super) is_file: bool,
     pub(super) ready: VecDeque<Result<Line, ReadError>>,
@@ -38,16 +38,16 @@ impl Reader {
         Ok(Self { is_file: path.is_file(), ..Self::new(path, file)? })
     }
 
-    /// Reads `bytes`, which errors call `name`.
+    /// Reads `bytes`. Error messages call the trace `name`.
     pub fn new(
         name: impl Into<PathBuf>,
         bytes: impl Read + Send + 'static,
     ) -> Result<Self, ReadError> {
-        let tally = Tally { name: name.into(), ..Tally::default() };
-        let chunks = Chunks::new(Box::new(bytes)).map_err(|error| tally.io(error))?;
+        let counter = LineCounter { name: name.into(), ..LineCounter::default() };
+        let chunks = Chunks::new(Box::new(bytes)).map_err(|error| counter.io(error))?;
         Ok(Self {
             chunks,
-            tally,
+            counter,
             is_file: false,
             buffer: Vec::new(),
             ready: VecDeque::new(),
@@ -63,7 +63,7 @@ impl Reader {
         Ok(reader)
     }
 
-    /// Takes the file's present end for its last, so that what was held back is read too.
+    /// Treats the file as complete, so that an unfinished last line is read too.
     pub(crate) fn stop_following(&mut self) {
         self.chunks.is_growing = false;
     }
@@ -73,23 +73,23 @@ impl Reader {
     }
 
     /// Whether there have been whole lines, and none was an event.
-    pub(crate) fn has_only_strangers(&self) -> bool {
-        !self.tally.has_events && self.tally.skipped.count() > 0
+    pub(crate) fn has_only_non_events(&self) -> bool {
+        !self.counter.has_events && self.counter.skipped.count() > 0
     }
 
-    /// What errors call the trace.
+    /// The trace's name in error messages.
     pub fn name(&self) -> &Path {
-        &self.tally.name
+        &self.counter.name
     }
 
     /// The lines skipped so far.
     pub fn skipped(&self) -> &Skipped {
-        &self.tally.skipped
+        &self.counter.skipped
     }
 
     /// Reads one more chunk, and returns whether there was one.
     fn advance(&mut self) -> Result<bool, ReadError> {
-        let chunk = self.chunks.next(&mut self.buffer).map_err(|error| self.tally.io(error))?;
+        let chunk = self.chunks.next(&mut self.buffer).map_err(|error| self.counter.io(error))?;
         if chunk.is_empty() {
             let mut implied = Vec::new();
             self.reach_end(|line| implied.push(Ok(line)))?;
@@ -99,7 +99,7 @@ impl Reader {
         let mut decoder = Decoder::new(Detail::Full);
         for line in chunks::lines(chunk) {
             let mut decoded = decoder.decode(chunks::trim(line));
-            self.tally.take(&mut decoded, &mut |line| self.ready.push_back(Ok(line)))?;
+            self.counter.take(&mut decoded, &mut |line| self.ready.push_back(Ok(line)))?;
             if let Decoded::Event { line, .. } = decoded {
                 self.ready.push_back(Ok(line));
             }
@@ -110,11 +110,11 @@ impl Reader {
     pub(super) fn reach_end(&mut self, mut emit: impl FnMut(Line)) -> Result<(), ReadError> {
         if !self.chunks.is_growing {
             self.is_done = true;
-            return self.tally.finish(&mut emit);
+            return self.counter.finish(&mut emit);
         }
         match fs::metadata(self.name()) {
             Ok(file) if file.len() >= self.chunks.bytes_read => Ok(()),
-            _ => Err(ReadError::Replaced(self.tally.name.clone())),
+            _ => Err(ReadError::Replaced(self.counter.name.clone())),
         }
     }
 }
@@ -137,20 +137,20 @@ impl Iterator for Reader {
     }
 }
 
-/// The part of reading that needs the lines in their order.
+/// Counts and numbers lines: the part of reading that needs them in order.
 #[derive(Default)]
-pub(super) struct Tally {
+pub(super) struct LineCounter {
     pub(super) name: PathBuf,
     pub(super) skipped: Skipped,
     pub(super) lines: u64,
     pub(super) blank_lines: u64,
     pub(super) has_events: bool,
-    /// Whether an event had no `seq` but its place.
+    /// Whether an event had no `seq`, and was numbered by its position.
     pub(super) has_numbered: bool,
-    rebuilder: Rebuilder,
+    inferrer: EventInferrer,
 }
 
-impl Tally {
+impl LineCounter {
     /// Counts and numbers a line, and passes on the lines that it implies.
     pub(super) fn take(
         &mut self,
@@ -165,12 +165,12 @@ impl Tally {
                     line.seq = Seq(place);
                     self.has_numbered = true;
                 }
-                if line.is_garbled {
+                if line.is_malformed {
                     self.skipped.add(self.lines);
                 }
                 self.has_events = true;
                 self.skipped.ends_torn = false;
-                self.rebuilder.push(line, emit);
+                self.inferrer.push(line, emit);
             }
             Decoded::Blank => self.blank_lines += 1,
             Decoded::Torn => {
@@ -185,12 +185,12 @@ impl Tally {
         Ok(())
     }
 
-    pub(super) fn pass_over(&mut self) {
+    pub(super) fn count_filtered(&mut self) {
         self.lines += 1;
     }
 
     pub(super) fn finish(&mut self, emit: &mut impl FnMut(Line)) -> Result<(), ReadError> {
-        self.rebuilder.finish(emit);
+        self.inferrer.finish(emit);
         match self.lines - self.blank_lines {
             _ if self.has_events => Ok(()),
             0 => Err(ReadError::Empty(self.name.clone())),

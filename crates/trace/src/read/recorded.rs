@@ -1,4 +1,4 @@
-//! Reads a trace that a run is to be rebuilt from, where a skipped line would be a wrong state.
+//! Reads a trace strictly, for resume and replay: a skipped line would corrupt the run's state.
 
 use std::{fs::File, path::Path};
 
@@ -16,7 +16,7 @@ use crate::event::{Event, Record, Seq};
 pub struct Recorded {
     /// The records, from `session_start` on, numbered without gaps.
     pub records: Vec<Record>,
-    /// The file's length up to the end of the last of them, if it is plain.
+    /// The offset in the file at which the last record ends. Meaningful only if `is_plain`.
     pub whole_bytes: u64,
     /// Whether records can be appended to the file, which is not so for gzip or UTF-16.
     pub is_plain: bool,

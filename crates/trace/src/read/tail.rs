@@ -11,8 +11,8 @@ use super::{
 };
 
 impl Reader {
-    /// A reader of the whole lines in the file's last `bytes`, if it can be read from there and is
-    /// longer than that. Unless `is_counted`, it numbers lines as if the file began there.
+    /// A reader of the whole lines in the file's last `bytes`; `None` if the file is shorter or
+    /// cannot seek. Unless `is_counted`, lines are numbered as if the file began there.
     pub(crate) fn last_bytes(
         &self,
         bytes: u64,
@@ -21,7 +21,7 @@ impl Reader {
         if !(self.is_file && self.chunks.is_plain) {
             return Ok(None);
         }
-        let io = |error| self.tally.io(error);
+        let io = |error| self.counter.io(error);
         let mut file = BufReader::new(File::open(self.name()).map_err(io)?);
         let length = file.get_ref().metadata().map_err(io)?.len();
         let Some(start) = length.checked_sub(bytes) else { return Ok(None) };
@@ -34,9 +34,9 @@ impl Reader {
         Ok(Some(reader))
     }
 
-    /// Whether anything that it has read is known only by its place in the file.
-    pub(crate) fn has_used_places(&self) -> bool {
-        self.tally.has_numbered || self.skipped().count() > 0
+    /// Whether a line number was used, as a missing `seq` or to name a skipped line.
+    pub(crate) fn has_used_line_numbers(&self) -> bool {
+        self.counter.has_numbered || self.skipped().count() > 0
     }
 
     fn count_lines_before(&mut self, start: u64) -> io::Result<()> {
@@ -44,8 +44,8 @@ impl Reader {
         let mut buffer = Vec::new();
         while let chunk @ [_, ..] = chunks.next(&mut buffer)? {
             for line in chunks::lines(chunk) {
-                self.tally.lines += 1;
-                self.tally.blank_lines += u64::from(chunks::trim(line).is_empty());
+                self.counter.lines += 1;
+                self.counter.blank_lines += u64::from(chunks::trim(line).is_empty());
             }
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! Finds the bodies of private keys.
 //!
-//! Only base64 goes, line by line. Whatever else stands between the armour lines stays: a diff's
-//! signs, line numbers, quotes, and any code that someone hoped to hide from a reviewer there.
+//! Only base64 is removed, line by line. Whatever else stands between the armour lines stays: a
+//! diff's signs, line numbers, quotes, and any code that someone hoped to hide from a reviewer.
 
 use std::{ops::Range, sync::LazyLock};
 
@@ -13,7 +13,7 @@ pub(super) const KIND: &str = "private-key";
 
 /// A run of base64 that is at least this long counts as a line of a key.
 const FULL_LINE: usize = 24;
-/// The most that may stand between two such lines, or before the first: prefixes and headers.
+/// The most bytes of prefixes and headers between two such lines, or before the first.
 const WIDEST_GAP: usize = 300;
 
 static LABEL: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new("PRIVATE KEY"));
@@ -23,7 +23,7 @@ pub(super) fn find(text: &str, found: &mut Vec<Found<'_>>) {
     let mut armours = LABEL.find_iter(text).filter_map(|at| Armour::around(text, at)).peekable();
     let mut previous: Option<Armour> = None;
     while let Some(armour) = armours.next() {
-        // Either armour line may be all that `head` or `tail` left.
+        // `head` or `tail` may have cut off the BEGIN or the END line.
         let lines = if armour.opens {
             let end = armours.peek().map_or(text.len(), |next| next.range.start);
             lines_after(text, armour.range.end..end.max(armour.range.end))

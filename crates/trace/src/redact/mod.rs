@@ -1,7 +1,7 @@
 //! Takes secrets out of text.
 //!
-//! Three finders report where secrets lie: `values` knows this environment's, `shapes` knows what
-//! vendors' credentials look like, and `keys` knows private keys. This module puts markers there.
+//! `values` finds the values of secret environment variables, `shapes` finds vendors' credentials
+//! by their format, and `keys` finds private keys. This module replaces each find with a marker.
 
 mod keys;
 mod shapes;
@@ -16,7 +16,7 @@ use values::Values;
 
 const MARKER_OPENING: &str = "[REDACTED:";
 
-/// No secret is shorter, which spares most ids and names a search.
+/// Nothing shorter counts as a secret, so most ids and names need no search.
 const SHORTEST_SECRET: usize = 6;
 
 /// Replaces secrets with markers that name their kind, such as `[REDACTED:github-token]`.
@@ -43,15 +43,15 @@ impl Redactor {
         Self { values: Values::new(secrets) }
     }
 
-    /// Whether a variable looks as if it holds a secret, or the way to one.
+    /// Whether a variable looks as if it holds a secret, or the path to one.
     pub fn looks_secret(name: &str, value: &str) -> bool {
         variables::has_secret_name(name) || !variables::secrets_in(name, value).is_empty()
     }
 
     /// `text` without its secrets; borrowed when it had none.
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        // A marker gives its neighbours a new boundary, which can make a credential of them. The
-        // bound is for text built to do so again and again.
+        // A marker creates a word boundary, after which the next text may match as a credential.
+        // The passes are limited, since crafted text could repeat that without end.
         const PASSES: usize = 8;
         let mut text = Cow::Borrowed(text);
         for _ in 0..PASSES {

@@ -1,4 +1,4 @@
-//! Finds credentials by their look. Each starts at a literal, so there is no regex to build.
+//! Finds credentials by their format. Each starts at a literal, so there is no regex to build.
 
 use std::{ops::Range, sync::LazyLock};
 
@@ -14,9 +14,9 @@ struct Shape {
 
 /// What follows the literal.
 enum Rest {
-    /// At least so many characters of a class. The literal is part of the credential.
+    /// A minimum number of characters of a class. The literal is part of the credential.
     Token(fn(u8) -> bool, usize),
-    /// The same, after a label and whatever separates it from its value.
+    /// Like `Token`, but the literal is a label: only the value after it is the credential.
     Labelled(fn(u8) -> bool, usize),
     /// The sixteen capitals and digits of an AWS key id.
     KeyId,

@@ -8,7 +8,7 @@ use super::{Found, MARKER_OPENING, SHORTEST_SECRET, ends_wrapped};
 #[derive(Default)]
 pub(super) struct Values {
     needles: Vec<Needle>,
-    /// Over the start of each needle, which keeps it quick to build however long the secrets are.
+    /// Matches only the start of each needle, so it is quick to build even for long secrets.
     starts: Option<AhoCorasick>,
 }
 
@@ -76,7 +76,7 @@ fn forms(secret: &str) -> Vec<String> {
     );
     for offset in 0..3 {
         let encoded = STANDARD_NO_PAD.encode([&[0; 2][..offset], secret.as_bytes()].concat());
-        // Only the characters that owe nothing to the bytes before and after.
+        // Keep only the characters that do not depend on the bytes around the secret.
         let inner = &encoded[(offset * 8).div_ceil(6)..(offset + secret.len()) * 8 / 6];
         forms.extend([inner.to_owned(), inner.replace('+', "-").replace('/', "_")]);
     }
@@ -90,7 +90,7 @@ fn forms(secret: &str) -> Vec<String> {
 /// they escape and where they wrap, so no list of needles could cover them.
 struct Decoded {
     bytes: Vec<u8>,
-    /// Offsets in `bytes` and in the source at which the two fall in step again.
+    /// Offsets in `bytes` and in the source just after each escape or line break that was removed.
     steps: Vec<(usize, usize)>,
 }
 
@@ -124,7 +124,7 @@ impl Decoded {
     }
 
     fn source_of(&self, offset: usize) -> usize {
-        let passed = &self.steps[..self.steps.partition_point(|(here, _)| *here <= offset)];
-        passed.last().map_or(offset, |(here, there)| there + (offset - here))
+        let passed = &self.steps[..self.steps.partition_point(|(decoded, _)| *decoded <= offset)];
+        passed.last().map_or(offset, |(decoded, source)| source + (offset - decoded))
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{SHORTEST_SECRET, shapes};
 
-/// Whole words of a name, so that `GIT_AUTHOR_NAME` and `KEYBOARD` are none.
+/// These must be whole words of a name, so that `GIT_AUTHOR_NAME` and `KEYBOARD` do not match.
 const WORDS: &[&str] = &[
     "AUTH",
     "AUTHORIZATION",
@@ -37,7 +37,7 @@ const WORD_ENDINGS: &[&str] = &[
     "TOKEN",
 ];
 
-/// Last words of names whose value tells of a secret without being one.
+/// Last words of names whose value only describes a secret, as in `TOKEN_FILE`.
 const DESCRIPTIONS: &[&str] = &[
     "BACKEND", "DIR", "FILE", "HELPER", "METHOD", "MODE", "NAME", "PATH", "PROVIDER", "SOCK",
     "TYPE", "USER", "USERNAME",

@@ -5,6 +5,7 @@ const byId = (id) => document.getElementById(id);
 const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
 
 /** Control characters and bidirectional overrides would make text read as what it is not. */
+// eslint-disable-next-line no-control-regex
 const UNPRINTABLE = /[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 
 function printable(text) {

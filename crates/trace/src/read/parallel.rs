@@ -10,28 +10,28 @@ use std::{
 };
 
 use super::{
-    Detail, Line, ReadError, Reader, Sieve,
+    Detail, Line, Prefilter, ReadError, Reader,
     chunks::{self, Chunks},
     decode::{Decoded, Decoder},
-    reader::Tally,
-    sieve::looks_whole,
+    fast::prefilter::looks_whole,
+    reader::LineCounter,
 };
 
 /// Beyond this, workers only wait for the one that is reading.
-const MOST_WORKERS: usize = 16;
+const MAX_WORKERS: usize = 16;
 
 /// What a scan needs of the lines.
 #[derive(Clone)]
-pub(crate) struct Needs {
+pub(crate) struct ScanOptions {
     pub(crate) detail: Detail,
-    pub(crate) sieve: Option<Sieve>,
-    /// Whether to read no further ahead than must be.
-    pub(crate) is_brief: bool,
+    pub(crate) prefilter: Option<Prefilter>,
+    /// Whether the scan will end after a few lines, so that reading ahead would be wasted.
+    pub(crate) ends_early: bool,
 }
 
-impl From<Detail> for Needs {
+impl From<Detail> for ScanOptions {
     fn from(detail: Detail) -> Self {
-        Self { detail, sieve: None, is_brief: false }
+        Self { detail, prefilter: None, ends_early: false }
     }
 }
 
@@ -39,7 +39,7 @@ impl From<Detail> for Needs {
 pub(crate) trait Sink: Send {
     fn take(&mut self, line: &Line);
 
-    /// Whether the next line is wanted even if the sieve would pass over it.
+    /// Whether the next line is wanted even if the prefilter would skip it.
     fn is_waiting(&self) -> bool {
         false
     }
@@ -49,42 +49,47 @@ pub(crate) trait Sink: Send {
         false
     }
 
-    /// Called when the lines at hand have all been taken.
+    /// Called after the last line of each chunk.
     fn pause(&mut self) {}
 }
 
 struct Scan<'a, S> {
-    /// With the number of the next chunk, and `None` once there is none.
+    /// The input and the next chunk's number, or `None` once the input has ended.
     source: Mutex<Option<(&'a mut Chunks, u64)>>,
     turn: Mutex<Turn<'a, S>>,
     turn_passed: Condvar,
 }
 
+/// What only the worker with the oldest chunk may use.
 struct Turn<'a, S> {
     chunk: u64,
-    tally: &'a mut Tally,
+    counter: &'a mut LineCounter,
     sink: &'a mut S,
     end: Option<Result<(), ReadError>>,
 }
 
 impl Reader {
-    /// Gives `sink` the lines that are left, or those that there are so far of a growing file.
-    pub(crate) fn feed(&mut self, needs: &Needs, sink: &mut impl Sink) -> Result<(), ReadError> {
+    /// Gives `sink` the lines that are left. Of a growing file, those written so far.
+    pub(crate) fn read_into(
+        &mut self,
+        options: &ScanOptions,
+        sink: &mut impl Sink,
+    ) -> Result<(), ReadError> {
         while let Some(line) = self.ready.pop_front() {
             sink.take(&line?);
         }
         let scan = Scan {
             source: Mutex::new(Some((&mut self.chunks, 0))),
-            turn: Mutex::new(Turn { chunk: 0, tally: &mut self.tally, sink, end: None }),
+            turn: Mutex::new(Turn { chunk: 0, counter: &mut self.counter, sink, end: None }),
             turn_passed: Condvar::new(),
         };
-        let cores = thread::available_parallelism().map_or(1, usize::from).min(MOST_WORKERS);
+        let cores = thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS);
         thread::scope(|scope| {
-            for _ in 1..if needs.is_brief { 1 } else { cores } {
+            for _ in 1..if options.ends_early { 1 } else { cores } {
                 // Without another thread, this one does all the work.
-                let _ = thread::Builder::new().spawn_scoped(scope, || scan.work(&needs.clone()));
+                let _ = thread::Builder::new().spawn_scoped(scope, || scan.work(&options.clone()));
             }
-            scan.work(needs);
+            scan.work(options);
         });
         let end = lock(&scan.turn).end.take();
         end.unwrap_or_else(|| self.reach_end(|line| sink.take(&line)))
@@ -92,9 +97,9 @@ impl Reader {
 }
 
 impl<S: Sink> Scan<'_, S> {
-    fn work(&self, needs: &Needs) {
+    fn work(&self, options: &ScanOptions) {
         let (mut buffer, mut slots) = (Vec::new(), Vec::new());
-        let mut decoder = Decoder::new(needs.detail);
+        let mut decoder = Decoder::new(options.detail);
         loop {
             let mut source = lock(&self.source);
             let Some((chunks, next)) = source.as_mut() else { return };
@@ -105,14 +110,14 @@ impl<S: Sink> Scan<'_, S> {
             }
             drop(source);
 
-            let lines =
-                chunk.map(|chunk| decode(chunk, needs.sieve.as_ref(), &mut decoder, &mut slots));
+            let lines = chunk
+                .map(|chunk| decode(chunk, options.prefilter.as_ref(), &mut decoder, &mut slots));
             let waited = self.turn_passed.wait_while(lock(&self.turn), |turn| turn.chunk != number);
             let mut turn = waited.unwrap_or_else(PoisonError::into_inner);
             if turn.end.is_none() {
                 turn.end = match lines {
-                    Ok(lines) => turn.hand_on(&lines, &mut slots, &mut decoder).break_value(),
-                    Err(error) => Some(Err(turn.tally.io(error))),
+                    Ok(lines) => turn.deliver(&lines, &mut slots, &mut decoder).break_value(),
+                    Err(error) => Some(Err(turn.counter.io(error))),
                 };
             }
             turn.chunk += 1;
@@ -126,21 +131,23 @@ impl<S: Sink> Scan<'_, S> {
     }
 }
 
-/// Returns the chunk's lines, and puts in `slots` what each is unless the sieve passed over it.
+/// Returns the chunk's lines, and puts in `slots` each line's event, unless the prefilter skips it.
 ///
 /// Replacing the last chunk's lines one by one lets the allocator reuse each block at once.
 fn decode<'a>(
     chunk: &'a [u8],
-    sieve: Option<&Sieve>,
+    prefilter: Option<&Prefilter>,
     decoder: &mut Decoder,
     slots: &mut Vec<Option<Decoded>>,
 ) -> Vec<&'a [u8]> {
     let lines: Vec<_> = chunks::lines(chunk).map(chunks::trim).collect();
-    let has_hits = sieve.is_some_and(|sieve| sieve.catches(chunk));
+    let has_hits = prefilter.is_some_and(|prefilter| prefilter.may_match(chunk));
     slots.resize_with(lines.len(), || None);
     for (line, slot) in lines.iter().zip(slots) {
         *slot = None;
-        if sieve.is_none_or(|sieve| !looks_whole(line) || (has_hits && sieve.catches(line))) {
+        if prefilter
+            .is_none_or(|prefilter| !looks_whole(line) || (has_hits && prefilter.may_match(line)))
+        {
             *slot = Some(decoder.decode(line));
         }
     }
@@ -148,7 +155,7 @@ fn decode<'a>(
 }
 
 impl<S: Sink> Turn<'_, S> {
-    fn hand_on(
+    fn deliver(
         &mut self,
         lines: &[&[u8]],
         slots: &mut [Option<Decoded>],
@@ -156,14 +163,14 @@ impl<S: Sink> Turn<'_, S> {
     ) -> ControlFlow<Result<(), ReadError>> {
         for (bytes, decoded) in lines.iter().zip(slots) {
             // Until one line has been an event, the file may be no trace, or of a newer format.
-            if decoded.is_none() && (self.sink.is_waiting() || !self.tally.has_events) {
+            if decoded.is_none() && (self.sink.is_waiting() || !self.counter.has_events) {
                 *decoded = Some(decoder.decode(bytes));
             }
             let Some(decoded) = decoded else {
-                self.tally.pass_over();
+                self.counter.count_filtered();
                 continue;
             };
-            if let Err(error) = self.tally.take(decoded, &mut |line| self.sink.take(&line)) {
+            if let Err(error) = self.counter.take(decoded, &mut |line| self.sink.take(&line)) {
                 return ControlFlow::Break(Err(error));
             }
             if let Decoded::Event { line, .. } = decoded {

@@ -1,24 +1,26 @@
 //! Steps through compact JSON, checking what it passes and building only what is asked for.
 //!
-//! Every step gives `None` on anything unusual, valid or not, and leaves the verdict on that line
-//! to serde_json. That is what keeps this short and fast.
+//! Every step gives `None` on anything unusual, valid or not, and leaves that line to
+//! serde_json. That is what keeps this short and fast.
 
 use std::borrow::Cow;
 
 use serde::de::DeserializeOwned;
 
-/// Well below serde_json's limit, so that what passes here passes there.
-const DEEPEST: u32 = 64;
+/// Well below serde_json's limit on nesting, so that it accepts whatever is accepted here.
+const MAX_DEPTH: u32 = 64;
 
 pub(super) struct Cursor<'a> {
     json: &'a str,
     rest: &'a [u8],
+    /// Whether a field was skipped that the caller does not know.
+    pub(super) has_skipped_unknown: bool,
 }
 
 /// A JSON string that has been checked, but not unescaped.
 #[derive(Clone, Copy)]
 pub(super) struct Quoted<'a> {
-    /// With its quotes.
+    /// The string as written, quotes included.
     json: &'a str,
     has_escapes: bool,
 }
@@ -36,7 +38,7 @@ impl<'a> Quoted<'a> {
 
 impl<'a> Cursor<'a> {
     pub(super) fn new(json: &'a str) -> Self {
-        Self { json, rest: json.as_bytes() }
+        Self { json, rest: json.as_bytes(), has_skipped_unknown: false }
     }
 
     pub(super) fn is_at_end(&self) -> bool {
@@ -48,7 +50,7 @@ impl<'a> Cursor<'a> {
         self.rest = self.rest.get(bytes..).unwrap_or_default();
     }
 
-    /// What has been passed since `start` was the rest.
+    /// The text between `start`, an earlier value of `rest`, and the current position.
     #[inline(always)]
     fn since(&self, start: &[u8]) -> Option<&'a str> {
         self.json.get(self.json.len() - start.len()..self.json.len() - self.rest.len())
@@ -162,7 +164,7 @@ impl<'a> Cursor<'a> {
             self.eat("-");
             is_valid &= (1..=2).contains(&self.digits());
         }
-        self.since(start).filter(|_| is_valid)
+        if is_valid { self.since(start) } else { None }
     }
 
     #[inline(always)]
@@ -187,7 +189,7 @@ impl<'a> Cursor<'a> {
         serde_json::from_str(self.spanned(Self::skip)?).ok()
     }
 
-    /// What `step` passes, as it is written.
+    /// The JSON text that `step` moves over.
     #[inline(always)]
     pub(super) fn spanned(
         &mut self,
@@ -201,6 +203,13 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub(super) fn skip(&mut self) -> Option<()> {
         self.skip_at(0)
+    }
+
+    /// Skips the value of a field that the caller does not know.
+    #[inline(always)]
+    pub(super) fn skip_unknown(&mut self) -> Option<()> {
+        self.has_skipped_unknown = true;
+        self.skip()
     }
 
     #[inline(always)]
@@ -217,7 +226,7 @@ impl<'a> Cursor<'a> {
 
     fn skip_nested(&mut self, depth: u32) -> Option<()> {
         match self.peek()? {
-            _ if depth == DEEPEST => None,
+            _ if depth == MAX_DEPTH => None,
             b'{' => self.object(|cursor, _| cursor.skip_at(depth + 1)),
             _ => self.array(|cursor| cursor.skip_at(depth + 1)),
         }
@@ -246,10 +255,10 @@ fn ordinary_length(bytes: &[u8]) -> usize {
 /// Lists that have been checked before. An agent repeats its tools whenever it starts or
 /// wakes, and comparing them is quicker than stepping through them.
 #[derive(Default)]
-pub(super) struct KnownLists(Vec<String>);
+pub(in crate::read) struct KnownLists(Vec<String>);
 
 impl KnownLists {
-    const MOST: usize = 32;
+    const CAPACITY: usize = 32;
 
     /// Steps over a list.
     pub(super) fn pass(&mut self, cursor: &mut Cursor<'_>) -> Option<()> {
@@ -257,7 +266,7 @@ impl KnownLists {
             return Some(());
         }
         let list = cursor.sees("[").then(|| cursor.spanned(Cursor::skip))??;
-        if self.0.len() == Self::MOST {
+        if self.0.len() == Self::CAPACITY {
             self.0.clear();
         }
         self.0.push(list.to_owned());

@@ -9,7 +9,7 @@ use crate::event::{Block, Outcome, StopReason, ToolSpec, WakeEnd};
 
 type Object = Map<String, Value>;
 
-pub(super) fn mend(event: &mut Object) {
+pub(in crate::read) fn normalize(event: &mut Object) {
     let word = |key| event.get(key).and_then(Value::as_str).unwrap_or_default().to_owned();
     match (word("type").as_str(), word("subtype").as_str()) {
         ("assistant", _) => message(event, reply),
@@ -36,7 +36,7 @@ pub(super) fn mend(event: &mut Object) {
     }
 }
 
-/// Gives each field its default, unless it has a value of the default's kind.
+/// Gives each field its default, unless it has a value of the default's JSON type.
 fn fill(object: &mut Object, defaults: Value) {
     let Value::Object(defaults) = defaults else { return };
     for (key, default) in defaults {
@@ -48,7 +48,7 @@ fn fill(object: &mut Object, defaults: Value) {
     }
 }
 
-/// A number, also where a trip through another tool has put it in quotes.
+/// A number, even one that another tool has rewritten as a string.
 fn amount(value: &Value) -> Option<f64> {
     value.as_f64().or_else(|| value.as_str()?.parse().ok())
 }
@@ -57,12 +57,12 @@ fn count(value: &Value) -> Option<u64> {
     value.as_u64().or_else(|| amount(value).map(|amount| amount as u64))
 }
 
-fn holds<'a, T: Deserialize<'a>>(object: &'a Object, key: &str) -> Option<T> {
+fn field_as<'a, T: Deserialize<'a>>(object: &'a Object, key: &str) -> Option<T> {
     T::deserialize(object.get(key)?).ok()
 }
 
 fn drop_unless<T: DeserializeOwned>(object: &mut Object, key: &str) {
-    if holds::<T>(object, key).is_none() {
+    if field_as::<T>(object, key).is_none() {
         object.remove(key);
     }
 }
@@ -83,7 +83,7 @@ fn message(event: &mut Object, more: fn(&mut Object)) {
 fn reply(message: &mut Object) {
     fill(message, json!({"id": "", "model": ""}));
     usage(message);
-    if holds::<StopReason>(message, "stop_reason").is_none() {
+    if field_as::<StopReason>(message, "stop_reason").is_none() {
         let blocks = message.get("content").and_then(Value::as_array);
         let calls = blocks.into_iter().flatten().any(|block| block["type"] == "tool_use");
         message.insert("stop_reason".into(), if calls { "tool_use" } else { "end_turn" }.into());
@@ -127,11 +127,11 @@ fn text_of(part: &Value) -> String {
 }
 
 fn result(event: &mut Object) {
-    let end = holds::<WakeEnd>(event, "subtype");
-    // An ending that has no name here keeps its own, and is never taken for a good one.
-    let said = holds::<Vec<&str>>(event, "errors")
+    let end = field_as::<WakeEnd>(event, "subtype");
+    // An unknown subtype becomes an error, with the subtype as its text.
+    let said = field_as::<Vec<&str>>(event, "errors")
         .map(|errors| errors.join("\n"))
-        .or_else(|| holds(event, "subtype").filter(|_| end.is_none()))
+        .or_else(|| if end.is_none() { field_as(event, "subtype") } else { None })
         .unwrap_or_default();
     if end.is_none() {
         event.insert("subtype".into(), "error_during_execution".into());
@@ -147,8 +147,8 @@ fn result(event: &mut Object) {
 /// A summary is a success only if nothing in it says otherwise.
 fn summary(event: &mut Object) {
     let stated = |key| event.get(key).filter(|value| !value.is_null());
-    let verdict = holds::<Outcome>(event, "verdict");
-    let agreed = holds(event, "success") == Some(true)
+    let verdict = field_as::<Outcome>(event, "verdict");
+    let agreed = field_as(event, "success") == Some(true)
         && stated("verdict").is_none_or(|verdict| verdict != "failure");
     let outcome = match stated("outcome").map(Outcome::deserialize) {
         None | Some(Ok(Outcome::Success)) if agreed => Outcome::Success,

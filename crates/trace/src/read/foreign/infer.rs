@@ -1,27 +1,27 @@
-//! Recovers what other programs' traces only imply: turns, messages, conclusions and denials.
+//! Infers what other programs' traces only imply: turns, messages, conclusions and denials.
 
 use std::collections::{BTreeMap, VecDeque};
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{BUS_PREFIX, Line, line::Origin};
 use crate::event::{
     AgentName, AskId, Assistant, Block, CallId, Conclusion, DeliveredAsk, Delivery, Denial, Event,
     Message, MessageKind, Seq, ToolResult, ToolUse, Usage, Verdict,
 };
+use crate::read::{BUS_PREFIX, Line, Origin};
 
 /// How far back a reply's earlier blocks, an open question or a call's result is looked for.
-const MEMORY: usize = 64;
+const LOOK_BACK: usize = 64;
 
 /// The state that turns lines, taken in order, into those that convene would have written.
 #[derive(Default)]
-pub(super) struct Rebuilder {
+pub(in crate::read) struct EventInferrer {
     /// Each agent's latest replies, whose blocks may still be coming.
     replies: BTreeMap<AgentName, VecDeque<String>>,
-    /// The first to speak.
+    /// The first agent to appear, which is taken for the lead.
     lead: Option<AgentName>,
-    /// Bus calls that may yet be refused.
+    /// Calls to the bus whose results have not come, and which may yet be refused.
     calls: VecDeque<BusCall>,
     open_asks: VecDeque<DeliveredAsk>,
     last_ask: u64,
@@ -39,9 +39,9 @@ enum Sends {
     Conclusion(Conclusion),
 }
 
-impl Rebuilder {
-    /// Puts `line` in convene's terms, and passes on the lines that it implies.
-    pub(super) fn push(&mut self, line: &mut Line, emit: &mut impl FnMut(Line)) {
+impl EventInferrer {
+    /// Rewrites `line` as convene would have written it, and passes on the lines that it implies.
+    pub(in crate::read) fn push(&mut self, line: &mut Line, emit: &mut impl FnMut(Line)) {
         if line.origin == Origin::Convene {
             return;
         }
@@ -90,7 +90,7 @@ impl Rebuilder {
     }
 
     /// Passes on the messages whose calls were never answered, and so never refused.
-    pub(super) fn finish(&mut self, emit: &mut impl FnMut(Line)) {
+    pub(in crate::read) fn finish(&mut self, emit: &mut impl FnMut(Line)) {
         while let Some(call) = self.calls.pop_front() {
             self.send(call, None, &mut |source, seq, event| {
                 emit(Line::new(source, seq, Origin::Rebuilt, event));
@@ -146,7 +146,7 @@ impl Rebuilder {
                 ..message(MessageKind::Answer, "message")
             }),
             "Conclude" => {
-                // Before there were verdicts, to conclude was to succeed.
+                // In early releases of fit-eval, Conclude had no verdict and meant success.
                 let verdict = word("verdict").is_none_or(|verdict| verdict == "success");
                 let success = field("success").map_or(verdict, |success| success == true);
                 let conclusion = Conclusion::new(agent.clone(), success, text("summary"));
@@ -221,7 +221,7 @@ impl Rebuilder {
 }
 
 fn remember<T>(recent: &mut VecDeque<T>, item: T) {
-    if recent.len() == MEMORY {
+    if recent.len() == LOOK_BACK {
         recent.pop_front();
     }
     recent.push_back(item);

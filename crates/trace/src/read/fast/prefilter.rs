@@ -4,19 +4,19 @@ use memchr::memmem::Finder;
 use regex::bytes::{Regex, RegexBuilder};
 use regex_syntax::hir::{Hir, HirKind, literal::Extractor};
 
-use super::BUS_PREFIX;
+use crate::read::BUS_PREFIX;
 
 /// Lets through every line that may match, and a few more.
 #[derive(Clone)]
-pub(crate) struct Sieve {
+pub(crate) struct Prefilter {
     needles: Regex,
-    /// Any character may hide behind one.
+    /// Finds `\u`, which can spell any character and so hide a match from `needles`.
     unicode_escape: Finder<'static>,
 }
 
-impl Sieve {
-    /// For lines with a text that `pattern` matches in any case, if each match must hold one of a
-    /// few literals.
+impl Prefilter {
+    /// For lines with a text that `pattern` matches, ignoring case. `None` unless every match
+    /// must contain one of a few literals.
     pub(crate) fn for_pattern(pattern: &str) -> Option<Self> {
         let hir = regex_syntax::parse(pattern).ok()?;
         let parts = match hir.kind() {
@@ -25,17 +25,18 @@ impl Sieve {
         };
         let shortest = |needles: &Vec<String>| needles.iter().map(String::len).min();
         let needles = (0..parts.len().min(16))
-            .filter_map(|from| openings(&Hir::concat(parts[from..].to_vec())))
+            .filter_map(|from| required_literals(&Hir::concat(parts[from..].to_vec())))
             .max_by_key(shortest)?;
         Self::new(&needles.join("|"), true)
     }
 
     /// For lines that call the tool `name`, and not those that merely offer it.
     pub(crate) fn for_tool(name: &str) -> Option<Self> {
-        let is_verbatim = verbatim_part(name) == name;
+        if verbatim_part(name) != name {
+            return None;
+        }
         let name = regex::escape(name);
         Self::new(&format!(r#""name"(?-u:\s)*:(?-u:\s)*"({BUS_PREFIX})?{name}""#), false)
-            .filter(|_| is_verbatim)
     }
 
     fn new(needles: &str, ignore_case: bool) -> Option<Self> {
@@ -44,19 +45,19 @@ impl Sieve {
     }
 
     /// Whether `bytes` may hold anything of interest.
-    pub(super) fn catches(&self, bytes: &[u8]) -> bool {
+    pub(in crate::read) fn may_match(&self, bytes: &[u8]) -> bool {
         self.needles.is_match(bytes) || self.unicode_escape.find(bytes).is_some()
     }
 }
 
 /// Whether a trimmed line begins and ends as an event does.
-pub(super) fn looks_whole(line: &[u8]) -> bool {
+pub(in crate::read) fn looks_whole(line: &[u8]) -> bool {
     (line.starts_with(b"{\"source\":") && line.ends_with(b"}}"))
         || (line.starts_with(b"{\"type\":") && line.ends_with(b"}"))
 }
 
-/// Patterns of which one is in the JSON of every text that `hir` matches.
-fn openings(hir: &Hir) -> Option<Vec<String>> {
+/// Escaped literals, one of which is in the JSON of every text that `hir` matches.
+fn required_literals(hir: &Hir) -> Option<Vec<String>> {
     let literals = Extractor::new().extract(hir);
     let needle = |literal: &regex_syntax::hir::literal::Literal| {
         let text = String::from_utf8_lossy(literal.as_bytes());
@@ -65,8 +66,10 @@ fn openings(hir: &Hir) -> Option<Vec<String>> {
     literals.literals()?.iter().map(needle).collect()
 }
 
-/// The longest part of `text` that JSON has no short escape for, and that reading cannot add.
+/// The longest part of `text` that is written as it is in JSON. It excludes U+FFFD, which
+/// decoding puts in place of invalid bytes.
 fn verbatim_part(text: &str) -> &str {
-    let differs = |it| matches!(it, '"' | '\\' | '/' | '\0'..' ' | char::REPLACEMENT_CHARACTER);
+    let differs =
+        |character| matches!(character, '"' | '\\' | '/' | '\0'..' ' | char::REPLACEMENT_CHARACTER);
     text.split(differs).max_by_key(|part| part.len()).unwrap_or_default()
 }

@@ -1,17 +1,18 @@
-//! The fast way from a line to its event, for lines as the three programs write them.
+//! The fast decoder, for lines exactly as convene, fit-eval and Claude Code write them.
 //!
 //! It gives what [`decode::plain`](super::decode::plain) gives, less the detail that was not asked
-//! for, or else nothing.
+//! for. On any other line it gives `None`, and the plain decoder takes over.
+
+pub(super) mod cursor;
+pub(super) mod prefilter;
+#[cfg(test)]
+mod tests;
 
 use jiff::Timestamp;
 use serde_json::{Value, from_str};
 
-use super::{
-    Line, SOLE_AGENT,
-    cursor::{Cursor, KnownLists, Quoted},
-    decode::Decoded,
-    line::Origin,
-};
+use self::cursor::{Cursor, KnownLists, Quoted};
+use super::{Line, SOLE_AGENT, decode::Decoded, line::Origin};
 use crate::event::{
     AgentStart, Assistant, Block, Event, FORMAT, Init, Reply, Seq, SessionStart, StopReason,
     System, ToolResult, ToolUse, Usage, User, UserMessage, WakeEnd, WakeResult,
@@ -21,51 +22,56 @@ use crate::event::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Detail {
     /// Who called which tool and spent what, and how things ended.
-    Figures,
-    /// Also all that was said.
-    Words,
+    Totals,
+    /// Also all texts and tool arguments.
+    Text,
     /// Also the tools on offer and the raw JSON.
     Full,
 }
 
-pub(super) fn skim(bytes: &[u8], detail: Detail, lists: &mut KnownLists) -> Option<Decoded> {
+pub(super) fn decode(bytes: &[u8], detail: Detail, lists: &mut KnownLists) -> Option<Decoded> {
     let json = std::str::from_utf8(bytes).ok()?;
-    let mut skimmer = Skimmer { detail, lists, time: None, has_session: false };
+    let mut decoder = EventDecoder { detail, lists, time: None, has_session: false };
     let cursor = &mut Cursor::new(json);
     let (mut source, mut seq, mut ts, mut event) = (None, None, None, None);
     let origin = if cursor.sees("{\"type\":") {
-        (source, event) = (Some(SOLE_AGENT.into()), Some(skimmer.event(cursor)?));
-        skimmer.has_session.then_some(Origin::Bare)?
+        (source, event) = (Some(SOLE_AGENT.into()), Some(decoder.event(cursor)?));
+        decoder.has_session.then_some(Origin::Bare)?
     } else {
         cursor.object(|cursor, key| {
             match key {
-                b"source" => source = Some(id(cursor.string()?)?),
+                b"source" => source = Some(owned(cursor.string()?)?),
                 b"seq" => seq = Some(cursor.parse_number()?),
                 b"ts" => ts = Some(time(cursor)?),
-                b"event" if event.is_none() => event = Some(skimmer.event(cursor)?),
+                b"event" if event.is_none() => event = Some(decoder.event(cursor)?),
                 _ => return None,
             }
             Some(())
         })?;
         if ts.is_some() { Origin::Convene } else { Origin::Enveloped }
     };
+    // Other programs write many fields that no type here has. In convene's own events, an unknown
+    // field may be one that was added to the types and not to this decoder.
+    if origin == Origin::Convene && cursor.has_skipped_unknown {
+        return None;
+    }
     let mut line = Line::new(source?, Seq(seq.unwrap_or(0)), origin, event?);
-    line.time = ts.or(skimmer.time);
+    line.time = ts.or(decoder.time);
     let is_unknown = matches!(line.event, Event::Unknown | Event::System(System::Unknown));
-    if detail == Detail::Full || (detail == Detail::Words && is_unknown) {
+    if detail == Detail::Full || (detail == Detail::Text && is_unknown) {
         line.raw = json.to_owned();
     }
     cursor.is_at_end().then_some(Decoded::Event { line, has_seq: seq.is_some() })
 }
 
-struct Skimmer<'a> {
+struct EventDecoder<'a> {
     detail: Detail,
     lists: &'a mut KnownLists,
     time: Option<Timestamp>,
     has_session: bool,
 }
 
-impl Skimmer<'_> {
+impl EventDecoder<'_> {
     fn event(&mut self, cursor: &mut Cursor<'_>) -> Option<Event> {
         if cursor.sees(r#"{"type":"assistant","#) {
             self.assistant(cursor).map(Event::Assistant)
@@ -101,7 +107,7 @@ impl Skimmer<'_> {
             Some(())
         })?;
         self.has_session = session.is_some();
-        id(session.unwrap_or(Quoted::EMPTY))
+        owned(session.unwrap_or(Quoted::EMPTY))
     }
 
     fn assistant(&mut self, cursor: &mut Cursor<'_>) -> Option<Assistant> {
@@ -113,7 +119,7 @@ impl Skimmer<'_> {
                 b"cost_usd" => cost_usd = cursor.nullable(Cursor::parse_number)?,
                 b"duration_ms" => duration_ms = cursor.parse_number()?,
                 b"redacted" | b"reused" => return None,
-                _ => cursor.skip()?,
+                _ => cursor.skip_unknown()?,
             }
             Some(())
         })?;
@@ -127,11 +133,12 @@ impl Skimmer<'_> {
             match key {
                 b"message" if content.is_none() => cursor.object(|cursor, key| match key {
                     b"content" => blocks(cursor, detail).map(|blocks| content = Some(blocks)),
-                    _ => cursor.skip(),
+                    b"role" => cursor.skip(),
+                    _ => cursor.skip_unknown(),
                 })?,
                 b"message" => return None,
                 b"notice" => notice = cursor.parse()?,
-                _ => cursor.skip()?,
+                _ => cursor.skip_unknown()?,
             }
             Some(())
         })?;
@@ -152,11 +159,11 @@ impl Skimmer<'_> {
                 b"usage" => tokens = usage(cursor)?,
                 b"total_cost_usd" => cost = cursor.nullable(Cursor::parse_number)?,
                 b"permission_denials" => cursor.eat("[]")?,
-                _ => cursor.skip()?,
+                _ => cursor.skip_unknown()?,
             }
             Some(())
         })?;
-        let result = WakeResult::new(session, end?, is_error?, id(said?)?, turns, tokens, cost);
+        let result = WakeResult::new(session, end?, is_error?, owned(said?)?, turns, tokens, cost);
         Some(WakeResult { duration_ms, ..result })
     }
 
@@ -171,13 +178,23 @@ impl Skimmer<'_> {
                 b"cwd" => cwd = cursor.string()?,
                 b"model" => model = cursor.string()?,
                 b"tools" if detail == Detail::Full => tools = cursor.parse()?,
-                _ if cursor.sees("[\"") => lists.pass(cursor)?,
-                _ => cursor.skip()?,
+                b"tools" => lists.pass(cursor)?,
+                _ if cursor.sees("[\"") => {
+                    cursor.has_skipped_unknown = true;
+                    lists.pass(cursor)?;
+                }
+                _ => cursor.skip_unknown()?,
             }
             Some(())
         })?;
         *self.lists = lists;
-        Some(Init::new(session, id(cue)?, words(cwd, detail)?.into(), words(model, detail)?, tools))
+        Some(Init::new(
+            session,
+            owned(cue)?,
+            detailed_text(cwd, detail)?.into(),
+            detailed_text(model, detail)?,
+            tools,
+        ))
     }
 
     fn agent_start(&mut self, cursor: &mut Cursor<'_>) -> Option<AgentStart> {
@@ -191,23 +208,29 @@ impl Skimmer<'_> {
                 b"conversation" => conversation = cursor.string()?,
                 b"model" => model = cursor.string()?,
                 b"briefing" if detail == Detail::Full => briefing = cursor.string()?,
+                b"briefing" => cursor.skip()?,
                 b"tools" if detail == Detail::Full => tools = cursor.parse()?,
                 b"tools" => lists.pass(cursor)?,
                 b"task" => task = cursor.parse()?,
                 b"route" => route = cursor.parse()?,
-                _ => cursor.skip()?,
+                _ => cursor.skip_unknown()?,
             }
             Some(())
         })?;
         *self.lists = lists;
-        // It is no event of Claude Code's, whatever its fields.
+        // Claude Code has no such event, so one without an envelope is not from a trace.
         self.has_session = false;
-        let start =
-            AgentStart::new(id(agent?)?, id(conversation)?, id(model)?, id(briefing)?, tools);
+        let start = AgentStart::new(
+            owned(agent?)?,
+            owned(conversation)?,
+            owned(model)?,
+            owned(briefing)?,
+            tools,
+        );
         Some(AgentStart { task, route, ..start })
     }
 
-    /// An event that needs no mending. Naming its type spares serde a copy of it.
+    /// An event that needs no normalizing. Naming its type saves serde from buffering it.
     fn other(&mut self, cursor: &mut Cursor<'_>) -> Option<Event> {
         if cursor.eat(r#"{"type":"session_start"}"#).is_some() {
             return Some(Event::Unknown);
@@ -247,6 +270,7 @@ fn reply(cursor: &mut Cursor<'_>, detail: Detail) -> Option<Reply> {
     cursor.object(|cursor, key| {
         match key {
             b"id" => reply_id = cursor.string()?,
+            b"role" => cursor.skip()?,
             b"model" => model = cursor.string()?,
             b"content" => content = blocks(cursor, detail)?,
             b"stop_reason" if cursor.eat("\"tool_use\"").is_some() => {
@@ -254,13 +278,13 @@ fn reply(cursor: &mut Cursor<'_>, detail: Detail) -> Option<Reply> {
             }
             b"stop_reason" => stop = cursor.nullable(Cursor::parse)?,
             b"usage" => tokens = usage(cursor)?,
-            _ => cursor.skip()?,
+            _ => cursor.skip_unknown()?,
         }
         Some(())
     })?;
     let calls = content.iter().any(|block| matches!(block, Block::ToolUse(_)));
     let stop = stop.unwrap_or(if calls { StopReason::ToolUse } else { StopReason::EndTurn });
-    Some(Reply::new(id(reply_id)?, id(model)?, content, stop, tokens))
+    Some(Reply::new(owned(reply_id)?, owned(model)?, content, stop, tokens))
 }
 
 fn usage(cursor: &mut Cursor<'_>) -> Option<Usage> {
@@ -271,7 +295,7 @@ fn usage(cursor: &mut Cursor<'_>) -> Option<Usage> {
             b"cache_creation_input_tokens" => &mut usage.cache_creation_input_tokens,
             b"cache_read_input_tokens" => &mut usage.cache_read_input_tokens,
             b"output_tokens" => &mut usage.output_tokens,
-            _ => return cursor.skip(),
+            _ => return cursor.skip_unknown(),
         };
         cursor.nullable(Cursor::parse_number).map(|given| *count = given.unwrap_or(0))
     })?;
@@ -297,7 +321,8 @@ fn block(cursor: &mut Cursor<'_>, detail: Detail) -> Option<Block> {
             b"signature" => signature = cursor.string()?,
             b"id" => use_id = cursor.string()?,
             b"name" => name = Some(cursor.string()?),
-            b"input" if detail > Detail::Figures => input = cursor.parse()?,
+            b"input" if detail > Detail::Totals => input = cursor.parse()?,
+            b"input" => cursor.skip()?,
             b"tool_use_id" => result_id = cursor.string()?,
             b"content" => content = result_text(cursor, detail)?,
             b"is_error" => is_error = cursor.boolean()?,
@@ -305,19 +330,19 @@ fn block(cursor: &mut Cursor<'_>, detail: Detail) -> Option<Block> {
             b"denied" => denied = cursor.boolean()?,
             b"looked_at" => looked_at = cursor.parse()?,
             b"image" | b"malformed" | b"provider_data" => return None,
-            _ => cursor.skip()?,
+            _ => cursor.skip_unknown()?,
         }
         Some(())
     })?;
     Some(match kind? {
-        b"text" => Block::Text { text: words(text?, detail)? },
+        b"text" => Block::Text { text: detailed_text(text?, detail)? },
         b"thinking" => Block::Thinking {
-            thinking: words(thinking?, detail)?,
-            signature: words(signature, detail)?,
+            thinking: detailed_text(thinking?, detail)?,
+            signature: detailed_text(signature, detail)?,
         },
-        b"tool_use" => Block::ToolUse(ToolUse::new(id(use_id)?, id(name?)?, input)),
+        b"tool_use" => Block::ToolUse(ToolUse::new(owned(use_id)?, owned(name?)?, input)),
         b"tool_result" => {
-            let result = ToolResult::new(id(result_id)?, content, is_error);
+            let result = ToolResult::new(owned(result_id)?, content, is_error);
             Block::ToolResult(ToolResult { clipped, denied, looked_at, ..result })
         }
         _ => return None,
@@ -330,14 +355,14 @@ fn result_text(cursor: &mut Cursor<'_>, detail: Detail) -> Option<String> {
     if is_wrapped {
         cursor.eat("}]")?;
     }
-    words(text, detail)
+    detailed_text(text, detail)
 }
 
-fn words(text: Quoted<'_>, detail: Detail) -> Option<String> {
-    if detail == Detail::Figures { Some(String::new()) } else { Some(text.text()?.into_owned()) }
+fn detailed_text(text: Quoted<'_>, detail: Detail) -> Option<String> {
+    if detail == Detail::Totals { Some(String::new()) } else { Some(text.text()?.into_owned()) }
 }
 
-fn id<T: for<'t> From<&'t str>>(text: Quoted<'_>) -> Option<T> {
+fn owned<T: for<'t> From<&'t str>>(text: Quoted<'_>) -> Option<T> {
     Some(T::from(&text.text()?))
 }
 
