@@ -1,5 +1,5 @@
 //! End-to-end tests of the binary, linked as one target.
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, unreachable_pub, dead_code)]
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, unreachable_pub)]
 
 mod config;
 mod loop_mode;

@@ -107,11 +107,17 @@ fn a_stream_that_stops_growing_is_given_up() {
         (MODELS[1], conclude().delay(std::time::Duration::from_secs(600)), "went silent"),
     ] {
         let (mut project, _server) = served(move |_| reply.clone());
-        project.set_env("CONVENE_IDLE_TIMEOUT", "100ms");
         project.set_env("CONVENE_MAX_RETRIES", "0");
-        let summary = failure(&project, model);
-        // On a busy machine even keep-alives come late.
-        assert!(summary.contains(cause) || summary.contains("went silent"), "{summary}");
+        let mut summary = String::new();
+        // On a busy machine even keep-alives come late, so the limit grows until they are on time.
+        for limit in ["100ms", "1s", "5s"] {
+            project.set_env("CONVENE_IDLE_TIMEOUT", limit);
+            summary = failure(&project, model);
+            if summary.contains(cause) {
+                break;
+            }
+        }
+        assert!(summary.contains(cause), "{summary}");
         assert!(summary.contains("CONVENE_IDLE_TIMEOUT"), "{summary}");
     }
 }

@@ -13,12 +13,12 @@ use crate::support::{
 #[test]
 fn participants_work_at_once_up_to_the_concurrency() {
     for slots in [1, 2, 3] {
-        let (project, server) = served(|request| {
-            review::plain(request).delay(Duration::from_millis(if request.turn == 0 {
-                250
-            } else {
-                0
-            }))
+        let (project, server) = served(move |request| match (request.agent(), request.turn) {
+            // The barrier makes the calls overlap. The delay only gives one too many time to show.
+            ("a" | "b" | "c", 0) => {
+                review::plain(request).after_requests(1 + slots).delay(Duration::from_millis(100))
+            }
+            _ => review::plain(request),
         });
         project.session(REVIEWERS, &["--concurrency", &slots.to_string()]).exits(0);
         assert_eq!(server.peak_in_flight(), slots);

@@ -1,9 +1,20 @@
 use super::{scenario, score, suite, trials};
 use crate::support::{project::Project, review, server::Server, team::assert_has};
 
+/// A file that the server makes when the third model call comes.
+const THIRD_CALL: &str = "third-call";
+
 /// A scenario of four model calls, one after another, that cost a dollar each.
 fn paid(more: &str) -> (Project, Server) {
-    let (project, server) = review::served(|request| review::plain(request).usage(1_000, 0));
+    let mut project = review::project();
+    let marker = project.path(THIRD_CALL);
+    let server = Server::start(move |request| {
+        if request.number == 2 {
+            std::fs::write(&marker, "").unwrap();
+        }
+        review::plain(request).usage(1_000, 0)
+    });
+    server.serve(&mut project);
     project.write("prices.yaml", "anthropic:paid: {input: 1000, output: 0}");
     let team = "lead-profile: lead\nagent-profiles: a\nmodel: anthropic:paid\nprices: prices.yaml";
     scenario(&project, "paid", "fine", &format!("{team}\n{more}"));
@@ -31,7 +42,9 @@ fn a_run_that_outgrows_its_part_goes_on_with_what_others_left() {
     let (project, server) = paid("");
     project.profile("gate", "command: 'true'");
     super::gated(&project, "free", "fine", "");
-    super::gated(&project, "slow", "fine", "setup: sleep 0.5");
+    // This run keeps its part of the budget until `paid` has spent all the rest.
+    let wait = format!("setup: until test -e {:?}; do sleep 0.02; done", project.path(THIRD_CALL));
+    super::gated(&project, "slow", "fine", &wait);
     let score = score(&project, "suite --jobs 3 --max-cost 4.5");
     assert_eq!(score["success"], true, "{}", trials(&score));
     assert_eq!(server.requests().len(), 4);

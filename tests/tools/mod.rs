@@ -112,15 +112,17 @@ impl fmt::Display for Results {
     }
 }
 
-/// Whether this kernel enforces all that the sandbox asks. A test that needs it ends early if not.
-#[expect(clippy::print_stderr, reason = "a test that is passed over should say so")]
+/// Whether this kernel enforces all that the sandbox asks. If not, a test that needs it ends
+/// early, or fails when `CI` is set.
+#[expect(clippy::print_stderr, reason = "a skipped test should say so")]
 fn sandbox_is_whole() -> bool {
     let project = Project::new();
     cast(&project, "", &[]);
     let output = project.convene(SESSION).exits(0);
     let is_whole = !output.stderr.contains("cannot enforce");
     if !is_whole {
-        eprintln!("passed over, for want of Landlock: {}", output.stderr);
+        assert!(std::env::var_os("CI").is_none(), "CI must test confinement: {}", output.stderr);
+        eprintln!("skipped, since this kernel lacks Landlock: {}", output.stderr);
     }
     is_whole
 }

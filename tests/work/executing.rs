@@ -279,15 +279,14 @@ fn up_to_jobs_tasks_run_at_once_and_their_prompts_do_not_depend_on_who_is_quicke
         let mut project = team();
         let server = Server::start(move |request| {
             let task = request.prompt.split("# Your task\n\n").nth(1).unwrap()[..1].to_owned();
-            let reply = match request.turn {
-                0 => Reply::call("Bash", json!({"command": format!("ls; touch {task}")})),
+            match request.turn {
+                // The first two tasks overlap, and the slow one waits for the other's last call.
+                // The delay only gives a third task time to show.
+                0 => Reply::call("Bash", json!({"command": format!("ls; touch {task}")}))
+                    .after_requests(if task == slow { 3 } else { 2 })
+                    .delay(Duration::from_millis(100)),
                 _ => Reply::call("Report", json!({"status": "completed", "summary": "Done"})),
-            };
-            reply.delay(Duration::from_millis(if task == slow && request.turn == 0 {
-                700
-            } else {
-                0
-            }))
+            }
         });
         server.serve(&mut project);
         project.write("runbook.md", "1. a\n2. b\n3. c\n4. d\n");

@@ -38,7 +38,10 @@ use axum::{
 };
 use futures_util::{StreamExt, stream};
 use serde_json::Value;
-use tokio::{net::TcpSocket, sync::oneshot};
+use tokio::{
+    net::TcpSocket,
+    sync::{oneshot, watch},
+};
 
 #[allow(unused_imports)]
 pub use self::{
@@ -68,6 +71,7 @@ pub struct Server {
 struct Shared {
     respond: Box<dyn Fn(&Request) -> Reply + Send + Sync>,
     log: Mutex<Log>,
+    request_count: watch::Sender<usize>,
 }
 
 #[derive(Default)]
@@ -81,9 +85,14 @@ struct Log {
 }
 
 impl Server {
-    /// `respond` must not block, since all requests share one thread: use [`Reply::delay`].
+    /// `respond` must not block, since all requests share one thread: use [`Reply::after_requests`]
+    /// or [`Reply::delay`].
     pub fn start(respond: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
-        let shared = Arc::new(Shared { respond: Box::new(respond), log: Mutex::default() });
+        let shared = Arc::new(Shared {
+            respond: Box::new(respond),
+            log: Mutex::default(),
+            request_count: watch::Sender::new(0),
+        });
         let app = Router::new()
             .fallback(handle)
             .layer(DefaultBodyLimit::max(32 << 20))
@@ -222,11 +231,17 @@ async fn handle(
         request.attempt = mem::replace(attempts, *attempts + 1);
         let request = Arc::new(request);
         log.requests.push(Arc::clone(&request));
+        shared.request_count.send_replace(log.requests.len());
         request
     };
     let Ok(reply) = panic::catch_unwind(AssertUnwindSafe(|| (shared.respond)(&request))) else {
         return shared.refuse(api, 400, "the test's closure panicked".to_owned());
     };
+    let mut count = shared.request_count.subscribe();
+    let barrier = count.wait_for(|count| *count >= reply.barrier);
+    if tokio::time::timeout(Duration::from_secs(60), barrier).await.is_err() {
+        return shared.refuse(api, 400, format!("request {} never came", reply.barrier));
+    }
     if !reply.delay.is_zero() {
         tokio::time::sleep(reply.delay).await;
     }

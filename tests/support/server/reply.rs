@@ -16,6 +16,7 @@ pub struct Reply {
     call_id: Option<String>,
     pub(super) delivery: Delivery,
     pub(super) headers: HeaderMap,
+    pub(super) barrier: usize,
     pub(super) delay: Duration,
 }
 
@@ -107,6 +108,11 @@ impl Reply {
     /// Gives every call this id. By default ids are unique, and follow from the request.
     pub fn call_ids(self, id: &str) -> Self {
         Self { call_id: Some(id.to_owned()), ..self }
+    }
+
+    /// Holds the reply back until the server has had `count` requests in all, this one included.
+    pub fn after_requests(self, count: usize) -> Self {
+        Self { barrier: count, ..self }
     }
 
     pub fn delay(self, delay: Duration) -> Self {
