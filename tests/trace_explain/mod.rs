@@ -4,6 +4,7 @@ mod assert;
 mod damaged;
 mod export;
 mod format;
+mod votes;
 mod why;
 
 pub use format::assert_valid;

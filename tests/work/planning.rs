@@ -328,3 +328,25 @@ fn what_cannot_work_is_refused_before_any_model_call() {
     );
     assert!(!project.path(TRACE).exists());
 }
+
+#[test]
+fn an_answer_takes_its_ask_id_as_text_and_is_refused_an_unknown_one() {
+    let script = r#"
+plan/ann:
+  - Ask: {question: Which schema?}
+  - Propose: {plan: Go., tasks: [{id: 1, title: Write it}]}
+plan/bob:
+  - Answer: {message: Wrong question., askId: 9}
+  - Answer: {message: The new one., askId: "1"}
+  - Vote: {version: 1, agree: true}
+recap/plan: [Agreed.]
+"#;
+    let project = team();
+    project.collaborate(script, &[]).exits(3);
+    assert_has(
+        &project.given_to("bob").join("\n"),
+        "askId 9 is not an open question to you. Open: 1 (from ann).",
+    );
+    let answer = &project.events(TRACE, "message")[1];
+    assert_eq!((&answer["text"], &answer["askId"]), (&json!("The new one."), &json!(1)));
+}

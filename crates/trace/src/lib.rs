@@ -49,9 +49,14 @@ pub mod page;
 pub mod query;
 pub mod read;
 mod redact;
+#[doc(hidden)]
+#[allow(missing_docs)]
+pub mod state;
 mod text;
 mod writer;
 
 pub use redact::Redactor;
+#[doc(hidden)]
+pub use text::shortened;
 pub use text::{one_line, printable, printable_json};
 pub use writer::{TraceWriter, WriteError};

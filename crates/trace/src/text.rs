@@ -23,6 +23,14 @@ pub fn one_line(text: &str, width: usize) -> String {
     OneLine(text, width).to_string()
 }
 
+/// The first `most` items and, if there are others, the words `and N more`.
+pub fn shortened<T>(items: impl IntoIterator<Item = T>, most: usize) -> (Vec<T>, Option<String>) {
+    let mut items = items.into_iter().fuse();
+    let first = items.by_ref().take(most).collect();
+    let more = items.count();
+    (first, (more > 0).then(|| format!("and {more} more")))
+}
+
 /// What [`one_line`] gives, written without a copy where the text needs no change.
 pub(crate) struct OneLine<'a>(pub(crate) &'a str, pub(crate) usize);
 

@@ -9,9 +9,9 @@ use std::{
 use convene_trace::{
     TraceWriter,
     event::{
-        AgentName, Choice, Decider, Decision, Event, GateKind, Mind, Mode, Outcome, Resumed, Tell,
-        TellKind,
+        AgentName, Choice, Decider, Decision, Event, GateKind, Outcome, Resumed, Tell, TellKind,
     },
+    state::{self, NoListener},
 };
 
 use super::resume::{Reopened, ResumeFlags, refusal};
@@ -183,17 +183,15 @@ fn said(text: String) -> Result<String> {
 
 /// Who will read it. A word that nobody would read is refused, not lost.
 fn listener(run: &Reopened, kind: TellKind) -> Result<AgentName> {
-    let start = &run.state.start;
-    match (start.mode, start.roster.first()) {
-        (Mode::Loop, Some(manager)) => Ok(manager.name.clone()),
-        _ if kind == TellKind::Directive => Err(Error::new("only a loop has a directive")),
-        (Mode::Facilitate | Mode::Supervise, Some(lead)) if lead.mind != Mind::Rules => {
-            Ok(lead.name.clone())
+    let listener = state::listener(&run.state.start, kind).map_err(|reason| match reason {
+        NoListener::NoDirective => Error::new("only a loop has a directive"),
+        NoListener::NoLead => Error::new("this run has no lead to tell")
+            .hint("give feedback at a gate with `convene revise`"),
+        NoListener::NoModel => {
+            Error::new("this run has no model for a lead, so there is nobody to tell")
         }
-        (Mode::Collaborate | Mode::Runbook, _) => Err(Error::new("this run has no lead to tell")
-            .hint("give feedback at a gate with `convene revise`")),
-        _ => Err(Error::new("this run has no model for a lead, so there is nobody to tell")),
-    }
+    })?;
+    Ok(listener.name.clone())
 }
 
 /// Returns false when no process is there to take the word, which is then withdrawn.

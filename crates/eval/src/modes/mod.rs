@@ -8,6 +8,8 @@ mod facilitate;
 mod finish;
 mod r#loop;
 mod opening;
+#[cfg(test)]
+mod readers_agree;
 mod run;
 
 use std::{collections::HashSet, rc::Rc};
@@ -15,7 +17,7 @@ use std::{collections::HashSet, rc::Rc};
 use async_trait::async_trait;
 use convene_trace::event::{Event, Mind, Mode, SessionStart, Summary};
 
-pub(crate) use collaborate::{Course, Steering};
+pub(crate) use collaborate::{PlanState, Steering};
 pub(crate) use finish::{run_to_end, summarize};
 
 use crate::{
@@ -55,7 +57,7 @@ pub(crate) fn driver(start: &Rc<SessionStart>) -> Result<Rc<dyn ModeDriver>> {
     Ok(match start.mode {
         Mode::Facilitate | Mode::Supervise => Rc::new(facilitate::Facilitation::new(start.clone())),
         Mode::Run => Rc::new(run::SingleAgent::default()),
-        Mode::Collaborate | Mode::Runbook => Rc::new(collaborate::Planned::new(start.clone())),
+        Mode::Collaborate | Mode::Runbook => Rc::new(collaborate::PlanDriver::new(start.clone())),
         Mode::Loop => Rc::new(r#loop::Loop::new(start)),
         other => {
             return Err(Error::new(format_args!("this version cannot run the mode `{other}`")));
@@ -78,4 +80,9 @@ fn why_invalid(start: &SessionStart) -> Option<&'static str> {
     } else {
         None
     }
+}
+
+/// Reads the `askId` of an Answer. Models write 3, "3" and "ask#3".
+fn read_ask_id(written: &serde_json::Value) -> Option<u64> {
+    written.as_u64().or_else(|| written.as_str()?.rsplit('#').next()?.trim().parse().ok())
 }

@@ -41,7 +41,13 @@ impl Report {
         Self {
             gates: state.open_gates.values().filter(|_| is_paused).cloned().collect(),
             next: trace
-                .map(|trace| next::after(Some(&summary), &shown_path(trace, env), state))
+                .map(|trace| {
+                    state.commands_after(
+                        &state.start,
+                        Some(summary.outcome),
+                        &shown_path(trace, env),
+                    )
+                })
                 .unwrap_or_default(),
             trace: trace.map(|trace| env.nearby(trace).display().to_string()),
             summary,

@@ -1,4 +1,4 @@
-//! Holds a trace to [`Conditions`]. What cannot be shown to hold does not hold.
+//! Checks a trace against [`Conditions`]. A condition fails unless the trace proves it.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -7,15 +7,16 @@ use std::{
 
 use serde::Serialize;
 
-use super::{ByAgent, Conditions, Ending, counted, is_vote, listed};
+use super::{ByAgent, Conditions, Ending, counted, listed};
 use crate::{
     event::{AgentName, Block, Event, Phase, Seq, Spend, System, Verdict},
     one_line,
     query::{Overview, Pattern},
     read::{BUS_PREFIX, Line, Skipped},
+    state::{Voter, Votes},
 };
 
-/// That a run was not offered one of these is no sign of a misspelling.
+/// These names are never taken for misspellings, even in a run that did not offer the tool.
 const BUILT_IN_TOOLS: &[&str] = &[
     "Read", "Grep", "Glob", "Bash", "Edit", "Write", "Ask", "Answer", "Announce", "RollCall",
     "Conclude", "Propose", "Vote", "Report", "Decide", "Review",
@@ -30,13 +31,13 @@ pub struct Assessment<'a> {
     /// The first call of each tool by each agent.
     calls: BTreeMap<(String, AgentName), Seq>,
     /// The first match of each `message`, then of each `no-message`.
-    matches: Vec<Option<Sighting>>,
-    votes: BTreeMap<AgentName, (Verdict, Seq)>,
+    matches: Vec<Option<Match>>,
+    votes: Votes,
     phases: BTreeMap<Phase, Seq>,
 }
 
 #[derive(Clone, Debug)]
-struct Sighting {
+struct Match {
     seq: Seq,
     what: String,
 }
@@ -74,7 +75,7 @@ impl fmt::Display for Finding {
 }
 
 impl<'a> Assessment<'a> {
-    /// Begins on a trace.
+    /// An assessment of a trace that has no lines yet.
     pub fn new(conditions: &'a Conditions) -> Self {
         Self {
             conditions,
@@ -82,7 +83,7 @@ impl<'a> Assessment<'a> {
             offered: BUILT_IN_TOOLS.iter().map(|&name| name.to_owned()).collect(),
             calls: BTreeMap::new(),
             matches: vec![None; conditions.message.len() + conditions.no_message.len()],
-            votes: BTreeMap::new(),
+            votes: Votes::default(),
             phases: BTreeMap::new(),
         }
     }
@@ -90,8 +91,11 @@ impl<'a> Assessment<'a> {
     /// Takes the next line into account.
     pub fn add(&mut self, line: &Line) {
         self.overview.add(line);
+        self.votes.apply(&line.source, line.seq, &line.event);
         match &line.event {
-            Event::System(System::Init(init)) => init.tools.iter().for_each(|it| self.offer(it)),
+            Event::System(System::Init(init)) => {
+                init.tools.iter().for_each(|tool| self.offer(tool))
+            }
             Event::Assistant(reply) => {
                 for block in &reply.message.content {
                     if let Block::ToolUse(call) = block {
@@ -102,17 +106,11 @@ impl<'a> Assessment<'a> {
                     }
                 }
             }
-            Event::Message(message) => {
-                let lead = self.overview.agents().first().map(|lead| lead.name());
-                if let Some(verdict) = message.verdict.filter(|it| is_vote(message, *it, lead)) {
-                    self.votes.insert(message.from.clone(), (verdict, line.seq));
-                }
-            }
             Event::Phase(change) => _ = self.phases.entry(change.phase).or_insert(line.seq),
             _ => {}
         }
-        for (agent, text) in sayings(line) {
-            self.listen(line.seq, agent, text);
+        for (agent, text) in statements(line) {
+            self.search_text(line.seq, agent, text);
         }
     }
 
@@ -127,30 +125,32 @@ impl<'a> Assessment<'a> {
         }));
         findings.extend(wanted.vote.iter().map(|(agent, verdict)| self.vote(agent, *verdict)));
         findings.extend(wanted.called.iter().map(|tool| self.call("called", tool, true)));
-        findings.extend(wanted.never_called.iter().map(|it| self.call("never-called", it, false)));
+        findings
+            .extend(wanted.never_called.iter().map(|tool| self.call("never-called", tool, false)));
         for (at, (pattern, seen)) in patterns(wanted).zip(&self.matches).enumerate() {
             let is_wanted = at < wanted.message.len();
             let name = if is_wanted { "message" } else { "no-message" };
-            findings.push(self.sighting(name, pattern, seen.clone(), is_wanted));
+            findings.push(self.match_finding(name, pattern, seen.clone(), is_wanted));
         }
         findings.extend(wanted.phase.iter().map(|phase| self.phase(*phase)));
-        findings
-            .extend(wanted.max_cost.map(|most| self.ceiling("max-cost", most, |it| it.cost_usd)));
+        findings.extend(
+            wanted.max_cost.map(|most| self.maximum("max-cost", most, |spend| spend.cost_usd)),
+        );
         findings.extend(
             wanted.max_turns.map(|most| {
-                self.ceiling("max-turns", most as f64, |spend| Some(spend.turns.into()))
+                self.maximum("max-turns", most as f64, |spend| Some(spend.turns.into()))
             }),
         );
         findings.extend(wanted.max_tokens.map(|most| {
-            self.ceiling("max-tokens", most as f64, |it| Some(it.usage.total_tokens() as f64))
+            self.maximum("max-tokens", most as f64, |spend| Some(spend.usage.total_tokens() as f64))
         }));
         if findings.is_empty() {
             findings.push(Finding::new("some condition", false, "none was given"));
         }
         let joined = self.overview.joined_runs().map(|_| "the file holds several; give each apart");
         findings.extend(joined.map(|found| Finding::new("one run", false, found)));
-        let stranger = self.stranger(wanted.agent.as_ref());
-        findings.extend(stranger.map(|found| Finding::new("agent", false, found)));
+        let unknown = self.unknown_agent(wanted.agent.as_ref());
+        findings.extend(unknown.map(|found| Finding::new("agent", false, found)));
         findings
     }
 
@@ -161,7 +161,7 @@ impl<'a> Assessment<'a> {
         }
     }
 
-    fn listen(&mut self, seq: Seq, agent: &AgentName, text: &str) {
+    fn search_text(&mut self, seq: Seq, agent: &AgentName, text: &str) {
         let conditions = self.conditions;
         for (pattern, seen) in patterns(conditions).zip(&mut self.matches) {
             let whose = pattern.agent.as_ref().or(conditions.agent.as_ref());
@@ -173,18 +173,20 @@ impl<'a> Assessment<'a> {
                 let start =
                     if found.start() - line_start < 60 { line_start } else { found.start() };
                 let what = format!("{agent} said \"{}\"", one_line(&text[start..], 120));
-                *seen = Some(Sighting { seq, what });
+                *seen = Some(Match { seq, what });
             }
         }
     }
 
     fn vote(&self, agent: &AgentName, wanted: Verdict) -> Finding {
         let condition = format!("vote {agent}:{wanted}");
-        match (self.stranger(Some(agent)), self.votes.get(agent)) {
+        let vote = self.votes.get(agent).map(Voter::to_vote);
+        match (self.unknown_agent(Some(agent)), vote.and_then(|vote| vote.verdict.zip(vote.seq))) {
             (Some(found), _) => Finding::new(condition, false, found),
             (None, None) => Finding::new(condition, false, "it did not vote"),
-            (None, Some(&(cast, seq))) => self
-                .if_whole(Finding::new(condition, cast == wanted, format!("it is {cast}")).at(seq)),
+            (None, Some((cast, seq))) => self.unless_incomplete(
+                Finding::new(condition, cast == wanted, format!("it is {cast}")).at(seq),
+            ),
         }
     }
 
@@ -193,8 +195,8 @@ impl<'a> Assessment<'a> {
         let first = (self.calls.iter())
             .filter(|((called, by), _)| *called == tool.what && whose.is_none_or(|name| name == by))
             .min_by_key(|(_, seq)| **seq)
-            .map(|((_, by), &seq)| Sighting { seq, what: format!("{by} called it") });
-        let finding = self.sighting(name, tool, first, is_wanted);
+            .map(|((_, by), &seq)| Match { seq, what: format!("{by} called it") });
+        let finding = self.match_finding(name, tool, first, is_wanted);
         if self.offered.contains(&tool.what) {
             return finding;
         }
@@ -202,20 +204,22 @@ impl<'a> Assessment<'a> {
         Finding::new(finding.condition, false, format!("no tool has that name; there are {tools}"))
     }
 
-    fn sighting<T: fmt::Display>(
+    fn match_finding<T: fmt::Display>(
         &self,
         name: &str,
         of: &ByAgent<T>,
-        seen: Option<Sighting>,
+        seen: Option<Match>,
         is_wanted: bool,
     ) -> Finding {
         let whose = self.whose(of);
         let prefix = whose.map(|agent| format!("{agent}:")).unwrap_or_default();
         let condition = format!("{name} {prefix}{}", of.what);
-        match (self.stranger(whose), seen) {
+        match (self.unknown_agent(whose), seen) {
             (Some(found), _) => Finding::new(condition, false, found),
             (None, Some(seen)) => Finding::new(condition, is_wanted, seen.what).at(seen.seq),
-            (None, None) => self.if_whole(Finding::new(condition, !is_wanted, "there is none")),
+            (None, None) => {
+                self.unless_incomplete(Finding::new(condition, !is_wanted, "there is none"))
+            }
         }
     }
 
@@ -227,11 +231,11 @@ impl<'a> Assessment<'a> {
         }
     }
 
-    fn ceiling(&self, name: &str, most: f64, amount: fn(&Spend) -> Option<f64>) -> Finding {
+    fn maximum(&self, name: &str, most: f64, amount: fn(&Spend) -> Option<f64>) -> Finding {
         let condition = format!("{name} {most}");
         let (spend, is_lower_bound) = match &self.conditions.agent {
             None => (self.overview.spend(), self.overview.is_lower_bound()),
-            Some(name) => match self.overview.agents().iter().find(|it| it.name() == name) {
+            Some(name) => match self.overview.agents().iter().find(|agent| agent.name() == name) {
                 Some(agent) => (agent.spend(), agent.is_lower_bound()),
                 None => return Finding::new(condition, false, "there is no such agent"),
             },
@@ -242,23 +246,25 @@ impl<'a> Assessment<'a> {
             Some(amount) if is_lower_bound => {
                 Finding::new(condition, false, format!("it is known only to be at least {amount}"))
             }
-            Some(amount) => {
-                self.if_whole(Finding::new(condition, amount <= most, format!("it is {amount}")))
-            }
+            Some(amount) => self.unless_incomplete(Finding::new(
+                condition,
+                amount <= most,
+                format!("it is {amount}"),
+            )),
         }
     }
 
-    /// For a finding that a line which is not here might overturn.
-    fn if_whole(&self, finding: Finding) -> Finding {
-        match self.lack().filter(|_| finding.holds) {
-            Some(lack) => {
-                Finding { holds: false, found: format!("{}, but {lack}", finding.found), ..finding }
+    /// Fails a finding that holds if the trace is incomplete, since a missing line could undo it.
+    fn unless_incomplete(&self, finding: Finding) -> Finding {
+        match self.why_incomplete() {
+            Some(gap) if finding.holds => {
+                Finding { holds: false, found: format!("{}, but {gap}", finding.found), ..finding }
             }
-            None => finding,
+            _ => finding,
         }
     }
 
-    fn lack(&self) -> Option<String> {
+    fn why_incomplete(&self) -> Option<String> {
         let may_be_unfinished = self.conditions.outcome == Some(Ending::from(None));
         match self.overview.skipped().count() {
             0 if self.overview.has_gaps() => Some("lines are missing".into()),
@@ -272,8 +278,8 @@ impl<'a> Assessment<'a> {
         condition.agent.as_ref().or(self.conditions.agent.as_ref())
     }
 
-    /// What to say of a name that is nobody's.
-    fn stranger(&self, name: Option<&AgentName>) -> Option<String> {
+    /// The message for a name that no agent of the run has.
+    fn unknown_agent(&self, name: Option<&AgentName>) -> Option<String> {
         let names = || self.overview.agents().iter().map(|agent| agent.name());
         let name = name.filter(|name| names().all(|known| known != *name))?;
         Some(format!("no agent is named `{name}`; the run has {}", listed(names(), 20)))
@@ -285,28 +291,32 @@ fn patterns(conditions: &Conditions) -> impl Iterator<Item = &ByAgent<Pattern>> 
 }
 
 /// What an agent says in a line: to others, in a document, or in the text of a reply.
-fn sayings(line: &Line) -> Vec<(&AgentName, &String)> {
+fn statements(line: &Line) -> Vec<(&AgentName, &String)> {
     let (agent, texts): (_, Vec<&String>) = match &line.event {
-        Event::Message(it) => (Some(&it.from), vec![&it.text]),
-        Event::Conclusion(it) => (Some(&it.agent), vec![&it.summary]),
-        Event::Plan(it) => {
-            let tasks = it.tasks.iter().flat_map(|task| [&task.title, &task.detail]);
-            (it.author.as_ref(), tasks.chain([&it.text]).collect())
+        Event::Message(message) => (Some(&message.from), vec![&message.text]),
+        Event::Conclusion(conclusion) => (Some(&conclusion.agent), vec![&conclusion.summary]),
+        Event::Plan(plan) => {
+            let tasks = plan.tasks.iter().flat_map(|task| [&task.title, &task.detail]);
+            (plan.author.as_ref(), tasks.chain([&plan.text]).collect())
         }
-        Event::PlanVote(it) => (Some(&it.agent), vec![&it.reason]),
-        Event::Report(it) => (
-            Some(&it.agent),
-            [&it.summary, &it.tests].into_iter().chain(&it.known_issues).collect(),
+        Event::PlanVote(vote) => (Some(&vote.agent), vec![&vote.reason]),
+        Event::Report(report) => (
+            Some(&report.agent),
+            [&report.summary, &report.tests].into_iter().chain(&report.known_issues).collect(),
         ),
-        Event::Decide(it) => {
-            let task = (it.task.iter())
+        Event::Decide(decide) => {
+            let task = (decide.task.iter())
                 .flat_map(|task| task.acceptance.iter().chain([&task.title, &task.detail]));
-            let memory = it.plan.iter().chain(it.todos.iter().flatten()).chain(&it.handoff);
-            (Some(&it.agent), [&it.reason].into_iter().chain(task).chain(memory).collect())
+            let memory =
+                decide.plan.iter().chain(decide.todos.iter().flatten()).chain(&decide.handoff);
+            (Some(&decide.agent), [&decide.reason].into_iter().chain(task).chain(memory).collect())
         }
-        Event::Review(it) => {
-            let findings = it.findings.iter().flat_map(|it| [&it.description, &it.evidence]);
-            (Some(&it.agent), findings.chain([&it.summary]).collect())
+        Event::Review(review) => {
+            let findings = review
+                .findings
+                .iter()
+                .flat_map(|finding| [&finding.description, &finding.evidence]);
+            (Some(&review.agent), findings.chain([&review.summary]).collect())
         }
         Event::Assistant(reply) => {
             let texts = reply.message.content.iter().filter_map(|block| match block {

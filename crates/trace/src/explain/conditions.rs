@@ -18,20 +18,20 @@ use crate::{
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 #[non_exhaustive]
 pub struct Conditions {
-    /// The run ended so.
+    /// How the run must have ended.
     pub outcome: Option<Ending>,
-    /// Each agent's standing vote is this.
+    /// The vote that each agent must hold at the end.
     pub vote: BTreeMap<AgentName, Verdict>,
     /// Each tool was called, whatever came of the call.
     #[serde(deserialize_with = "tools")]
     pub called: Vec<ByAgent<String>>,
-    /// No such call was even tried.
+    /// None of these tools was called, not even in a call that was denied.
     #[serde(deserialize_with = "tools")]
     pub never_called: Vec<ByAgent<String>>,
     /// Each pattern is in something that an agent said.
     #[serde(deserialize_with = "patterns")]
     pub message: Vec<ByAgent<Pattern>>,
-    /// No pattern is.
+    /// None of these patterns is in anything that an agent said.
     #[serde(deserialize_with = "patterns")]
     pub no_message: Vec<ByAgent<Pattern>>,
     /// Each phase was reached.
@@ -51,9 +51,9 @@ pub struct Conditions {
 #[derive(Clone, Debug, derive_new::new)]
 #[non_exhaustive]
 pub struct ByAgent<T> {
-    /// Who; `None` for anyone.
+    /// The agent; `None` for any agent.
     pub agent: Option<AgentName>,
-    /// What.
+    /// The tool or the pattern.
     pub what: T,
 }
 
@@ -163,7 +163,9 @@ fn texts<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<ByAgent<String>>, D::
                 unread.extend(items.into_iter().rev().map(|item| (agent.clone(), item)));
             }
             Value::Object(agents) if agent.is_none() => {
-                unread.extend(agents.into_iter().rev().map(|(name, it)| (Some(name.into()), it)));
+                unread.extend(
+                    agents.into_iter().rev().map(|(name, value)| (Some(name.into()), value)),
+                );
             }
             other => return Err(D::Error::custom(format!("expected text in quotes, not {other}"))),
         }

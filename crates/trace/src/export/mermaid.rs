@@ -53,7 +53,8 @@ impl Mermaid {
             // A diagram is of the conversation, and not of each agent's own work.
             Event::Assistant(_) | Event::User(_) | Event::System(_) | Event::Summary(_) => {}
             event => {
-                for entry in describe(&line.source, event).filter(|it| it.tone != Tone::Aside) {
+                for entry in describe(&line.source, event).filter(|entry| entry.tone != Tone::Aside)
+                {
                     self.draw(line, &entry);
                 }
             }
@@ -70,9 +71,7 @@ impl Mermaid {
         for (index, lane) in self.lanes.iter().enumerate() {
             let (shape, name) = match lane {
                 // A name that opens with `wrap:` would be read as an option.
-                Lane::Agent(name) => {
-                    ("participant", escape(name.as_str(), 32).replace(':', "#58;"))
-                }
+                Lane::Agent(name) => ("participant", label(name.as_str(), 32).replace(':', "#58;")),
                 Lane::Person => ("actor", "person".into()),
                 Lane::Others => ("participant", "others".into()),
             };
@@ -85,7 +84,7 @@ impl Mermaid {
         }
         diagram.extend(self.end);
         let words = self.overview.last_words().unwrap_or("the trace has no ending");
-        let ending = escape(&format!("{}: {words}", self.overview.outcome_name()), LABEL_WIDTH);
+        let ending = label(&format!("{}: {words}", self.overview.outcome_name()), LABEL_WIDTH);
         diagram + &format!("    {across}: {ending}\n")
     }
 
@@ -115,7 +114,7 @@ impl Mermaid {
         }
         let place = match (&line.event, entry.to.first().unwrap_or(entry.who)) {
             (Event::Gate(_) | Event::Decision(_) | Event::Tell(_), _) => {
-                format!("Note over a{}", self.place(Lane::Person))
+                format!("Note over a{}", self.lane_index(Lane::Person))
             }
             (_, agent) if agent.as_str() == AgentName::ORCHESTRATOR => self.across(),
             (_, agent) if self.shows(agent) => format!("Note over a{}", self.lane(agent)),
@@ -139,10 +138,10 @@ impl Mermaid {
     fn lane(&mut self, agent: &AgentName) -> usize {
         let lane = Lane::Agent(agent.clone());
         let fits = self.lanes.len() < MAX_LANES || self.lanes.contains(&lane);
-        self.place(if fits { lane } else { Lane::Others })
+        self.lane_index(if fits { lane } else { Lane::Others })
     }
 
-    fn place(&mut self, lane: Lane) -> usize {
+    fn lane_index(&mut self, lane: Lane) -> usize {
         self.lanes.iter().position(|known| *known == lane).unwrap_or_else(|| {
             self.lanes.push(lane);
             self.lanes.len() - 1
@@ -150,7 +149,7 @@ impl Mermaid {
     }
 
     fn push(&mut self, shape: &str, seq: Seq, text: &str) {
-        let line = format!("    {shape}: [{seq}] {}\n", escape(text, LABEL_WIDTH));
+        let line = format!("    {shape}: [{seq}] {}\n", label(text, LABEL_WIDTH));
         if self.beginning.len() < END_BYTES {
             return self.beginning.push_str(&line);
         }
@@ -165,11 +164,19 @@ impl Mermaid {
     }
 }
 
-/// `text` on one line, with all that Mermaid, HTML or a Markdown fence could act on as entity codes.
-fn escape(text: &str, width: usize) -> String {
-    let is_plain = |c: char| c.is_alphanumeric() || " .,:!?'()[]/-_=+…".contains(c);
+/// A label of at most `width` characters, on one line and never empty.
+fn label(text: &str, width: usize) -> String {
+    let escaped = escape_mermaid(&one_line(text, width), "()[]_=+…");
+    if escaped.is_empty() { "…".into() } else { escaped }
+}
+
+/// Writes as an entity code each character that Mermaid, HTML or a Markdown fence could act on.
+/// `also_safe` lists the characters that mean nothing in the caller's kind of diagram.
+pub fn escape_mermaid(text: &str, also_safe: &str) -> String {
+    let is_plain =
+        |c: char| c.is_alphanumeric() || " .,:!?'/-".contains(c) || also_safe.contains(c);
     let mut escaped = String::new();
-    for word in one_line(text, width).split_inclusive(' ') {
+    for word in text.split_inclusive(' ') {
         // Mermaid takes `:…#…;` for a style rule, and drops its semicolon.
         let has_codes = !word.chars().all(is_plain);
         for character in word.chars() {
@@ -180,5 +187,5 @@ fn escape(text: &str, width: usize) -> String {
             }
         }
     }
-    if escaped.is_empty() { "…".into() } else { escaped }
+    escaped
 }

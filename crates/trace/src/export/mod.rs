@@ -4,4 +4,6 @@ mod mermaid;
 mod sqlite;
 
 pub use mermaid::Mermaid;
+#[doc(hidden)]
+pub use mermaid::escape_mermaid;
 pub use sqlite::{Database, ExportError, Imported};

@@ -22,12 +22,12 @@ use crate::{
     read::{ReadError, Reader},
 };
 
-/// What one page has yet to hear of a trace, through pauses, resumes and replacements.
+/// The updates for one open page. It follows pauses, resumes and a new run in the same file.
 pub struct Feed {
     path: PathBuf,
     pass: Option<Pass>,
-    /// What the page has.
-    sent: Place,
+    /// The rows that the page already has.
+    sent: Position,
     sent_state: serde_json::Value,
 }
 
@@ -45,16 +45,18 @@ pub struct Update {
 struct Pass {
     reader: Reader,
     fold: Fold,
-    read: Place,
-    /// Set once no process writes the file. Whatever changes it then may have cut it first.
-    at_rest: Option<Stamp>,
+    read: Position,
+    /// Set once no process writes the file. If the stamp then changes, the file is read again
+    /// from its start, since it may have been truncated.
+    final_stamp: Option<Stamp>,
 }
 
+/// A file's size and modification time.
 type Stamp = Option<(u64, SystemTime)>;
 
 /// A number of rows, with a digest that tells them from those of another run in the same file.
 #[derive(Clone, Copy, Default, PartialEq)]
-struct Place {
+struct Position {
     rows: u64,
     digest: u64,
 }
@@ -62,7 +64,7 @@ struct Place {
 impl Feed {
     /// Goes on after the update whose id is `after`, or from the start if that is not of this trace.
     pub fn new(trace: &Path, after: &str) -> Self {
-        let sent = Place::parse(after).unwrap_or_default();
+        let sent = Position::parse(after).unwrap_or_default();
         Self { path: trace.to_owned(), pass: None, sent, sent_state: serde_json::Value::Null }
     }
 
@@ -71,11 +73,12 @@ impl Feed {
         // Asked before reading: if the writer has gone by now, the file holds all that it wrote.
         let is_live = TraceWriter::is_live(&self.path);
         let stamp = stamp(&self.path);
-        let kept = self.pass.take().filter(|pass| pass.at_rest.is_none_or(|then| then == stamp));
+        let kept =
+            self.pass.take().filter(|pass| pass.final_stamp.is_none_or(|then| then == stamp));
         let read = kept.map_or_else(|| Pass::begin(&self.path), Ok).and_then(|mut pass| {
             if !is_live {
                 pass.reader.stop_following();
-                pass.at_rest = Some(stamp);
+                pass.final_stamp = Some(stamp);
             }
             Ok((pass.rows_after(self.sent)?, pass))
         });
@@ -122,11 +125,11 @@ impl Feed {
 impl Pass {
     fn begin(path: &Path) -> Result<Self, ReadError> {
         let reader = Reader::follow(path)?;
-        Ok(Self { reader, fold: Fold::default(), read: Place::default(), at_rest: None })
+        Ok(Self { reader, fold: Fold::default(), read: Position::default(), final_stamp: None })
     }
 
     /// The next rows after `sent`, or `None` if the file does not begin with those.
-    fn rows_after(&mut self, sent: Place) -> Result<Option<Vec<Row>>, ReadError> {
+    fn rows_after(&mut self, sent: Position) -> Result<Option<Vec<Row>>, ReadError> {
         while self.read.rows < sent.rows && self.next_rows()?.is_some() {}
         if self.read != sent {
             return Ok(None);
@@ -145,19 +148,19 @@ impl Pass {
         let rows = self.fold.add(&line);
         let mut hasher = DefaultHasher::new();
         (self.read.digest, line.seq, line.raw()).hash(&mut hasher);
-        self.read = Place { rows: self.read.rows + rows.len() as u64, digest: hasher.finish() };
+        self.read = Position { rows: self.read.rows + rows.len() as u64, digest: hasher.finish() };
         Ok(Some(rows))
     }
 }
 
-impl Place {
+impl Position {
     fn parse(id: &str) -> Option<Self> {
         let (rows, digest) = id.split_once('-')?;
         Some(Self { rows: rows.parse().ok()?, digest: u64::from_str_radix(digest, 16).ok()? })
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for Position {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}-{:x}", self.rows, self.digest)
     }

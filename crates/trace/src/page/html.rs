@@ -1,4 +1,4 @@
-//! Puts the page together. Its policy lets nothing load or run but its own script and style.
+//! Puts the page together. Its Content-Security-Policy allows only its own script and style.
 
 use std::io::{self, Write};
 
@@ -97,7 +97,7 @@ pub fn dashboard() -> String {
     opening(true)
 }
 
-/// All but the data. A module script runs only once the document has been read to its end.
+/// The page without its data. A module script runs only once the document has been read to its end.
 fn opening(is_live: bool) -> String {
     let (script, style) = (hash(SCRIPT), hash(STYLE));
     let connect = if is_live { "'self'" } else { "'none'" };
@@ -124,8 +124,8 @@ fn hash(text: &str) -> String {
     format!("sha256-{}", BASE64_STANDARD.encode(Sha256::digest(text.replace("\r\n", "\n"))))
 }
 
-/// In JSON a `<` can only be within a string, and without it nothing can end the element. On
-/// standard output, GitHub Actions would take `##[` for a command.
+/// Escapes `<`, so that no text can end the element, and `##[`, which GitHub Actions would take for
+/// a command on standard output. In JSON, both occur only within strings.
 fn embed(class: &str, data: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
     let json = serde_json::to_string(data)?.replace('<', "\\u003c").replace("##[", "##\\u005b");
     writeln!(out, r#"<script class="{class}" type="application/json">{json}</script>"#)

@@ -1,4 +1,4 @@
-//! All that a row has to say, in the pieces that the page lays out.
+//! A row's full content, split into the parts that the page lays out.
 
 use std::fmt::Display;
 
@@ -34,7 +34,7 @@ enum Form {
     Prose,
     Code,
     Diff,
-    /// An item a line.
+    /// One item on each line.
     List,
 }
 
@@ -96,7 +96,7 @@ fn of_result(result: &ToolResult) -> Vec<Part> {
     std::iter::once(code(label, &result.content)).chain(picture).collect()
 }
 
-/// `None` for an event whose entry says it all.
+/// `None` for an event that has nothing to show beyond its entry's text.
 fn of_event(line: &Line) -> Option<Vec<Part>> {
     Some(match &line.event {
         Event::SessionStart(start) => of_start(start),

@@ -94,7 +94,7 @@ impl Row {
         row
     }
 
-    /// Where the timeline's subject is too long for a badge, or is no badge at all.
+    /// Moves text between columns where the timeline's subject does not work as a badge.
     fn fit_columns(&mut self, event: &Event, block: Option<&Block>) {
         match (event, block) {
             (_, Some(Block::ToolUse(_))) => self.label = std::mem::take(&mut self.status),

@@ -1,8 +1,9 @@
-//! What the page says of the run as a whole. Outcome and spend are the overview's.
+//! What the page says of the run as a whole. The outcome and the spend come from the overview.
 
 use std::{
     borrow::Cow,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use jiff::Timestamp;
@@ -13,8 +14,9 @@ use super::{
     work::Work,
 };
 use crate::{
-    event::{AgentName, Member, Mind, Mode, Outcome, Role, Vote},
+    event::{AgentName, Member, Mind, Mode, Outcome, Role, TellKind, Vote},
     query::AgentTotals,
+    state::{Voter, listener},
 };
 
 const INCOMPLETE: &str =
@@ -24,7 +26,7 @@ const INCOMPLETE: &str =
 #[derive(Clone, Copy)]
 pub(super) enum Writer {
     Gone,
-    /// It still was at this time.
+    /// A process was still writing at this time.
     Live(Timestamp),
 }
 
@@ -35,7 +37,7 @@ pub(super) struct State<'a> {
     identity: Vec<String>,
     mode: Option<Mode>,
     task: Option<&'a str>,
-    /// The overview's, or `running`.
+    /// The outcome's name, `incomplete` or `running`.
     outcome: String,
     summary: Option<&'a str>,
     flags: Vec<String>,
@@ -95,15 +97,14 @@ impl Fold {
         };
         let is_open = start.is_some() && matches!(ended, None | Some(Outcome::Paused));
         let mode = start.map(|start| start.mode);
-        let has_listener = matches!(mode, Some(Mode::Facilitate | Mode::Supervise | Mode::Loop))
-            && start.and_then(|start| start.roster.first()?.persona()).is_some();
+        let has_listener = start.is_some_and(|start| listener(start, TellKind::Thought).is_ok());
         State {
             name: trace.file_name().unwrap_or(trace.as_os_str()).to_string_lossy(),
             identity: self.identity(),
             mode,
             task: start.map(|start| start.task.as_str()),
             outcome: match now {
-                Some(_) if self.is_waiting_for_person() => Outcome::Paused.to_string(),
+                Some(_) if self.run.clock.is_waiting_for_person() => Outcome::Paused.to_string(),
                 Some(_) => "running".into(),
                 None => overview.outcome_name(),
             },
@@ -112,8 +113,8 @@ impl Fold {
             unread: overview.summary().map_or(&[], |summary| &summary.unread),
             gauges: self.gauges(now),
             votes: self.standing_votes(),
-            agents: overview.agents().iter().map(|it| self.agent(it)).collect(),
-            busy: now.map(|_| self.activity.doings()).unwrap_or_default(),
+            agents: overview.agents().iter().map(|totals| self.agent(totals)).collect(),
+            busy: now.map(|_| self.activity.descriptions()).unwrap_or_default(),
             work: &self.work,
             accepts: Accepts { tell: is_open && has_listener, cancel: is_open },
         }
@@ -129,7 +130,8 @@ impl Fold {
             let dirty = if revision.dirty { ", with changes" } else { "" };
             format!("at {:.8}{dirty}", revision.commit)
         });
-        let base = start.base.iter().flat_map(|base| &base.name).map(|it| format!("since {it}"));
+        let base =
+            start.base.iter().flat_map(|base| &base.name).map(|name| format!("since {name}"));
         [start.mode.to_string(), start.run.to_string()]
             .into_iter()
             .chain(revision)
@@ -139,7 +141,7 @@ impl Fold {
 
     fn flags(&self, is_running: bool) -> Vec<String> {
         let overview = &self.overview;
-        let mut flags = overview.summary().map(|it| it.flags.clone()).unwrap_or_default();
+        let mut flags = overview.summary().map(|summary| summary.flags.clone()).unwrap_or_default();
         if overview.skipped().count() > 0 {
             flags.push(format!("The reader {}.", overview.skipped()));
         }
@@ -150,7 +152,7 @@ impl Fold {
     }
 
     fn gauges(&self, now: Option<Timestamp>) -> Vec<Gauge> {
-        let (spend, budgets) = (self.overview.spend(), &self.budgets);
+        let (spend, budgets) = (self.overview.spend(), &self.run.budgets);
         let whole = |label, unit, used: u64, allowed: Option<u64>| Gauge {
             label,
             unit,
@@ -160,7 +162,7 @@ impl Fold {
         let cycles = |cycle: u32| {
             whole("Cycle", Unit::Count, cycle.into(), budgets.max_cycles.map(u64::from))
         };
-        let messages = |most| whole("Messages", Unit::Count, self.messages, Some(most));
+        let messages = |most| whole("Messages", Unit::Count, self.run.messages, Some(most));
         let (used, allowed) = (spend.cost_usd, budgets.max_cost_usd);
         let gauges = [
             self.work.cycle().map(cycles),
@@ -176,12 +178,12 @@ impl Fold {
     /// A live run's time moves in whole seconds, so that its state changes only as often.
     fn elapsed_ms(&self, now: Option<Timestamp>) -> Option<u64> {
         let (_, last) = self.overview.span()?;
-        Some(match (self.overview.summary(), now) {
-            (Some(summary), _) if summary.duration_ms > 0 => summary.duration_ms,
-            (_, Some(now)) if !self.is_waiting_for_person() => {
-                self.running_ms.saturating_add(between(last, now)) / 1000 * 1000
-            }
-            _ => self.running_ms,
+        let since_last_line = Duration::from_millis(now.map_or(0, |now| between(last, now)));
+        let running = self.run.clock.running_time(since_last_line);
+        Some(match self.overview.summary() {
+            Some(summary) if summary.duration_ms > 0 => summary.duration_ms,
+            _ if now.is_some() => running.as_secs().saturating_mul(1000),
+            _ => running.as_millis().try_into().unwrap_or(u64::MAX),
         })
     }
 
@@ -193,22 +195,17 @@ impl Fold {
         if overview.start().is_some_and(|start| start.mode != Mode::Facilitate) {
             return Vec::new();
         }
-        let vote = |agent: &AgentTotals| {
-            let name = agent.name();
-            let cast = self.votes.get(name).cloned();
-            let mut vote = cast.unwrap_or_else(|| Vote::new(name.clone(), false));
-            vote.required = self.member(name).is_some_and(|member| member.required);
-            vote
-        };
-        overview.agents().iter().skip(1).map(vote).collect()
+        self.votes.iter().map(Voter::to_vote).collect()
     }
 
     fn agent<'a>(&'a self, totals: &'a AgentTotals) -> Agent<'a> {
         let (name, spend) = (totals.name(), totals.spend());
         let member = self.member(name);
         let role = member.map(|member| member.role).filter(|role| *role != Role::Participant);
-        let description = member.map(|it| it.description.clone()).filter(|it| !it.is_empty());
-        let about = [role.map(|it| it.to_string()), totals.model().map(Into::into), description];
+        let description =
+            member.map(|member| member.description.clone()).filter(|text| !text.is_empty());
+        let about =
+            [role.map(|role| role.to_string()), totals.model().map(Into::into), description];
         Agent {
             name,
             about: about.into_iter().flatten().collect::<Vec<_>>().join("\n"),

@@ -1,13 +1,12 @@
-//! Where a run with plans, tasks or cycles stands. Its documents stay in their rows.
-
-use std::collections::BTreeMap;
+//! Where a run with plans, tasks or cycles stands. It points at the rows that hold the text.
 
 use serde::Serialize;
 
 use super::row::RowId;
-use crate::event::{
-    Decide, Event, GateId, GateKind, Phase, Plan, PlannedTask, TaskChange, TaskId, TaskState,
-    TellKind,
+use crate::{
+    event::{Decide, Event, GateId, GateKind, Phase, TaskId, TellKind},
+    read::Line,
+    state::{OpenGates, Tasks},
 };
 
 #[derive(Default, Serialize)]
@@ -16,10 +15,7 @@ pub(super) struct Work {
     plans: Vec<PlanVersion>,
     gates: Vec<GateState>,
     workspace: Option<RowId>,
-    /// The latest plan's.
-    tasks: Vec<Task>,
-    #[serde(skip)]
-    task_places: BTreeMap<TaskId, usize>,
+    tasks: Tasks<TaskRows>,
     /// The versions of a loop's directive after its first, which is the task.
     directives: Vec<RowId>,
     agenda: Agenda,
@@ -53,12 +49,8 @@ struct GateState {
     open: bool,
 }
 
-#[derive(Serialize)]
-struct Task {
-    #[serde(flatten)]
-    planned: PlannedTask,
-    state: TaskState,
-    forced: bool,
+#[derive(Default, Serialize)]
+struct TaskRows {
     /// Its reports and changes, and what sent it back or blocked it.
     rows: Vec<RowId>,
 }
@@ -79,43 +71,46 @@ struct Cycle {
 }
 
 impl Work {
-    pub(super) fn add(&mut self, row: RowId, event: &Event) {
-        match event {
-            Event::Phase(change) => {
-                self.phases.push(EnteredPhase { phase: change.phase, row });
-                self.close_gates(|_| change.phase == Phase::Cancelled);
+    /// `open_gates` must have seen the line already.
+    pub(super) fn add(&mut self, row: RowId, line: &Line, open_gates: &OpenGates) {
+        if let Some(task) = self.tasks.apply(line.seq, &line.event)
+            && !task.reason.is_empty()
+        {
+            task.details.rows.push(row);
+        }
+        for gate in self.gates.iter_mut().filter(|gate| gate.open) {
+            gate.open = open_gates.get(&gate.id).is_some();
+        }
+        match &line.event {
+            Event::Phase(change) => self.phases.push(EnteredPhase { phase: change.phase, row }),
+            Event::Plan(plan) => {
+                let version = plan.version;
+                self.plans.push(PlanVersion { version, row, votes: Vec::new(), recap: None });
             }
-            Event::Plan(plan) => self.add_plan(row, plan),
             Event::PlanVote(vote) => {
                 self.plan(vote.version).into_iter().for_each(|plan| plan.votes.push(row));
             }
             Event::Recap(recap) => {
                 self.plan(recap.version).into_iter().for_each(|plan| plan.recap = Some(row));
             }
-            Event::Gate(gate) => {
-                self.close_gates(|older| older.kind == gate.kind && older.task == gate.task);
-                let (id, kind, task, hash) = (gate.id, gate.kind, gate.task.clone(), &gate.hash);
-                let hash = hash.clone();
-                self.gates.push(GateState {
-                    id,
-                    kind,
-                    task,
-                    hash,
-                    row,
-                    decision: None,
-                    open: true,
-                });
-            }
+            Event::Gate(gate) => self.gates.push(GateState {
+                id: gate.id,
+                kind: gate.kind,
+                task: gate.task.clone(),
+                hash: gate.hash.clone(),
+                row,
+                decision: None,
+                open: true,
+            }),
             Event::Decision(decision) => {
                 if let Some(gate) = self.gates.iter_mut().rfind(|gate| gate.id == decision.gate) {
-                    (gate.decision, gate.open) = (Some(row), false);
+                    gate.decision = Some(row);
                 }
             }
             Event::Workspace(_) => self.workspace = Some(row),
-            Event::Task(change) => self.move_task(row, change),
-            Event::Report(report) => self.file(row, Some(&report.task)),
-            Event::Changes(changes) => self.file(row, Some(&changes.task)),
-            Event::Verification(_) | Event::Review(_) => self.file(row, None),
+            Event::Report(report) => self.attach(row, Some(&report.task)),
+            Event::Changes(changes) => self.attach(row, Some(&changes.task)),
+            Event::Verification(_) | Event::Review(_) => self.attach(row, None),
             Event::Cycle(cycle) => {
                 let number = cycle.number;
                 self.cycles.push(Cycle { number, title: String::new(), rows: Vec::new() });
@@ -126,10 +121,6 @@ impl Work {
         }
     }
 
-    pub(super) fn is_at_gate(&self) -> bool {
-        self.gates.iter().any(|gate| gate.open)
-    }
-
     pub(super) fn cycle(&self) -> Option<u32> {
         self.cycles.last().map(|cycle| cycle.number)
     }
@@ -138,40 +129,12 @@ impl Work {
         self.plans.iter_mut().rfind(|plan| plan.version == version)
     }
 
-    fn task(&mut self, id: &TaskId) -> Option<&mut Task> {
-        self.tasks.get_mut(*self.task_places.get(id)?)
-    }
-
-    fn close_gates(&mut self, is_over: impl Fn(&GateState) -> bool) {
-        self.gates.iter_mut().for_each(|gate| gate.open = gate.open && !is_over(gate));
-    }
-
-    fn add_plan(&mut self, row: RowId, plan: &Plan) {
-        self.plans.push(PlanVersion { version: plan.version, row, votes: Vec::new(), recap: None });
-        let pending =
-            |planned| Task { planned, state: TaskState::Pending, forced: false, rows: Vec::new() };
-        self.tasks = plan.tasks.iter().cloned().map(pending).collect();
-        self.task_places = plan.tasks.iter().map(|task| task.id.clone()).zip(0..).collect();
-    }
-
-    fn move_task(&mut self, row: RowId, change: &TaskChange) {
-        if change.state != TaskState::Proposed {
-            self.close_gates(|gate| gate.task.as_ref() == Some(&change.task));
-        }
-        let Some(task) = self.task(&change.task) else { return };
-        (task.state, task.forced) = (change.state, change.forced);
-        task.planned.owner = change.owner.clone();
-        if !change.reason.is_empty() {
-            task.rows.push(row);
-        }
-    }
-
-    /// Files a document under the cycle that is under way, or else under its task.
-    fn file(&mut self, row: RowId, task: Option<&TaskId>) {
+    /// Lists a row under the current cycle, or else under its task.
+    fn attach(&mut self, row: RowId, task: Option<&TaskId>) {
         if let Some(cycle) = self.cycles.last_mut() {
             cycle.rows.push(row);
-        } else if let Some(task) = task.and_then(|id| self.task(id)) {
-            task.rows.push(row);
+        } else if let Some(task) = task.and_then(|id| self.tasks.get_mut(id)) {
+            task.details.rows.push(row);
         }
     }
 

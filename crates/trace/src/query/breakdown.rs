@@ -4,10 +4,11 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use serde::Serialize;
 
-use super::{Overview, calls::OpenCalls, totals::update};
+use super::{Overview, totals::update};
 use crate::{
     event::{AgentName, Block, Event, ToolUse},
     read::{Detail, Line, ReadError, Reader, Sink},
+    state::OpenCalls,
 };
 
 /// An overview, with figures by tool and by file.

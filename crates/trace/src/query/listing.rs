@@ -7,11 +7,12 @@ use std::{
     time::Duration,
 };
 
-use super::{Overview, Pattern, Query, Row, View, calls::OpenCalls, entries, row::Shape};
+use super::{Overview, Pattern, Query, Row, View, entries, row::Shape};
 use crate::{
     TraceWriter,
     event::{AgentName, Block, Event, Seq, System, ToolResult},
     read::{Line, ReadError, Reader, Sink, Skipped},
+    state::OpenCalls,
 };
 
 /// Calls are listed in order, so finished ones wait behind an unfinished one: at most this many.

@@ -5,8 +5,7 @@
 //! - [`describe`] says in a line what an event is.
 
 mod breakdown;
-mod calls;
-mod course;
+mod continuity;
 mod describe;
 #[cfg(test)]
 mod fast_paths;

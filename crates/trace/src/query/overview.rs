@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::course::Course;
+use super::continuity::Continuity;
 use super::totals::{AgentTotals, Counts, ToolTotals, Troubles, at_least, sum, update};
 use crate::{
     event::{
@@ -27,7 +27,7 @@ pub struct Overview {
     skipped: Skipped,
     /// Whether the trace shows a session of several agents, and not one agent alone.
     is_session: bool,
-    course: Course,
+    continuity: Continuity,
     /// In a file of several runs, the ending of the first unsuccessful one (`None` if cut off).
     first_failure: Option<Option<Ending>>,
     /// Whether `narrow` named an agent that is not in the trace.
@@ -109,7 +109,7 @@ impl Overview {
     }
 
     fn note_line(&mut self, line: &Line) {
-        if self.course.begins_another_run(line) && !self.is_success() {
+        if self.continuity.begins_another_run(line) && !self.is_success() {
             self.first_failure = self.first_failure.take().or(Some(self.ending.take()));
         }
         // One agent's lines, split off from a session, have gaps in their numbers.
@@ -280,12 +280,12 @@ impl Overview {
 
     /// Whether the lines' numbers show that some are missing.
     pub(crate) fn has_gaps(&self) -> bool {
-        self.course.has_gaps
+        self.continuity.has_gaps
     }
 
     /// A warning for the user, if the file holds several runs one after another.
     pub fn joined_runs(&self) -> Option<String> {
-        let runs = self.course.later_runs + 1;
+        let runs = self.continuity.later_runs + 1;
         (runs > 1).then(|| format!("it holds {runs} runs, and is no success unless each is"))
     }
 

@@ -13,7 +13,7 @@ use crate::{
     config::{self, Settings, Setup},
     env::Env,
     error::{Error, Result},
-    modes::{Course, Steering},
+    modes::{PlanState, Steering},
     tasks::{graph::Team, runbook::Runbook},
     workspace::WorkspaceLocation,
 };
@@ -122,7 +122,7 @@ fn with_workspace(setup: Setup, env: &Env) -> Result<Setup> {
 
 fn print_plan(args: &PlanArgs, env: &Env) -> Result<Exit> {
     let run = Reopened::load(&args.trace, env)?;
-    let course = Course::of(run.state.start.clone(), run.records())?;
+    let course = PlanState::of(run.state.start.clone(), run.records())?;
     let text = match args.format {
         PlanFormat::Runbook => course.as_runbook(args.plan_version)?,
         PlanFormat::Mermaid => course.as_mermaid(args.plan_version)?,
@@ -140,6 +140,7 @@ fn steer(args: TaskArgs, env: &Env) -> Result<Exit> {
         _ => return Err(Error::new("only `reassign` takes a name")),
     };
     let run = Reopened::load(&args.trace, env)?;
-    let change = Course::of(run.state.start.clone(), run.records())?.steer(&args.id, &steering)?;
+    let change =
+        PlanState::of(run.state.start.clone(), run.records())?.steer(&args.id, &steering)?;
     run.go_on(vec![Event::Task(change)], args.flags, env)
 }

@@ -69,9 +69,13 @@ pub(super) fn run(args: &Args, env: &Env) -> Result<Exit> {
             .collect(),
         totals: run.state.spend,
         next: if alive {
-            next::while_alive(&trace, &run.state)
+            run.state.commands_while_alive(&trace)
         } else {
-            next::after(summary, &trace, &run.state)
+            run.state.commands_after(
+                &run.state.start,
+                summary.map(|summary| summary.outcome),
+                &trace,
+            )
         },
     };
     console::print(&match args.format {

@@ -12,11 +12,7 @@ use convene_trace::event::{
 };
 use futures_util::{StreamExt, future::LocalBoxFuture, stream::FuturesUnordered};
 
-use super::{
-    Stage, account,
-    board::{COPY_LOST, Card},
-    precedent,
-};
+use super::{PlanContext, describe, execution_state::TaskProgress, replay};
 use crate::{
     engine::{
         Halt,
@@ -28,26 +24,26 @@ use crate::{
 };
 
 struct Scheduler<'a> {
-    stage: Stage<'a>,
+    context: PlanContext<'a>,
     workspace: &'a Workspace,
-    crew: FuturesUnordered<LocalBoxFuture<'a, (TaskId, Result<(), Halt>)>>,
+    workers: FuturesUnordered<LocalBoxFuture<'a, (TaskId, Result<(), Halt>)>>,
     at_work: HashSet<TaskId>,
     /// What stopped a task's work. It stops the run when that task's turn comes.
     halts: HashMap<TaskId, Halt>,
 }
 
-impl Stage<'_> {
+impl PlanContext<'_> {
     /// Runs the tasks until the phase ends.
     pub(super) async fn execute(&self) -> Result<(), Halt> {
-        let known = self.look(|course| {
-            let origin = course.board.workspace.as_ref()?.base.clone();
-            Some((origin.clone(), course.board.latest_commit.clone().unwrap_or(origin)))
+        let known = self.read(|state| {
+            let origin = state.execution.workspace.as_ref()?.base.clone();
+            Some((origin.clone(), state.execution.latest_commit.clone().unwrap_or(origin)))
         });
         let workspace = &Workspace::of_run(self.run, known).await?;
         let scheduler = Scheduler {
-            stage: *self,
+            context: *self,
             workspace,
-            crew: FuturesUnordered::new(),
+            workers: FuturesUnordered::new(),
             at_work: HashSet::new(),
             halts: HashMap::new(),
         };
@@ -58,21 +54,19 @@ impl Stage<'_> {
         self.enter(phase, reason)
     }
 
-    pub(super) fn task(&self, id: &TaskId) -> Result<(PlannedTask, Card)> {
-        let found = self.look(|course| {
-            Some((course.board.graph.get(id)?.0.clone(), course.board.card(id)?.clone()))
-        });
+    pub(super) fn task(&self, id: &TaskId) -> Result<TaskProgress> {
+        let found = self.read(|state| state.execution.tasks.get(id).cloned());
         found.ok_or_else(|| Error::new(format_args!("the plan has no task `{id}`")))
     }
 
     pub(super) fn move_task(
         &self,
         task: &PlannedTask,
-        state: TaskState,
+        to: TaskState,
         reason: String,
         commit: Option<String>,
     ) -> Result<(), Halt> {
-        let mut change = self.look(|course| course.board.change(task, state, reason));
+        let mut change = self.read(|state| state.execution.change(task, to, reason));
         change.commit = commit;
         self.record(Event::Task(change))
     }
@@ -81,67 +75,76 @@ impl Stage<'_> {
 impl Scheduler<'_> {
     /// Each pass moves at most one task. Returns the phase that follows, and why.
     async fn run(mut self) -> Result<(Phase, Option<String>), Halt> {
-        let stage = self.stage;
+        let context = self.context;
         let (jobs, on_blocked) =
-            stage.look(|course| (course.settings.jobs.max(1) as usize, course.settings.on_blocked));
-        let interventions = stage.run.replaying().map(precedent::interventions).unwrap_or_default();
+            context.read(|state| (state.settings.jobs.max(1) as usize, state.settings.on_blocked));
+        let interventions = context.run.replaying().map(replay::interventions).unwrap_or_default();
         loop {
-            let (moves, oldest, startable, has_blocked) = stage.look(|course| {
-                let board = &course.board;
-                let startable = board.graph.next_ready().filter(|_| board.under_way.len() < jobs);
+            let (moves, oldest, startable, has_blocked) = context.read(|state| {
+                let execution = &state.execution;
+                let startable = if execution.under_way.len() < jobs {
+                    execution.graph.next_ready()
+                } else {
+                    None
+                };
                 (
-                    board.moves,
-                    board.under_way.front().cloned(),
+                    execution.moves,
+                    execution.under_way.front().cloned(),
                     startable.cloned(),
-                    !board.blocked.is_empty(),
+                    !execution.blocked.is_empty(),
                 )
             });
-            if let Some(intervention) = interventions.iter().find(|it| it.place == moves) {
+            if let Some(intervention) =
+                interventions.iter().find(|intervention| intervention.position == moves)
+            {
                 if intervention.follows_work {
                     self.finish_work(&intervention.change.task).await?;
                 }
-                stage.record(Event::Task(intervention.change.clone()))?;
+                context.record(Event::Task(intervention.change.clone()))?;
             } else if has_blocked && on_blocked == OnBlocked::Fail {
                 return self.give_up();
             } else if let Some(task) = self.task_without_its_copy() {
-                stage.move_task(&task, TaskState::Pending, COPY_LOST.to_owned(), None)?;
+                let reason = "its private copy is gone, so it starts again";
+                context.move_task(&task, TaskState::Pending, reason.to_owned(), None)?;
             } else if let Some(task) = startable {
                 let head = self.workspace.with(Workspace::head).await?;
-                stage.move_task(&task, TaskState::Running, String::new(), Some(head))?;
+                context.move_task(&task, TaskState::Running, String::new(), Some(head))?;
             } else if let Some(id) = oldest {
                 self.finish_work(&id).await?;
                 if self.settle(&id).await?.is_break() {
                     return Ok((Phase::Cancelled, None));
                 }
             } else if has_blocked && on_blocked == OnBlocked::Stop {
-                return Err(Halt::Paused(stage.look(account::blockage)));
+                return Err(Halt::Paused(context.read(describe::blockage)));
             } else {
                 return self.skip_the_rest();
             }
         }
     }
 
-    /// The tasks that are under way, and that nobody here is working on although they need it.
-    fn untended(&self) -> Vec<TaskId> {
-        self.stage.look(|course| {
-            let is_unfinished = |id: &&TaskId| course.board.card(id).is_some_and(Card::needs_work);
-            let is_untended =
+    /// The tasks that need work and have no worker in this process, as after a resume.
+    fn unattended(&self) -> Vec<TaskId> {
+        self.context.read(|state| {
+            let is_unfinished =
+                |id: &&TaskId| state.execution.tasks.get(id).is_some_and(needs_work);
+            let is_unattended =
                 |id: &&TaskId| !self.at_work.contains(*id) && !self.halts.contains_key(*id);
-            course
-                .board
+            state
+                .execution
                 .under_way
                 .iter()
-                .filter(is_untended)
+                .filter(is_unattended)
                 .filter(is_unfinished)
                 .cloned()
                 .collect()
         })
     }
 
-    /// Its owner would go on from edits that are no longer there.
+    /// A task whose private copy is gone. It must start again, since its owner's edits are lost.
     fn task_without_its_copy(&self) -> Option<PlannedTask> {
-        self.untended().iter().find_map(|id| {
-            let (task, Card { attempt, .. }) = self.stage.task(id).ok()?;
+        self.unattended().iter().find_map(|id| {
+            let TaskProgress { planned: task, details, .. } = self.context.task(id).ok()?;
+            let attempt = details.current;
             let needs_copy = attempt.changes.is_none()
                 && (attempt.filing.has_begun || attempt.filing.report.is_some());
             (needs_copy && !self.workspace.has_copy(id.as_str())).then_some(task)
@@ -150,11 +153,11 @@ impl Scheduler<'_> {
 
     /// Keeps all tasks going until this one's owner has finished.
     async fn finish_work(&mut self, id: &TaskId) -> Result<(), Halt> {
-        for id in self.untended() {
-            let (stage, workspace) = (self.stage, self.workspace);
+        for id in self.unattended() {
+            let (context, workspace) = (self.context, self.workspace);
             self.at_work.insert(id.clone());
-            self.crew.push(Box::pin(async move {
-                let ending = stage.work_on(&id, workspace).await;
+            self.workers.push(Box::pin(async move {
+                let ending = context.work_on(&id, workspace).await;
                 (id, ending)
             }));
         }
@@ -165,38 +168,39 @@ impl Scheduler<'_> {
     }
 
     async fn next_finishes(&mut self) -> bool {
-        let Some((id, ending)) = self.crew.next().await else { return false };
+        let Some((id, ending)) = self.workers.next().await else { return false };
         self.at_work.remove(&id);
         self.halts.extend(ending.err().map(|halt| (id, halt)));
         true
     }
 
-    /// Before the run stops or waits for a person, so that no paid call is cut off.
+    /// Called before the run stops or waits for a person, so that no paid call is cut off.
     async fn let_all_finish(&mut self) {
         while self.next_finishes().await {}
     }
 
     /// Takes one step with a task whose owner has finished. Breaks if a person has cancelled the run.
     async fn settle(&mut self, id: &TaskId) -> Result<ControlFlow<()>, Halt> {
-        let stage = self.stage;
-        let (task, Card { attempt, .. }) = stage.task(id)?;
+        let context = self.context;
+        let TaskProgress { planned: task, details, .. } = context.task(id)?;
+        let attempt = details.current;
         let (Some(report), Some(changes)) = (&attempt.filing.report, &attempt.changes) else {
             return Err(Error::new(format_args!("task {id} ended without a report")).into());
         };
 
         match attempt.decision {
             _ if report.status != ReportStatus::Completed => {
-                stage.move_task(&task, TaskState::Blocked, report.summary.clone(), None)?
+                context.move_task(&task, TaskState::Blocked, report.summary.clone(), None)?
             }
             _ if changes.files.is_empty() => {
-                stage.move_task(&task, TaskState::Completed, String::new(), None)?
+                context.move_task(&task, TaskState::Completed, String::new(), None)?
             }
             None => self.ask(&task, changes).await?,
             Some(decision) if decision.choice == Choice::Approve => {
                 self.apply(&task, changes).await?
             }
             Some(decision) if decision.choice == Choice::Revise => {
-                stage.move_task(
+                context.move_task(
                     &task,
                     TaskState::Pending,
                     format!("a person asks: {}", decision.feedback),
@@ -208,43 +212,49 @@ impl Scheduler<'_> {
         Ok(ControlFlow::Continue(()))
     }
 
-    /// Nobody is asked about changes that cannot go in.
+    /// Opens the gate for a task's changes, or sends the task back if they conflict.
     async fn ask(&mut self, task: &PlannedTask, changes: &Changes) -> Result<(), Halt> {
         let (base, commit) = (changes.base.clone(), changes.commit.clone());
         if let Some(files) =
             self.workspace.with(move |workspace| workspace.conflicts(&base, &commit)).await?
         {
-            return self.stage.move_task(task, TaskState::Pending, account::conflict(&files), None);
+            return self.context.move_task(
+                task,
+                TaskState::Pending,
+                describe::conflict(&files),
+                None,
+            );
         }
-        if !self.stage.look(|course| course.settings.approve.contains(&GateKind::Changes)) {
+        if !self.context.read(|state| state.settings.approve.contains(&GateKind::Changes)) {
             self.let_all_finish().await;
         }
-        let shown = self.stage.look(|course| account::changes_to_approve(course, task));
+        let shown = self.context.read(|state| describe::changes_to_approve(state, task));
         let question = Question {
             kind: GateKind::Changes,
             task: Some(task.id.clone()),
             shown,
             subject: changes.commit.clone(),
         };
-        approval::decide(self.stage.run, question).await.map(drop)
+        approval::decide(self.context.run, question).await?;
+        Ok(())
     }
 
     async fn apply(&self, task: &PlannedTask, changes: &Changes) -> Result<(), Halt> {
         let (base, commit) = (changes.base.clone(), changes.commit.clone());
         match self.workspace.with(move |workspace| workspace.apply(&base, &commit)).await? {
             Applied::Commit(commit) => {
-                self.stage.move_task(task, TaskState::Completed, String::new(), Some(commit))
+                self.context.move_task(task, TaskState::Completed, String::new(), Some(commit))
             }
             Applied::Conflict(files) => {
-                self.stage.move_task(task, TaskState::Pending, account::conflict(&files), None)
+                self.context.move_task(task, TaskState::Pending, describe::conflict(&files), None)
             }
         }
     }
 
     fn give_up(&self) -> Result<(Phase, Option<String>), Halt> {
-        for id in self.stage.look(|course| course.board.under_way.clone()) {
-            let (task, _) = self.stage.task(&id)?;
-            self.stage.move_task(
+        for id in self.context.read(|state| state.execution.under_way.clone()) {
+            let task = self.context.task(&id)?.planned;
+            self.context.move_task(
                 &task,
                 TaskState::Skipped,
                 "the run failed first".to_owned(),
@@ -255,15 +265,21 @@ impl Scheduler<'_> {
     }
 
     fn skip_the_rest(&self) -> Result<(Phase, Option<String>), Halt> {
-        let stranded: Vec<_> = self.stage.look(|course| {
-            let stranded = course.board.graph.stranded().into_iter();
+        let stranded: Vec<_> = self.context.read(|state| {
+            let stranded = state.execution.graph.stranded().into_iter();
             stranded
                 .map(|(task, cause)| (task.clone(), format!("it needs task {}", cause.id)))
                 .collect()
         });
         for (task, reason) in stranded {
-            self.stage.move_task(&task, TaskState::Skipped, reason, None)?;
+            self.context.move_task(&task, TaskState::Skipped, reason, None)?;
         }
         Ok((Phase::Done, None))
     }
+}
+
+/// Whether a running task's changes have yet to be recorded, or to be proposed.
+fn needs_work(task: &TaskProgress) -> bool {
+    let attempt = &task.details.current;
+    task.state == TaskState::Running && (attempt.changes.is_none() || attempt.has_proposal())
 }

@@ -1,19 +1,19 @@
 //! `collaborate` and `runbook`: two ways to a plan, and one way to carry it out.
 //!
-//! [`Course`] is the fold, with a `table` for planning and a `board` for the tasks. Each phase
-//! takes one step at a time from what that says.
+//! [`PlanState`] is folded from the events, with one part for planning and one for executing tasks.
+//! Each phase takes one step at a time from that state.
 
-mod account;
-mod board;
-mod course;
+mod describe;
 mod execution;
+mod execution_state;
 mod planning;
-mod precedent;
+mod planning_state;
 mod prompts;
 mod proposal;
 mod recap;
+mod replay;
+mod state;
 mod steer;
-mod table;
 mod task;
 mod tools;
 
@@ -24,7 +24,7 @@ use convene_trace::event::{
     Choice, Decision, Event, GateKind, Mode, Outcome, Phase, Record, SessionStart, Summary, Warning,
 };
 
-pub(crate) use course::Course;
+pub(crate) use state::PlanState;
 pub(crate) use steer::Steering;
 
 use super::{Ending, ModeDriver};
@@ -38,89 +38,96 @@ use crate::{
     workspace::WorkspaceLocation,
 };
 
-const CALLED_OFF: &str = "A person cancelled the run.";
+const CANCELLED: &str = "A person cancelled the run.";
 
-pub(super) struct Planned {
-    course: RefCell<Course>,
+pub(super) struct PlanDriver {
+    state: RefCell<PlanState>,
 }
 
-impl Planned {
+impl PlanDriver {
     pub(super) fn new(start: Rc<SessionStart>) -> Self {
-        Self { course: RefCell::new(Course::new(start)) }
+        Self { state: RefCell::new(PlanState::new(start)) }
     }
 }
 
-impl Observer for Planned {
-    fn apply(&self, record: &Record, state: &State) {
-        self.course.borrow_mut().apply(record, state.running_time(Default::default()));
+impl Observer for PlanDriver {
+    fn apply(&self, record: &Record, run: &State) {
+        self.state.borrow_mut().apply(record, run.running_time(Default::default()));
     }
 }
 
 #[async_trait(?Send)]
-impl ModeDriver for Planned {
+impl ModeDriver for PlanDriver {
     async fn drive(&self, run: &Run) -> Result<Ending, Halt> {
-        let stage = Stage { run, course: &self.course };
+        let context = PlanContext { run, state: &self.state };
         loop {
-            match stage.look(Course::checked_phase)? {
-                None => stage.begin()?,
-                Some(Phase::Planning) => stage.plan().await?,
-                Some(Phase::Review) if stage.look(|course| course.recap.is_none()) => {
-                    stage.recap().await?
+            match context.read(PlanState::checked_phase)? {
+                None => context.begin()?,
+                Some(Phase::Planning) => context.plan().await?,
+                Some(Phase::Review) if context.read(|state| state.recap.is_none()) => {
+                    context.recap().await?
                 }
                 Some(Phase::Review) => {
-                    stage
-                        .pass(GateKind::Plan, stage.look(account::plan_to_approve), Phase::Approved)
+                    context
+                        .pass_gate(
+                            GateKind::Plan,
+                            context.read(describe::plan_to_approve),
+                            Phase::Approved,
+                        )
                         .await?
                 }
                 Some(Phase::Approved) => {
-                    let site =
+                    let location =
                         WorkspaceLocation::of_run(&run.start, &run.context.root, &run.context.env)?;
-                    stage.pass(GateKind::Workspace, site.describe(), Phase::Executing).await?;
+                    context
+                        .pass_gate(GateKind::Workspace, location.describe(), Phase::Executing)
+                        .await?;
                 }
-                Some(Phase::Executing) => stage.execute().await?,
-                Some(Phase::Cancelled) => return Err(Halt::Cancelled(CALLED_OFF.to_owned())),
-                Some(_) => return Ok(stage.look(account::ending)),
+                Some(Phase::Executing) => context.execute().await?,
+                Some(Phase::Cancelled) => return Err(Halt::Cancelled(CANCELLED.to_owned())),
+                Some(_) => return Ok(context.read(describe::ending)),
             }
         }
     }
 
     fn annotate(&self, _: &State, summary: &mut Summary) {
-        let course = self.course.borrow();
-        account::annotate(&course, summary);
-        if summary.outcome == Outcome::Failure && course.board.lacked_only_turns() {
+        let state = self.state.borrow();
+        describe::annotate(&state, summary);
+        if summary.outcome == Outcome::Failure && state.execution.lacked_only_turns() {
             summary.cause = Some(Outcome::Budget);
         }
     }
 
     fn on_cancel(&self) -> Vec<Event> {
-        let change = phase::enter(self.course.borrow().phase, Phase::Cancelled, None);
+        let change = phase::enter(self.state.borrow().phase, Phase::Cancelled, None);
         change.into_iter().map(Event::Phase).collect()
     }
 
     fn standing(&self, _: &State) -> Vec<String> {
-        account::standing(&self.course.borrow())
+        describe::standing(&self.state.borrow())
     }
 }
 
-/// A run and its fold: all that a step needs.
+/// A run and its state, which is all that a step needs.
 #[derive(Clone, Copy)]
-struct Stage<'a> {
+struct PlanContext<'a> {
     run: &'a Run,
-    course: &'a RefCell<Course>,
+    state: &'a RefCell<PlanState>,
 }
 
-impl Stage<'_> {
-    /// The only way to the fold, so that it is never held while an event is recorded.
-    fn look<T>(&self, look: impl FnOnce(&Course) -> T) -> T {
-        look(&self.course.borrow())
+impl PlanContext<'_> {
+    /// The only access to the state, so that it is never borrowed while an event is recorded.
+    fn read<T>(&self, read: impl FnOnce(&PlanState) -> T) -> T {
+        read(&self.state.borrow())
     }
 
     fn record(&self, event: Event) -> Result<(), Halt> {
-        Ok(self.run.record(event).map(drop)?)
+        self.run.record(event)?;
+        Ok(())
     }
 
     fn enter(&self, to: Phase, reason: Option<String>) -> Result<(), Halt> {
-        self.record(Event::Phase(phase::enter(self.look(|course| course.phase), to, reason)?))
+        self.record(Event::Phase(phase::enter(self.read(|state| state.phase), to, reason)?))
     }
 
     fn begin(&self) -> Result<(), Halt> {
@@ -128,7 +135,7 @@ impl Stage<'_> {
         if start.mode == Mode::Collaborate {
             return self.enter(Phase::Planning, None);
         }
-        if self.look(|course| course.plans.is_empty()) {
+        if self.read(|state| state.plans.is_empty()) {
             let runbook = Runbook::parse(&start.task, Path::new("the runbook"))?;
             self.record(Event::Plan(runbook.plan(&Team::of(&start.roster))?))?;
         }
@@ -136,20 +143,23 @@ impl Stage<'_> {
     }
 
     /// Takes one step through the gate that lies between this phase and the `next`.
-    async fn pass(&self, kind: GateKind, shown: String, next: Phase) -> Result<(), Halt> {
+    async fn pass_gate(&self, kind: GateKind, shown: String, next: Phase) -> Result<(), Halt> {
         let subject =
-            self.look(|course| serde_json::to_string(&course.plans.last())).map_err(Error::new)?;
+            self.read(|state| serde_json::to_string(&state.plans.last())).map_err(Error::new)?;
         let question = Question { kind, task: None, shown, subject };
-        // The plan is in the trace, but another branch may be checked out by now.
-        let is_stale = |it: &Decision| {
+        // An approval of the workspace lapses if another branch has been checked out since.
+        let is_stale = |decision: &Decision| {
             kind == GateKind::Workspace
-                && it.choice == Choice::Approve
-                && it.hash != question.hash(self.run)
+                && decision.choice == Choice::Approve
+                && decision.hash != question.hash(self.run)
         };
-        let decision = self.look(|course| course.decision.clone()).filter(|it| !is_stale(it));
-        match decision.map(|it| (it.choice, it.feedback)) {
+        let decision =
+            self.read(|state| state.decision.clone()).filter(|decision| !is_stale(decision));
+        match decision.map(|decision| (decision.choice, decision.feedback)) {
             Some((Choice::Approve, _)) => return self.enter(next, None),
-            Some((Choice::Revise, feedback)) if self.look(|course| course.table.has_planners()) => {
+            Some((Choice::Revise, feedback))
+                if self.read(|state| state.planning.has_planners()) =>
+            {
                 return self.enter(Phase::Planning, Some(feedback));
             }
             Some((Choice::Revise, _)) => {
@@ -160,6 +170,7 @@ impl Stage<'_> {
             Some(_) => return self.enter(Phase::Cancelled, None),
             None => {}
         }
-        approval::decide(self.run, question).await.map(drop)
+        approval::decide(self.run, question).await?;
+        Ok(())
     }
 }

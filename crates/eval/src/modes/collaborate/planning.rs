@@ -7,8 +7,9 @@ use convene_trace::event::{
 };
 
 use super::{
-    Stage, account, precedent, prompts, proposal,
-    table::Turn,
+    PlanContext, describe,
+    planning_state::Turn,
+    prompts, proposal, replay,
     tools::{self, PlanningTools},
 };
 use crate::{
@@ -17,12 +18,12 @@ use crate::{
     participant::{self, Assignment, WakeOutcome},
 };
 
-impl Stage<'_> {
+impl PlanContext<'_> {
     /// Takes one step of planning.
     pub(super) async fn plan(&self) -> Result<(), Halt> {
-        let (turn, is_unanimous, has_limit) = self.look(|course| {
-            let table = &course.table;
-            (table.turn.clone(), table.is_unanimous(), table.limit.is_some())
+        let (turn, is_unanimous, has_limit) = self.read(|state| {
+            let planning = &state.planning;
+            (planning.turn.clone(), planning.is_unanimous(), planning.limit.is_some())
         });
         match turn {
             Some(turn) if !has_limit => self.take_turn(turn).await,
@@ -35,35 +36,34 @@ impl Stage<'_> {
         let reached =
             |kind, allowed: u32| Event::Limit(Limit::new(kind, allowed.into(), allowed.into()));
         let is_out_of_time = self.time_left().is_zero();
-        self.look(|course| match course.table.next_turn() {
+        self.read(|state| match state.planning.next_turn() {
             _ if is_out_of_time => self.timeout(),
-            None => reached(LimitKind::Rounds, course.settings.rounds),
-            Some(_) if course.table.turns_taken >= course.settings.planning_messages => {
-                reached(LimitKind::PlanningMessages, course.settings.planning_messages)
+            None => reached(LimitKind::Rounds, state.settings.rounds),
+            Some(_) if state.planning.turns_taken >= state.settings.planning_messages => {
+                reached(LimitKind::PlanningMessages, state.settings.planning_messages)
             }
             Some((speaker, round)) => Event::Round(Round::new(round, vec![speaker.clone()])),
         })
     }
 
-    /// A replay has no time left from the turn on in which the recorded run had none.
+    /// A replay runs out of time in the same turn as the recorded run did.
     fn time_left(&self) -> Duration {
-        self.look(|course| match self.run.replaying() {
-            Some(recording) if precedent::ran_out_of_time(recording, &course.table) => {
+        self.read(|state| match self.run.replaying() {
+            Some(recording) if replay::ran_out_of_time(recording, &state.planning) => {
                 Duration::ZERO
             }
             Some(_) => Duration::MAX,
-            None => Duration::from_millis(course.settings.planning_timeout_ms)
+            None => Duration::from_millis(state.settings.planning_timeout_ms)
                 .saturating_sub(self.time_spent()),
         })
     }
 
     fn time_spent(&self) -> Duration {
-        self.run.running_time().saturating_sub(self.look(|course| course.table.began))
+        self.run.running_time().saturating_sub(self.read(|state| state.planning.began))
     }
 
     fn timeout(&self) -> Event {
-        let allowed =
-            Duration::from_millis(self.look(|course| course.settings.planning_timeout_ms));
+        let allowed = Duration::from_millis(self.read(|state| state.settings.planning_timeout_ms));
         let used = self.time_spent().max(allowed);
         Event::Limit(Limit::new(
             LimitKind::PlanningTimeout,
@@ -73,26 +73,24 @@ impl Stage<'_> {
     }
 
     async fn take_turn(&self, turn: Turn) -> Result<(), Halt> {
-        let name = self.look(|course| course.table.planners[turn.seat].name.clone());
+        let name = self.read(|state| state.planning.planners[turn.seat].name.clone());
         let member = self.member(&name)?;
-        let grants =
-            self.look(|course| read_only(member, course.settings.workspace_dir.as_deref()));
-        let mut assignment = self.look(|course| {
-            let conversation = course.table.conversation(&format!("plan/{name}"));
-            let cue = format!("turn-{}", course.table.turns_taken).into();
-            let (prompt, briefing) =
-                (prompts::turn(course, &turn), prompts::planner(course, member));
+        let grants = self.read(|state| read_only(member, state.settings.workspace_dir.as_deref()));
+        let mut assignment = self.read(|state| {
+            let conversation = state.planning.conversation(&format!("plan/{name}"));
+            let cue = format!("turn-{}", state.planning.turns_taken).into();
+            let (prompt, briefing) = (prompts::turn(state, &turn), prompts::planner(state, member));
             Assignment::new(self.run, member, conversation, cue, prompt, briefing)
         });
         assignment.grants = &grants;
         let mode_tools = PlanningTools {
-            stage: *self,
+            context: *self,
             seat: turn.seat,
             conversation: assignment.conversation.clone(),
         };
         let wake = participant::wake(self.run, assignment, &mode_tools);
         let ending = match (self.time_left(), self.run.replaying()) {
-            // The call that the recorded run cut off has no reply to be found.
+            // The recorded run cut this call off, so the recording has no reply for it.
             (Duration::ZERO, Some(_)) => wake.await.ok().map(Ok),
             (Duration::ZERO, None) => None,
             (left, _) => tokio::time::timeout(left, wake).await.ok(),
@@ -102,42 +100,42 @@ impl Stage<'_> {
                 participant::interrupt_all(self.run)?;
                 return self.record(self.timeout());
             }
-            Some(WakeOutcome::Failed(cause)) => self.pass_over(member, &cause)?,
+            Some(WakeOutcome::Failed(cause)) => self.skip_failed_turn(member, &cause)?,
             Some(_) => {}
         }
-        if let Some(message) = self.look(|course| tools::last_words(&course.table)) {
+        if let Some(message) = self.read(|state| tools::last_words(&state.planning)) {
             self.run.record_action(Event::Message(message))?;
         }
         let mut delivery = Delivery::new(turn.round);
         delivery.asks = self
-            .look(|course| course.table.turn.iter().flat_map(|turn| turn.asks.clone()).collect());
+            .read(|state| state.planning.turn.iter().flat_map(|turn| turn.asks.clone()).collect());
         self.record(Event::Delivery(delivery))
     }
 
     /// One planner's failure costs it a turn. When all fail in a row, it is an outage, and the run
-    /// stops where a resume can take it up.
-    fn pass_over(&self, member: &Member, cause: &str) -> Result<(), Halt> {
+    /// stops so that it can be resumed.
+    fn skip_failed_turn(&self, member: &Member, cause: &str) -> Result<(), Halt> {
         let failure = format!("{}'s model failed: {cause}", member.name);
-        if self.look(|course| course.table.failures + 1 >= course.table.planners.len()) {
+        if self.read(|state| state.planning.failures + 1 >= state.planning.planners.len()) {
             return Err(Error::new(failure).into());
         }
         self.record(Event::Warning(Warning::new(failure)))
     }
 
     fn end_planning(&self) -> Result<(), Halt> {
-        if self.look(|course| course.plans.is_empty()) {
-            let text = self.look(|course| prompts::talk_without_a_plan(&course.table));
+        if self.read(|state| state.plans.is_empty()) {
+            let text = self.read(|state| prompts::talk_without_a_plan(&state.planning));
             self.record(Event::Plan(Plan::new(
                 1,
                 text,
                 proposal::tasks(Vec::new(), &self.run.start.roster)?,
             )))?;
         }
-        self.enter(Phase::Review, Some(self.look(account::how_planning_ended)))
+        self.enter(Phase::Review, Some(self.read(describe::how_planning_ended)))
     }
 }
 
-/// Bash goes too, since only some systems can keep it from writing.
+/// A planner's grants. Bash is denied too, since only some systems can keep it from writing.
 fn read_only(member: &Member, folder: Option<&std::path::Path>) -> Grants {
     let mut grants = member.grants.clone();
     grants.disallowed_tools.extend(["Bash", "Edit", "Write"].map(String::from));

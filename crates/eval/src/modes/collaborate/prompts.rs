@@ -10,16 +10,16 @@ use convene_trace::{
 };
 
 use super::{
-    Course, account,
-    board::{Card, Earlier},
-    table::{Remark, Table, Turn},
+    PlanState, describe,
+    execution_state::{Earlier, TaskProgress},
+    planning_state::{PlanningState, Remark, RemarkKind, Turn},
 };
 use crate::{
     modes::opening::{mail, task_and_base},
     tasks::report,
 };
 
-/// Beyond this an owner is not sent the other tasks, or a run's size would grow with their square.
+/// In a longer plan an owner is not sent the other tasks, or the trace would grow quadratically.
 const SHORT_PLAN: usize = 30;
 /// How much of an earlier diff an owner is sent after a conflict, in bytes.
 const LONGEST_DIFF: usize = 30_000;
@@ -54,12 +54,12 @@ fn introduce(member: &Member) -> String {
         .to_owned()
 }
 
-/// The trailer of a planner's system prompt.
-pub(super) fn planner(course: &Course, member: &Member) -> String {
-    let peers = course.start.roster.iter().filter(|peer| peer.name != member.name);
+/// The end of a planner's system prompt.
+pub(super) fn planner(state: &PlanState, member: &Member) -> String {
+    let peers = state.start.roster.iter().filter(|peer| peer.name != member.name);
     let peers: String = peers.map(|peer| format!("\n- {}", introduce(peer))).collect();
     let peers = if peers.is_empty() { " none" } else { &peers };
-    let folder = course.settings.workspace_dir.as_ref().map(|dir| {
+    let folder = state.settings.workspace_dir.as_ref().map(|dir| {
         format!(
             "\n\nThe tasks will work in the folder {}, and see only what it holds.",
             dir.display()
@@ -75,13 +75,13 @@ pub(super) fn planner(course: &Course, member: &Member) -> String {
 }
 
 /// What a planner reads when its turn comes.
-pub(super) fn turn(course: &Course, turn: &Turn) -> String {
-    let table = &course.table;
-    let reader = &table.planners[turn.seat].name;
+pub(super) fn turn(state: &PlanState, turn: &Turn) -> String {
+    let planning = &state.planning;
+    let reader = &planning.planners[turn.seat].name;
     let mut parts = Vec::new();
     if turn.news_from.is_none() {
-        parts.extend(goal(course));
-        if let Some((feedback, sent_back)) = &table.sent_back {
+        parts.extend(goal(state));
+        if let Some((feedback, sent_back)) = &planning.sent_back {
             parts.push(format!(
                 "# Version {} of the plan\n\n{}",
                 sent_back.version,
@@ -90,7 +90,7 @@ pub(super) fn turn(course: &Course, turn: &Turn) -> String {
             parts.push(mail("[system] A person sent this plan back:", feedback));
         }
     }
-    let news = table
+    let news = planning
         .remarks
         .iter()
         .skip(turn.news_from.unwrap_or(0))
@@ -99,13 +99,13 @@ pub(super) fn turn(course: &Course, turn: &Turn) -> String {
         Some(ask) => mail(&format!("[ask#{}] {}:", ask.ask_id, remark.from), &remark.text),
         None => shared(remark),
     }));
-    let standing = match course.plans.last() {
+    let standing = match state.plans.last() {
         Some(plan) => format!("The current plan is version {}.", plan.version),
         None => "There is no plan yet.".to_owned(),
     };
     let (rounds, left) = (
-        course.settings.rounds,
-        course.settings.planning_messages.saturating_sub(table.turns_taken),
+        state.settings.rounds,
+        state.settings.planning_messages.saturating_sub(planning.turns_taken),
     );
     parts.push(format!(
         "[system] Your turn, in round {} of {rounds}; at most {left} more follow. {standing}",
@@ -115,24 +115,33 @@ pub(super) fn turn(course: &Course, turn: &Turn) -> String {
 }
 
 fn shared(remark: &Remark) -> String {
-    let Remark { from, deed, text, .. } = remark;
+    let Remark { from, kind, text, .. } = remark;
+    let names = |to: &[AgentName]| to.iter().map(AgentName::as_str).collect::<Vec<_>>().join(", ");
+    let action = match kind {
+        RemarkKind::Proposal { version } => format!(" proposes version {version}"),
+        RemarkKind::Vote { version, agree: true } => format!(" votes for version {version}"),
+        RemarkKind::Vote { version, agree: false } => format!(" votes against version {version}"),
+        RemarkKind::Ask(to) => format!(" asks {}", names(to)),
+        RemarkKind::Answer(to) => format!(" answers {}", names(to)),
+        RemarkKind::Announcement => String::new(),
+    };
     if text.trim().is_empty() {
-        format!("[shared] {from}{deed}.")
+        format!("[shared] {from}{action}.")
     } else {
-        mail(&format!("[shared] {from}{deed}:"), text)
+        mail(&format!("[shared] {from}{action}:"), text)
     }
 }
 
-/// A runbook's task is its own text, which its plan has taken apart.
-fn goal(course: &Course) -> Option<String> {
-    (course.start.mode == Mode::Collaborate).then(|| task_and_base(&course.start))
+/// `None` for a runbook, whose task text is already in its plan.
+fn goal(state: &PlanState) -> Option<String> {
+    (state.start.mode == Mode::Collaborate).then(|| task_and_base(&state.start))
 }
 
 pub(super) fn plan(plan: &Plan) -> String {
     let tasks: String = plan
         .tasks
         .iter()
-        .map(|task| account::indented(&format!("\n- {}", headline(task)), &task.detail))
+        .map(|task| describe::indented(&format!("\n- {}", headline(task)), &task.detail))
         .collect();
     format!("{}\n\nTasks:{tasks}", plan.text).trim_start().to_owned()
 }
@@ -143,44 +152,44 @@ fn headline(task: &PlannedTask) -> String {
     format!("{}: {} (@{}{after})", task.id, task.title, task.owner)
 }
 
-/// The text of the plan that stands in when nobody proposed one.
-pub(super) fn talk_without_a_plan(table: &Table) -> String {
-    let last_of = |name: &AgentName| table.remarks.iter().rfind(|remark| remark.from == *name);
-    let last_words = table.planners.iter().filter_map(|planner| last_of(&planner.name));
+/// The text of the fallback plan, for when nobody proposed one.
+pub(super) fn talk_without_a_plan(planning: &PlanningState) -> String {
+    let last_of = |name: &AgentName| planning.remarks.iter().rfind(|remark| remark.from == *name);
+    let last_words = planning.planners.iter().filter_map(|planner| last_of(&planner.name));
     let said: String = last_words
-        .map(|remark| account::indented(&format!("\n\n{} last said:", remark.from), &remark.text))
+        .map(|remark| describe::indented(&format!("\n\n{} last said:", remark.from), &remark.text))
         .collect();
     format!("Nobody proposed a plan, so each participant has one task.{said}")
 }
 
-pub(super) fn recap(course: &Course) -> String {
-    // Earlier versions are history; what was said about them is not.
-    let talk = course.table.remarks.iter().filter(|remark| !remark.deed.starts_with(" proposes"));
+pub(super) fn recap(state: &PlanState) -> String {
+    // The recap needs what was said about earlier versions, but not those versions themselves.
+    let talk = state
+        .planning
+        .remarks
+        .iter()
+        .filter(|remark| !matches!(remark.kind, RemarkKind::Proposal { .. }));
     let talk: String = talk.map(|remark| shared(remark) + "\n\n").collect();
     format!(
         "{}\n\n# The plan\n\n{}\n\n{talk}[system] Planning is over. Write a recap for the person \
          who must approve this plan, in a few plain sentences: what will be done, what was \
          disputed, and what is left open. They are shown the tasks too.",
-        goal(course).unwrap_or_default(),
-        account::plan(course)
+        goal(state).unwrap_or_default(),
+        describe::plan(state)
     )
     .trim_start()
     .to_owned()
 }
 
-/// The trailer of an owner's system prompt.
+/// The end of an owner's system prompt.
 pub(super) fn owner(member: &Member) -> String {
     format!("# This session\n\nYou are {}. {OWNER} {TRUST}", member.name)
 }
 
-pub(super) fn task(
-    course: &Course,
-    task: &PlannedTask,
-    card: &Card,
-    conflicts: &[PathBuf],
-) -> String {
-    let mut parts = Vec::from_iter(goal(course));
-    if let Some(plan) = course.plans.last() {
+pub(super) fn task(state: &PlanState, progress: &TaskProgress, conflicts: &[PathBuf]) -> String {
+    let task = &progress.planned;
+    let mut parts = Vec::from_iter(goal(state));
+    if let Some(plan) = state.plans.last() {
         parts.extend((!plan.text.is_empty()).then(|| format!("# The plan\n\n{}", plan.text)));
         if (2..=SHORT_PLAN).contains(&plan.tasks.len()) {
             let others = plan.tasks.iter().filter(|other| other.id != task.id);
@@ -192,30 +201,39 @@ pub(super) fn task(
     }
     if !task.depends_on.is_empty() {
         parts.push("# Reports of the tasks that yours depends on".to_owned());
-        parts.extend(task.depends_on.iter().filter_map(|id| course.board.card(id)).map(dependency));
+        parts.extend(
+            task.depends_on.iter().filter_map(|id| state.execution.tasks.get(id)).map(dependency),
+        );
     }
     parts.push(
         format!("# Your task\n\n{}: {}\n\n{}", task.id, task.title, task.detail)
             .trim_end()
             .to_owned(),
     );
-    parts.extend(card.earlier.as_ref().map(|earlier| earlier_attempt(earlier, conflicts)));
+    parts.extend(
+        progress.details.earlier.as_ref().map(|earlier| earlier_attempt(earlier, conflicts)),
+    );
     parts.join("\n\n")
 }
 
-fn dependency(card: &Card) -> String {
-    let header = format!("[report] task {}, {}:", card.last.task, card.last.owner);
-    let Some(report) = card.attempt.filing.report.as_ref().filter(|_| !card.last.forced) else {
+fn dependency(progress: &TaskProgress) -> String {
+    let header = format!("[report] task {}, {}:", progress.planned.id, progress.planned.owner);
+    let (Some(report), false) = (&progress.details.current.filing.report, progress.forced) else {
         return mail(
             &header,
             "A person marked this task completed. None of its owner's changes are in your copy.",
         );
     };
-    let files =
-        card.attempt.changes.iter().flat_map(|changes| &changes.files).map(|file| &file.path);
+    let files = progress
+        .details
+        .current
+        .changes
+        .iter()
+        .flat_map(|changes| &changes.files)
+        .map(|file| &file.path);
     mail(
         &header,
-        &format!("{}\nFiles changed: {}", report::describe(report), account::paths(files)),
+        &format!("{}\nFiles changed: {}", report::describe(report), describe::paths(files)),
     )
 }
 
@@ -235,7 +253,7 @@ fn earlier_attempt(earlier: &Earlier, conflicts: &[PathBuf]) -> String {
             "[system] Your copy has the approved work, and the changes of that attempt except in: \
              {}. Those files are as the approved work has them: keep that, and make your change \
              anew. The diff of that attempt:\n\n{}",
-            account::paths(conflicts),
+            describe::paths(conflicts),
             &changes.diff[..changes.diff.floor_char_boundary(LONGEST_DIFF)]
         )),
     }

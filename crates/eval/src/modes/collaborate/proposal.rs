@@ -13,8 +13,8 @@ use crate::{
     tasks::graph::{Draft, Team, validate},
 };
 
-/// With no `drafts`, each planner gets one task. A check that would not see all the work runs once
-/// more after it: a person put it on the team, and a model does not get to leave it out.
+/// With no `drafts`, each planner gets one task. Each check gets a last task after all the
+/// work, unless it has one: a person put it on the team, so a model may not leave it out.
 pub(super) fn tasks(mut drafts: Vec<Draft>, roster: &[Member]) -> Result<Vec<PlannedTask>> {
     let (planners, checks): (Vec<_>, Vec<_>) =
         roster.iter().partition(|member| member.persona().is_some());

@@ -5,27 +5,27 @@ use std::time::Duration;
 use async_trait::async_trait;
 use convene_trace::event::{AgentName, Event, Grants, Recap, ToolSpec, ToolUse};
 
-use super::{Stage, account, precedent, prompts};
+use super::{PlanContext, describe, prompts, replay};
 use crate::{
     engine::Halt,
     participant::{self, Assignment, ModeTools, ToolOutcome},
 };
 
-/// A person is waiting, and the runtime's own recap is nearly as good.
-const PATIENCE: Duration = Duration::from_secs(60);
+/// Short, because a person is waiting and the runtime's own recap is nearly as good.
+const RECAP_TIMEOUT: Duration = Duration::from_secs(60);
 
-impl Stage<'_> {
+impl PlanContext<'_> {
     pub(super) async fn recap(&self) -> Result<(), Halt> {
         let author = self.recap_author();
         if let Some(author) = &author {
             self.ask_for_recap(author).await?;
         }
-        let recap = self.look(|course| {
-            let offered = course.offered_recap.clone().filter(|text| !text.is_empty());
-            let author = author.filter(|_| offered.is_some());
+        let recap = self.read(|state| {
+            let offered = state.offered_recap.clone().filter(|text| !text.is_empty());
+            let author = if offered.is_some() { author } else { None };
             let mut recap = Recap::new(
-                course.version(None)?.version,
-                offered.unwrap_or_else(|| account::plan(course)),
+                state.version(None)?.version,
+                offered.unwrap_or_else(|| describe::plan(state)),
             );
             recap.author = author;
             Ok::<_, Halt>(recap)
@@ -36,44 +36,48 @@ impl Stage<'_> {
     /// The plan's author, or else the first planner. Where nobody has spoken, as in a runbook,
     /// there is nothing that a model could add.
     fn recap_author(&self) -> Option<AgentName> {
-        self.look(|course| {
-            let table = &course.table;
+        self.read(|state| {
+            let planning = &state.planning;
             let was_delivered =
-                self.run.replaying().is_none_or(|recording| precedent::got_recap(recording, table));
-            let first = table.remarks.first().filter(|_| was_delivered)?;
-            Some(course.plans.last()?.author.as_ref().unwrap_or(&first.from).clone())
+                self.run.replaying().is_none_or(|recording| replay::got_recap(recording, planning));
+            if !was_delivered {
+                return None;
+            }
+            let first = planning.remarks.first()?;
+            Some(state.plans.last()?.author.as_ref().unwrap_or(&first.from).clone())
         })
     }
 
     async fn ask_for_recap(&self, author: &AgentName) -> Result<(), Halt> {
         let (member, no_tools) = (self.member(author)?, Grants::default());
-        let (conversation, prompt, planning_time) = self.look(|course| {
+        let (conversation, prompt, planning_time) = self.read(|state| {
             (
-                course.table.conversation("recap/plan"),
-                prompts::recap(course),
-                course.settings.planning_timeout_ms,
+                state.planning.conversation("recap/plan"),
+                prompts::recap(state),
+                state.settings.planning_timeout_ms,
             )
         });
         let mut assignment =
             Assignment::new(self.run, member, conversation, "recap".into(), prompt, String::new());
         assignment.grants = &no_tools;
-        let patience = match self.run.replaying() {
+        let timeout = match self.run.replaying() {
             Some(_) => Duration::MAX,
-            None => PATIENCE.min(Duration::from_millis(planning_time)),
+            None => RECAP_TIMEOUT.min(Duration::from_millis(planning_time)),
         };
         match tokio::time::timeout(
-            patience,
+            timeout,
             participant::wake(self.run, assignment, &OneReply(*self)),
         )
         .await
         {
-            Ok(ending) => ending.map(drop),
-            Err(_) => Ok(participant::interrupt_all(self.run)?),
+            Ok(ending) => _ = ending?,
+            Err(_) => participant::interrupt_all(self.run)?,
         }
+        Ok(())
     }
 }
 
-struct OneReply<'a>(Stage<'a>);
+struct OneReply<'a>(PlanContext<'a>);
 
 #[async_trait(?Send)]
 impl ModeTools for OneReply<'_> {
@@ -86,6 +90,6 @@ impl ModeTools for OneReply<'_> {
     }
 
     fn is_finished(&self) -> bool {
-        self.0.look(|course| course.offered_recap.is_some())
+        self.0.read(|state| state.offered_recap.is_some())
     }
 }

@@ -1,8 +1,8 @@
-//! A person's hand on one task.
+//! Applies a person's completion, skip, retry or reassignment to a task.
 
 use convene_trace::event::{Phase, TaskChange, TaskState};
 
-use super::Course;
+use super::PlanState;
 use crate::{
     error::{Error, Result},
     tasks::graph::Team,
@@ -15,8 +15,8 @@ pub(crate) enum Steering {
     Reassign(String),
 }
 
-impl Course {
-    /// The event that does it, unless the task cannot be moved so.
+impl PlanState {
+    /// The event that makes the change, or an error if the task's state does not allow it.
     pub(crate) fn steer(&self, id: &str, steering: &Steering) -> Result<TaskChange> {
         match self.checked_phase()? {
             Some(Phase::Executing) => {}
@@ -33,7 +33,7 @@ impl Course {
                 ));
             }
         }
-        let (task, from) = self.board.graph.find(id)?;
+        let (task, from) = self.execution.graph.find(id)?;
         let (to, reason) = match (steering, from) {
             (_, TaskState::Completed)
             | (Steering::Skip, TaskState::Skipped)
@@ -45,7 +45,7 @@ impl Course {
             (Steering::Retry, _) => (TaskState::Pending, "a person wants it tried again"),
             (Steering::Reassign(_), _) => (TaskState::Pending, "a person gave it a new owner"),
         };
-        let mut change = self.board.change(task, to, reason.to_owned());
+        let mut change = self.execution.change(task, to, reason.to_owned());
         change.forced = true;
         if let Steering::Reassign(name) = steering {
             change.owner = Team::of(&self.start.roster).find(name)?.clone();

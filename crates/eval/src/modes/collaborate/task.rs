@@ -10,7 +10,7 @@ use convene_trace::{
     one_line,
 };
 
-use super::{Stage, board::Card, prompts};
+use super::{PlanContext, execution_state::TaskProgress, prompts};
 use crate::{
     engine::{Halt, ParticipantKind},
     error::{Error, Result},
@@ -23,27 +23,28 @@ use crate::{
     workspace::Workspace,
 };
 
-impl Stage<'_> {
+impl PlanContext<'_> {
     pub(super) fn member(&self, name: &AgentName) -> Result<&Member> {
         let member = self.run.start.roster.iter().find(|member| member.name == *name);
         member.ok_or_else(|| Error::new(format_args!("`{name}` is not on the team")))
     }
 
     pub(super) async fn work_on(self, id: &TaskId, workspace: &Workspace) -> Result<(), Halt> {
-        let (task, card) = self.task(id)?;
-        if card.attempt.changes.is_none() {
-            let conversation = match card.last.attempt {
+        let progress = self.task(id)?;
+        let task = &progress.planned;
+        if progress.details.current.changes.is_none() {
+            let conversation = match progress.attempt {
                 ..2 => format!("task/{id}").into(),
                 attempt => format!("task/{id}/{attempt}").into(),
             };
-            self.get_report(&task, &card, &conversation, workspace).await?;
-            self.record_changes(&task, workspace).await?;
+            self.get_report(&progress, &conversation, workspace).await?;
+            self.record_changes(task, workspace).await?;
             self.run.release(&conversation);
         }
-        if self.task(id)?.1.has_proposal() {
-            self.move_task(&task, TaskState::Proposed, String::new(), None)?;
+        if self.task(id)?.details.current.has_proposal() {
+            self.move_task(task, TaskState::Proposed, String::new(), None)?;
         }
-        // Its commit has all that matters, and build tools leave folders that cannot be removed.
+        // The work is committed by now, so a copy that cannot be removed is no reason to fail.
         let copy = id.to_string();
         let _ = workspace.with(move |workspace| workspace.discard(&copy)).await;
         Ok(())
@@ -51,17 +52,17 @@ impl Stage<'_> {
 
     async fn get_report(
         &self,
-        task: &PlannedTask,
-        card: &Card,
+        progress: &TaskProgress,
         conversation: &ConversationId,
         workspace: &Workspace,
     ) -> Result<(), Halt> {
-        let (member, filing) = (self.member(&card.last.owner)?, &card.attempt.filing);
-        let (copy, base) = (task.id.as_str(), card.attempt.base.as_str());
+        let task = &progress.planned;
+        let (member, filing) = (self.member(&task.owner)?, &progress.details.current.filing);
+        let (copy, base) = (task.id.as_str(), progress.details.current.base.as_str());
         let is_fresh = !filing.has_begun && filing.report.is_none();
-        let conflicts = if is_fresh { prepare(task, card, workspace).await? } else { Vec::new() };
+        let conflicts = if is_fresh { prepare(progress, workspace).await? } else { Vec::new() };
         let place = self.run.place_in_copy(&workspace.copy_dir(copy), member, conversation);
-        let prompt = self.look(|course| prompts::task(course, task, card, &conflicts));
+        let prompt = self.read(|state| prompts::task(state, progress, &conflicts));
         if let ParticipantKind::Check(check) = ParticipantKind::of(member)? {
             return if is_fresh {
                 self.check(task, member, check, &place, &prompt).await
@@ -70,7 +71,7 @@ impl Stage<'_> {
             };
         }
         let route =
-            self.look(|course| routes::choose(&course.settings.routes, task, &prompt).cloned());
+            self.read(|state| routes::choose(&state.settings.routes, task, &prompt).cloned());
         let briefing = prompts::owner(member);
         let mut assignment = Assignment::new(
             self.run,
@@ -84,11 +85,12 @@ impl Stage<'_> {
         assignment.task = Some(task.id.clone());
         assignment.route = route.map(|route| (route.name, route.model));
         let filing = &|| {
-            self.look(|course| {
-                course
-                    .board
-                    .card(&task.id)
-                    .map(|card| card.attempt.filing.clone())
+            self.read(|state| {
+                state
+                    .execution
+                    .tasks
+                    .get(&task.id)
+                    .map(|progress| progress.details.current.filing.clone())
                     .unwrap_or_default()
             })
         };
@@ -120,19 +122,19 @@ impl Stage<'_> {
 
     /// A blocked task's changes are kept too, for a retry to go on from.
     async fn record_changes(&self, task: &PlannedTask, workspace: &Workspace) -> Result<(), Halt> {
-        let (id, Card { last, attempt, .. }) = (task.id.clone(), self.task(&task.id)?.1);
+        let TaskProgress { attempt: number, details, .. } = self.task(&task.id)?;
+        let (id, attempt) = (task.id.clone(), details.current);
         let report = attempt
             .filing
             .report
             .ok_or_else(|| Error::new(format_args!("task {id} has no report")))?;
-        let account = if report.check.is_some() { "" } else { report.summary.trim() };
+        let body = if report.check.is_some() { "" } else { report.summary.trim() };
         let message = format!(
-            "{}\n\n{account}\n\nConvene-Task: {id}\nConvene-Agent: {}",
+            "{}\n\n{body}\n\nConvene-Task: {id}\nConvene-Agent: {}",
             one_line(&task.title, 100),
-            last.owner
+            task.owner
         );
-        let (label, message) =
-            (format!("{id}-{}", last.attempt), message.replace("\n\n\n\n", "\n\n"));
+        let (label, message) = (format!("{id}-{number}"), message.replace("\n\n\n\n", "\n\n"));
         let propose = move |workspace: &Workspace| {
             workspace.propose(id.as_str(), &attempt.base, id.clone(), &label, &message)
         };
@@ -142,11 +144,12 @@ impl Stage<'_> {
     }
 }
 
-async fn prepare(task: &PlannedTask, card: &Card, workspace: &Workspace) -> Result<Vec<PathBuf>> {
-    let (copy, base) = (task.id.to_string(), card.attempt.base.clone());
-    // What a failed check left behind is no work to go on from, and could make it pass.
-    let earlier = (card.earlier.as_ref())
-        .filter(|earlier| earlier.report.as_ref().is_none_or(|it| it.check.is_none()))
+async fn prepare(progress: &TaskProgress, workspace: &Workspace) -> Result<Vec<PathBuf>> {
+    let (copy, base) = (progress.planned.id.to_string(), progress.details.current.base.clone());
+    // A retry starts from the earlier attempt's changes, except for a check: files that it left
+    // behind could make it pass.
+    let earlier = (progress.details.earlier.as_ref())
+        .filter(|earlier| earlier.report.as_ref().is_none_or(|report| report.check.is_none()))
         .and_then(|earlier| Some(earlier.changes.as_ref()?.commit.clone()));
     workspace.with(move |workspace| workspace.prepare(&copy, &base, earlier.as_deref())).await
 }

@@ -2,23 +2,25 @@
 
 use async_trait::async_trait;
 use convene_trace::event::{
-    ConversationId, Event, Message, MessageKind, Plan, PlanVote, ToolSpec, ToolUse,
+    AgentName, AskId, ConversationId, Event, Message, MessageKind, Plan, PlanVote, ToolSpec,
+    ToolUse,
 };
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{Course, Stage, proposal, table::Table};
+use super::{PlanContext, PlanState, planning_state::PlanningState, proposal};
 use crate::{
+    modes::read_ask_id,
     participant::{ModeTools, ToolOutcome, read_input, tool},
     tasks::graph::Draft,
 };
 
-/// Every planner is sent every version, and every task's owner the last.
+/// Kept small, since each version goes to every planner, and the last to every task's owner.
 const LONGEST_INPUT: usize = 256 * 1024;
 const TOOLS: [&str; 4] = ["Propose", "Vote", "Ask", "Answer"];
 
 pub(super) struct PlanningTools<'a> {
-    pub(super) stage: Stage<'a>,
+    pub(super) context: PlanContext<'a>,
     pub(super) seat: usize,
     pub(super) conversation: ConversationId,
 }
@@ -46,7 +48,7 @@ struct Question {
 struct Answer {
     message: String,
     #[serde(rename = "askId", alias = "ask_id")]
-    ask_id: Option<u64>,
+    ask_id: Option<Value>,
 }
 
 #[async_trait(?Send)]
@@ -99,23 +101,20 @@ impl ModeTools for PlanningTools<'_> {
             return Err(format!("This is longer than {LONGEST_INPUT} bytes. Shorten it."));
         }
         let id = Some(call.id.clone());
-        self.stage.look(|course| {
+        self.context.read(|state| {
             let mut message = match call.name.as_str() {
                 "Propose" => {
-                    let mut plan = self.propose(course, read_input(call)?)?;
+                    let mut plan = self.propose(state, read_input(call)?)?;
                     plan.call = id;
                     return Ok(ToolOutcome::Effect(Event::Plan(plan)));
                 }
                 "Vote" => {
-                    let mut vote = self.vote(course, read_input(call)?)?;
+                    let mut vote = self.vote(state, read_input(call)?)?;
                     vote.call = id;
                     return Ok(ToolOutcome::Effect(Event::PlanVote(vote)));
                 }
-                "Ask" => self.ask(&course.table, read_input(call)?)?,
-                _ => {
-                    let Answer { message, ask_id } = read_input(call)?;
-                    say(&course.table, self.seat, message, ask_id)
-                }
+                "Ask" => self.ask(&state.planning, read_input(call)?)?,
+                _ => self.answer(&state.planning, read_input(call)?)?,
             };
             if message.text.trim().is_empty() {
                 return Err("The message is empty.".to_owned());
@@ -125,37 +124,39 @@ impl ModeTools for PlanningTools<'_> {
         })
     }
 
-    /// A call that is refused may be made again once.
+    /// A turn ends with its first action, or when one tool has been refused twice.
     fn is_finished(&self) -> bool {
-        let state = self.stage.run.state();
+        let run_state = self.context.run.state();
         let refusals = |tool| {
-            state.conversation(self.conversation.as_str()).map_or(0, |it| it.failed_calls(tool))
+            run_state
+                .conversation(self.conversation.as_str())
+                .map_or(0, |conversation| conversation.failed_calls(tool))
         };
         TOOLS.into_iter().any(|tool| refusals(tool) > 1)
             || self
-                .stage
-                .look(|course| course.table.turn.as_ref().is_none_or(|turn| turn.has_acted))
+                .context
+                .read(|state| state.planning.turn.as_ref().is_none_or(|turn| turn.has_acted))
     }
 }
 
 impl PlanningTools<'_> {
-    fn propose(&self, course: &Course, proposal: Proposal) -> Result<Plan, String> {
-        let roster = &course.start.roster;
+    fn propose(&self, state: &PlanState, proposal: Proposal) -> Result<Plan, String> {
+        let roster = &state.start.roster;
         let drafts = proposal.tasks.unwrap_or_default();
         if drafts.is_empty() && proposal.plan.trim().is_empty() {
             return Err("The plan is empty.".to_owned());
         }
         let tasks = proposal::tasks(drafts, roster)
             .map_err(|flaw| format!("The plan was not saved: {flaw}"))?;
-        let version = course.plans.last().map_or(1, |plan| plan.version.saturating_add(1));
+        let version = state.plans.last().map_or(1, |plan| plan.version.saturating_add(1));
         let mut plan = Plan::new(version, proposal.plan.trim().to_owned(), tasks);
-        plan.author = Some(course.table.planners[self.seat].name.clone());
+        plan.author = Some(state.planning.planners[self.seat].name.clone());
         Ok(plan)
     }
 
-    fn vote(&self, course: &Course, ballot: Ballot) -> Result<PlanVote, String> {
+    fn vote(&self, state: &PlanState, ballot: Ballot) -> Result<PlanVote, String> {
         let current =
-            course.plans.last().ok_or("There is no plan to vote on yet. Propose one.")?.version;
+            state.plans.last().ok_or("There is no plan to vote on yet. Propose one.")?.version;
         if ballot.version != current {
             return Err(format!(
                 "Version {} is not the current one, which is {current}.",
@@ -163,17 +164,37 @@ impl PlanningTools<'_> {
             ));
         }
         let mut vote =
-            PlanVote::new(course.table.planners[self.seat].name.clone(), current, ballot.agree);
+            PlanVote::new(state.planning.planners[self.seat].name.clone(), current, ballot.agree);
         vote.reason = ballot.reason.unwrap_or_default();
         Ok(vote)
     }
 
-    fn ask(&self, table: &Table, Question { question, to }: Question) -> Result<Message, String> {
-        let asker = &table.planners[self.seat].name;
-        let others: Vec<_> = table
+    fn answer(
+        &self,
+        planning: &PlanningState,
+        Answer { message, ask_id }: Answer,
+    ) -> Result<Message, String> {
+        let speaker = &planning.planners[self.seat].name;
+        let Some(written) = ask_id else { return Ok(reply(planning, speaker, message)) };
+        let owed = || planning.open_asks.owed_by(speaker);
+        if let Some((id, ask)) = owed().find(|(id, _)| Some(id.0) == read_ask_id(&written)) {
+            return Ok(answer(speaker, id, &ask.from, message));
+        }
+        let open: Vec<_> = owed().map(|(id, ask)| format!("{id} (from {})", ask.from)).collect();
+        let open = if open.is_empty() { "none".to_owned() } else { open.join(", ") };
+        Err(format!("askId {written} is not an open question to you. Open: {open}."))
+    }
+
+    fn ask(
+        &self,
+        planning: &PlanningState,
+        Question { question, to }: Question,
+    ) -> Result<Message, String> {
+        let asker = &planning.planners[self.seat].name;
+        let others: Vec<_> = planning
             .planners
             .iter()
-            .map(|it| it.name.as_str())
+            .map(|planner| planner.name.as_str())
             .filter(|name| *name != asker.as_str())
             .collect();
         let to = to.unwrap_or_default();
@@ -202,20 +223,22 @@ impl PlanningTools<'_> {
 }
 
 /// What the speaker said in plain words, which the others are yet to hear.
-pub(super) fn last_words(table: &Table) -> Option<Message> {
-    let turn = table.turn.as_ref().filter(|turn| !turn.words.trim().is_empty())?;
-    Some(say(table, turn.seat, turn.words.clone(), None))
+pub(super) fn last_words(planning: &PlanningState) -> Option<Message> {
+    let turn = planning.turn.as_ref().filter(|turn| !turn.words.trim().is_empty())?;
+    Some(reply(planning, &planning.planners[turn.seat].name, turn.words.clone()))
 }
 
-/// The answer to the Ask that is named, or else to the oldest, or else a word to all.
-fn say(table: &Table, seat: usize, text: String, ask_id: Option<u64>) -> Message {
-    let planner = &table.planners[seat];
-    let named = planner.owes.iter().find(|ask| Some(ask.ask_id.0) == ask_id);
-    let Some(ask) = named.or(planner.owes.first()) else {
-        return Message::new(planner.name.clone(), MessageKind::Announce, text);
-    };
-    let mut message = Message::new(planner.name.clone(), MessageKind::Answer, text);
-    message.to = vec![ask.from.clone()];
-    message.ask_id = Some(ask.ask_id);
+/// Text that names no Ask answers the oldest one, or is an announcement if none is open.
+fn reply(planning: &PlanningState, speaker: &AgentName, text: String) -> Message {
+    match planning.open_asks.owed_by(speaker).next() {
+        Some((id, ask)) => answer(speaker, id, &ask.from, text),
+        None => Message::new(speaker.clone(), MessageKind::Announce, text),
+    }
+}
+
+fn answer(speaker: &AgentName, id: AskId, asker: &AgentName, text: String) -> Message {
+    let mut message = Message::new(speaker.clone(), MessageKind::Answer, text);
+    message.to = vec![asker.clone()];
+    message.ask_id = Some(id);
     message
 }

@@ -38,7 +38,7 @@ fn next_action(session: &FacilitateState) -> Option<Event> {
     if session.bus.is_waiting(Seat::LEAD) || session.conclusion.is_some() {
         return None;
     }
-    let everyone: Vec<_> = session.votes.iter().map(|vote| vote.agent.clone()).collect();
+    let everyone: Vec<_> = session.votes.iter().map(|vote| vote.agent).collect();
     let blockers: Vec<_> = session
         .votes
         .iter()
@@ -67,7 +67,7 @@ fn next_action(session: &FacilitateState) -> Option<Event> {
     }
 }
 
-fn blocker(vote: &Vote) -> String {
+fn blocker(vote: Vote) -> String {
     format!(
         "- {}: {}",
         vote.agent,

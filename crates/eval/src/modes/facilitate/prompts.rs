@@ -8,7 +8,7 @@ use convene_trace::{
     one_line,
 };
 
-use super::state::{FacilitateState, Letter};
+use super::state::{Body, FacilitateState};
 use crate::modes::opening::{mail, task_and_base};
 
 pub(super) const VOTE_REQUEST: &str = "Your answer had no verdict, and the session needs one from you. \
@@ -81,11 +81,11 @@ pub(super) fn introduce(member: &Member) -> String {
 pub(super) fn prompt(
     session: &FacilitateState,
     is_first: bool,
-    delivered: &[Mail<Letter>],
+    delivered: &[Mail<Body>],
 ) -> String {
     let mut parts = Vec::from_iter(is_first.then(|| task_and_base(&session.start)));
     for piece in delivered {
-        let (tag, from, letter) = match piece {
+        let (tag, from, body) = match piece {
             // Everyone has the task already.
             Mail::Shared { body, .. } if *body.text == *session.start.task => continue,
             Mail::Shared { from, body } => ("shared".to_owned(), from, body),
@@ -98,8 +98,8 @@ pub(super) fn prompt(
             _ => continue,
         };
         let name = session.name(*from);
-        let vote = letter.verdict.map(|verdict| format!("\n[system] {name} says {verdict}."));
-        parts.push(mail(&format!("[{tag}] {name}:"), &letter.text) + &vote.unwrap_or_default());
+        let vote = body.verdict.map(|verdict| format!("\n[system] {name} says {verdict}."));
+        parts.push(mail(&format!("[{tag}] {name}:"), &body.text) + &vote.unwrap_or_default());
     }
     parts.join("\n\n")
 }

@@ -8,32 +8,32 @@ use convene_trace::event::{
     SessionStart, Verdict,
 };
 
-use super::{prompts, votes::Votes};
+use super::{prompts, votes::VoteTally};
 use crate::{engine::State, modes::Ending};
 
 /// A message's body on the bus.
 #[derive(Clone, Debug)]
-pub(super) struct Letter {
+pub(super) struct Body {
     pub(super) seq: Seq,
     pub(super) text: Rc<str>,
     pub(super) verdict: Option<Verdict>,
 }
 
-pub(super) type OpenAsk = bus::OpenAsk<Letter>;
+pub(super) type OpenAsk = bus::OpenAsk<Body>;
 
 pub(super) struct FacilitateState {
     pub(super) start: Rc<SessionStart>,
-    pub(super) bus: Bus<Letter>,
+    pub(super) bus: Bus<Body>,
     pub(super) round: u32,
     /// Who acts in the round under way, and what each is told. Empty between rounds.
     pub(super) woken: Vec<(Seat, String)>,
     /// The Asks of the latest delivery.
     pub(super) delivered: Vec<DeliveredAsk>,
-    pub(super) votes: Votes,
+    pub(super) votes: VoteTally,
     pub(super) conclusion: Option<Conclusion>,
     pub(super) latest_violation: Option<AskId>,
     pub(super) has_unread_tell: bool,
-    /// What the lead has sent so far, which is all the memory that the chair needs.
+    /// How many of each the lead has sent. The chair picks its next step from these counts.
     pub(super) lead_announcements: u32,
     pub(super) lead_asks: u32,
     has_woken: Vec<bool>,
@@ -46,7 +46,7 @@ impl FacilitateState {
             round: 0,
             woken: Vec::new(),
             delivered: Vec::new(),
-            votes: Votes::new(&start.roster),
+            votes: VoteTally::new(&start.roster),
             conclusion: None,
             latest_violation: None,
             has_unread_tell: false,
@@ -81,22 +81,22 @@ impl FacilitateState {
         })
     }
 
-    /// The verdict, once the round in which it was given has ended. A success is held to the votes
-    /// once more, since a no-go can arrive in that very round.
+    /// The verdict, once the round in which it was given has ended. A success is checked against
+    /// the votes again, since a no-go can arrive in the same round.
     pub(super) fn ending(&self) -> Option<Ending> {
         let Conclusion { success, summary, .. } = self.conclusion.as_ref()?;
-        Some(match self.votes.unmet().filter(|_| *success) {
-            Some(unmet) => Ending {
+        Some(match self.votes.unmet() {
+            Some(unmet) if *success => Ending {
                 success: false,
                 summary: format!("The lead concluded with success, but {unmet}."),
             },
-            None => Ending { success: *success, summary: summary.clone() },
+            _ => Ending { success: *success, summary: summary.clone() },
         })
     }
 
     pub(super) fn apply(&mut self, record: &Record, state: &State) {
         let seat_of = |name: &AgentName| state.seat(name.as_str()).map(Seat);
-        let letter = |text: &str, verdict| Letter { seq: record.seq, text: text.into(), verdict };
+        let body_of = |text: &str, verdict| Body { seq: record.seq, text: text.into(), verdict };
         match &record.event {
             Event::Round(round) => {
                 self.round = round.number;
@@ -109,7 +109,7 @@ impl FacilitateState {
             }
             Event::Message(message) => {
                 let Some(from) = seat_of(&message.from) else { return };
-                let body = letter(&message.text, message.verdict);
+                let body = body_of(&message.text, message.verdict);
                 let post = match (message.kind, message.ask_id) {
                     (MessageKind::Ask, _) => {
                         Post::Ask { to: message.to.iter().filter_map(seat_of).collect(), body }
@@ -120,24 +120,24 @@ impl FacilitateState {
                     _ => Post::Announce(body),
                 };
                 if self.bus.post(from, post).is_ok() {
-                    self.votes.note(record.seq, message, state);
+                    self.votes.apply(record, state);
                     self.count(from, message);
                 }
             }
             Event::Delivery(delivery) => {
                 self.bus.deliver();
-                self.votes.deliver();
+                self.votes.apply(record, state);
                 self.woken.clear();
                 self.delivered.clone_from(&delivery.asks);
             }
             Event::Reminder(reminder) => {
                 if let Some(seat) = seat_of(&reminder.agent) {
-                    self.bus.remind(seat, letter(&reminder.text, None));
+                    self.bus.remind(seat, body_of(&reminder.text, None));
                 }
             }
             Event::Tell(tell) => {
                 self.has_unread_tell = true;
-                self.bus.tell_lead(letter(&prompts::told(tell), None));
+                self.bus.tell_lead(body_of(&prompts::told(tell), None));
             }
             Event::ProtocolViolation(violation) => self.latest_violation = violation.ask_id,
             Event::Conclusion(conclusion) => self.conclusion = Some(conclusion.clone()),

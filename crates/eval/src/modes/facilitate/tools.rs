@@ -14,6 +14,7 @@ use super::{
     prompts,
     state::{FacilitateState, OpenAsk},
 };
+use crate::modes::read_ask_id;
 use crate::{
     error::nearest,
     participant::{ModeTools, Texts, ToolOutcome, read_input, tool},
@@ -291,9 +292,4 @@ fn read_verdict(written: Option<&str>) -> Result<Option<Verdict>, String> {
         "nogo" => Ok(Some(Verdict::NoGo)),
         _ => Err("`verdict` must be go or no-go.".to_owned()),
     }
-}
-
-/// Models write 3, "3" and "ask#3".
-fn read_ask_id(written: &Value) -> Option<u64> {
-    written.as_u64().or_else(|| written.as_str()?.rsplit('#').next()?.trim().parse().ok())
 }

@@ -1,170 +1,113 @@
-//! Where each participant stands, and what a success needs.
+//! What the votes allow the lead to do, and what the summary says about them.
+
+use std::collections::HashMap;
 
 use convene_trace::{
-    event::{
-        AgentName, Member, Message, MessageKind, Mind, Outcome, Seq, StandIn, Summary, Verdict,
-        Vote,
-    },
+    event::{AgentName, Event, Member, Message, Outcome, Record, StandIn, Summary, Verdict, Vote},
     one_line,
+    state::{Counted, Voter, Votes},
 };
 
 use crate::engine::State;
 
-pub(super) struct Votes {
-    lead: Option<AgentName>,
-    /// As of the latest delivery, which is all that the lead can know. In roster order.
-    delivered: Vec<Standing>,
-    /// With the round under way.
-    latest: Vec<Standing>,
+pub(super) struct VoteTally {
+    /// As of the latest delivery, which is all that the lead can know.
+    delivered: Votes,
+    /// Including the current round.
+    latest: Votes,
+    /// What weakens each participant's vote.
+    notes: HashMap<AgentName, Vec<String>>,
 }
 
-#[derive(Clone)]
-struct Standing {
-    vote: Vote,
-    is_check: bool,
-    was_asked: bool,
-    was_asked_to_vote: bool,
-    /// How its latest Ask from the lead was settled, if that was not by its own answer.
-    missing: Option<StandIn>,
-}
-
-impl Votes {
+impl VoteTally {
     pub(super) fn new(roster: &[Member]) -> Self {
-        // The chair succeeds only if all say go.
-        let all_required = roster.first().is_some_and(|lead| lead.mind == Mind::Rules);
-        let standing = |member: &Member| Standing {
-            vote: Vote::new(member.name.clone(), member.required || all_required),
-            is_check: matches!(member.mind, Mind::Check(_)),
-            was_asked: false,
-            was_asked_to_vote: false,
-            missing: None,
-        };
-        let latest: Vec<_> = roster.iter().skip(1).map(standing).collect();
-        Self {
-            lead: roster.first().map(|lead| lead.name.clone()),
-            delivered: latest.clone(),
-            latest,
-        }
+        Self { delivered: Votes::new(roster), latest: Votes::new(roster), notes: HashMap::new() }
     }
 
-    pub(super) fn note(&mut self, seq: Seq, message: &Message, state: &State) {
-        let place = |name: &AgentName| state.seat(name.as_str())?.checked_sub(1);
-        if self.lead.as_ref() == Some(&message.from) && message.kind == MessageKind::Ask {
-            for place in message.to.iter().filter_map(place) {
-                self.latest[place].was_asked = true;
-                self.latest[place].was_asked_to_vote |=
-                    message.stand_in == Some(StandIn::VoteRequest);
+    pub(super) fn apply(&mut self, record: &Record, state: &State) {
+        let counted = self.latest.apply(&record.source, record.seq, &record.event);
+        match (&record.event, counted) {
+            (Event::Message(message), Some(Counted::Replaces)) => {
+                self.notes.insert(message.from.clone(), weaknesses(message, state));
             }
+            (Event::Message(message), Some(Counted::KeepsVote)) if message.stand_in.is_none() => {
+                let said = one_line(&message.text, 200);
+                let notes = self.notes.entry(message.from.clone()).or_default();
+                notes.push(format!("answered later, with no new vote: {said}"));
+            }
+            (Event::Delivery(_), _) => self.delivered.clone_from(&self.latest),
+            _ => {}
         }
-        let answers_lead =
-            message.kind == MessageKind::Answer && message.to.first() == self.lead.as_ref();
-        // A go counts only when it was asked for, but a no-go is never lost for coming late.
-        let objects =
-            message.kind == MessageKind::Announce && message.verdict == Some(Verdict::NoGo);
-        if let Some(place) = place(&message.from).filter(|_| answers_lead || objects) {
-            self.latest[place].hear(seq, message, state);
-        }
-    }
-
-    pub(super) fn deliver(&mut self) {
-        self.delivered.clone_from(&self.latest);
     }
 
     /// The votes that the lead has been sent.
-    pub(super) fn iter(&self) -> impl Iterator<Item = &Vote> {
-        self.delivered.iter().map(|standing| &standing.vote)
+    pub(super) fn iter(&self) -> impl Iterator<Item = Vote> {
+        self.delivered.iter().map(Voter::to_vote)
     }
 
-    /// The required participants who have answered without ever voting, and not been asked to.
+    /// The required participants who answered without a vote, and have not been asked for one yet.
     pub(super) fn to_be_asked(&self) -> Vec<AgentName> {
-        let has_only_talked = |it: &&Standing| {
-            it.vote.verdict.is_none() && it.vote.message.is_some() && it.missing.is_none()
-        };
-        let unasked = self
-            .latest
-            .iter()
-            .filter(has_only_talked)
-            .filter(|it| it.vote.required && !it.was_asked_to_vote);
-        unasked.map(|it| it.vote.agent.clone()).collect()
+        (self.latest.iter())
+            .filter(|voter| {
+                voter.required && voter.answered_without_vote() && !voter.was_asked_to_vote
+            })
+            .map(|voter| voter.name.clone())
+            .collect()
     }
 
     /// Why success is not possible now, if it is not.
     pub(super) fn unmet(&self) -> Option<String> {
-        let lacking = self
-            .delivered
-            .iter()
-            .filter(|it| it.vote.required && it.vote.verdict != Some(Verdict::Go));
+        let blocking = self.delivered.iter().filter(|voter| voter.blocks_success());
         let reasons: Vec<_> =
-            lacking.map(|it| format!("{} {}", it.vote.agent, it.shortfall())).collect();
+            blocking.map(|voter| format!("{} {}", voter.name, why_not_go(voter))).collect();
         (!reasons.is_empty()).then(|| reasons.join(", "))
     }
 
     pub(super) fn annotate(&self, summary: &mut Summary) {
-        summary.votes = self.latest.iter().map(Standing::to_vote).collect();
-        let objectors: Vec<_> = summary
-            .votes
-            .iter()
-            .filter(|vote| vote.verdict == Some(Verdict::NoGo))
-            .map(|vote| vote.agent.as_str())
+        let voters = || self.latest.iter();
+        summary.votes = voters().map(|voter| self.vote_with_notes(voter)).collect();
+        let objectors: Vec<_> = voters()
+            .filter(|voter| voter.verdict() == Some(Verdict::NoGo))
+            .map(|voter| voter.name.as_str())
             .collect();
-        let unheard = self.latest.iter().filter(|it| summary.success && it.missing.is_some());
-        summary.flags.extend(
-            unheard
-                .map(|it| format!("Success was declared with no answer from {}.", it.vote.agent)),
-        );
-        if summary.success && !self.latest.iter().any(|it| it.was_asked) {
-            summary.flags.push("Success was declared without asking anyone.".to_owned());
-        }
-        match summary.outcome {
-            Outcome::Success if !objectors.is_empty() => {
-                summary.flags.push(format!(
-                    "Success was declared over the no-go of {}.",
-                    objectors.join(", ")
-                ));
+        if summary.success {
+            let mut flag = |how: &str| summary.flags.push(format!("Success was declared {how}."));
+            for voter in voters().filter(|voter| voter.no_answer.is_some()) {
+                flag(&format!("with no answer from {}", voter.name));
             }
-            Outcome::Failure if objectors.is_empty() => {
-                let any_missing = |why| self.latest.iter().any(|it| it.missing == Some(why));
-                let causes = [(StandIn::Error, Outcome::Error), (StandIn::Budget, Outcome::Budget)];
-                summary.cause =
-                    causes.into_iter().find(|(why, _)| any_missing(*why)).map(|(_, cause)| cause);
+            if !voters().any(|voter| voter.was_asked) {
+                flag("without asking anyone");
             }
-            _ => {}
+            if !objectors.is_empty() {
+                flag(&format!("over the no-go of {}", objectors.join(", ")));
+            }
+        } else if summary.outcome == Outcome::Failure && objectors.is_empty() {
+            let happened = |why| voters().any(|voter| voter.no_answer == Some(why));
+            let causes = [(StandIn::Error, Outcome::Error), (StandIn::Budget, Outcome::Budget)];
+            summary.cause =
+                causes.into_iter().find(|(why, _)| happened(*why)).map(|(_, cause)| cause);
         }
+    }
+
+    fn vote_with_notes(&self, voter: &Voter) -> Vote {
+        let mut vote = voter.to_vote();
+        vote.notes = self.notes.get(&voter.name).cloned().unwrap_or_default();
+        if vote.verdict.is_some() && voter.no_answer.is_some() {
+            vote.notes.push("gave no answer to a later question".to_owned());
+        } else if !voter.was_asked {
+            vote.notes.push(why_not_go(voter).to_owned());
+        }
+        vote
     }
 }
 
-impl Standing {
-    fn hear(&mut self, seq: Seq, message: &Message, state: &State) {
-        self.missing = message.stand_in;
-        // A model's vote stands until it votes again. A check that cannot run is never a go.
-        if message.verdict.is_some() || self.is_check || self.vote.verdict.is_none() {
-            self.vote.verdict = message.verdict;
-            self.vote.message = Some(message.text.clone());
-            self.vote.seq = Some(seq);
-            self.vote.notes = weaknesses(message, state);
-        } else if message.stand_in.is_none() {
-            let said = one_line(&message.text, 200);
-            self.vote.notes.push(format!("answered later, with no new vote: {said}"));
-        }
-    }
-
-    fn shortfall(&self) -> &'static str {
-        match self {
-            Self { vote: Vote { verdict: Some(_), .. }, .. } => "voted no-go",
-            Self { was_asked: false, .. } => "was never asked",
-            Self { missing: Some(_), .. } => "gave no answer",
-            Self { .. } => "has not voted",
-        }
-    }
-
-    fn to_vote(&self) -> Vote {
-        let mut vote = self.vote.clone();
-        if vote.verdict.is_some() && self.missing.is_some() {
-            vote.notes.push("gave no answer to a later question".to_owned());
-        } else if !self.was_asked {
-            vote.notes.push(self.shortfall().to_owned());
-        }
-        vote
+/// Why a participant that has not said go has not.
+fn why_not_go(voter: &Voter) -> &'static str {
+    match voter.verdict() {
+        Some(_) => "voted no-go",
+        None if !voter.was_asked => "was never asked",
+        None if voter.no_answer.is_some() => "gave no answer",
+        None => "has not voted",
     }
 }
 

@@ -66,11 +66,6 @@ impl Graph {
         self.nodes.iter().map(|node| (&node.task, node.state))
     }
 
-    pub(crate) fn get(&self, id: &TaskId) -> Option<(&PlannedTask, TaskState)> {
-        let node = &self.nodes[*self.places.get(id)?];
-        Some((&node.task, node.state))
-    }
-
     /// The task that a person means by `written`, such as `task-3` for `3`.
     pub(crate) fn find(&self, written: &str) -> Result<(&PlannedTask, TaskState)> {
         let wanted = label(written);

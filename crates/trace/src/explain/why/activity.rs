@@ -11,13 +11,15 @@ use crate::{
         TaskId, ToolResult, User, WakeEnd,
     },
     one_line,
-    query::{Entry, describe},
+    query::describe,
+    read::Line,
+    state::OpenCalls,
 };
 
-/// What stands in the place of a tool's name for a check's command.
+/// The tool name that is shown for a check's command.
 const CHECK: &str = "check";
 
-/// The calls that a statement rested on.
+/// The tool calls that an agent made before an answer, a report or a conclusion.
 pub(super) type Evidence = Recent<Step, 100>;
 
 /// One call to a tool that reads, runs or writes.
@@ -46,7 +48,7 @@ pub(super) enum StepResult {
 
 /// Where an agent's work stood at the end.
 #[derive(Clone, Debug, Serialize)]
-pub(super) struct Desk {
+pub(super) struct AgentActivity {
     pub(super) agent: AgentName,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) task: Option<TaskId>,
@@ -54,16 +56,13 @@ pub(super) struct Desk {
     /// The last record that it wrote.
     pub(super) seq: Seq,
     pub(super) last_words: Option<Quote>,
-    /// Its calls since its last answer or document.
+    /// Its calls since it last answered, reported or concluded.
     pub(super) steps: Evidence,
     #[serde(skip)]
     last_reply: Option<Seq>,
-    /// The reply that held its last answer or document.
+    /// The reply in which it last answered, reported or concluded.
     #[serde(skip)]
     spoke_in: Option<Seq>,
-    /// Its calls to the bus and its documents, until they have a result.
-    #[serde(skip)]
-    requests: Recent<(CallId, String), 32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -71,132 +70,169 @@ pub(super) struct Desk {
 pub(super) enum State {
     /// In a model call, or a tool call if a step is unfinished.
     Working,
-    /// The run stopped around it.
+    /// The run stopped while the agent was at work.
     Interrupted,
     Idle,
     OutOfTurns,
     Failed,
 }
 
-/// A call to the bus, or a document, that the runtime sent back.
+/// A call to one of the mode's tools that the runtime refused.
 pub(super) struct Refusal {
     pub(super) tool: String,
     pub(super) reason: String,
 }
 
+/// An agent may work on several tasks at once.
+type ByAgentAndTask = BTreeMap<(AgentName, Option<TaskId>), AgentActivity>;
+
 #[derive(Debug, Default)]
 pub(super) struct Activity {
-    /// An agent may work on several tasks at once, so it has a desk for each.
-    desks: BTreeMap<(AgentName, Option<TaskId>), Desk>,
+    agents: ByAgentAndTask,
     tasks: HashMap<ConversationId, TaskId>,
+    calls: OpenCalls<Call>,
+}
+
+#[derive(Debug)]
+enum Call {
+    /// The [`Step`] that began in this record.
+    Step(Seq),
+    /// A call to this tool of the mode, such as `Answer` or `Report`. It is no evidence.
+    Mode(String),
 }
 
 impl Activity {
-    pub(super) fn add(&mut self, seq: Seq, source: &AgentName, event: &Event) -> Option<Refusal> {
-        match event {
+    pub(super) fn add(&mut self, line: &Line) -> Option<Refusal> {
+        match &line.event {
             Event::AgentStart(start) => {
                 if let Some(task) = &start.task {
                     self.tasks.insert(start.conversation.clone(), task.clone());
                 }
             }
             Event::System(System::Init(init)) => {
-                self.desk(seq, source, Some(&init.session_id)).state = State::Working;
+                self.set_state(line, &init.session_id, State::Working);
             }
-            Event::Assistant(reply) => {
-                self.desk(seq, source, Some(&reply.session_id))
-                    .reply(reply, describe(source, event));
-            }
-            Event::User(user) => return self.desk(seq, source, Some(&user.session_id)).hear(user),
+            Event::Assistant(reply) => self.add_reply(line, reply),
+            Event::User(user) => return self.add_results(line, user),
             Event::Result(end) => {
-                self.desk(seq, source, Some(&end.session_id)).state = match end.subtype {
+                let state = match end.subtype {
                     WakeEnd::Interrupted => State::Interrupted,
                     WakeEnd::ErrorMaxTurns => State::OutOfTurns,
                     WakeEnd::Success if !end.is_error => State::Idle,
                     WakeEnd::Success | WakeEnd::ErrorDuringExecution => State::Failed,
                 };
+                self.set_state(line, &end.session_id, state);
             }
             Event::CheckStart(check) => {
-                let desk = self.desk(seq, &check.agent, None);
-                desk.state = State::Working;
-                desk.steps = Evidence::default();
-                desk.begin(CHECK.into(), CHECK, &check.command);
+                let activity = AgentActivity::of(&mut self.agents, line.seq, &check.agent, None);
+                activity.state = State::Working;
+                activity.steps = Evidence::default();
+                activity.begin(CHECK.into(), CHECK, &check.command);
             }
             // A check's command is carried by its answer, its report or its verification.
             Event::Message(Message { from: check, check: Some(_), .. })
             | Event::Report(Report { agent: check, check: Some(_), .. }) => {
-                self.desks.remove(&(check.clone(), None));
+                self.agents.remove(&(check.clone(), None));
             }
             Event::Verification(_) => {
-                self.desks.retain(|_, desk| desk.steps.iter().all(|step| step.tool != CHECK));
+                self.agents
+                    .retain(|_, activity| activity.steps.iter().all(|step| step.tool != CHECK));
             }
             _ => {}
         }
         None
     }
 
-    /// Takes what `agent` has seen since it last spoke, on `task` if it has a desk for that.
+    /// Takes what `agent` has seen since it last spoke, on `task` if it has worked on that task.
     pub(super) fn take_evidence(&mut self, agent: &AgentName, task: Option<&TaskId>) -> Evidence {
         let mut key = (agent.clone(), task.cloned());
-        if !self.desks.contains_key(&key) {
+        if !self.agents.contains_key(&key) {
             key.1 = None;
         }
-        let Some(desk) = self.desks.get_mut(&key) else { return Evidence::default() };
-        desk.spoke_in = desk.last_reply;
-        // A call in the same reply as an answer had no result yet when that was written. A task
-        // has no later answer for it to count towards.
-        desk.steps.take_until(|step| task.is_none() && Some(step.seq) == desk.last_reply)
+        let Some(activity) = self.agents.get_mut(&key) else { return Evidence::default() };
+        activity.spoke_in = activity.last_reply;
+        // A call in the same reply as an answer had no result yet, so it is evidence for the next
+        // answer. A task has only one report, which takes all calls.
+        activity.steps.take_until(|step| task.is_none() && Some(step.seq) == activity.last_reply)
     }
 
-    /// Those whose state says something that their answers and documents do not.
-    pub(super) fn finish(self, spoke: impl Fn(&AgentName) -> bool) -> Vec<Desk> {
-        let is_telling = |desk: &Desk| {
-            desk.state != State::Idle
-                || desk.steps.last().is_some_and(|step| Some(step.seq) > desk.spoke_in)
-                || (desk.task.is_none() && !spoke(&desk.agent))
+    /// The agents whose state adds something to what they answered or reported.
+    pub(super) fn finish(self, spoke: impl Fn(&AgentName) -> bool) -> Vec<AgentActivity> {
+        let is_news = |activity: &AgentActivity| {
+            activity.state != State::Idle
+                || activity.steps.last().is_some_and(|step| Some(step.seq) > activity.spoke_in)
+                || (activity.task.is_none() && !spoke(&activity.agent))
         };
-        self.desks.into_values().filter(is_telling).collect()
+        self.agents.into_values().filter(is_news).collect()
     }
 
-    fn desk(
-        &mut self,
+    fn add_reply(&mut self, line: &Line, reply: &Assistant) {
+        let task = self.tasks.get(&reply.session_id);
+        let activity = AgentActivity::of(&mut self.agents, line.seq, &line.source, task);
+        // The timeline has a `call` entry for every call but those to the mode's tools.
+        let mut entries =
+            describe(&line.source, &line.event).filter(|entry| entry.kind == "call").peekable();
+        activity.last_reply = Some(line.seq);
+        for block in &reply.message.content {
+            match block {
+                Block::Text { text } if !text.trim().is_empty() => {
+                    activity.last_words = Some(Quote::new(line.seq, &line.source, text));
+                }
+                Block::ToolUse(call) => match entries.next_if(|entry| entry.subject == call.name) {
+                    Some(entry) => {
+                        activity.begin(call.id.clone(), &call.name, &entry.text);
+                        self.calls.open(line, call, Call::Step(line.seq));
+                    }
+                    None => _ = self.calls.open(line, call, Call::Mode(call.name.clone())),
+                },
+                _ => {}
+            }
+        }
+    }
+
+    fn add_results(&mut self, line: &Line, user: &User) -> Option<Refusal> {
+        let task = self.tasks.get(&user.session_id);
+        let activity = AgentActivity::of(&mut self.agents, line.seq, &line.source, task);
+        let mut refusal = None;
+        for block in &user.message.content {
+            let Block::ToolResult(result) = block else { continue };
+            match self.calls.close(line, result) {
+                Some(Call::Step(seq)) => activity.end(seq, result),
+                Some(Call::Mode(tool)) if result.is_error => {
+                    refusal = Some(Refusal { tool, reason: result.content.clone() });
+                }
+                _ => {}
+            }
+        }
+        refusal
+    }
+
+    fn set_state(&mut self, line: &Line, conversation: &ConversationId, state: State) {
+        let task = self.tasks.get(conversation);
+        AgentActivity::of(&mut self.agents, line.seq, &line.source, task).state = state;
+    }
+}
+
+impl AgentActivity {
+    /// The entry for `agent` and `task`, brought up to the record `seq`.
+    fn of<'a>(
+        all: &'a mut ByAgentAndTask,
         seq: Seq,
         agent: &AgentName,
-        conversation: Option<&ConversationId>,
-    ) -> &mut Desk {
-        let task = conversation.and_then(|id| self.tasks.get(id)).cloned();
-        let desk = self.desks.entry((agent.clone(), task.clone())).or_insert_with(|| Desk {
+        task: Option<&TaskId>,
+    ) -> &'a mut Self {
+        let entry = all.entry((agent.clone(), task.cloned())).or_insert_with(|| Self {
             agent: agent.clone(),
-            task,
+            task: task.cloned(),
             state: State::Working,
             seq,
             last_words: None,
             steps: Evidence::default(),
             last_reply: None,
             spoke_in: None,
-            requests: Recent::default(),
         });
-        desk.seq = seq;
-        desk
-    }
-}
-
-impl Desk {
-    fn reply<'a>(&mut self, reply: &Assistant, shown: impl Iterator<Item = Entry<'a>>) {
-        // Calls to the bus, and documents, are not shown as calls.
-        let mut shown = shown.filter(|entry| entry.kind == "call").peekable();
-        self.last_reply = Some(self.seq);
-        for block in &reply.message.content {
-            match block {
-                Block::Text { text } if !text.trim().is_empty() => {
-                    self.last_words = Some(Quote::new(self.seq, &self.agent, text));
-                }
-                Block::ToolUse(call) => match shown.next_if(|entry| entry.subject == call.name) {
-                    Some(entry) => self.begin(call.id.clone(), &call.name, &entry.text),
-                    None => self.requests.push((call.id.clone(), call.name.clone())),
-                },
-                _ => {}
-            }
-        }
+        entry.seq = seq;
+        entry
     }
 
     fn begin(&mut self, call: CallId, tool: &str, target: &str) {
@@ -210,28 +246,15 @@ impl Desk {
         });
     }
 
-    fn hear(&mut self, user: &User) -> Option<Refusal> {
-        let results = user.message.content.iter().filter_map(|block| match block {
-            Block::ToolResult(result) => Some(result),
-            _ => None,
-        });
-        results.fold(None, |refusal, result| self.settle(result).or(refusal))
-    }
-
-    fn settle(&mut self, result: &ToolResult) -> Option<Refusal> {
-        let id = &result.tool_use_id;
-        let is_open = |step: &&mut Step| step.call == *id && step.result == StepResult::Unfinished;
-        if let Some(step) = self.steps.iter_mut().rev().find(is_open) {
-            step.result = match result {
-                ToolResult { denied: true, .. } => StepResult::Denied,
-                ToolResult { is_error: true, .. } => StepResult::Failed,
-                ToolResult { clipped: true, .. } => StepResult::Clipped,
-                _ => StepResult::Ok,
-            };
-            step.error = result.is_error.then(|| one_line(&result.content, 300));
-            return None;
-        }
-        let (_, tool) = self.requests.iter().rev().find(|(call, _)| call == id)?;
-        result.is_error.then(|| Refusal { tool: tool.clone(), reason: result.content.clone() })
+    fn end(&mut self, began: Seq, result: &ToolResult) {
+        let is_same = |step: &&mut Step| step.seq == began && step.call == result.tool_use_id;
+        let Some(step) = self.steps.iter_mut().rev().find(is_same) else { return };
+        step.result = match result {
+            ToolResult { denied: true, .. } => StepResult::Denied,
+            ToolResult { is_error: true, .. } => StepResult::Failed,
+            ToolResult { clipped: true, .. } => StepResult::Clipped,
+            _ => StepResult::Ok,
+        };
+        step.error = result.is_error.then(|| one_line(&result.content, 300));
     }
 }

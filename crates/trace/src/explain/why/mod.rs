@@ -2,9 +2,9 @@
 
 mod activity;
 mod headline;
+mod layout;
+mod messages;
 mod recent;
-mod sheet;
-mod talk;
 mod text;
 mod trouble;
 mod work;
@@ -16,16 +16,16 @@ use serde::Serialize;
 
 use super::Ending;
 use crate::{
-    event::{AgentName, Conclusion, Event, Limit, Mode, Outcome, Phase, Seq, Spend},
+    event::{AgentName, Conclusion, Event, Limit, Mode, Outcome, Seq, Spend},
     query::Overview,
     read::{Line, ReadError, Reader, Skipped},
 };
-use activity::{Activity, Desk};
+use activity::{Activity, AgentActivity};
+use layout::TextLayout;
+use messages::Messages;
 use recent::Recent;
-use sheet::Sheet;
-use talk::Talk;
 use trouble::Troubles;
-use work::{Backed, Work};
+use work::{WithEvidence, Work};
 
 /// Folds a trace into an [`Explanation`], in memory that does not grow with the trace.
 #[derive(Debug, Default)]
@@ -33,11 +33,11 @@ pub struct Why {
     overview: Overview,
     last: Seq,
     activity: Activity,
-    talk: Talk,
+    messages: Messages,
     troubles: Troubles,
     work: Work,
     limits: Recent<At<Limit>, 20>,
-    conclusion: Option<Backed<Conclusion>>,
+    conclusion: Option<WithEvidence<Conclusion>>,
 }
 
 /// Why a run ended as it did. It displays as plain text, and serializes as `why --format json`.
@@ -50,12 +50,12 @@ pub struct Explanation {
     /// The last record.
     seq: Seq,
     mode: Option<Mode>,
-    conclusion: Option<Backed<Conclusion>>,
+    conclusion: Option<WithEvidence<Conclusion>>,
     flags: Vec<String>,
     unread: Vec<PathBuf>,
     #[serde(flatten)]
-    talk: Talk,
-    activity: Vec<Desk>,
+    messages: Messages,
+    activity: Vec<AgentActivity>,
     limits: Recent<At<Limit>, 20>,
     troubles: Troubles,
     work: Option<Work>,
@@ -72,7 +72,7 @@ pub struct Explanation {
 struct At<T> {
     seq: Seq,
     #[serde(flatten)]
-    it: T,
+    event: T,
 }
 
 /// An agent's words and their place in the trace.
@@ -100,10 +100,10 @@ impl Why {
         if !line.is_rebuilt() {
             self.last = *seq;
         }
-        if let Some(refusal) = self.activity.add(*seq, source, event) {
+        if let Some(refusal) = self.activity.add(line) {
             self.troubles.refused(*seq, source, &refusal);
         }
-        self.talk.add(line, &mut self.activity);
+        self.messages.add(line, &mut self.activity);
         self.troubles.add(*seq, source, event);
         self.work.add(*seq, event, &mut self.activity);
         match event {
@@ -112,7 +112,8 @@ impl Why {
             Event::Resumed(_) => self.limits = Recent::default(),
             Event::Conclusion(conclusion) => {
                 let evidence = self.activity.take_evidence(&conclusion.agent, None);
-                self.conclusion = Some(Backed { seq: *seq, it: conclusion.clone(), evidence });
+                self.conclusion =
+                    Some(WithEvidence { seq: *seq, event: conclusion.clone(), evidence });
             }
             _ => {}
         }
@@ -120,23 +121,24 @@ impl Why {
 
     /// The explanation, once the last line has been added.
     pub fn finish(self, skipped: &Skipped) -> Explanation {
-        let Self { mut overview, mut talk, mut work, conclusion, .. } = self;
+        let Self { mut overview, mut messages, mut work, conclusion, .. } = self;
         overview.set_skipped(skipped);
         let summary = overview.summary();
         let mode = overview.start().map(|start| start.mode);
-        talk.finish(summary.map_or(&[], |summary| &summary.votes));
+        messages.finish(summary.map_or(&[], |summary| &summary.votes));
         work.finish();
         let has_votes = matches!(mode, None | Some(Mode::Facilitate | Mode::Supervise));
-        let is_planning = work.phases.last().is_some_and(|at| at.it.phase == Phase::Planning);
         // An idle agent's last words matter only if it never said anything else.
         let activity = self.activity.finish(|agent| {
-            talk.agents.iter().any(|voice| voice.name == *agent && voice.has_answered())
-                || conclusion.as_ref().is_some_and(|end| end.it.agent == *agent)
+            messages
+                .agents
+                .iter()
+                .any(|participant| participant.name == *agent && participant.has_answered())
+                || conclusion.as_ref().is_some_and(|end| end.event.agent == *agent)
                 || !(has_votes || mode == Some(Mode::Run))
         });
         if !has_votes {
-            talk.agents.clear();
-            talk.waiting.retain(|_| is_planning);
+            messages.agents.clear();
         }
         let mut explanation = Explanation {
             outcome: Ending::from(overview.outcome()),
@@ -150,7 +152,7 @@ impl Why {
                 .chain(overview.joined_runs().map(|joined| format!("Of this file: {joined}.")))
                 .collect(),
             unread: summary.map(|summary| summary.unread.clone()).unwrap_or_default(),
-            talk,
+            messages,
             activity,
             limits: self.limits,
             troubles: self.troubles,
@@ -178,14 +180,15 @@ impl Explanation {
 
     /// Keeps the ending, and of the rest only what concerns `agent`.
     pub fn narrow(&mut self, agent: &AgentName) {
-        let is_its = |owner: &Option<AgentName>| owner.as_ref().is_none_or(|name| name == agent);
+        let concerns_agent =
+            |owner: &Option<AgentName>| owner.as_ref().is_none_or(|name| name == agent);
         self.is_narrowed = true;
-        self.talk.agents.retain(|voice| voice.name == *agent);
-        self.talk.vote_changes.retain(|change| change.agent == *agent);
-        self.talk.waiting.retain(|wait| wait.on == *agent || wait.question.agent == *agent);
-        self.activity.retain(|desk| desk.agent == *agent);
-        self.limits.retain(|limit| is_its(&limit.it.agent));
-        self.troubles.0.retain(|trouble| is_its(&trouble.agent));
+        self.messages.agents.retain(|participant| participant.name == *agent);
+        self.messages.vote_changes.retain(|change| change.agent == *agent);
+        self.messages.waiting.retain(|wait| wait.on == *agent || wait.question.agent == *agent);
+        self.activity.retain(|activity| activity.agent == *agent);
+        self.limits.retain(|limit| concerns_agent(&limit.event.agent));
+        self.troubles.0.retain(|trouble| concerns_agent(&trouble.agent));
         if let Some(work) = &mut self.work {
             work.narrow(agent);
         }
@@ -193,7 +196,7 @@ impl Explanation {
 
     /// The text, with colours for a terminal.
     pub fn styled(&self) -> String {
-        text::write(self, Sheet::new(self.seq, true))
+        text::write(self, TextLayout::new(self.seq, true))
     }
 
     fn has_verdict(&self) -> bool {
@@ -203,13 +206,13 @@ impl Explanation {
 
 impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&text::write(self, Sheet::new(self.seq, false)))
+        f.write_str(&text::write(self, TextLayout::new(self.seq, false)))
     }
 }
 
 impl<T: Clone> At<T> {
-    fn new(seq: Seq, it: &T) -> Self {
-        Self { seq, it: it.clone() }
+    fn new(seq: Seq, event: &T) -> Self {
+        Self { seq, event: event.clone() }
     }
 }
 

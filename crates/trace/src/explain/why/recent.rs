@@ -1,4 +1,4 @@
-//! What keeps an explanation small, however long the run.
+//! A list of bounded length, which keeps an explanation small however long the run is.
 
 use std::collections::VecDeque;
 

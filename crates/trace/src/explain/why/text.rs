@@ -2,10 +2,10 @@
 
 use super::{
     Explanation, Quote,
-    activity::{Desk, State, StepResult},
+    activity::{AgentActivity, State, StepResult},
     headline,
-    sheet::{BAD, CAUTION, DIM, GOOD, PLAIN, Room, Sheet},
-    talk::{Standing, Statement, Voice},
+    layout::{BAD, CAUTION, DIM, GOOD, PLAIN, TextLayout, Verbosity},
+    messages::{AgentVotes, Standing, Statement},
     work_text,
 };
 use crate::{
@@ -13,185 +13,199 @@ use crate::{
     explain::{counted, listed},
 };
 
-pub(super) fn write(run: &Explanation, mut sheet: Sheet) -> String {
-    ending(run, &mut sheet);
+pub(super) fn write(run: &Explanation, mut layout: TextLayout) -> String {
+    ending(run, &mut layout);
     let sections = [
-        ("Blocked by", Standing::NoGo, Room::Full),
-        ("No answer from", Standing::NoAnswer, Room::Full),
+        ("Blocked by", Standing::NoGo, Verbosity::Full),
+        ("No answer from", Standing::NoAnswer, Verbosity::Full),
     ];
-    for (heading, standing, room) in sections {
+    for (heading, standing, verbosity) in sections {
         let is_overruled = run.success && standing == Standing::NoGo;
-        sheet.section(if is_overruled { "Overruled" } else { heading });
-        run.talk.with(standing).for_each(|it| voice(run, it, room, &mut sheet));
+        layout.section(if is_overruled { "Overruled" } else { heading });
+        run.messages
+            .with(standing)
+            .for_each(|agent| participant(run, agent, verbosity, &mut layout));
     }
     if let Some(work) = &run.work {
-        work_text::write(work, run.is_narrowed, &mut sheet);
+        work_text::write(work, run.is_narrowed, &mut layout);
     }
-    vote_changes(run, &mut sheet);
-    loose_ends(run, &mut sheet);
-    others(run, &mut sheet);
-    troubles(run, &mut sheet);
-    sheet.finish()
+    vote_changes(run, &mut layout);
+    unfinished(run, &mut layout);
+    others(run, &mut layout);
+    troubles(run, &mut layout);
+    layout.finish()
 }
 
-fn ending(run: &Explanation, sheet: &mut Sheet) {
+fn ending(run: &Explanation, layout: &mut TextLayout) {
     let style = match run.outcome.outcome() {
         Some(Outcome::Success) => GOOD,
         Some(Outcome::Paused) | None => CAUTION,
         Some(_) => BAD,
     };
-    sheet.title(style, &run.headline());
+    layout.title(style, &run.headline());
     if let Some(end) = &run.conclusion {
-        let verdict = if end.it.success { Outcome::Success } else { Outcome::Failure };
-        sheet.row(end.seq, PLAIN, &format!("{} concluded {verdict}", end.it.agent));
-        sheet.quote(&end.it.summary, Room::Full);
-        sheet.evidence(&end.evidence, Room::Glance);
+        let verdict = if end.event.success { Outcome::Success } else { Outcome::Failure };
+        layout.row(end.seq, PLAIN, &format!("{} concluded {verdict}", end.event.agent));
+        layout.quote(&end.event.summary, Verbosity::Full);
+        layout.evidence(&end.evidence, Verbosity::Brief);
     }
     let is_news = |summary: &&str| {
         summary.trim() != run.cause
-            && run.conclusion.as_ref().is_none_or(|end| end.it.summary != *summary)
+            && run.conclusion.as_ref().is_none_or(|end| end.event.summary != *summary)
     };
     if let Some(summary) = run.summary.as_deref().filter(is_news) {
-        sheet.row(run.seq, PLAIN, "the run ended");
-        sheet.quote(summary, Room::Full);
+        layout.row(run.seq, PLAIN, "the run ended");
+        layout.quote(summary, Verbosity::Full);
     }
     for flag in &run.flags {
-        sheet.row(None, CAUTION, &format!("note: {flag}"));
+        layout.row(None, CAUTION, &format!("note: {flag}"));
     }
     if !run.unread.is_empty() {
         let files = listed(run.unread.iter().map(|path| path.display()), 8);
-        sheet.row(None, CAUTION, &format!("changed, and read by no model: {files}"));
+        layout.row(None, CAUTION, &format!("changed, and read by no model: {files}"));
     }
 }
 
-fn voice(run: &Explanation, voice: &Voice, room: Room, sheet: &mut Sheet) {
-    let name = format!("{}{}", voice.name, if voice.required { " (required)" } else { "" });
-    let mut statements: Vec<_> = voice.answers.iter().chain(&voice.vote).collect();
+fn participant(
+    run: &Explanation,
+    agent: &AgentVotes,
+    verbosity: Verbosity,
+    layout: &mut TextLayout,
+) {
+    let name = format!("{}{}", agent.name, if agent.required { " (required)" } else { "" });
+    let mut statements: Vec<_> = agent.answers.iter().chain(&agent.vote).collect();
     statements.sort_by_key(|statement| std::cmp::Reverse(statement.seq));
     if statements.is_empty() {
-        let did = match (voice.standing, voice.messages) {
+        let did = match (agent.standing, agent.messages) {
             (Standing::NeverAsked, _) => "was never asked".into(),
             (_, 0) => "was asked, and said nothing".into(),
             (_, sent) => format!("sent {}, and no answer", counted(sent, "message")),
         };
-        sheet.row(None, CAUTION, &format!("{name} {did}"));
+        layout.row(None, CAUTION, &format!("{name} {did}"));
     }
-    for (age, it) in statements.iter().enumerate() {
-        let is_standing = voice.vote.as_ref().map_or(age == 0, |vote| vote.seq == it.seq);
-        let has_read_before = statements[age + 1..].iter().any(|it| !it.evidence.is_empty());
-        let who = if age == 0 { name.clone() } else { format!("earlier, {}", voice.name) };
-        statement(&who, it, if is_standing { room } else { Room::Glance }, sheet);
-        if it.evidence.is_empty() && it.check.is_none() && it.stand_in.is_none() {
+    for (age, said) in statements.iter().enumerate() {
+        let is_standing = agent.vote.as_ref().map_or(age == 0, |vote| vote.seq == said.seq);
+        let has_read_before =
+            statements[age + 1..].iter().any(|earlier| !earlier.evidence.is_empty());
+        let who = if age == 0 { name.clone() } else { format!("earlier, {}", agent.name) };
+        statement(&who, said, if is_standing { verbosity } else { Verbosity::Brief }, layout);
+        if said.evidence.is_empty() && said.check.is_none() && said.stand_in.is_none() {
             let nothing = if has_read_before { "nothing more" } else { "nothing" };
-            sheet.detail(None, DIM, &format!("read and ran {nothing}"));
+            layout.detail(None, DIM, &format!("read and ran {nothing}"));
         }
-        for note in voice.notes.iter().filter(|_| is_standing) {
-            sheet.detail(None, CAUTION, &format!("note: {note}"));
+        if is_standing {
+            for note in &agent.notes {
+                layout.detail(None, CAUTION, &format!("note: {note}"));
+            }
         }
     }
-    if voice.standing == Standing::NoAnswer {
-        for desk in run.activity.iter().filter(|desk| desk.agent == voice.name) {
-            last_doings(desk, room, sheet);
+    if agent.standing == Standing::NoAnswer {
+        for activity in run.activity.iter().filter(|activity| activity.agent == agent.name) {
+            last_activity(activity, verbosity, layout);
         }
     }
 }
 
-fn statement(who: &str, statement: &Statement, room: Room, sheet: &mut Sheet) {
+fn statement(who: &str, statement: &Statement, verbosity: Verbosity, layout: &mut TextLayout) {
     let (style, did) = match (statement.verdict, statement.stand_in) {
         (Some(Verdict::Go), _) => (GOOD, "said go"),
         (Some(Verdict::NoGo), _) => (BAD, "said no-go"),
         (None, Some(_)) => (CAUTION, "gave no answer"),
         (None, None) => (PLAIN, "answered"),
     };
-    sheet.row(statement.seq, style, &format!("{who} {did}"));
-    sheet.quote(&statement.text, room);
+    layout.row(statement.seq, style, &format!("{who} {did}"));
+    layout.quote(&statement.text, verbosity);
     if let Some(Quote { seq, agent, text }) = &statement.question
         && statement.check.is_none()
     {
-        sheet.detail(*seq, DIM, &format!("asked by {agent}: {}", crate::one_line(text, 100)));
+        layout.detail(*seq, DIM, &format!("asked by {agent}: {}", crate::one_line(text, 100)));
     }
     if let Some(check) = &statement.check {
-        sheet.check(check);
+        layout.check(check);
     }
-    sheet.evidence(&statement.evidence, room);
+    layout.evidence(&statement.evidence, verbosity);
 }
 
-fn vote_changes(run: &Explanation, sheet: &mut Sheet) {
-    sheet.section("Changed votes");
-    sheet.earlier(run.talk.vote_changes.earlier());
-    for change in run.talk.vote_changes.iter() {
+fn vote_changes(run: &Explanation, layout: &mut TextLayout) {
+    layout.section("Changed votes");
+    layout.earlier(run.messages.vote_changes.earlier());
+    for change in run.messages.vote_changes.iter() {
         let (agent, from, to) = (&change.agent, change.from, change.to);
         let text = format!("{agent} went from {from} (#{}) to {to}", change.from_seq);
-        sheet.row(change.seq, PLAIN, &text);
+        layout.row(change.seq, PLAIN, &text);
         for heard in &change.after {
             let text = format!("after {} announced: {}", heard.agent, heard.text);
-            sheet.detail(heard.seq, PLAIN, &text);
+            layout.detail(heard.seq, PLAIN, &text);
         }
         if change.after.is_empty() {
-            sheet.detail(None, DIM, "with no announcement in between");
+            layout.detail(None, DIM, "with no announcement in between");
         }
     }
 }
 
-fn loose_ends(run: &Explanation, sheet: &mut Sheet) {
-    sheet.section("Limits");
-    sheet.earlier(run.limits.earlier());
+fn unfinished(run: &Explanation, layout: &mut TextLayout) {
+    layout.section("Limits");
+    layout.earlier(run.limits.earlier());
     for limit in run.limits.iter() {
-        sheet.row(limit.seq, CAUTION, &headline::spent(&limit.it));
+        layout.row(limit.seq, CAUTION, &headline::describe_limit(&limit.event));
     }
-    sheet.section("Waiting");
-    for wait in &run.talk.waiting {
+    layout.section("Waiting");
+    for wait in &run.messages.waiting {
         let Quote { seq, agent, text } = &wait.question;
-        sheet.row(*seq, CAUTION, &format!("{agent} was waiting for {}", wait.on));
-        sheet.quote(text, Room::Glance);
+        layout.row(*seq, CAUTION, &format!("{agent} was waiting for {}", wait.on));
+        layout.quote(text, Verbosity::Brief);
     }
-    sheet.section("At the end");
-    let is_told = |desk: &&Desk| run.talk.with(Standing::NoAnswer).any(|it| it.name == desk.agent);
-    for desk in run.activity.iter().filter(|desk| !is_told(desk)) {
-        let is_running = desk.steps.iter().any(|step| step.result == StepResult::Unfinished);
-        let (style, state) = match desk.state {
+    layout.section("At the end");
+    let is_shown_above = |activity: &&AgentActivity| {
+        run.messages.with(Standing::NoAnswer).any(|silent| silent.name == activity.agent)
+    };
+    for activity in run.activity.iter().filter(|activity| !is_shown_above(activity)) {
+        let is_running = activity.steps.iter().any(|step| step.result == StepResult::Unfinished);
+        let (style, state) = match activity.state {
             State::Working if is_running => (CAUTION, "was waiting for a tool"),
             State::Working => (CAUTION, "was waiting for its model"),
             State::Interrupted => (CAUTION, "was cut short"),
             State::OutOfTurns => (BAD, "had no turn left"),
             State::Failed => (BAD, "had lost its model"),
             State::Idle
-                if desk.steps.is_empty() && (run.has_verdict() || desk.last_words.is_none()) =>
+                if activity.steps.is_empty()
+                    && (run.has_verdict() || activity.last_words.is_none()) =>
             {
                 continue;
             }
             State::Idle => (PLAIN, "had stopped"),
         };
-        let task = desk.task.as_ref().map(|id| format!(", on task {id},")).unwrap_or_default();
-        sheet.row(desk.seq, style, &format!("{}{task} {state}", desk.agent));
-        last_doings(desk, Room::Full, sheet);
+        let task = activity.task.as_ref().map(|id| format!(", on task {id},")).unwrap_or_default();
+        layout.row(activity.seq, style, &format!("{}{task} {state}", activity.agent));
+        last_activity(activity, Verbosity::Full, layout);
     }
 }
 
-fn last_doings(desk: &Desk, room: Room, sheet: &mut Sheet) {
-    sheet.evidence(&desk.steps, room);
-    if let Some(words) = &desk.last_words {
-        sheet.detail(words.seq, DIM, &format!("last words: {}", words.text));
+fn last_activity(activity: &AgentActivity, verbosity: Verbosity, layout: &mut TextLayout) {
+    layout.evidence(&activity.steps, verbosity);
+    if let Some(words) = &activity.last_words {
+        layout.detail(words.seq, DIM, &format!("last words: {}", words.text));
     }
 }
 
-fn others(run: &Explanation, sheet: &mut Sheet) {
-    let is_told = |voice: &Voice| matches!(voice.standing, Standing::NoGo | Standing::NoAnswer);
-    let any_told = run.talk.agents.iter().any(is_told);
-    sheet.section(if any_told { "The others" } else { "Participants" });
-    let room = if run.is_narrowed { Room::Full } else { Room::Glance };
+fn others(run: &Explanation, layout: &mut TextLayout) {
+    let is_shown_above =
+        |agent: &AgentVotes| matches!(agent.standing, Standing::NoGo | Standing::NoAnswer);
+    let any_shown_above = run.messages.agents.iter().any(is_shown_above);
+    layout.section(if any_shown_above { "The others" } else { "Participants" });
+    let verbosity = if run.is_narrowed { Verbosity::Full } else { Verbosity::Brief };
     for standing in [Standing::Silent, Standing::NeverAsked, Standing::NoVote, Standing::Go] {
-        run.talk.with(standing).for_each(|it| voice(run, it, room, sheet));
+        run.messages.with(standing).for_each(|agent| participant(run, agent, verbosity, layout));
     }
 }
 
-fn troubles(run: &Explanation, sheet: &mut Sheet) {
-    sheet.section("Along the way");
-    sheet.earlier(run.troubles.0.earlier());
+fn troubles(run: &Explanation, layout: &mut TextLayout) {
+    layout.section("Along the way");
+    layout.earlier(run.troubles.0.earlier());
     for trouble in run.troubles.0.iter() {
         let who = trouble.agent.as_ref().map_or("warning", |agent| agent.as_str());
         let times =
             if trouble.count > 1 { format!(" ({} times)", trouble.count) } else { String::new() };
-        sheet.row(trouble.seq, PLAIN, &format!("{who}{times}: {}", trouble.text));
+        layout.row(trouble.seq, PLAIN, &format!("{who}{times}: {}", trouble.text));
     }
 }

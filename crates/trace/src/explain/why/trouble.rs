@@ -37,7 +37,7 @@ impl Troubles {
         let (agent, kind, text) = match event {
             Event::System(System::ApiRetry(retry)) => {
                 let status =
-                    retry.error_status.map(|it| format!(" (HTTP {it})")).unwrap_or_default();
+                    retry.error_status.map(|code| format!(" (HTTP {code})")).unwrap_or_default();
                 (source, Kind::Retry, format!("model call retried{status}: {}", retry.error))
             }
             Event::Result(end)
@@ -49,21 +49,27 @@ impl Troubles {
             Event::Assistant(reply) if reply.message.stop_reason == StopReason::Refusal => {
                 (source, Kind::ModelFailure, "the model declined to reply".into())
             }
-            Event::Denial(it) => {
-                (&it.agent, Kind::Denial, format!("{} denied: {}", it.tool, it.reason))
+            Event::Denial(denial) => {
+                (&denial.agent, Kind::Denial, format!("{} denied: {}", denial.tool, denial.reason))
             }
-            Event::Reminder(it) => (&it.agent, Kind::Reminder, format!("reminded: {}", it.text)),
-            Event::ProtocolViolation(it) => {
-                (&it.agent, Kind::ProtocolViolation, format!("protocol violation: {}", it.reason))
+            Event::Reminder(reminder) => {
+                (&reminder.agent, Kind::Reminder, format!("reminded: {}", reminder.text))
             }
-            Event::Digest(it) => {
-                let cause = match it.reason {
+            Event::ProtocolViolation(violation) => (
+                &violation.agent,
+                Kind::ProtocolViolation,
+                format!("protocol violation: {}", violation.reason),
+            ),
+            Event::Digest(digest) => {
+                let cause = match digest.reason {
                     DigestReason::Overflow => "its context overflowed",
                     DigestReason::Redacted => "a reply held a secret",
                 };
-                (&it.agent, Kind::Digest, format!("went on from a digest: {cause}"))
+                (&digest.agent, Kind::Digest, format!("went on from a digest: {cause}"))
             }
-            Event::Warning(it) => return self.note(seq, None, Kind::Warning, it.text.clone()),
+            Event::Warning(warning) => {
+                return self.note(seq, None, Kind::Warning, warning.text.clone());
+            }
             _ => return,
         };
         self.note(seq, Some(agent), kind, text);
@@ -75,9 +81,10 @@ impl Troubles {
     }
 
     fn note(&mut self, seq: Seq, agent: Option<&AgentName>, kind: Kind, text: String) {
-        let is_same = |it: &Trouble| it.agent.as_ref() == agent && it.text == text;
-        let before = self.0.iter().find(|it| is_same(it)).map_or(0, |it| it.count);
-        self.0.retain(|it| !is_same(it));
+        let is_same = |trouble: &Trouble| trouble.agent.as_ref() == agent && trouble.text == text;
+        let before =
+            self.0.iter().find(|trouble| is_same(trouble)).map_or(0, |trouble| trouble.count);
+        self.0.retain(|trouble| !is_same(trouble));
         self.0.push(Trouble { seq, agent: agent.cloned(), kind, text, count: before + 1 });
     }
 }

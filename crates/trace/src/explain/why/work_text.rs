@@ -1,7 +1,7 @@
 //! The part of an explanation that is about plans, gates, tasks and cycles.
 
 use super::{
-    sheet::{BAD, CAUTION, DIM, GOOD, PLAIN, Room, Sheet},
+    layout::{BAD, CAUTION, DIM, GOOD, PLAIN, TextLayout, Verbosity},
     work::{Cycle, Delivered, Task, Work, subject},
 };
 use crate::{
@@ -12,31 +12,39 @@ use crate::{
 /// Of the tasks in each state, no more than this many get a row.
 const TASKS_SHOWN: usize = 10;
 
-pub(super) fn write(work: &Work, is_narrowed: bool, sheet: &mut Sheet) {
-    sheet.section("Waiting for a decision");
+pub(super) fn write(work: &Work, is_narrowed: bool, layout: &mut TextLayout) {
+    layout.section("Waiting for a decision");
     for gate in &work.open_gates {
-        sheet.row(gate.seq, CAUTION, &subject(&gate.it));
-        sheet.quote(&gate.it.shown, Room::Full);
+        layout.row(gate.seq, CAUTION, &subject(&gate.event));
+        layout.quote(&gate.event.shown, Verbosity::Full);
     }
-    tasks(work, is_narrowed, sheet);
-    sheet.section("Cycles, the last first");
-    let last_worked = work.cycles.iter().rev().position(|it| it.delivered.report.is_some());
-    for (age, it) in work.cycles.iter().rev().enumerate() {
-        cycle(it, if age <= last_worked.unwrap_or(0) { Room::Full } else { Room::Glance }, sheet);
+    tasks(work, is_narrowed, layout);
+    layout.section("Cycles, the last first");
+    let last_worked = work.cycles.iter().rev().position(|cycle| cycle.delivered.report.is_some());
+    for (age, shown) in work.cycles.iter().rev().enumerate() {
+        cycle(
+            shown,
+            if age <= last_worked.unwrap_or(0) { Verbosity::Full } else { Verbosity::Brief },
+            layout,
+        );
     }
-    sheet.earlier(work.cycles.earlier());
-    plans(work, sheet);
-    people(work, sheet);
-    sheet.section("Phases");
-    sheet.earlier(work.phases.earlier());
+    layout.earlier(work.cycles.earlier());
+    plans(work, layout);
+    people(work, layout);
+    layout.section("Phases");
+    layout.earlier(work.phases.earlier());
     for change in work.phases.iter() {
-        sheet.row(change.seq, PLAIN, &with_reason(change.it.phase, change.it.reason.as_deref()));
+        layout.row(
+            change.seq,
+            PLAIN,
+            &with_reason(change.event.phase, change.event.reason.as_deref()),
+        );
     }
     if let Some(workspace) = &work.workspace {
-        sheet.section("Workspace");
+        layout.section("Workspace");
         let branch = workspace.branch.as_ref().map(|name| format!("on the branch {name}"));
         let text = format!("{} {}", workspace.path.display(), branch.unwrap_or_default());
-        sheet.row(None, PLAIN, &text);
+        layout.row(None, PLAIN, &text);
     }
 }
 
@@ -47,21 +55,22 @@ fn with_reason(what: impl std::fmt::Display, reason: Option<&str>) -> String {
     }
 }
 
-fn tasks(work: &Work, is_narrowed: bool, sheet: &mut Sheet) {
+fn tasks(work: &Work, is_narrowed: bool, layout: &mut TextLayout) {
     use TaskState::{Blocked, Completed, Pending, Proposed, Running, Skipped};
-    sheet.section("Tasks");
+    layout.section("Tasks");
     for state in [Blocked, Running, Proposed, Skipped, Pending, Completed] {
-        let mut tasks = work.in_state(state);
-        let room = if state == Blocked || is_narrowed { Room::Full } else { Room::Glance };
-        tasks.by_ref().take(TASKS_SHOWN).for_each(|it| task(it, room, sheet));
-        match tasks.count() {
-            0 => {}
-            more => sheet.row(None, DIM, &format!("and {more} more {state}")),
+        let tasks = work.tasks.in_state(state);
+        let verbosity =
+            if state == Blocked || is_narrowed { Verbosity::Full } else { Verbosity::Brief };
+        let (shown, more) = crate::shortened(tasks, TASKS_SHOWN);
+        shown.into_iter().for_each(|shown| task(shown, verbosity, layout));
+        if let Some(more) = more {
+            layout.row(None, DIM, &format!("{more} {state}"));
         }
     }
 }
 
-fn task(task: &Task, room: Room, sheet: &mut Sheet) {
+fn task(task: &Task, verbosity: Verbosity, layout: &mut TextLayout) {
     let style = match task.state {
         TaskState::Blocked => BAD,
         TaskState::Completed if !task.forced => GOOD,
@@ -73,100 +82,104 @@ fn task(task: &Task, room: Room, sheet: &mut Sheet) {
     facts.extend(task.forced.then(|| "forced by a person".into()));
     facts.extend((task.attempt > 1).then(|| format!("attempt {}", task.attempt)));
     let (id, facts) = (&planned.id, facts.join(", "));
-    sheet.row(task.seq, style, &format!("task {id} {} ({facts}): {}", task.state, planned.title));
-    let report = task.delivered.report.as_ref();
-    if report.is_none_or(|report| report.it.summary != task.reason) {
-        sheet.quote(&task.reason, room);
+    layout.row(task.seq, style, &format!("task {id} {} ({facts}): {}", task.state, planned.title));
+    let report = task.details.delivered.report.as_ref();
+    if report.is_none_or(|report| report.event.summary != task.reason) {
+        layout.quote(&task.reason, verbosity);
     }
-    if !task.waits_for.is_empty() && task.state == TaskState::Pending {
-        sheet.detail(None, PLAIN, &format!("needs {}", listed(&task.waits_for, 8)));
+    if !task.details.waits_for.is_empty() && task.state == TaskState::Pending {
+        layout.detail(None, PLAIN, &format!("needs {}", listed(&task.details.waits_for, 8)));
     }
-    delivered(&task.delivered, room, sheet);
+    delivered(&task.details.delivered, verbosity, layout);
 }
 
-fn delivered(delivered: &Delivered, room: Room, sheet: &mut Sheet) {
+fn delivered(delivered: &Delivered, verbosity: Verbosity, layout: &mut TextLayout) {
     if let Some(report) = &delivered.report {
-        let style = if report.it.status == ReportStatus::Blocked { BAD } else { PLAIN };
-        sheet.detail(
+        let style = if report.event.status == ReportStatus::Blocked { BAD } else { PLAIN };
+        layout.detail(
             report.seq,
             style,
-            &format!("{} reported {}", report.it.agent, report.it.status),
+            &format!("{} reported {}", report.event.agent, report.event.status),
         );
-        sheet.quote(&report.it.summary, room);
-        for issue in &report.it.known_issues {
-            sheet.detail(None, CAUTION, &format!("known issue: {issue}"));
+        layout.quote(&report.event.summary, verbosity);
+        for issue in &report.event.known_issues {
+            layout.detail(None, CAUTION, &format!("known issue: {issue}"));
         }
-        if let Some(check) = &report.it.check {
-            sheet.check(check);
+        if let Some(check) = &report.event.check {
+            layout.check(check);
         }
-        if room == Room::Full {
-            sheet.evidence(&report.evidence, room);
+        if verbosity == Verbosity::Full {
+            layout.evidence(&report.evidence, verbosity);
         }
     }
     if !delivered.files.is_empty() {
         let files = listed(delivered.files.iter().map(|file| file.path.display()), 5);
-        sheet.detail(None, DIM, &format!("changed {files}"));
+        layout.detail(None, DIM, &format!("changed {files}"));
     }
     for disagreement in &delivered.disagreements {
-        sheet.detail(None, CAUTION, &format!("against the report: {disagreement}"));
+        layout.detail(None, CAUTION, &format!("against the report: {disagreement}"));
     }
 }
 
-fn cycle(cycle: &Cycle, room: Room, sheet: &mut Sheet) {
-    sheet.row(cycle.seq, PLAIN, &format!("cycle {}", cycle.number));
+fn cycle(cycle: &Cycle, verbosity: Verbosity, layout: &mut TextLayout) {
+    layout.row(cycle.seq, PLAIN, &format!("cycle {}", cycle.number));
     for decide in cycle.decisions.iter() {
-        let title = decide.it.task.as_ref().map(|task| task.title.as_str());
-        let what = format!("{} decided {}", decide.it.agent, decide.it.action);
-        sheet.detail(decide.seq, PLAIN, &with_reason(what, title));
-        sheet.quote(&decide.it.reason, room);
+        let title = decide.event.task.as_ref().map(|task| task.title.as_str());
+        let what = format!("{} decided {}", decide.event.agent, decide.event.action);
+        layout.detail(decide.seq, PLAIN, &with_reason(what, title));
+        layout.quote(&decide.event.reason, verbosity);
     }
-    delivered(&cycle.delivered, room, sheet);
+    delivered(&cycle.delivered, verbosity, layout);
     match &cycle.verification {
-        Some(run) if run.it.passed => sheet.detail(run.seq, GOOD, "the verification passed"),
+        Some(run) if run.event.passed => layout.detail(run.seq, GOOD, "the verification passed"),
         Some(run) => {
-            sheet.detail(run.seq, BAD, "the verification failed");
-            sheet.quote(&run.it.output, room);
-            sheet.check(&run.it.check);
+            layout.detail(run.seq, BAD, "the verification failed");
+            layout.quote(&run.event.output, verbosity);
+            layout.check(&run.event.check);
         }
         None => {}
     }
     let Some(review) = &cycle.review else { return };
-    let (style, did) = match review.it.result {
+    let (style, did) = match review.event.result {
         ReviewResult::Pass => (GOOD, "passed"),
         ReviewResult::Fail => (BAD, "failed"),
     };
-    sheet.detail(review.seq, style, &format!("{} {did} it", review.it.agent));
-    sheet.quote(&review.it.summary, room);
-    if room == Room::Full {
-        for it in &review.it.findings {
-            let text = format!("{} {}: {} ({})", it.severity, it.kind, it.description, it.evidence);
-            sheet.detail(None, CAUTION, &text);
+    layout.detail(review.seq, style, &format!("{} {did} it", review.event.agent));
+    layout.quote(&review.event.summary, verbosity);
+    if verbosity == Verbosity::Full {
+        for finding in &review.event.findings {
+            let text = format!(
+                "{} {}: {} ({})",
+                finding.severity, finding.kind, finding.description, finding.evidence
+            );
+            layout.detail(None, CAUTION, &text);
         }
-        sheet.evidence(&review.evidence, room);
+        layout.evidence(&review.evidence, verbosity);
     }
 }
 
-fn plans(work: &Work, sheet: &mut Sheet) {
-    sheet.section("Plans");
-    sheet.earlier(work.plans.earlier());
+fn plans(work: &Work, layout: &mut TextLayout) {
+    layout.section("Plans");
+    layout.earlier(work.plans.earlier());
     for plan in work.plans.iter() {
         let author = plan.author.as_ref().map(|name| format!(" by {name}")).unwrap_or_default();
         let tasks = counted(plan.tasks as u64, "task");
         let what = format!("version {}{author}, with {tasks}", plan.version);
-        sheet.row(plan.seq, PLAIN, &with_reason(what, Some(&crate::one_line(&plan.text, 100))));
+        layout.row(plan.seq, PLAIN, &with_reason(what, Some(&crate::one_line(&plan.text, 100))));
         for vote in &plan.votes {
-            let (style, did) = if vote.it.agree { (DIM, "agreed") } else { (CAUTION, "objected") };
-            let text = with_reason(format!("{} {did}", vote.it.agent), Some(&vote.it.reason));
-            sheet.detail(vote.seq, style, &text);
+            let (style, did) =
+                if vote.event.agree { (DIM, "agreed") } else { (CAUTION, "objected") };
+            let text = with_reason(format!("{} {did}", vote.event.agent), Some(&vote.event.reason));
+            layout.detail(vote.seq, style, &text);
         }
     }
 }
 
-fn people(work: &Work, sheet: &mut Sheet) {
-    sheet.section("Decisions");
-    sheet.earlier(work.decisions.earlier());
+fn people(work: &Work, layout: &mut TextLayout) {
+    layout.section("Decisions");
+    layout.earlier(work.decisions.earlier());
     for decided in work.decisions.iter() {
-        let decision = &decided.decision.it;
+        let decision = &decided.decision.event;
         let (style, did) = match decision.choice {
             Choice::Approve => (PLAIN, "approved"),
             Choice::Revise => (CAUTION, "sent back"),
@@ -178,12 +191,12 @@ fn people(work: &Work, sheet: &mut Sheet) {
             Decider::Terminal | Decider::Command | Decider::Dashboard => "a person",
         };
         let what = format!("{}: {did} by {who}", decided.subject);
-        sheet.row(decided.decision.seq, style, &what);
-        sheet.quote(&decision.feedback, Room::Glance);
+        layout.row(decided.decision.seq, style, &what);
+        layout.quote(&decision.feedback, Verbosity::Brief);
     }
-    sheet.section("Told by a person");
-    sheet.earlier(work.tells.earlier());
+    layout.section("Told by a person");
+    layout.earlier(work.tells.earlier());
     for tell in work.tells.iter() {
-        sheet.row(tell.seq, PLAIN, &with_reason(tell.it.kind, Some(&tell.it.text)));
+        layout.row(tell.seq, PLAIN, &with_reason(tell.event.kind, Some(&tell.event.text)));
     }
 }

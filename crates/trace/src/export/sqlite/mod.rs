@@ -27,14 +27,14 @@ pub struct Database {
     connection: Connection,
 }
 
-/// What an import came to.
+/// What an import did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Imported {
     /// The run is new to the database.
     Added,
-    /// It had gone on since it was last imported, or that copy was damaged, and its rows were replaced.
+    /// Its rows were replaced: the run had gone on since the last import, or that copy was damaged.
     Updated,
     /// It was there already.
     Unchanged,
@@ -50,7 +50,7 @@ pub enum ExportError {
     /// The file is another program's database, or a later version's.
     #[error("{} is not a database that this version of convene made", .0.display())]
     Foreign(PathBuf),
-    /// SQLite refused.
+    /// SQLite returned an error.
     #[error("cannot write the database {}: {}", .0.display(), .1)]
     Sqlite(PathBuf, #[source] Box<dyn std::error::Error + Send + Sync>),
 }
@@ -59,8 +59,9 @@ impl Database {
     /// Opens the database at `path`, or makes it.
     pub fn open(path: &Path) -> Result<Self, ExportError> {
         // SQLite gives bare names such as `:memory:` and `file:…` meanings of their own.
-        let mut connection = Connection::open(Path::new(".").join(path)).map_err(refusal(path))?;
-        if !prepare(&mut connection).map_err(refusal(path))? {
+        let mut connection =
+            Connection::open(Path::new(".").join(path)).map_err(sqlite_error(path))?;
+        if !prepare(&mut connection).map_err(sqlite_error(path))? {
             return Err(ExportError::Foreign(path.to_owned()));
         }
         Ok(Self { path: path.to_owned(), connection })
@@ -68,17 +69,17 @@ impl Database {
 
     /// Imports all that `reader` has left, as one run: wholly, or not at all.
     pub fn import(&mut self, reader: &mut Reader) -> Result<Imported, ExportError> {
-        let refused = refusal(&self.path);
-        let transaction = self.connection.transaction_with_behavior(Immediate).map_err(&refused)?;
-        let known = known_runs(&transaction).map_err(&refused)?;
-        let mut rows = Rows::begin(&transaction, reader.name()).map_err(&refused)?;
+        let failed = sqlite_error(&self.path);
+        let transaction = self.connection.transaction_with_behavior(Immediate).map_err(&failed)?;
+        let known = known_runs(&transaction).map_err(&failed)?;
+        let mut rows = Rows::begin(&transaction, reader.name()).map_err(&failed)?;
         let (mut overview, mut events) = (Overview::default(), Sha256::new());
         // The run in the database whose events this trace begins with.
         let mut earlier = None;
         for line in reader.by_ref() {
             let line = line?;
             overview.add(&line);
-            rows.add(&line).map_err(&refused)?;
+            rows.add(&line).map_err(&failed)?;
             if !line.is_rebuilt() {
                 events.update(line.raw().trim());
                 if let Some(runs) = known.get(&overview.events()) {
@@ -91,15 +92,15 @@ impl Database {
         if let Some((id, events)) = earlier {
             let query = "SELECT skipped_lines FROM runs WHERE id = ?";
             let skipped: i64 =
-                transaction.query_row(query, [id], |row| row.get(0)).map_err(&refused)?;
+                transaction.query_row(query, [id], |row| row.get(0)).map_err(&failed)?;
             // A clean copy takes the place of a damaged one.
             if events == overview.events() && skipped.unsigned_abs() <= overview.skipped().count() {
                 return Ok(Imported::Unchanged);
             }
-            transaction.execute("DELETE FROM runs WHERE id = ?", [id]).map_err(&refused)?;
+            transaction.execute("DELETE FROM runs WHERE id = ?", [id]).map_err(&failed)?;
         }
-        rows.finish(&overview, &hex(&events)).map_err(&refused)?;
-        transaction.commit().map_err(&refused)?;
+        rows.finish(&overview, &hex(&events)).map_err(&failed)?;
+        transaction.commit().map_err(&failed)?;
         Ok(if earlier.is_some() { Imported::Updated } else { Imported::Added })
     }
 }
@@ -116,7 +117,8 @@ fn prepare(connection: &mut Connection) -> rusqlite::Result<bool> {
     transaction.execute_batch(include_str!("schema.sql"))?;
     transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
     transaction.pragma_update(None, "user_version", SCHEMA_VERSION)?;
-    transaction.commit().map(|()| true)
+    transaction.commit()?;
+    Ok(true)
 }
 
 /// The ids of the runs, by their number of events and then by their digest.
@@ -135,6 +137,6 @@ fn hex(events: &Sha256) -> String {
     format!("{:x}", events.clone().finalize())
 }
 
-fn refusal(path: &Path) -> impl Fn(rusqlite::Error) -> ExportError {
+fn sqlite_error(path: &Path) -> impl Fn(rusqlite::Error) -> ExportError {
     move |error| ExportError::Sqlite(path.to_owned(), error.into())
 }

@@ -1,14 +1,15 @@
 //! The rows that each event becomes.
 
-use std::{collections::HashMap, path::Path};
+use std::path::Path;
 
 use rusqlite::{Connection, Result, params_from_iter, types::Value as Cell};
 use serde_json::{Value, json};
 
 use crate::{
-    event::{Block, Decide, Event, GateId, GateKind, Message, Outcome, Plan, Review, TaskId, User},
+    event::{Block, Decide, Event, Message, Outcome, Plan, Review, User},
     query::Overview,
     read::Line,
+    state::{OpenCalls, OpenGates},
 };
 
 /// Writes one run. Rows are given as JSON objects, so that names and enums read as in a trace.
@@ -17,14 +18,17 @@ pub(super) struct Rows<'a> {
     run: i64,
     cycle: Option<u32>,
     plan: Option<u32>,
-    open_gates: HashMap<GateId, (GateKind, Option<TaskId>)>,
+    open_gates: OpenGates,
+    /// With the `rowid` of each in `tool_calls`.
+    open_calls: OpenCalls<i64>,
 }
 
 impl<'a> Rows<'a> {
     pub(super) fn begin(connection: &'a Connection, file: &Path) -> Result<Self> {
         connection.execute("INSERT INTO runs (file) VALUES (?)", [file.to_string_lossy()])?;
         let run = connection.last_insert_rowid();
-        Ok(Self { connection, run, cycle: None, plan: None, open_gates: HashMap::new() })
+        let (open_gates, open_calls) = Default::default();
+        Ok(Self { connection, run, cycle: None, plan: None, open_gates, open_calls })
     }
 
     pub(super) fn add(&mut self, line: &Line) -> Result<()> {
@@ -37,12 +41,13 @@ impl<'a> Rows<'a> {
                         "tool": call.name, "input": call.input.to_string(),
                     });
                     self.insert("tool_calls", line, row)?;
+                    self.open_calls.open(line, call, self.connection.last_insert_rowid());
                 }
                 Ok(())
             }
             Event::User(user) => self.results(line, user),
-            Event::Denial(it) if line.is_rebuilt() => {
-                let call = json!([it.call, it.agent]);
+            Event::Denial(denial) if line.is_rebuilt() => {
+                let call = json!([denial.call, denial.agent]);
                 self.update(
                     "tool_calls",
                     json!({"denied": true}),
@@ -56,13 +61,13 @@ impl<'a> Rows<'a> {
                 let set = json!({"ask_id": ask.ask_id});
                 self.update("messages", set, which, json!([ask.message, ask.to]))
             }),
-            Event::Tell(it) => {
-                self.insert("messages", line, json!({"kind": it.kind, "text": it.text}))
+            Event::Tell(tell) => {
+                self.insert("messages", line, json!({"kind": tell.kind, "text": tell.text}))
             }
-            Event::Conclusion(it) => {
-                let choice = if it.success { Outcome::Success } else { Outcome::Failure };
+            Event::Conclusion(conclusion) => {
+                let choice = if conclusion.success { Outcome::Success } else { Outcome::Failure };
                 let row = json!({
-                    "kind": "conclusion", "actor": it.agent, "choice": choice, "reason": it.summary,
+                    "kind": "conclusion", "actor": conclusion.agent, "choice": choice, "reason": conclusion.summary,
                 });
                 self.insert("decisions", line, row)
             }
@@ -71,43 +76,46 @@ impl<'a> Rows<'a> {
     }
 
     fn work(&mut self, line: &Line) -> Result<()> {
+        let decided_gate = self.open_gates.apply(line.seq, &line.event);
         match &line.event {
             Event::Cycle(cycle) => self.cycle = Some(cycle.number),
-            Event::Gate(gate) => {
-                _ = self.open_gates.insert(gate.id, (gate.kind, gate.task.clone()))
-            }
-            Event::Decision(it) => {
-                let (kind, task) = self.open_gates.remove(&it.gate).unzip();
+            Event::Decision(decision) => {
+                let (kind, task) = decided_gate.map(|gate| (gate.kind, gate.task)).unzip();
                 let row = json!({
-                    "kind": "gate", "actor": it.by, "subject": kind, "task": task,
-                    "choice": it.choice, "reason": it.feedback,
+                    "kind": "gate", "actor": decision.by, "subject": kind, "task": task,
+                    "choice": decision.choice, "reason": decision.feedback,
                 });
                 self.insert("decisions", line, row)?;
             }
             Event::Plan(plan) => self.plan(line, plan)?,
-            Event::PlanVote(it) => {
+            Event::PlanVote(vote) => {
                 let row = json!({
-                    "kind": "plan_vote", "actor": it.agent, "subject": it.version,
-                    "choice": if it.agree { "agree" } else { "object" }, "reason": it.reason,
+                    "kind": "plan_vote", "actor": vote.agent, "subject": vote.version,
+                    "choice": if vote.agree { "agree" } else { "object" }, "reason": vote.reason,
                 });
                 self.insert("decisions", line, row)?;
             }
-            Event::Task(it) => {
-                let set = json!({"state": it.state, "owner": it.owner});
-                self.update("tasks", set, "task = ? AND version = ?", json!([it.task, self.plan]))?;
-                if it.forced {
+            Event::Task(change) => {
+                let set = json!({"state": change.state, "owner": change.owner});
+                self.update(
+                    "tasks",
+                    set,
+                    "task = ? AND version = ?",
+                    json!([change.task, self.plan]),
+                )?;
+                if change.forced {
                     let row = json!({
-                        "kind": "forced", "actor": "command", "task": it.task, "choice": it.state,
-                        "reason": it.reason,
+                        "kind": "forced", "actor": "command", "task": change.task, "choice": change.state,
+                        "reason": change.reason,
                     });
                     self.insert("decisions", line, row)?;
                 }
             }
-            Event::Report(it) => {
+            Event::Report(report) => {
                 let row = json!({
-                    "cycle": self.cycle, "agent": it.agent, "task": it.task, "status": it.status,
-                    "summary": it.summary, "files_changed": it.files_changed, "tests": it.tests,
-                    "known_issues": it.known_issues,
+                    "cycle": self.cycle, "agent": report.agent, "task": report.task, "status": report.status,
+                    "summary": report.summary, "files_changed": report.files_changed, "tests": report.tests,
+                    "known_issues": report.known_issues,
                 });
                 self.insert("reports", line, row)?;
             }
@@ -131,9 +139,9 @@ impl<'a> Rows<'a> {
         let (start, spend) = (overview.start(), overview.spend());
         let (started, ended) = overview.span().unzip();
         let (columns, values) = split(json!({
-            "name": start.map(|it| &it.run), "mode": start.map(|it| it.mode),
-            "task": start.map(|it| &it.task),
-            "revision": start.and_then(|it| it.revision.as_ref()).map(|it| &it.commit),
+            "name": start.map(|start| &start.run), "mode": start.map(|start| start.mode),
+            "task": start.map(|start| &start.task),
+            "revision": start.and_then(|start| start.revision.as_ref()).map(|revision| &revision.commit),
             "outcome": overview.outcome_name(), "success": overview.is_success(),
             "summary": overview.last_words(), "started": started, "ended": ended,
             "turns": spend.turns, "input_tokens": spend.usage.prompt_tokens(),
@@ -146,27 +154,25 @@ impl<'a> Rows<'a> {
         self.execute(&sql, values.into_iter().chain([self.run.into()]))
     }
 
-    fn results(&self, line: &Line, user: &User) -> Result<()> {
+    fn results(&mut self, line: &Line, user: &User) -> Result<()> {
         for block in &user.message.content {
-            let Block::ToolResult(it) = block else { continue };
+            let Block::ToolResult(result) = block else { continue };
+            let Some(call) = self.open_calls.close(line, result) else { continue };
             let set = json!({
-                "result_seq": line.seq, "result": it.content, "is_error": it.is_error,
-                "denied": it.denied,
+                "result_seq": line.seq, "result": result.content, "is_error": result.is_error,
+                "denied": result.denied,
             });
-            let which =
-                "call_id = ? AND result_seq IS NULL AND agent = ? AND conversation IN (?, '')";
-            let call = json!([it.tool_use_id, line.source, user.session_id]);
-            self.update("tool_calls", set, which, call)?;
+            self.update("tool_calls", set, "rowid = ?", json!([call]))?;
         }
         Ok(())
     }
 
-    fn message(&self, line: &Line, it: &Message) -> Result<()> {
-        let nobody = it.to.is_empty().then_some(None);
-        it.to.iter().map(Some).chain(nobody).try_for_each(|recipient| {
+    fn message(&self, line: &Line, message: &Message) -> Result<()> {
+        let nobody = message.to.is_empty().then_some(None);
+        message.to.iter().map(Some).chain(nobody).try_for_each(|recipient| {
             let row = json!({
-                "kind": it.kind, "sender": it.from, "recipient": recipient, "ask_id": it.ask_id,
-                "verdict": it.verdict, "stand_in": it.stand_in, "text": it.text,
+                "kind": message.kind, "sender": message.from, "recipient": recipient, "ask_id": message.ask_id,
+                "verdict": message.verdict, "stand_in": message.stand_in, "text": message.text,
             });
             self.insert("messages", line, row)
         })
@@ -176,47 +182,51 @@ impl<'a> Rows<'a> {
         self.plan = Some(plan.version);
         let row = json!({"version": plan.version, "author": plan.author, "text": plan.text});
         self.insert("plans", line, row)?;
-        plan.tasks.iter().try_for_each(|it| {
+        plan.tasks.iter().try_for_each(|task| {
             let row = json!({
-                "version": plan.version, "task": it.id, "title": it.title, "detail": it.detail,
-                "owner": it.owner, "depends_on": it.depends_on,
+                "version": plan.version, "task": task.id, "title": task.title, "detail": task.detail,
+                "owner": task.owner, "depends_on": task.depends_on,
             });
             self.insert("tasks", line, row)
         })
     }
 
-    fn decide(&self, line: &Line, it: &Decide) -> Result<()> {
+    fn decide(&self, line: &Line, decide: &Decide) -> Result<()> {
         let cycle = self.cycle;
         let row = json!({
-            "kind": "manager", "actor": it.agent, "subject": it.task.as_ref().map(|task| &task.title),
-            "task": it.task.as_ref().map(|task| &task.id), "choice": it.action, "reason": it.reason,
+            "kind": "manager", "actor": decide.agent, "subject": decide.task.as_ref().map(|task| &task.title),
+            "task": decide.task.as_ref().map(|task| &task.id), "choice": decide.action, "reason": decide.reason,
         });
         self.insert("decisions", line, row)?;
-        if let Some(task) = &it.task {
+        if let Some(task) = &decide.task {
             let row = json!({
                 "cycle": cycle, "task": task.id, "title": task.title, "detail": task.detail,
                 "acceptance": task.acceptance,
             });
             self.insert("tasks", line, row)?;
         }
-        if let Some(plan) = &it.plan {
-            self.insert("plans", line, json!({"cycle": cycle, "author": it.agent, "text": plan}))?;
+        if let Some(plan) = &decide.plan {
+            self.insert(
+                "plans",
+                line,
+                json!({"cycle": cycle, "author": decide.agent, "text": plan}),
+            )?;
         }
-        it.todos.iter().flatten().zip(1u64..).try_for_each(|(text, position)| {
+        decide.todos.iter().flatten().zip(1u64..).try_for_each(|(text, position)| {
             self.insert("todos", line, json!({"cycle": cycle, "position": position, "text": text}))
         })
     }
 
-    fn review(&self, line: &Line, it: &Review) -> Result<()> {
+    fn review(&self, line: &Line, review: &Review) -> Result<()> {
         let row = json!({
-            "cycle": self.cycle, "agent": it.agent, "task": it.task, "result": it.result,
-            "summary": it.summary,
+            "cycle": self.cycle, "agent": review.agent, "task": review.task, "result": review.result,
+            "summary": review.summary,
         });
         self.insert("reviews", line, row)?;
-        it.findings.iter().try_for_each(|it| {
+        review.findings.iter().try_for_each(|finding| {
             let row = json!({
-                "kind": it.kind, "severity": it.severity, "description": it.description,
-                "evidence": it.evidence,
+                "kind": finding.kind, "severity": finding.severity, "description": finding.description,
+                "evidence": finding.evidence,
             });
             self.insert("findings", line, row)
         })
@@ -238,7 +248,7 @@ impl<'a> Rows<'a> {
         )
     }
 
-    /// Sets columns of this run's rows for which `which` holds, with `arguments` for its marks.
+    /// Sets columns in this run's rows that match the SQL condition `which`, bound to `arguments`.
     fn update(&self, table: &str, set: Value, which: &str, arguments: Value) -> Result<()> {
         let (columns, mut values) = split(set);
         values.push(self.run.into());
@@ -250,7 +260,8 @@ impl<'a> Rows<'a> {
     /// Only this file's own names reach `sql`: all that a trace says is bound as a value.
     fn execute(&self, sql: &str, values: impl IntoIterator<Item = Value>) -> Result<()> {
         let cells = params_from_iter(values.into_iter().map(cell));
-        self.connection.prepare_cached(sql)?.execute(cells).map(drop)
+        self.connection.prepare_cached(sql)?.execute(cells)?;
+        Ok(())
     }
 }
 

@@ -5,17 +5,20 @@ use std::{
     path::PathBuf,
 };
 
-use convene_trace::event::{
-    self, AgentName, Changes, ConversationId, Decision, Event, FileChangeKind, GateId, PlannedTask,
-    Report, System, TaskChange, TaskId, TaskState, WakeEnd,
+use convene_trace::{
+    event::{
+        self, Changes, ConversationId, Decision, Event, FileChangeKind, GateId, PlannedTask,
+        Record, Report, System, TaskChange, TaskId, TaskState, WakeEnd,
+    },
+    state::{Task, Tasks},
 };
 
 use crate::tasks::{graph::Graph, report::ReportProgress};
 
-pub(super) const COPY_LOST: &str = "its private copy is gone, so it starts again";
-
 #[derive(Default)]
-pub(super) struct Board {
+pub(super) struct ExecutionState {
+    pub(super) tasks: Tasks<Attempts>,
+    /// Which tasks can start.
     pub(super) graph: Graph,
     pub(super) workspace: Option<event::Workspace>,
     /// The last commit that approval added.
@@ -25,25 +28,25 @@ pub(super) struct Board {
     /// The tasks that have started and are not settled, in the order of their start.
     pub(super) under_way: VecDeque<TaskId>,
     pub(super) blocked: HashSet<TaskId>,
-    /// Changes of state, but for those to `proposed`, whose order depends on timing.
+    /// How many times a task has changed state. Changes to `proposed` are not counted, because their
+    /// order depends on timing.
     pub(super) moves: usize,
-    cards: HashMap<TaskId, Card>,
     conversations: HashMap<ConversationId, TaskId>,
     gates: HashMap<GateId, TaskId>,
 }
 
-/// What is known of a task that has moved.
-#[derive(Clone)]
-pub(super) struct Card {
-    /// Its latest move.
-    pub(super) last: TaskChange,
-    pub(super) attempt: Attempt,
-    /// Why it is being done again, and what came of it before.
+pub(super) type TaskProgress = Task<Attempts>;
+
+#[derive(Clone, Default)]
+pub(super) struct Attempts {
+    pub(super) current: Attempt,
+    /// Set if the task is being done again.
     pub(super) earlier: Option<Earlier>,
 }
 
 #[derive(Clone, Default)]
 pub(super) struct Attempt {
+    /// The commit that it started from.
     pub(super) base: String,
     pub(super) filing: ReportProgress,
     /// Set once the owner has finished, even if nothing changed.
@@ -60,17 +63,11 @@ pub(super) struct Earlier {
     pub(super) changes: Option<Changes>,
 }
 
-impl Board {
-    pub(super) fn new(tasks: &[PlannedTask]) -> Self {
-        Self { graph: Graph::new(tasks), ..Self::default() }
-    }
-
-    pub(super) fn card(&self, id: &TaskId) -> Option<&Card> {
-        self.cards.get(id)
-    }
-
-    pub(super) fn owner<'a>(&'a self, task: &'a PlannedTask) -> &'a AgentName {
-        self.card(&task.id).map_or(&task.owner, |card| &card.last.owner)
+impl ExecutionState {
+    pub(super) fn of_plan(record: &Record, tasks: &[PlannedTask]) -> Self {
+        let mut state = Self { graph: Graph::new(tasks), ..Self::default() };
+        state.tasks.apply(record.seq, &record.event);
+        state
     }
 
     /// The event that moves a task to `state`.
@@ -80,28 +77,32 @@ impl Board {
         state: TaskState,
         reason: String,
     ) -> TaskChange {
-        let attempts = self.card(&task.id).map_or(0, |card| card.last.attempt);
+        let current = self.tasks.get(&task.id);
+        let (owner, attempts) =
+            current.map_or((&task.owner, 0), |now| (&now.planned.owner, now.attempt));
         let attempt = attempts.saturating_add(u32::from(state == TaskState::Running));
-        let mut change = TaskChange::new(task.id.clone(), state, self.owner(task).clone(), attempt);
+        let mut change = TaskChange::new(task.id.clone(), state, owner.clone(), attempt);
         change.reason = reason;
         change
     }
 
     pub(super) fn is_complete(&self) -> bool {
-        self.graph.tasks().len() > 0
-            && self.graph.tasks().all(|(_, state)| state == TaskState::Completed)
+        self.tasks.iter().len() > 0
+            && self.tasks.iter().all(|task| task.state == TaskState::Completed)
     }
 
-    /// Whether every task that is blocked is so for want of turns.
+    /// Whether some tasks are blocked, and all of those only because they ran out of turns.
     pub(super) fn lacked_only_turns(&self) -> bool {
-        let lacked_turns = |id| self.card(id).is_some_and(|card| card.attempt.ran_out_of_turns);
+        let lacked_turns =
+            |id| self.tasks.get(id).is_some_and(|task| task.details.current.ran_out_of_turns);
         !self.blocked.is_empty() && self.blocked.iter().all(lacked_turns)
     }
 
-    pub(super) fn apply(&mut self, event: &Event) {
+    pub(super) fn apply(&mut self, record: &Record) {
+        let event = &record.event;
         let task = match event {
             Event::Workspace(workspace) => return self.workspace = Some(workspace.clone()),
-            Event::Task(change) => return self.moved(change),
+            Event::Task(change) => return self.change_state(record, change),
             Event::Gate(gate) => {
                 return self.gates.extend(gate.task.clone().map(|task| (gate.id, task)));
             }
@@ -118,9 +119,8 @@ impl Board {
             Event::Decision(decision) => self.gates.get(&decision.gate),
             _ => None,
         };
-        let Some(Card { attempt, .. }) = task.and_then(|task| self.cards.get_mut(task)) else {
-            return;
-        };
+        let Some(task) = task.and_then(|task| self.tasks.get_mut(task)) else { return };
+        let attempt = &mut task.details.current;
         attempt.filing.apply(event);
         match event {
             Event::Result(result) => {
@@ -132,11 +132,9 @@ impl Board {
         }
     }
 
-    fn moved(&mut self, change: &TaskChange) {
-        let id = &change.task;
-        let blank = || Card { last: change.clone(), attempt: Attempt::default(), earlier: None };
-        let card = self.cards.entry(id.clone()).or_insert_with(blank);
-        card.last = change.clone();
+    fn change_state(&mut self, record: &Record, change: &TaskChange) {
+        let Some(task) = self.tasks.apply(record.seq, &record.event) else { return };
+        let (id, attempts) = (&change.task, &mut task.details);
         self.graph.set(id, change.state);
         if change.state == TaskState::Proposed {
             return;
@@ -146,23 +144,25 @@ impl Board {
         self.blocked.remove(id);
         match change.state {
             TaskState::Running => {
-                card.attempt = Attempt {
+                attempts.current = Attempt {
                     base: change.commit.clone().unwrap_or_default(),
                     ..Attempt::default()
                 };
                 self.under_way.push_back(id.clone());
             }
             TaskState::Pending if change.attempt > 0 => {
-                let (attempt, earlier) =
-                    (std::mem::take(&mut card.attempt), card.earlier.get_or_insert_default());
+                let (attempt, earlier) = (
+                    std::mem::take(&mut attempts.current),
+                    attempts.earlier.get_or_insert_default(),
+                );
                 earlier.reasons.push(change.reason.clone());
                 earlier.report = attempt.filing.report.or(earlier.report.take());
                 earlier.changes = attempt.changes.or(earlier.changes.take());
             }
-            TaskState::Blocked => drop(self.blocked.insert(id.clone())),
+            TaskState::Blocked => _ = self.blocked.insert(id.clone()),
             TaskState::Completed if change.commit.is_some() => {
                 self.latest_commit.clone_from(&change.commit);
-                for file in card.attempt.changes.iter().flat_map(|changes| &changes.files) {
+                for file in attempts.current.changes.iter().flat_map(|changes| &changes.files) {
                     self.approved_files.extend(file.from.clone().map(|from| (from, false)));
                     self.approved_files
                         .insert(file.path.clone(), file.kind != FileChangeKind::Delete);
@@ -173,15 +173,10 @@ impl Board {
     }
 }
 
-impl Card {
-    /// Whether its changes are yet to be recorded, or yet to be put forward.
-    pub(super) fn needs_work(&self) -> bool {
-        self.last.state == TaskState::Running
-            && (self.attempt.changes.is_none() || self.has_proposal())
-    }
-
+impl Attempt {
+    /// Whether the owner reported success and changed a file.
     pub(super) fn has_proposal(&self) -> bool {
-        let Attempt { filing, changes, .. } = &self.attempt;
+        let Attempt { filing, changes, .. } = self;
         filing.report.as_ref().is_some_and(|report| report.status == event::ReportStatus::Completed)
             && changes.as_ref().is_some_and(|changes| !changes.files.is_empty())
     }

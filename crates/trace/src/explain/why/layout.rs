@@ -1,6 +1,6 @@
 //! The layout of an explanation: sections of rows, each with its `seq` in the margin.
 //!
-//! All text passes through here, so none of a trace's can act on a terminal or pass for a row.
+//! All text passes through here, so text from a trace cannot control the terminal or fake a row.
 
 use anstyle::{AnsiColor, Style};
 
@@ -17,14 +17,14 @@ pub(super) const GOOD: Style = AnsiColor::Green.on_default();
 pub(super) const BAD: Style = AnsiColor::Red.on_default();
 pub(super) const CAUTION: Style = AnsiColor::Yellow.on_default();
 
-/// How much room a thing gets: all that is useful if it bears on the ending, or else a glance.
+/// How much of an item is shown. What bears on the ending is shown in full.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Room {
+pub(super) enum Verbosity {
     Full,
-    Glance,
+    Brief,
 }
 
-pub(super) struct Sheet {
+pub(super) struct TextLayout {
     text: String,
     margin: usize,
     is_coloured: bool,
@@ -32,7 +32,7 @@ pub(super) struct Sheet {
     heading: Option<String>,
 }
 
-impl Sheet {
+impl TextLayout {
     pub(super) fn new(last: Seq, is_coloured: bool) -> Self {
         let margin = last.to_string().len().max(2) + 2;
         Self { text: String::new(), margin, is_coloured, heading: None }
@@ -61,9 +61,11 @@ impl Sheet {
     }
 
     /// Someone's own words. A long text keeps its end too, where a command's verdict usually is.
-    pub(super) fn quote(&mut self, text: &str, room: Room) {
-        let (first, last, width) = if room == Room::Full { (20, 10, 2000) } else { (3, 0, 200) };
-        let lines: Vec<_> = text.trim_end().lines().skip_while(|it| it.trim().is_empty()).collect();
+    pub(super) fn quote(&mut self, text: &str, verbosity: Verbosity) {
+        let (first, last, width) =
+            if verbosity == Verbosity::Full { (20, 10, 2000) } else { (3, 0, 200) };
+        let lines: Vec<_> =
+            text.trim_end().lines().skip_while(|line| line.trim().is_empty()).collect();
         let left_out = first..lines.len().saturating_sub(last);
         for (at, line) in lines.iter().enumerate() {
             if !left_out.contains(&at) || left_out.len() == 1 {
@@ -78,9 +80,9 @@ impl Sheet {
         }
     }
 
-    /// The latest calls, and before any others those that went wrong.
-    pub(super) fn evidence(&mut self, evidence: &Evidence, room: Room) {
-        let most = if room == Room::Full { 15 } else { 5 };
+    /// Shows the latest calls. Where not all fit, those that went wrong are kept first.
+    pub(super) fn evidence(&mut self, evidence: &Evidence, verbosity: Verbosity) {
+        let most = if verbosity == Verbosity::Full { 15 } else { 5 };
         let mut shown: Vec<_> = evidence.iter().rev().enumerate().collect();
         shown.sort_by_key(|(_, step)| step.result == StepResult::Ok);
         shown.truncate(most);
@@ -108,7 +110,7 @@ impl Sheet {
         self.detail(None, DIM, &format!("`{}` {end}", one_line(&check.command, 120)));
     }
 
-    /// Says that a list has lost its beginning.
+    /// Says how many items were dropped from the start of a list.
     pub(super) fn earlier(&mut self, count: u64) {
         if count > 0 {
             self.row(None, DIM, &format!("{count} earlier not shown"));

@@ -7,52 +7,52 @@ use convene_trace::event::{
     StopReason, WorkSettings,
 };
 
-use super::{board::Board, table::Table};
+use super::{execution_state::ExecutionState, planning_state::PlanningState};
 use crate::{
     error::{Error, Result},
     tasks::{graph::Graph, phase, runbook},
 };
 
-pub(crate) struct Course {
+pub(crate) struct PlanState {
     pub(super) start: Rc<SessionStart>,
     pub(super) settings: WorkSettings,
     pub(super) phase: Option<Phase>,
     /// Every version, the current one last.
     pub(super) plans: Vec<Plan>,
-    /// The latest planning. A revision begins another.
-    pub(super) table: Table,
+    /// The latest planning phase. A revision begins another.
+    pub(super) planning: PlanningState,
     /// What a model has said when asked for this review's recap.
     pub(super) offered_recap: Option<String>,
     pub(super) recap: Option<Recap>,
     /// The decision at this phase's gate.
     pub(super) decision: Option<Decision>,
-    pub(super) board: Board,
-    /// Its gates are decided by a recording, and its work goes nowhere.
+    pub(super) execution: ExecutionState,
+    /// Whether this is a replay: a recording decides its gates, and its work is not kept.
     pub(super) is_replay: bool,
     gate: Option<GateId>,
-    /// An illegal move in the trace, which no run of convene can have written.
-    breach: Option<Error>,
+    /// An illegal change of phase, which means that convene did not write this trace.
+    illegal_phase: Option<Error>,
 }
 
-impl Course {
+impl PlanState {
     pub(super) fn new(start: Rc<SessionStart>) -> Self {
         Self {
             settings: start.work.clone().unwrap_or_default(),
-            table: Table::new(&start, 0, None, Duration::ZERO),
+            planning: PlanningState::new(&start, 0, None, Duration::ZERO),
             start,
             phase: None,
             plans: Vec::new(),
             offered_recap: None,
             recap: None,
             decision: None,
-            board: Board::default(),
+            execution: ExecutionState::default(),
             is_replay: false,
             gate: None,
-            breach: None,
+            illegal_phase: None,
         }
     }
 
-    /// For a command that reads a trace.
+    /// Folds a whole trace, for `convene plan` and `convene task`.
     pub(crate) fn of(start: Rc<SessionStart>, records: &[Record]) -> Result<Self> {
         if !matches!(start.mode, Mode::Collaborate | Mode::Runbook) {
             return Err(Error::new(format_args!(
@@ -61,30 +61,31 @@ impl Course {
             ))
             .hint("only `collaborate` and `runbook` have one"));
         }
-        let mut course = Self::new(start);
-        records.iter().for_each(|record| course.apply(record, Duration::ZERO));
-        Ok(course)
+        let mut state = Self::new(start);
+        records.iter().for_each(|record| state.apply(record, Duration::ZERO));
+        Ok(state)
     }
 
     pub(super) fn apply(&mut self, record: &Record, running_time: Duration) {
         match &record.event {
             Event::Phase(change) => {
-                if let Err(breach) = phase::enter(self.phase, change.phase, None) {
-                    self.breach.get_or_insert(breach);
+                if let Err(illegal_phase) = phase::enter(self.phase, change.phase, None) {
+                    self.illegal_phase.get_or_insert(illegal_phase);
                 }
                 self.phase = Some(change.phase);
                 (self.gate, self.decision) = (None, None);
                 if change.phase == Phase::Planning {
-                    let number = self.table.number.saturating_add(1);
+                    let number = self.planning.number.saturating_add(1);
                     let sent_back = change.reason.clone().zip(self.plans.last().cloned());
-                    let table = Table::new(&self.start, number, sent_back, running_time);
-                    self.table.asks_made = std::mem::replace(&mut self.table, table).asks_made;
+                    let planning = PlanningState::new(&self.start, number, sent_back, running_time);
+                    self.planning.asks_made =
+                        std::mem::replace(&mut self.planning, planning).asks_made;
                     (self.offered_recap, self.recap) = (None, None);
                 }
             }
             Event::Plan(plan) => {
                 self.plans.push(plan.clone());
-                self.board = Board::new(&plan.tasks);
+                self.execution = ExecutionState::of_plan(record, &plan.tasks);
             }
             Event::Assistant(reply) if self.phase == Some(Phase::Review) => {
                 let texts = reply.message.content.iter().filter_map(|block| match block {
@@ -106,14 +107,14 @@ impl Course {
             _ => {}
         }
         match self.phase {
-            Some(Phase::Planning) => self.table.apply(record),
-            Some(Phase::Executing) => self.board.apply(&record.event),
+            Some(Phase::Planning) => self.planning.apply(record),
+            Some(Phase::Executing) => self.execution.apply(record),
             _ => {}
         }
     }
 
     pub(super) fn checked_phase(&self) -> Result<Option<Phase>> {
-        self.breach.clone().map_or(Ok(self.phase), Err)
+        self.illegal_phase.clone().map_or(Ok(self.phase), Err)
     }
 
     /// A version of the plan as a runbook, which a person can edit and run.
@@ -128,7 +129,11 @@ impl Course {
     pub(crate) fn as_mermaid(&self, version: Option<u32>) -> Result<String> {
         let plan = self.version(version)?;
         let is_current = Some(plan) == self.plans.last();
-        Ok(if is_current { self.board.graph.mermaid() } else { Graph::new(&plan.tasks).mermaid() })
+        Ok(if is_current {
+            self.execution.graph.mermaid()
+        } else {
+            Graph::new(&plan.tasks).mermaid()
+        })
     }
 
     pub(super) fn version(&self, wanted: Option<u32>) -> Result<&Plan> {

@@ -1,44 +1,48 @@
-//! One planning, folded from its events: who has said what, and who speaks next.
+//! The planning phase, folded from its events: who has said what, and who speaks next.
 //!
 //! A turn runs from a `round` event that names its speaker to a `delivery`.
 
 use std::{collections::VecDeque, time::Duration};
 
-use convene_trace::event::{
-    AgentName, AskId, ConversationId, DeliveredAsk, Event, Limit, LimitKind, Message, MessageKind,
-    Plan, PlanVote, Record, Seq, SessionStart, WakeEnd,
+use convene_trace::{
+    event::{
+        AgentName, AskId, ConversationId, DeliveredAsk, Event, Limit, LimitKind, Message,
+        MessageKind, Plan, PlanVote, Record, Seq, SessionStart, WakeEnd,
+    },
+    state::OpenAsks,
 };
 
 use super::prompts;
 
-pub(super) struct Table {
-    /// Counts the run's plannings from 1.
+pub(super) struct PlanningState {
+    /// Which planning phase of the run this is, from 1. A revision begins another.
     pub(super) number: u32,
     /// What a person asked for, and the plan that they sent back here.
     pub(super) sent_back: Option<(String, Plan)>,
-    /// The run's running time when it began.
+    /// The run's running time when this phase began.
     pub(super) began: Duration,
     pub(super) planners: Vec<Planner>,
     pub(super) remarks: Vec<Remark>,
     pub(super) turn: Option<Turn>,
     pub(super) turns_taken: u32,
-    /// Turns in a row that a provider has failed.
+    /// How many turns in a row ended in a provider failure.
     pub(super) failures: usize,
-    /// The limit that has ended it.
+    /// The limit that ended this phase, if one did.
     pub(super) limit: Option<Limit>,
+    pub(super) open_asks: OpenAsks,
+    /// In the whole run, so that ask ids stay unique.
     pub(super) asks_made: u64,
     rounds: usize,
     /// How many regular turns have been taken or passed over.
     position: usize,
-    /// Those who were asked or mentioned, and speak out of turn.
+    /// The seats that were asked or mentioned, and so speak out of turn.
     called: VecDeque<usize>,
 }
 
 pub(super) struct Planner {
     pub(super) name: AgentName,
-    /// On the current version.
+    /// Its vote on the current version of the plan.
     pub(super) vote: Option<PlanVote>,
-    pub(super) owes: Vec<DeliveredAsk>,
     /// How many remarks it has been given; `None` before its first turn.
     heard: Option<usize>,
     has_turns: bool,
@@ -47,10 +51,17 @@ pub(super) struct Planner {
 /// Something that every other planner gets to read.
 pub(super) struct Remark {
     pub(super) from: AgentName,
-    /// What the speaker does by it, such as ` asks bob`.
-    pub(super) deed: String,
+    pub(super) kind: RemarkKind,
     pub(super) text: String,
     pub(super) asks: Vec<DeliveredAsk>,
+}
+
+pub(super) enum RemarkKind {
+    Proposal { version: u32 },
+    Vote { version: u32, agree: bool },
+    Ask(Vec<AgentName>),
+    Answer(Vec<AgentName>),
+    Announcement,
 }
 
 #[derive(Clone)]
@@ -74,26 +85,26 @@ impl Planner {
     }
 }
 
-impl Table {
+impl PlanningState {
     pub(super) fn new(
         start: &SessionStart,
         number: u32,
         sent_back: Option<(String, Plan)>,
         began: Duration,
     ) -> Self {
-        let thinkers = start.roster.iter().filter(|member| member.persona().is_some());
-        let planner =
-            |name| Planner { name, vote: None, owes: Vec::new(), heard: None, has_turns: true };
+        let models = start.roster.iter().filter(|member| member.persona().is_some());
+        let planner = |name| Planner { name, vote: None, heard: None, has_turns: true };
         Self {
             number,
             sent_back,
             began,
-            planners: thinkers.map(|member| planner(member.name.clone())).collect(),
+            planners: models.map(|member| planner(member.name.clone())).collect(),
             remarks: Vec::new(),
             turn: None,
             turns_taken: 0,
             failures: 0,
             limit: None,
+            open_asks: OpenAsks::default(),
             asks_made: 0,
             rounds: start.work.as_ref().map_or(0, |work| work.rounds as usize),
             position: 0,
@@ -134,7 +145,7 @@ impl Table {
         let slots = (self.position..self.rounds.saturating_mul(seats)).take(seats);
         let regular = slots
             .map(|slot| (slot % seats, slot + 1))
-            .find(|(seat, _)| self.has_cause_to_speak(*seat));
+            .find(|(seat, _)| self.has_reason_to_speak(*seat));
         match self.called.iter().find(|seat| self.planners[**seat].has_turns) {
             Some(seat) if regular.is_none_or(|(next, _)| next != *seat) => {
                 Some((*seat, self.position))
@@ -143,8 +154,8 @@ impl Table {
         }
     }
 
-    /// One who has voted and has nothing new to read would only be paid to say the same again.
-    fn has_cause_to_speak(&self, seat: usize) -> bool {
+    /// A planner that has voted and has nothing new to read is skipped, to save a model call.
+    fn has_reason_to_speak(&self, seat: usize) -> bool {
         let planner = &self.planners[seat];
         let mut unheard = self.remarks.iter().skip(planner.heard.unwrap_or(0));
         planner.has_turns
@@ -152,28 +163,28 @@ impl Table {
     }
 
     pub(super) fn apply(&mut self, record: &Record) {
+        self.open_asks.apply(record.seq, &record.event, |_| ());
         match &record.event {
             Event::Round(round) => self.begin_turn(round.number),
             Event::Plan(plan) => {
                 self.planners.iter_mut().for_each(|planner| planner.vote = None);
                 let Some(author) = &plan.author else { return };
-                self.voted(PlanVote::new(author.clone(), plan.version, true));
-                self.acted(
+                self.add_vote(PlanVote::new(author.clone(), plan.version, true));
+                self.add_action(
                     author,
-                    format!(" proposes version {}", plan.version),
+                    RemarkKind::Proposal { version: plan.version },
                     prompts::plan(plan),
                 );
             }
             Event::PlanVote(vote) => {
-                self.voted(vote.clone());
-                let side = if vote.agree { "for" } else { "against" };
-                self.acted(
+                self.add_vote(vote.clone());
+                self.add_action(
                     &vote.agent,
-                    format!(" votes {side} version {}", vote.version),
+                    RemarkKind::Vote { version: vote.version, agree: vote.agree },
                     vote.reason.clone(),
                 );
             }
-            Event::Message(message) => self.heard(message, record.seq),
+            Event::Message(message) => self.add_message(message, record.seq),
             Event::Result(result) => {
                 let Some(turn) = &mut self.turn else { return };
                 turn.has_failed = result.subtype == WakeEnd::ErrorDuringExecution;
@@ -182,7 +193,7 @@ impl Table {
                     turn.words.clone_from(&result.result);
                 }
             }
-            Event::Delivery(delivery) => self.end_turn(&delivery.asks),
+            Event::Delivery(_) => self.end_turn(),
             Event::Limit(limit) => {
                 if matches!(
                     limit.limit,
@@ -212,32 +223,24 @@ impl Table {
         });
     }
 
-    fn end_turn(&mut self, asks: &[DeliveredAsk]) {
+    fn end_turn(&mut self) {
         let Some(turn) = self.turn.take() else { return };
         self.failures = if turn.has_failed { self.failures + 1 } else { 0 };
-        // Planning chases no answer: silence costs the asker nothing but the reply.
-        self.planners[turn.seat].owes.clear();
-        for ask in asks {
-            if let Some(seat) = self.seat(ask.to.as_str()) {
-                self.planners[seat].owes.push(ask.clone());
-            }
-        }
     }
 
-    fn heard(&mut self, message: &Message, seq: Seq) {
+    fn add_message(&mut self, message: &Message, seq: Seq) {
         let Message { from, to, text, .. } = message;
-        let names = to.iter().map(AgentName::as_str).collect::<Vec<_>>().join(", ");
         let mut called = mentions(text).filter_map(|name| self.seat(name)).collect::<Vec<_>>();
         let mut remark = Remark {
             from: from.clone(),
-            deed: String::new(),
+            kind: RemarkKind::Announcement,
             text: text.clone(),
             asks: Vec::new(),
         };
         match message.kind {
             MessageKind::Ask => {
                 called.splice(..0, to.iter().filter_map(|name| self.seat(name.as_str())));
-                remark.deed = format!(" asks {names}");
+                remark.kind = RemarkKind::Ask(to.clone());
                 for name in to {
                     self.asks_made += 1;
                     remark.asks.push(DeliveredAsk::new(
@@ -248,11 +251,7 @@ impl Table {
                     ));
                 }
             }
-            MessageKind::Answer => {
-                remark.deed = format!(" answers {names}");
-                let is_open = |ask: &DeliveredAsk| Some(ask.ask_id) != message.ask_id;
-                self.planners.iter_mut().for_each(|planner| planner.owes.retain(is_open));
-            }
+            MessageKind::Answer => remark.kind = RemarkKind::Answer(to.clone()),
             _ => {}
         }
         let Some(turn) = &mut self.turn else { return };
@@ -270,15 +269,15 @@ impl Table {
         self.remarks.push(remark);
     }
 
-    fn voted(&mut self, vote: PlanVote) {
+    fn add_vote(&mut self, vote: PlanVote) {
         if let Some(seat) = self.seat(vote.agent.as_str()) {
             self.planners[seat].vote = Some(vote);
         }
     }
 
-    fn acted(&mut self, from: &AgentName, deed: String, text: String) {
+    fn add_action(&mut self, from: &AgentName, kind: RemarkKind, text: String) {
         self.turn.iter_mut().for_each(|turn| turn.has_acted = true);
-        self.remarks.push(Remark { from: from.clone(), deed, text, asks: Vec::new() });
+        self.remarks.push(Remark { from: from.clone(), kind, text, asks: Vec::new() });
     }
 }
 

@@ -6,27 +6,27 @@ use crate::{
 };
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Course {
+pub(super) struct Continuity {
     pub(super) has_gaps: bool,
     pub(super) later_runs: u64,
     next_seq: u64,
-    /// All that tells runs apart in a stream without envelopes.
+    /// A stream without envelopes has no `seq`, so a new session id marks a new run.
     session: Option<ConversationId>,
 }
 
-impl Course {
-    /// Takes the next line of the file into account.
+impl Continuity {
+    /// Takes in the next line, and returns whether it is the first of another run.
     pub(super) fn begins_another_run(&mut self, line: &Line) -> bool {
         let is_another = match (line.origin, &line.event) {
             (Origin::Bare, Event::System(System::Init(init))) => self
                 .session
                 .replace(init.session_id.clone())
-                .is_some_and(|it| it != init.session_id),
+                .is_some_and(|earlier| earlier != init.session_id),
             (Origin::Bare, _) => false,
             _ => {
-                let due = std::mem::replace(&mut self.next_seq, line.seq.0.saturating_add(1));
-                self.has_gaps |= line.seq.0 > due;
-                line.seq.0 == 0 && due > 0
+                let expected = std::mem::replace(&mut self.next_seq, line.seq.0.saturating_add(1));
+                self.has_gaps |= line.seq.0 > expected;
+                line.seq.0 == 0 && expected > 0
             }
         };
         self.later_runs += u64::from(is_another);

@@ -1,0 +1,21 @@
+//! What events mean. The engine and every reader fold a trace with these types, so they agree.
+//!
+//! This module is public only for the `convene` binary, and may change in any release.
+
+mod asks;
+mod calls;
+mod clock;
+mod gates;
+mod next;
+mod run;
+mod tasks;
+mod votes;
+
+pub use asks::{Ask, OpenAsks};
+pub(crate) use calls::OpenCalls;
+pub use clock::Clock;
+pub use gates::OpenGates;
+pub use next::{NoListener, listener};
+pub use run::RunState;
+pub use tasks::{Task, Tasks};
+pub use votes::{Counted, Voter, Votes};

@@ -1,0 +1,57 @@
+//! What holds for a run in any mode: its budgets, its gates and its clock.
+
+use jiff::Timestamp;
+
+use super::{Clock, OpenGates};
+use crate::event::{Budgets, Event, Gate, Limit, LimitKind, Phase, Seq};
+
+#[derive(Debug, Default)]
+pub struct RunState {
+    /// As of the latest resume.
+    pub budgets: Budgets,
+    /// Messages that agents, and not the runtime, put on the bus.
+    pub messages: u64,
+    pub open_gates: OpenGates,
+    pub clock: Clock,
+    /// The limit on the whole run that has been reached. A resume clears it.
+    pub spent_limit: Option<Limit>,
+    /// The latest limit that was only one agent's, or one phase's.
+    latest_limit: Option<Limit>,
+    /// Whether the run is in the phase `cancelled`, which is final.
+    pub was_cancelled: bool,
+}
+
+impl RunState {
+    pub fn new(budgets: Budgets) -> Self {
+        Self { budgets, ..Self::default() }
+    }
+
+    /// Returns the gate that the event decides.
+    pub fn apply(&mut self, seq: Seq, time: Option<Timestamp>, event: &Event) -> Option<Gate> {
+        match event {
+            Event::SessionStart(start) => self.budgets = start.budgets.clone(),
+            Event::Resumed(resumed) => {
+                self.budgets = resumed.budgets.clone();
+                self.spent_limit = None;
+            }
+            Event::Message(message) => self.messages += u64::from(message.stand_in.is_none()),
+            Event::Limit(limit) => match limit.limit {
+                LimitKind::MaxMessages
+                | LimitKind::MaxTokens
+                | LimitKind::MaxCost
+                | LimitKind::Timeout => self.spent_limit = Some(limit.clone()),
+                _ => self.latest_limit = Some(limit.clone()),
+            },
+            Event::Phase(change) => self.was_cancelled |= change.phase == Phase::Cancelled,
+            _ => {}
+        }
+        let decided = self.open_gates.apply(seq, event);
+        self.clock.apply(time, event, &self.open_gates);
+        decided
+    }
+
+    /// The limit to raise for a run that has ended as `budget`.
+    pub fn stopping_limit(&self) -> Option<&Limit> {
+        self.spent_limit.as_ref().or(self.latest_limit.as_ref())
+    }
+}
