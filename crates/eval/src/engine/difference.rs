@@ -76,8 +76,8 @@ pub(crate) fn short_diff(recorded: &str, now: &str) -> String {
         .to_string();
     let mut lines: Vec<String> =
         diff.lines().take(DIFF_LINES).map(|line| line.chars().take(LINE_WIDTH).collect()).collect();
-    if let more @ 1.. = diff.lines().skip(DIFF_LINES).count() {
-        lines.push(format!("… and {more} more lines"));
+    if let (_, Some(more)) = convene_trace::shortened(diff.lines(), DIFF_LINES) {
+        lines.push(format!("… {more} lines"));
     }
     lines.join("\n")
 }

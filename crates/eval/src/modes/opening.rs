@@ -20,11 +20,12 @@ pub(super) fn task_and_base(start: &SessionStart) -> String {
     text += &format!(
         "The changes since {name}. Commands get that commit as $CONVENE_BASE. Changed paths:"
     );
-    for path in base.changed.iter().take(LISTED_PATHS) {
+    let (paths, more) = convene_trace::shortened(&base.changed, LISTED_PATHS);
+    for path in paths {
         text += &format!("\n- {}", one_line(&path.to_string_lossy(), 300));
     }
-    if base.changed.len() > LISTED_PATHS {
-        text += &format!("\n… and {} more.", base.changed.len() - LISTED_PATHS);
+    if let Some(more) = more {
+        text += &format!("\n… {more}.");
     }
     text
 }

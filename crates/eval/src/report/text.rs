@@ -81,12 +81,9 @@ pub(super) fn verdict_word(vote: &Vote) -> String {
 
 /// What a reader should weigh beside the verdict.
 pub(super) fn cautions(report: &Report) -> Vec<String> {
-    let unread = &report.summary.unread;
-    let mut listed: Vec<_> =
-        unread.iter().take(LISTED_FILES).map(|path| path.display().to_string()).collect();
-    if unread.len() > LISTED_FILES {
-        listed.push(format!("and {} more", unread.len() - LISTED_FILES));
-    }
+    let paths = report.summary.unread.iter().map(|path| path.display().to_string());
+    let (mut listed, more) = convene_trace::shortened(paths, LISTED_FILES);
+    listed.extend(more);
     let unread = (!listed.is_empty() && report.summary.verdict.is_some())
         .then(|| format!("Changed files that no agent looked at: {}", listed.join(", ")));
     report.summary.flags.iter().cloned().chain(unread).collect()

@@ -216,15 +216,11 @@ fn describe_instruction(word: &Instruction) -> String {
 }
 
 fn listed(items: impl ExactSizeIterator<Item = String>) -> String {
-    let more = items
-        .len()
-        .checked_sub(LISTED)
-        .filter(|more| *more > 0)
-        .map(|more| format!("… and {more} more"));
+    let (items, more) = convene_trace::shortened(items, LISTED);
     items
-        .take(LISTED)
+        .into_iter()
         .map(|item| format!("- {}", one_line(&item, 300)))
-        .chain(more)
+        .chain(more.map(|more| format!("… {more}")))
         .collect::<Vec<_>>()
         .join("\n")
 }
