@@ -264,3 +264,54 @@ fn the_action_reads_the_gate_from_the_base_and_says_when_no_model_reviewed() {
     );
     action("none").exits(0);
 }
+
+#[test]
+fn no_failing_command_leaves_an_older_green_report() {
+    let project = Project::new();
+    project.write("damaged.ndjson", "not a trace\n");
+    let reports = ["--junit", "junit.xml", "--summary-file=summary.md"];
+    let script = "facilitator: [Conclude: {success: true, summary: Go.}]";
+    project.scripted("a", script, &reports).exits(0);
+    let green = ["junit.xml", "summary.md"].map(|file| (file, project.read(file)));
+    let fails = |args: &[&str], code| {
+        green.iter().for_each(|(file, text)| project.write(file, text));
+        project.convene(args).exits(code);
+        for (file, _) in &green {
+            let left = std::fs::read_to_string(project.path(file));
+            let is_red = |text: String| text.contains(r#"errors="1""#) || text.contains('❌');
+            assert!(left.map_or(code == 2, is_red), "{file} after {args:?}");
+        }
+    };
+    for (command, code) in [
+        ("resume damaged.ndjson", 1),
+        ("replay damaged.ndjson", 1),
+        ("approve damaged.ndjson", 1),
+        ("approve trace.ndjson", 1),
+        ("revise missing.ndjson more", 1),
+        ("task trace.ndjson 1 skip", 1),
+        ("suite missing", 1),
+        ("facilitate --max-turns=many", 2),
+        ("suite --repeat=0", 2),
+    ] {
+        fails(&command.split(' ').chain(reports).collect::<Vec<_>>(), code);
+    }
+    let keys = "junit: junit.xml\nsummary-file: summary.md\nagent-profiles: nobody";
+    project.write("task.md", format!("---\n{keys}\n---\nShip it?\n"));
+    fails(&["facilitate", "task.md"], 1);
+
+    project.convene(&["resume", "--junit", "trace.ndjson"]).exits(2);
+    assert!(project.path("trace.ndjson").exists());
+}
+
+#[test]
+fn annotations_name_files_from_the_root_wherever_convene_runs() {
+    let mut project = Project::new();
+    project.set_env("GITHUB_ACTIONS", "true");
+    project.write("app/README.md", "# App\n");
+    project.profile("check", "command: 'echo README.md:2 is wrong; exit 1'");
+    project.write("app/script.yaml", HOSTILE);
+    let args = project.session_args("a,check", &["--model=script:script.yaml"]);
+    let output = project.finish(project.command(&[]).args(args).current_dir(project.path("app")));
+    assert_has(&output.stderr, "title=a%3A no-go,file=app/README.md,line=1::");
+    assert_has(&output.stderr, "title=check%3A no-go,file=README.md,line=2::");
+}

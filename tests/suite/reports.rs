@@ -134,3 +134,14 @@ fn nothing_to_run_is_a_failure_and_replaces_an_earlier_report() {
     ");
     assert_has(&project.read("junit.xml"), r#"errors="1""#);
 }
+
+#[test]
+fn a_trials_warnings_and_refusals_reach_the_suite() {
+    let project = project();
+    project.profile("gate", "command: 'true | cat'");
+    gated(&project, "clean", "fine", "");
+    let output = suite(&project, "suite --repeat 2 -- --format text").exits(0);
+    assert_eq!(output.stderr.matches("warning: gate: a pipe").count(), 1, "{output}");
+    assert_has(&trials(&score(&project, "suite -- --no-such-flag")), "unexpected argument");
+    assert_has(&trials(&score(&project, "suite -- --require nobody")), "nobody");
+}

@@ -6,6 +6,7 @@
 //! `cli`, `suite`, `modes`, `work`, `agent`, `tools` and `model`, `config`.
 
 mod cli;
+mod columns;
 mod config;
 mod engine;
 mod env;

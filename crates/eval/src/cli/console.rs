@@ -6,19 +6,13 @@ use std::{
     sync::LazyLock,
 };
 
-use anstyle::{AnsiColor, Style};
 use convene_trace::printable;
 
+pub(crate) use crate::report::style::{BAD, BOLD, CAUTION, DIM, GOOD};
 use crate::{
     env::Env,
     error::{Context, Error, Result},
 };
-
-pub(crate) const BOLD: Style = Style::new().bold();
-pub(crate) const DIM: Style = Style::new().dimmed();
-pub(crate) const GOOD: Style = AnsiColor::Green.on_default().bold();
-pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
-pub(crate) const CAUTION: Style = AnsiColor::Yellow.on_default().bold();
 
 /// Writes a result to standard output. Styles are dropped where colour is not wanted.
 pub(crate) fn print(text: &str) -> Result<()> {
@@ -41,20 +35,25 @@ pub(crate) fn prompt(question: &str) {
 
 /// Writes a line that GitHub's runner is meant to act on.
 pub(crate) fn workflow_command(command: &str) {
-    let _ = writeln!(io::stderr().lock(), "{}", command.replace("##[", r"#\u0023["));
+    let _ = writeln!(io::stderr().lock(), "{}", escape_legacy_command(command));
 }
 
-/// Whole lines of which GitHub's runner takes none for a command. It looks for `::` at the start
-/// of a line and for `##[` anywhere. The escapes are JSON's, so JSON keeps its meaning.
+/// GitHub's runner takes `##[` for a command anywhere in a line.
+fn escape_legacy_command(line: &str) -> String {
+    line.replace("##[", r"#\u0023[")
+}
+
+/// Escapes whole lines so that GitHub's runner takes none for a workflow command, which starts with
+/// `::` or holds `##[`. The escapes are JSON's, so JSON keeps its meaning.
 pub(crate) fn defused(lines: &str) -> Cow<'_, str> {
-    static IS_WATCHED: LazyLock<bool> =
+    static IS_GITHUB_ACTIONS: LazyLock<bool> =
         LazyLock::new(|| std::env::var_os("GITHUB_ACTIONS").is_some());
-    if !*IS_WATCHED {
+    if !*IS_GITHUB_ACTIONS {
         return Cow::Borrowed(lines);
     }
     let defuse = |line: &str| {
         let plain = anstream::adapter::strip_str(line).to_string();
-        let line = line.replace("##[", r"#\u0023[");
+        let line = escape_legacy_command(line);
         if plain.trim_start().starts_with("::") { line.replacen(':', r"\u003a", 1) } else { line }
     };
     lines.split_inclusive('\n').map(defuse).collect()

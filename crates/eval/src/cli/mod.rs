@@ -1,14 +1,15 @@
 //! The command line: the only layer that reads the environment, prints or picks an exit code.
 
-pub(crate) mod console;
-pub(crate) mod dashboard;
-pub(crate) mod exit;
-pub(crate) mod run;
+mod console;
+mod dashboard;
+mod exit;
+mod files;
+mod run;
 mod setup;
 mod suite;
 mod trace;
 
-use std::process::ExitCode;
+use std::{ffi::OsString, process::ExitCode};
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use convene_trace::event::Mode;
@@ -42,7 +43,7 @@ enum Command {
     #[command(flatten)]
     Start(run::Start),
     #[command(flatten)]
-    Work(run::planned::Command),
+    Planned(run::planned::Command),
     #[command(flatten)]
     Continue(run::Continue),
     /// Read, search and explain traces, offline
@@ -78,13 +79,18 @@ pub fn main() -> ExitCode {
     if arguments.get(1).is_some_and(|command| command == "suite") {
         arguments = suite::without_empty_flags(arguments);
     }
-    let matches = command().get_matches_from(arguments);
-    let command = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
-    let exit = environment().and_then(|env| match command {
-        Command::Start(command) => run::start(command, &env),
-        Command::Continue(command) => run::go_on(command, &env),
+    let env = environment();
+    let parsed = parse(&arguments);
+    let is_help = parsed.as_ref().is_err_and(|error| !error.use_stderr());
+    if let (Ok(env), false) = (&env, is_help) {
+        files::remove_reports_named_in(&arguments, env);
+    }
+    let command = parsed.unwrap_or_else(|error| error.exit());
+    let exit = env.and_then(|env| match command {
+        Command::Start(command) => Ok(run::start(command, &env)),
+        Command::Continue(command) => run::continue_run(command, &env),
         Command::Trace(args) => trace::run(args, &env),
-        Command::Work(command) => run::planned::run(command, &env),
+        Command::Planned(command) => run::planned::run(command, &env),
         Command::Suite(command) => suite::run(command, &env),
         Command::Setup(command) => setup::run(command, &env),
     });
@@ -93,6 +99,10 @@ pub fn main() -> ExitCode {
         Exit::Failure
     })
     .into()
+}
+
+fn parse(arguments: &[OsString]) -> Result<Command, clap::Error> {
+    Ok(Cli::from_arg_matches(&command().try_get_matches_from(arguments)?)?.command)
 }
 
 fn environment() -> Result<Env> {

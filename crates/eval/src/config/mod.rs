@@ -19,11 +19,13 @@ pub(crate) mod shipped;
 mod work;
 pub(crate) mod yaml;
 
+#[cfg(test)]
+pub(crate) use prepare::prepare;
 pub(crate) use {
     model::alias_of,
     options::{BudgetFlags, Format, ReportFlags, RunOptions},
     permissions::{Anchor, PathRule, Permissions, Tool, can_write, unenforceable},
-    prepare::{LoadedSettings, Setup, prepare, scratch_cwd},
+    prepare::{LoadedSettings, Setup, scratch_cwd},
     root::ConfigRoot,
     roster::{local_member, usual_profiles},
     session::{SourceFile, session_mode},

@@ -1,6 +1,9 @@
-//! The flags that also apply to a run that is taken up again: budgets and reports.
+//! The flags that also apply to a resumed run: budgets and reports.
 
-use std::{fmt, path::PathBuf};
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+};
 
 use clap::ValueHint;
 use convene_trace::event::{Budgets, Mode};
@@ -115,6 +118,27 @@ pub(crate) struct RunOptions {
     pub(crate) prices: Option<PathBuf>,
     pub(crate) reuse: Vec<PathBuf>,
     pub(crate) dashboard: bool,
+}
+
+impl RunOptions {
+    /// Whether the trace goes to standard output.
+    pub(crate) fn streams_trace(&self) -> bool {
+        self.output.as_deref() == Some(Path::new("-"))
+    }
+
+    pub(crate) fn trace_file(&self) -> Option<&Path> {
+        if self.streams_trace() { None } else { self.output.as_deref() }
+    }
+
+    pub(crate) fn report_files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.junit.iter().chain(&self.summary_file)
+    }
+
+    /// Every file that the run writes: its trace and its reports.
+    pub(crate) fn output_files(&self) -> impl Iterator<Item = &PathBuf> {
+        let trace = if self.streams_trace() { None } else { self.output.as_ref() };
+        trace.into_iter().chain(self.report_files())
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]

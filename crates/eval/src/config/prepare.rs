@@ -34,8 +34,9 @@ pub(crate) struct Setup {
     pub(crate) source: Option<SourceFile>,
 }
 
+#[cfg(test)]
 pub(crate) fn prepare(mode: Mode, settings: Settings, env: &Env) -> Result<Setup> {
-    LoadedSettings::read(mode, settings, env)?.prepare(env)
+    LoadedSettings::read(mode, settings, &mut RunOptions::default(), env)?.prepare(env)
 }
 
 /// The flags merged with the session file, before any profile has been read.
@@ -50,13 +51,21 @@ pub(crate) struct LoadedSettings {
 }
 
 impl LoadedSettings {
-    pub(crate) fn read(mode: Mode, mut settings: Settings, env: &Env) -> Result<Self> {
+    /// Fills `reports` even on failure, so that an error reaches the files that the session names.
+    pub(crate) fn read(
+        mode: Mode,
+        mut settings: Settings,
+        reports: &mut RunOptions,
+        env: &Env,
+    ) -> Result<Self> {
         let root = root(mode, &settings, env)?;
         let config_root =
             ConfigRoot::open(&root, settings.trust.config_ref.get().map(String::as_str), env)?;
         let paths = &Paths { env, config: &config_root };
         let mut warnings = Vec::new();
-        let (task, source) = session::read(mode, &mut settings, paths, &mut warnings)?;
+        let session = session::read(mode, &mut settings, paths, &mut warnings);
+        *reports = report_options(&settings, paths);
+        let (task, source) = session?;
         Ok(Self { mode, settings, config_root, task, warnings, source })
     }
 
@@ -134,14 +143,19 @@ fn run_id() -> RunId {
     format!("{time}-{:06x}", fastrand::u32(..1 << 24)).into()
 }
 
-fn options(settings: &Settings, paths: &Paths) -> Result<RunOptions> {
+fn report_options(settings: &Settings, paths: &Paths) -> RunOptions {
     let resolve = |flag: &Flag<PathBuf>| flag.given().map(|given| paths.output(given));
     let mut options = settings.report.clone().options(paths.env);
     options.junit = resolve(&settings.report.junit);
     options.summary_file = resolve(&settings.report.summary_file);
+    options
+}
+
+fn options(settings: &Settings, paths: &Paths) -> Result<RunOptions> {
+    let mut options = report_options(settings, paths);
     options.output = match settings.trace.output.get() {
         Some(path) if path == Path::new("-") => Some(path.clone()),
-        _ => resolve(&settings.trace.output),
+        _ => settings.trace.output.given().map(|given| paths.output(given)),
     };
     if let Some(Sourced { value, location }) = settings.trace.reuse.given() {
         let path = |path: &String| {
@@ -163,13 +177,12 @@ fn options(settings: &Settings, paths: &Paths) -> Result<RunOptions> {
 fn under_review(given: &Sourced<String>, options: &RunOptions, paths: &Paths) -> Result<Base> {
     let base = base::resolve_base(&given.value, paths.root(), paths.env);
     let mut base = base.map_err(|error| given.at_location(error))?;
-    let outputs = [&options.output, &options.junit, &options.summary_file];
     base.changed.retain(|path| {
         let path = paths.root().join(path);
         let is_trace = path.extension().is_some_and(|end| end == "ndjson");
         let is_reused =
             |reused: &PathBuf| *reused == path || (is_trace && path.starts_with(reused));
-        !outputs.iter().any(|output| output.as_ref() == Some(&path))
+        !options.output_files().any(|output| *output == path)
             && !options.reuse.iter().any(is_reused)
     });
     Ok(base)

@@ -93,6 +93,15 @@ impl Run {
         }
     }
 
+    /// Adds an observer, which sees only the events from now on.
+    pub(crate) fn add_observer(&mut self, observer: Rc<dyn Observer>) {
+        self.observers.push(observer);
+    }
+
+    pub(crate) fn into_state(self) -> State {
+        self.state.into_inner()
+    }
+
     /// Do not hold it across an `await`, or while recording.
     pub(crate) fn state(&self) -> Ref<'_, State> {
         self.state.borrow()

@@ -1,4 +1,4 @@
-//! Tells a trace that this user began here from one that came from elsewhere.
+//! Tells a trace that this user started on this machine from one that came from elsewhere.
 
 use std::{
     fs,
@@ -10,12 +10,12 @@ use sha2::{Digest, Sha256};
 
 use crate::engine::control::ControlInbox;
 
-/// An empty file, out of the agents' reach, named after a trace's path and its first line. Without
-/// it nothing is lost: the trace is only vetted like any other.
-pub(crate) struct LocalRunMarker(PathBuf);
+/// An empty file, out of the agents' reach, named after a trace's path and its first line. If it
+/// is missing, the trace is only treated as one from elsewhere.
+pub(super) struct LocalRunMarker(PathBuf);
 
 impl LocalRunMarker {
-    pub(crate) fn of(trace: &Path, first: &Record) -> Self {
+    pub(super) fn of(trace: &Path, first: &Record) -> Self {
         let trace = trace.canonicalize().unwrap_or_else(|_| trace.to_owned());
         let line = serde_json::to_vec(first).unwrap_or_default();
         let hash = Sha256::new()
@@ -25,13 +25,13 @@ impl LocalRunMarker {
         Self(ControlInbox::folder().join("begun").join(format!("{hash:x}")))
     }
 
-    pub(crate) fn leave(&self) {
+    pub(super) fn create(&self) {
         if let (Ok(()), Some(folder)) = (ControlInbox::make_folder(), self.0.parent()) {
             let _ = fs::create_dir_all(folder).and_then(|()| fs::write(&self.0, ""));
         }
     }
 
-    pub(crate) fn exists(&self) -> bool {
+    pub(super) fn exists(&self) -> bool {
         ControlInbox::is_private() && self.0.is_file()
     }
 }

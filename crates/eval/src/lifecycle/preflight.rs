@@ -3,9 +3,10 @@
 use convene_trace::event::{Budgets, Mind, SessionStart};
 
 use crate::{
-    config::RunOptions,
+    config::{ConfigRoot, RunOptions},
+    env::Env,
     error::{Error, Result},
-    provider::Prices,
+    provider::{Models, Prices},
     tools,
 };
 
@@ -18,7 +19,18 @@ pub(crate) fn models(start: &SessionStart) -> impl Iterator<Item = &str> {
     of_members.chain(of_routes)
 }
 
-/// The price table, which must be able to keep a cost limit.
+/// Checks every model's key and address, and that a cost limit can be kept.
+pub(super) fn connect(
+    start: &SessionStart,
+    budgets: &Budgets,
+    scripts: &ConfigRoot,
+    options: &RunOptions,
+    env: &Env,
+) -> Result<Models> {
+    Models::connect(models(start), env, scripts, prices(start, budgets, options)?)
+}
+
+/// The price table. Under a cost limit it must know every model.
 pub(crate) fn prices(
     start: &SessionStart,
     budgets: &Budgets,
@@ -62,11 +74,13 @@ pub(crate) fn warnings(start: &SessionStart) -> impl Iterator<Item = String> {
 
 /// The program that ends a line of `command`, if it only passes text on and so always succeeds.
 fn last_filter(command: &str) -> Option<&str> {
+    if command.contains("pipefail") {
+        return None;
+    }
     let mut ends = command.lines().filter_map(|line| {
         let (before, last) = line.rsplit_once('|')?;
         let is_whole = !before.ends_with('|') && !last.contains([')', '`', ';', '&']);
-        last.split_whitespace().next().filter(|_| is_whole)
+        if is_whole { last.split_whitespace().next() } else { None }
     });
     ends.find(|program| ["cat", "head", "sed", "sort", "tail", "tee"].contains(program))
-        .filter(|_| !command.contains("pipefail"))
 }

@@ -6,8 +6,8 @@ use convene_trace::{event::Event, read::Recorded};
 
 use crate::engine::Recording;
 
-/// A cache that is missing or damaged costs model calls, never the run, so each is a warning.
-pub(crate) fn load(traces: &[PathBuf], warnings: &mut Vec<String>) -> Recording {
+/// A missing or damaged trace only costs model calls, so it is a warning and not an error.
+pub(super) fn load(traces: &[PathBuf], warnings: &mut Vec<String>) -> Recording {
     let mut found = Vec::new();
     for trace in traces {
         match Recorded::load(trace) {
@@ -21,7 +21,7 @@ pub(crate) fn load(traces: &[PathBuf], warnings: &mut Vec<String>) -> Recording 
             Err(error) => warnings.push(format!("nothing to reuse there: {error}")),
         }
     }
-    // Where two runs made the same request, the newer one's reply leads to its later requests.
+    // The newest reply to a request wins, because that run's later requests follow from it.
     found.sort_by_key(|(began, _)| *began);
     let mut all = Recording::default();
     found.into_iter().for_each(|(_, recording)| all.add_replies(recording));
@@ -29,7 +29,7 @@ pub(crate) fn load(traces: &[PathBuf], warnings: &mut Vec<String>) -> Recording 
 }
 
 /// The files at or under `paths` that may be traces.
-pub(crate) fn traces(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
+pub(super) fn traces(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
     paths.into_iter().flat_map(|path| traces_at(&path)).collect()
 }
 

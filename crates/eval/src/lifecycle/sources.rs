@@ -10,7 +10,6 @@ use sha2::{Digest, Sha256};
 
 use super::{launch::Launch, trust::Trust};
 use crate::{
-    cli::console,
     config::{self, ConfigRoot, SourceFile},
     engine::short_diff,
     env::Env,
@@ -22,7 +21,7 @@ use crate::{
 const MAX_BYTES: u64 = 1024 * 1024;
 
 /// The session and the profiles that lie in the repository.
-pub(crate) fn list(
+pub(super) fn list(
     start: &SessionStart,
     session: Option<&SourceFile>,
     config: &ConfigRoot,
@@ -33,14 +32,14 @@ pub(crate) fn list(
         Some(path.strip_prefix(&start.root).ok()?.to_owned())
     });
     let used = start.roster.iter().filter_map(|member| member.profile_path.clone());
-    // With their namesakes on record, one that appears later can be told from one that was there.
+    // Unused profiles with the same names are recorded too, so that a replay can spot a new one.
     let profiles: BTreeSet<_> =
         used.chain(config::usual_profiles(&start.roster, config, env)).collect();
     let source = |path: PathBuf| hash(&path, config).map(|hash| Source::new(path, hash));
     session.into_iter().chain(profiles).filter_map(source).collect()
 }
 
-/// Of the text, so that a checkout with other line endings is no change.
+/// Hashes the decoded text, so that other line endings do not count as a change.
 fn hash(path: &Path, config: &ConfigRoot) -> Option<String> {
     let file =
         Some(config.path().join(path)).filter(|file| path.is_relative() && file.is_file())?;
@@ -48,13 +47,17 @@ fn hash(path: &Path, config: &ConfigRoot) -> Option<String> {
     Some(format!("{:x}", Sha256::digest(text)))
 }
 
-/// A file that is not here is taken as recorded. One that is here and says something else would
-/// make another run today. `--trust` waives what a profile grants, never what it tells a model.
-pub(crate) fn compare(start: &SessionStart, launch: &Launch, trust: Trust) -> Result<()> {
+/// Fails if a recorded file is present with other contents; a missing one is taken as recorded.
+/// `--trust` accepts a profile whose grants changed, but never one whose prompt did.
+pub(super) fn compare(start: &SessionStart, launch: &Launch<'_>, trust: Trust) -> Result<()> {
     let context = &launch.context;
     for member in &start.roster {
-        let local =
-            config::local_member(member, trust == Trust::None, &context.config_root, &context.env);
+        let local = config::local_member(
+            member,
+            trust == Trust::Foreign,
+            &context.config_root,
+            &context.env,
+        );
         let (Some(recorded), Some(Mind::Model(local))) =
             (member.persona(), local.map(|local| local.mind))
         else {
@@ -72,16 +75,19 @@ pub(crate) fn compare(start: &SessionStart, launch: &Launch, trust: Trust) -> Re
         hash(&source.path, &context.config_root).is_some_and(|hash| hash != source.sha256)
     };
     for Source { path, .. } in start.sources.iter().filter(has_changed) {
-        let is_profile = start.roster.iter().any(|it| it.profile_path.as_ref() == Some(path));
+        let is_profile =
+            start.roster.iter().any(|member| member.profile_path.as_ref() == Some(path));
         if !(is_profile && trust == Trust::Given) {
             return Err(difference(path, "has changed"));
         }
-        console::warning(&format!("{} has changed; --trust runs it as recorded", path.display()));
+        launch
+            .frontend
+            .warn(&format!("{} has changed; --trust runs it as recorded", path.display()));
     }
     let mut usual =
         config::usual_profiles(&start.roster, &context.config_root, &context.env).into_iter();
-    let newcomer = usual.find(|path| start.sources.iter().all(|source| source.path != *path));
-    newcomer.map_or(Ok(()), |path| Err(difference(&path, "has appeared")))
+    let new_profile = usual.find(|path| start.sources.iter().all(|source| source.path != *path));
+    new_profile.map_or(Ok(()), |path| Err(difference(&path, "has appeared")))
 }
 
 fn difference(file: &Path, how: &str) -> Error {

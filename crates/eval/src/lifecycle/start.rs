@@ -1,89 +1,71 @@
-//! Begins a new run. All that can be checked is checked before its trace is made.
+//! Starts a new run. Everything that can be checked is checked before its trace is created.
 
-use std::{fs, path::PathBuf};
+use std::{fs, iter, path::PathBuf};
 
-use convene_trace::{
-    TraceWriter,
-    event::{Event, Mind, SessionStart, Warning},
-};
+use convene_trace::event::{Event, Mind, Mode, SessionStart, Warning};
 
-use super::{
-    launch::{Launch, connect},
-    preflight, reuse, sources,
-};
+use super::{Finished, Frontend, launch::Launch, preflight, reuse, sources};
 use crate::{
-    cli::{console, exit::Exit},
-    config::{Settings, Setup},
+    config::Setup,
     engine::Replies,
     env::Env,
-    error::{Context, Result},
-    report,
-    workspace::make_own_folder,
+    error::{Context, Error, Result},
+    tasks::{graph::Team, runbook::Runbook},
+    tools::ToolRuntime,
+    workspace::{WorkspaceLocation, make_own_folder},
 };
 
-/// Runs whatever `prepare` makes of the flags. Should that fail, the reports that were asked for
-/// say so, rather than stay as an earlier run left them.
-pub(crate) fn start_with(
-    flags: Settings,
-    env: &Env,
-    prepare: impl FnOnce(Settings) -> Result<Setup>,
-) -> Result<Exit> {
-    let flagged = flags.report.clone().options(env);
-    match prepare(flags) {
-        Ok(setup) => {
-            let options = setup.options.clone();
-            begin(setup, env).or_else(|error| report::never_started(&error, &options, env))
-        }
-        Err(error) => report::never_started(&error, &flagged, env),
-    }
-}
-
-fn begin(setup: Setup, env: &Env) -> Result<Exit> {
+pub(crate) fn start(setup: Setup, frontend: &dyn Frontend, env: &Env) -> Result<Finished> {
+    validate_mode(&setup, env)?;
     let Setup { mut start, mut options, config_root, mut warnings, source } = setup;
     start.sources = sources::list(&start, source.as_ref(), &config_root, env);
     warnings.extend(preflight::warnings(&start));
-    let root = start.root.clone();
-    let models = connect(&start, &start.budgets, &config_root, &options, env)?;
-    // Read before the trace is made, which may replace one of these.
+    let models = preflight::connect(&start, &start.budgets, &config_root, &options, env)?;
+    // Read these first, because the new trace may replace one of them.
     options.reuse = reuse::traces(options.reuse);
     let reuse = reuse::load(&options.reuse, &mut warnings);
 
-    let trace = match &options.output {
-        Some(path) if path.as_os_str() == "-" => None,
-        Some(path) => Some(path.clone()),
-        None => Some(default_trace(&start)?),
-    };
-    // A report that has nowhere to go should say so before anything is paid for.
-    for folder in [&trace, &options.junit, &options.summary_file]
-        .into_iter()
-        .flatten()
-        .filter_map(|path| path.parent())
-    {
+    if options.output.is_none() {
+        options.output = Some(default_trace(&start)?);
+    }
+    // An output that cannot be written should fail before any model call is paid for.
+    for folder in options.output_files().filter_map(|path| path.parent()) {
         fs::create_dir_all(folder)
             .context(format_args!("cannot write to the folder {}", folder.display()))?;
     }
-    let replies = Replies::Live { models, reuse };
-    let launch = Launch::new(&start, root, config_root, replies, trace.clone(), options, env)?;
-    clean_prompts(&mut start, &launch);
-    let writer = match &trace {
-        Some(path) => {
-            TraceWriter::create(path, launch.redactor()).map_err(super::resume::refusal)?
-        }
-        None => TraceWriter::stream(console::TraceStream, launch.redactor()),
-    };
-    let opening = std::iter::once(Event::SessionStart(Box::new(start.clone())));
+    let (root, replies) = (start.root.clone(), Replies::Live { models, reuse });
+    let launch = Launch::new(&start, root, config_root, replies, options, frontend, env)?;
+    sanitize_prompts(&mut start, &launch.context.tools);
+    let writer = launch.create_trace()?;
+    let opening = iter::once(Event::SessionStart(Box::new(start.clone())));
     let warnings = warnings.into_iter().map(|text| Event::Warning(Warning::new(text)));
     launch.run(start, writer, &[], opening.chain(warnings).collect())
 }
 
-/// The models get these from the run's setup, and must get just what the trace holds.
-fn clean_prompts(start: &mut SessionStart, launch: &Launch) {
-    let host = &launch.context.tools;
-    start.task = host.clean(&start.task);
+/// Finds what would otherwise stop a planned run only after its planning was paid for.
+fn validate_mode(Setup { start, source, .. }: &Setup, env: &Env) -> Result<()> {
+    match (start.mode, source) {
+        (Mode::Collaborate, _) if start.roster.iter().all(|member| member.persona().is_none()) => {
+            return Err(Error::new("every participant is a check, so nobody can plan").hint(
+                "add a profile with a model, or write the tasks yourself for `convene runbook`",
+            ));
+        }
+        (Mode::Runbook, Some(file)) => {
+            Runbook::parse(&file.text, &file.path)?.plan(&Team::of(&start.roster))?;
+        }
+        (Mode::Collaborate | Mode::Runbook, _) => {}
+        _ => return Ok(()),
+    }
+    WorkspaceLocation::of_run(start, &start.root, env)?.check()
+}
+
+/// The trace holds these texts redacted, and the models must be sent exactly what it holds.
+fn sanitize_prompts(start: &mut SessionStart, tools: &ToolRuntime) {
+    start.task = tools.clean(&start.task);
     for member in &mut start.roster {
-        member.description = host.clean(&member.description);
+        member.description = tools.clean(&member.description);
         if let Mind::Model(persona) = &mut member.mind {
-            persona.prompt = host.clean(&persona.prompt);
+            persona.prompt = tools.clean(&persona.prompt);
         }
     }
 }

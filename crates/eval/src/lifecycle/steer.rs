@@ -1,188 +1,202 @@
-//! `approve`, `revise`, `cancel` and `tell`: a person's word to a run, live or not.
+//! Approves, revises, cancels or tells a run, whether or not a process is running it.
+//!
+//! A live run gets the message through its [`ControlInbox`]. Otherwise it is appended to the trace.
 
 use std::{
-    path::{Path, PathBuf},
+    path::PathBuf,
+    rc::Rc,
     sync::Arc,
     time::{Duration, Instant},
 };
 
+use async_trait::async_trait;
 use convene_trace::{
     TraceWriter,
     event::{
-        AgentName, Choice, Decider, Decision, Event, GateKind, Outcome, Resumed, Tell, TellKind,
+        AgentName, Choice, Decider, Decision, Event, Gate, GateKind, Outcome, Resumed, SandboxMode,
+        Tell, TellKind,
     },
     state::{self, NoListener},
 };
 
-use super::resume::{Reopened, ResumeFlags, refusal};
+use super::{Finished, Frontend, RecordedRun, Resume};
 use crate::{
-    cli::{console, exit::Exit},
+    config::ConfigRoot,
     engine::{
-        Halt, approval,
+        Approver, Halt, Observer, Recording, Replies, Run, RunContext, approval,
         control::{CANCELLED, ControlInbox, ControlMessage},
     },
     env::Env,
-    error::{Error, Result},
-    modes,
-    report::{self, next},
-    text,
+    error::{Error, ErrorKind, Result},
+    modes::{self, PlanState, Steering},
+    tools::{ToolRuntime, ToolSetup},
 };
 
-/// A live run looks at its spool many times a second, unless it is stopped or wedged.
-const PATIENCE: Duration = Duration::from_secs(15);
-const MAX_TELL_BYTES: usize = 64 * 1024;
+pub(crate) const MAX_TEXT_BYTES: usize = 64 * 1024;
 
-#[derive(clap::Args)]
-struct Target {
-    /// The run's trace
-    trace: PathBuf,
-    #[arg(long, hide = true)]
-    from_dashboard: bool,
+/// The run to steer.
+pub(crate) struct Target<'a> {
+    pub(crate) trace: PathBuf,
+    pub(crate) by: Decider,
+    /// How long to wait for a live run to respond.
+    pub(crate) timeout: Duration,
+    pub(crate) env: &'a Env,
 }
 
-#[derive(clap::Args)]
-pub(crate) struct ApproveArgs {
-    #[command(flatten)]
-    target: Target,
-    /// Decide only the gate whose hash starts so. Default: the oldest open gate
-    #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
-    hash: Option<String>,
-    #[command(flatten)]
-    flags: ResumeFlags,
+pub(crate) enum Decided {
+    /// The process that is running the run has recorded the decision on this gate.
+    Delivered(Gate),
+    /// No process was running it, so this one did.
+    Resumed(Box<Finished>),
 }
 
-#[derive(clap::Args)]
-pub(crate) struct ReviseArgs {
-    #[command(flatten)]
-    gate: ApproveArgs,
-    /// What should change, or the answer to the Manager's question
-    feedback: String,
+pub(crate) struct Told {
+    pub(crate) listener: AgentName,
+    pub(crate) is_live: bool,
 }
 
-#[derive(clap::Args)]
-pub(crate) struct CancelArgs {
-    #[command(flatten)]
-    target: Target,
-}
-
-#[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("word").required(true))]
-#[command(override_usage = "convene tell <TRACE> <THOUGHT|--task <TEXT>|--directive <FILE>>")]
-pub(crate) struct TellArgs {
-    #[command(flatten)]
-    target: Target,
-    /// Something to bear in mind
-    #[arg(group = "word")]
-    thought: Option<String>,
-    /// Something to get done
-    #[arg(long, group = "word", value_name = "TEXT")]
-    task: Option<String>,
-    /// Replace a loop's directive with this file's text
-    #[arg(long, group = "word", value_name = "FILE")]
-    directive: Option<PathBuf>,
-}
-
-pub(crate) fn approve(args: ApproveArgs, env: &Env) -> Result<Exit> {
-    decide(args, Choice::Approve, String::new(), env)
-}
-
-pub(crate) fn revise(args: ReviseArgs, env: &Env) -> Result<Exit> {
-    decide(args.gate, Choice::Revise, said(args.feedback)?, env)
-}
-
-fn decide(args: ApproveArgs, choice: Choice, feedback: String, env: &Env) -> Result<Exit> {
-    let run = args.target.unfinished(env)?;
-    let trace = report::shown_path(&run.path, env);
-    let gate = approval::choose(run.state.open_gates.values(), args.hash.as_deref())
-        .map_err(|error| error.hint(format_args!("see `convene status {trace}`")))?;
-    let mut decision = Decision::new(gate.id, gate.hash.clone(), choice, args.target.decider());
-    decision.feedback = feedback;
-    if !hand_to_live_run(&run, &ControlMessage::Decision(decision.clone()))? {
-        return args.target.unfinished(env)?.decide(decision, args.flags, env);
-    }
-    if Reopened::load(&run.path, env)?
-        .state
-        .decisions
-        .get(&gate.id)
-        .is_none_or(|taken| taken.choice != choice)
-    {
-        return Err(Error::new(format_args!(
-            "{} was settled otherwise in the meantime",
-            approval::describe(gate)
-        )));
-    }
-    console::print(&format!("The live run has your decision on {}.\n", approval::describe(gate)))?;
-    Ok(Exit::Success)
-}
-
-pub(crate) fn cancel(args: &CancelArgs, env: &Env) -> Result<Exit> {
-    let was_live = hand_to_live_run(&args.target.unfinished(env)?, &ControlMessage::Cancel)?;
-    if was_live {
-        wait_until(|| !TraceWriter::is_live(&args.target.trace));
-    }
-    let mut run = args.target.unfinished(env)?;
-    // A loop's question stays open, so that the loop can be resumed.
-    let gate = run.state.open_gates.values().find(|gate| gate.kind != GateKind::AskHuman);
-    let decision = gate.map(|gate| {
-        Event::Decision(Decision::new(
-            gate.id,
-            gate.hash.clone(),
-            Choice::Cancel,
-            args.target.decider(),
-        ))
-    });
-    let has_stopped = was_live || run.summary().is_some_and(|it| it.outcome == Outcome::Cancelled);
-    // A run that merely stopped at a gate would still take an approval there.
-    if decision.is_some() || !has_stopped {
-        let events = decision.into_iter().chain(run.driver.on_cancel()).collect();
-        run.append(events, env)?.rest(Some(Halt::Cancelled(CANCELLED.to_owned())))?;
-    }
-    console::print("Cancelled.\n")?;
-    Ok(Exit::Success)
-}
-
-pub(crate) fn tell(args: TellArgs, env: &Env) -> Result<Exit> {
-    let (kind, text) = match (args.task, &args.directive) {
-        (Some(task), _) => (TellKind::Task, task),
-        (_, Some(file)) => (TellKind::Directive, read_directive(file)?),
-        _ => (TellKind::Thought, args.thought.unwrap_or_default()),
-    };
-    let id = format!("{:x}-{:x}", jiff::Timestamp::now().as_nanosecond(), std::process::id());
-    let mut tell = Tell::new(id, kind, said(text)?);
-    tell.via_dashboard = args.target.from_dashboard;
-
-    let run = args.target.unfinished(env)?;
-    let listener = listener(&run, kind)?;
-    let mut said = format!("{listener} will read it at its next decision.\n");
-    if !hand_to_live_run(&run, &ControlMessage::Tell(tell.clone()))? {
-        let mut run = args.target.unfinished(env)?;
-        if !run.state.tells.contains(&tell.id) {
-            run.append(vec![Event::Tell(tell)], env)?.rest(None)?;
+impl Target<'_> {
+    /// Decides the gate whose hash starts with `hash`, or else the oldest. With `feedback` the
+    /// decision is to revise, and without it to approve.
+    pub(crate) fn decide(
+        &self,
+        hash: Option<&str>,
+        feedback: Option<&str>,
+        settings: Resume<'_>,
+        frontend: &dyn Frontend,
+    ) -> Result<Decided> {
+        let feedback = feedback.map(checked_text).transpose()?;
+        let choice = if feedback.is_some() { Choice::Revise } else { Choice::Approve };
+        let run = self.load_unfinished()?;
+        let gate = approval::choose(run.state.open_gates.values(), hash)
+            .map_err(|error| error.with_kind(ErrorKind::NoSuchGate))?;
+        let mut decision = Decision::new(gate.id, gate.hash.clone(), choice, self.by);
+        decision.feedback = feedback.unwrap_or_default();
+        if !self.send_to_live_run(&run, &ControlMessage::Decision(decision.clone()))? {
+            // The run may have moved on before its process ended.
+            let run = self.load_unfinished()?;
+            approval::choose(run.state.open_gates.values(), Some(&decision.hash))?;
+            let events = vec![Event::Decision(decision)];
+            return Ok(Decided::Resumed(
+                run.resume_with(events, settings, frontend, self.env)?.into(),
+            ));
         }
-        said += &next::show(&[format!("convene resume {}", report::shown_path(&run.path, env))]);
+        let now = RecordedRun::load(&self.trace, self.env)?;
+        if now.state.decisions.get(&gate.id).is_none_or(|taken| taken.choice != choice) {
+            let gate = approval::describe(gate);
+            return Err(Error::new(format_args!("{gate} was settled otherwise in the meantime")));
+        }
+        Ok(Decided::Delivered(gate.clone()))
     }
-    console::print(&said)?;
-    Ok(Exit::Success)
+
+    /// Succeeds only once no process is running the run.
+    pub(crate) fn cancel(&self) -> Result<()> {
+        let run = self.load_unfinished()?;
+        let was_live = self.send_to_live_run(&run, &ControlMessage::Cancel)?;
+        if was_live && !self.wait_until(|| !TraceWriter::is_live(&run.path)) {
+            return Err(Error::new("the run was asked to cancel, but has not stopped yet")
+                .with_kind(ErrorKind::TraceInUse)
+                .hint("see `convene status`; SIGKILL stops it, and it can still be resumed"));
+        }
+        let run = self.load_unfinished()?;
+        // A loop's question stays open, so that the loop can be resumed.
+        let gate = run.state.open_gates.values().find(|gate| gate.kind != GateKind::AskHuman);
+        let decision = gate.map(|gate| {
+            Event::Decision(Decision::new(gate.id, gate.hash.clone(), Choice::Cancel, self.by))
+        });
+        let has_stopped =
+            was_live || run.summary().is_some_and(|summary| summary.outcome == Outcome::Cancelled);
+        // An open gate must be closed even then, or `approve` could still pass it.
+        if decision.is_some() || !has_stopped {
+            let events = decision.into_iter().chain(run.driver.on_cancel()).collect();
+            run.append(events, Some(Halt::Cancelled(CANCELLED.to_owned())), self.env)?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn tell(&self, kind: TellKind, text: &str) -> Result<Told> {
+        let id = format!("{:x}-{:x}", jiff::Timestamp::now().as_nanosecond(), std::process::id());
+        let mut tell = Tell::new(id, kind, checked_text(text)?);
+        tell.via_dashboard = self.by == Decider::Dashboard;
+
+        let run = self.load_unfinished()?;
+        let listener = listener(&run, kind)?;
+        let is_live = self.send_to_live_run(&run, &ControlMessage::Tell(tell.clone()))?;
+        if !is_live {
+            let run = self.load_unfinished()?;
+            if !run.state.tells.contains(&tell.id) {
+                run.append(vec![Event::Tell(tell)], None, self.env)?;
+            }
+        }
+        Ok(Told { listener, is_live })
+    }
+
+    /// Completes, skips, retries or reassigns a task, then continues the run.
+    pub(crate) fn change_task(
+        &self,
+        id: &str,
+        action: &Steering,
+        settings: Resume<'_>,
+        frontend: &dyn Frontend,
+    ) -> Result<Finished> {
+        let run = RecordedRun::load(&self.trace, self.env)?;
+        let change = PlanState::of(run.state.start.clone(), run.records())?.steer(id, action)?;
+        run.resume_with(vec![Event::Task(change)], settings, frontend, self.env)
+    }
+
+    fn load_unfinished(&self) -> Result<RecordedRun> {
+        let run = RecordedRun::load(&self.trace, self.env)?;
+        match run.verdict().map(|summary| summary.outcome) {
+            Some(outcome) => {
+                Err(Error::new(format!("the run has already concluded with {outcome}")))
+            }
+            None => Ok(run),
+        }
+    }
+
+    /// Returns false, and withdraws the message, if no process is there to take it.
+    fn send_to_live_run(&self, run: &RecordedRun, message: &ControlMessage) -> Result<bool> {
+        if !TraceWriter::is_live(&run.path) {
+            return Ok(false);
+        }
+        let file = ControlInbox::of(&run.path, &run.state.start).leave(message)?;
+        let is_in_time = self.wait_until(|| !file.exists() || !TraceWriter::is_live(&run.path));
+        // The run removes the file when it has taken the message.
+        let was_taken = std::fs::remove_file(&file).is_err();
+        if was_taken || is_in_time {
+            return Ok(was_taken);
+        }
+        Err(Error::new("the run is alive but does not listen")
+            .with_kind(ErrorKind::TraceInUse)
+            .hint("it must belong to this user, on this machine; SIGTERM also cancels it"))
+    }
+
+    /// Returns false if the timeout came first.
+    fn wait_until(&self, condition: impl Fn() -> bool) -> bool {
+        let began = Instant::now();
+        while !condition() {
+            if began.elapsed() > self.timeout {
+                return false;
+            }
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        true
+    }
 }
 
-fn read_directive(file: &Path) -> Result<String> {
-    let whole = text::read(file, MAX_TELL_BYTES as u64)?;
-    Ok(crate::config::front_matter::split(&whole, file)?.body.to_owned())
-}
-
-fn said(text: String) -> Result<String> {
+fn checked_text(text: &str) -> Result<String> {
     match text.trim() {
         "" => Err(Error::new("there is nothing to say: the text is empty")),
-        long if long.len() > MAX_TELL_BYTES => Err(Error::new(format_args!(
-            "the text has {} bytes, and the limit is {MAX_TELL_BYTES}",
+        long if long.len() > MAX_TEXT_BYTES => Err(Error::new(format_args!(
+            "the text has {} bytes, and the limit is {MAX_TEXT_BYTES}",
             long.len()
         ))),
         text => Ok(text.to_owned()),
     }
 }
 
-/// Who will read it. A word that nobody would read is refused, not lost.
-fn listener(run: &Reopened, kind: TellKind) -> Result<AgentName> {
+/// The agent that will read a `tell`. One that nobody would read is refused, so it is not lost.
+fn listener(run: &RecordedRun, kind: TellKind) -> Result<AgentName> {
     let listener = state::listener(&run.state.start, kind).map_err(|reason| match reason {
         NoListener::NoDirective => Error::new("only a loop has a directive"),
         NoListener::NoLead => Error::new("this run has no lead to tell")
@@ -194,93 +208,60 @@ fn listener(run: &Reopened, kind: TellKind) -> Result<AgentName> {
     Ok(listener.name.clone())
 }
 
-/// Returns false when no process is there to take the word, which is then withdrawn.
-fn hand_to_live_run(run: &Reopened, word: &ControlMessage) -> Result<bool> {
-    if !TraceWriter::is_live(&run.path) {
-        return Ok(false);
-    }
-    let file = ControlInbox::of(&run.path, &run.state.start).leave(word)?;
-    let is_settled = wait_until(|| !file.exists() || !TraceWriter::is_live(&run.path));
-    match (std::fs::remove_file(&file), is_settled) {
-        (Err(_), _) => Ok(true),
-        (Ok(()), true) => Ok(false),
-        (Ok(()), false) => Err(Error::new("the run is alive but does not listen")
-            .hint("it must belong to this user, on this machine; SIGTERM also cancels it")),
-    }
-}
-
-fn wait_until(is_so: impl Fn() -> bool) -> bool {
-    let began = Instant::now();
-    while !is_so() {
-        if began.elapsed() > PATIENCE {
-            return false;
+impl RecordedRun {
+    /// Records `events` without running anything, so no key is needed. The trace then ends with a
+    /// summary for `halt`, or else with the summary that it had.
+    fn append(&self, events: Vec<Event>, halt: Option<Halt>, env: &Env) -> Result<()> {
+        let (start, context) = (self.state.start.clone(), idle_context(env)?);
+        let (driver, writer) = (modes::driver(&start)?, self.reopen(context.redactor.clone())?);
+        let run = Run::new(start, context, writer, vec![driver.clone() as Rc<dyn Observer>]);
+        self.records().iter().for_each(|record| run.apply(record));
+        if self.summary().is_none() {
+            // The run was killed. This event keeps the time since then out of its running time.
+            let version = env!("CARGO_PKG_VERSION").to_owned();
+            run.record(Event::Resumed(Resumed::new(version, self.state.budgets.clone())))?;
         }
-        std::thread::sleep(Duration::from_millis(20));
-    }
-    true
-}
-
-impl Target {
-    fn unfinished(&self, env: &Env) -> Result<Reopened> {
-        let run = Reopened::load(&self.trace, env)?;
-        match run.verdict() {
-            Some(summary) => Err(Error::new(format_args!(
-                "the run has already concluded with {}",
-                summary.outcome
-            ))),
-            None => Ok(run),
+        for event in events {
+            run.record(event)?;
         }
-    }
-
-    fn decider(&self) -> Decider {
-        if self.from_dashboard { Decider::Dashboard } else { Decider::Command }
-    }
-}
-
-/// A run that has been added to without being set going, which needs no key.
-struct Amended<'a> {
-    run: &'a Reopened,
-    writer: TraceWriter,
-}
-
-impl Reopened {
-    fn decide(self, decision: Decision, flags: ResumeFlags, env: &Env) -> Result<Exit> {
-        approval::choose(self.state.open_gates.values(), Some(&decision.hash))?;
-        self.go_on(vec![Event::Decision(decision)], flags, env)
-    }
-
-    fn append(&mut self, events: Vec<Event>, env: &Env) -> Result<Amended<'_>> {
-        let mut writer = self.take_over(Arc::new(env.redactor()))?;
-        // After a kill, this says that the time since was not running time.
-        let resumed = self.summary().is_none().then(|| {
-            Resumed::new(env!("CARGO_PKG_VERSION").to_owned(), self.state.budgets.clone())
-        });
-        for event in resumed.map(Event::Resumed).into_iter().chain(events) {
-            let record = writer.write(AgentName::ORCHESTRATOR.into(), event).map_err(refusal)?;
-            self.state.apply(&record);
-            self.driver.apply(&record, &self.state);
+        let time = run.state().running_time(Duration::ZERO);
+        let summary = halt.map(|halt| modes::summarize(&run.state(), &*driver, Err(halt), time));
+        if let Some(summary) = summary.or_else(|| self.summary().cloned()) {
+            run.record(Event::Summary(Box::new(summary)))?;
         }
-        Ok(Amended { run: self, writer })
+        Ok(())
     }
 }
 
-impl Amended<'_> {
-    /// Ends the trace with a summary for `halt`, or else with the one that it had.
-    fn rest(mut self, halt: Option<Halt>) -> Result<()> {
-        let Reopened { state, driver, .. } = self.run;
-        let summary = match halt {
-            Some(halt) => Some(modes::summarize(
-                state,
-                &**driver,
-                Err(halt),
-                state.running_time(Duration::ZERO),
-            )),
-            None => self.run.summary().cloned(),
-        };
-        let Some(summary) = summary else { return Ok(()) };
-        self.writer
-            .write(AgentName::ORCHESTRATOR.into(), Event::Summary(Box::new(summary)))
-            .map(drop)
-            .map_err(refusal)
+/// A context for a run that only records: it has no model, no shell and nobody to ask.
+fn idle_context(env: &Env) -> Result<RunContext> {
+    let (root, redactor) = (env.cwd.clone(), Arc::new(env.redactor()));
+    Ok(RunContext {
+        config_root: ConfigRoot::open(&root, None, env)?,
+        tools: ToolRuntime::new(ToolSetup {
+            env: env.clone(),
+            root: root.clone(),
+            redactor: redactor.clone(),
+            sandbox: SandboxMode::Off,
+            has_bash: false,
+            base: None,
+            hidden: Vec::new(),
+        })?,
+        root,
+        redactor,
+        scratch: None,
+        env: env.clone(),
+        replies: Replies::Replay(Recording::default()),
+        approver: Box::new(Unattended),
+    })
+}
+
+/// Nobody is there to decide, so the run pauses at each gate.
+pub(crate) struct Unattended;
+
+#[async_trait(?Send)]
+impl Approver for Unattended {
+    async fn decide(&self, _: &Gate) -> Option<(Choice, String)> {
+        None
     }
 }

@@ -1,49 +1,52 @@
-//! A trace is input from elsewhere. This says what it would run, and holds it to what the local
-//! profiles allow.
+//! A trace is untrusted input. Without `--trust` it may run only what the local profiles allow, and
+//! one from elsewhere may change nothing in the checkout.
 
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
 use convene_trace::{
-    event::{Grants, Member, Mind, SandboxMode, SessionStart},
+    event::{Grants, Member, Mind, Mode, SandboxMode, SessionStart},
     one_line, printable,
 };
 
-use super::{origin::LocalRunMarker, resume::Reopened};
+use super::{Frontend, RecordedRun, origin::LocalRunMarker};
 use crate::{
-    cli::console,
     config::{self, ConfigRoot},
     env::Env,
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
     tools,
 };
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Trust {
+pub(super) enum Trust {
     /// The user passed `--trust`.
     Given,
-    /// This user began the run here. Its checks must still be today's.
-    BegunHere,
-    None,
+    /// This user started the run on this machine. Its checks must still match the local profiles.
+    StartedHere,
+    /// The trace came from elsewhere.
+    Foreign,
 }
 
 impl Trust {
-    pub(crate) fn in_run(run: &Reopened, is_given: bool) -> Self {
+    pub(super) fn of(run: &RecordedRun, is_given: bool) -> Self {
         match run.records().first() {
             _ if is_given => Self::Given,
-            Some(first) if LocalRunMarker::of(&run.path, first).exists() => Self::BegunHere,
-            _ => Self::None,
+            Some(first) if LocalRunMarker::of(&run.path, first).exists() => Self::StartedHere,
+            _ => Self::Foreign,
         }
     }
 }
 
-/// Returns where the checks' scripts are found. `start` is left within the sandbox.
-pub(crate) fn vet(
+/// Lists what the trace would run, and refuses what `trust` does not cover. Turns the sandbox on in
+/// a foreign `start`. Returns where the checks' scripts are found.
+pub(super) fn enforce(
     start: &mut SessionStart,
     root: &Path,
     trust: Trust,
+    is_replay: bool,
+    frontend: &dyn Frontend,
     env: &Env,
 ) -> Result<ConfigRoot> {
-    disclose(start);
+    frontend.note(&describe_abilities(start));
     let commits =
         start.base.iter().filter_map(|base| base.commit.as_ref()).chain(&start.config_ref);
     if let Some(odd) =
@@ -57,21 +60,22 @@ pub(crate) fn vet(
     }
     let mut objections = Vec::new();
     for member in &mut start.roster {
-        // Asked about the root, the local profile names another directory only if it has one.
+        // Reset the directory, so that only the local profile's own `cwd` can vouch for one.
         let mut at_root = member.clone();
         at_root.cwd = ".".into();
-        let local = config::local_member(&at_root, trust == Trust::None, &config_root, env);
+        let local = config::local_member(&at_root, trust == Trust::Foreign, &config_root, env);
         objections.extend(objection_to_check(member, local.as_ref()));
-        if trust == Trust::None {
-            objections.extend(objection_to_reach(member, local.as_ref(), root));
+        if trust == Trust::Foreign {
+            objections.extend(objection_to_grants(member, local.as_ref(), root));
             // A check finds its scripts beside its profile, so the local one must say where that is.
             member.profile_path = local.and_then(|local| local.profile_path);
         }
     }
-    if trust == Trust::None {
-        objections.extend(objections_to_settings(start, root));
+    if trust == Trust::Foreign {
+        objections.extend(objections_to_settings(start, root, is_replay));
+        objections.extend(objections_to_writes(start, root));
         if start.sandbox == SandboxMode::Off {
-            console::warning(
+            frontend.warn(
                 "the recorded run had --sandbox off; this one is confined unless you pass --trust",
             );
             start.sandbox = SandboxMode::Auto;
@@ -84,6 +88,7 @@ pub(crate) fn vet(
         "the trace asks for what the local profiles cannot vouch for:\n  {}",
         objections.join("\n  ")
     ))
+    .with_kind(ErrorKind::Untrusted)
     .hint("if you trust whoever wrote this trace, pass --trust"))
 }
 
@@ -98,30 +103,69 @@ fn objection_to_check(member: &Member, local: Option<&Member>) -> Option<String>
     }
 }
 
-fn objection_to_reach(member: &Member, local: Option<&Member>, root: &Path) -> Option<String> {
-    let allowed = local.map(|local| reach(&local.grants)).unwrap_or_default();
+fn objection_to_grants(member: &Member, local: Option<&Member>, root: &Path) -> Option<String> {
+    let allowed = local.map(|local| wider_grants(&local.grants)).unwrap_or_default();
     let mut beyond: Vec<_> =
-        reach(&member.grants).into_iter().filter(|grant| !allowed.contains(grant)).collect();
+        wider_grants(&member.grants).into_iter().filter(|grant| !allowed.contains(grant)).collect();
     if !stays_inside(&member.cwd, root) && local.is_none_or(|local| local.cwd != member.cwd) {
         beyond.push(format!("cwd {}", member.cwd.display()));
     }
     (!beyond.is_empty()).then(|| format!("{}: {}", member.name, beyond.join(", ")))
 }
 
-/// What no profile could vouch for.
-fn objections_to_settings(start: &SessionStart, root: &Path) -> Vec<String> {
+/// Every way in which an agent could change the checkout. No profile can vouch for these, because
+/// the trace, not the profile, decides what is written.
+fn objections_to_writes(start: &SessionStart, root: &Path) -> Vec<String> {
     let has_checks = start.roster.iter().any(|member| matches!(member.mind, Mind::Check(_)));
-    let writer = start.roster.iter().find(|member| tools::can_write(&member.grants));
+    let overlaps_checkout = |path: &Path| {
+        let path = real_path(&root.join(path));
+        path.starts_with(root) || root.starts_with(path)
+    };
+    let objection = |(seat, member): (usize, &Member)| {
+        let can_edit = tools::can_write(&member.grants);
+        let is_model = member.persona().is_some();
+        let writable = member.grants.writable.iter().find(|path| overlaps_checkout(path));
+        let reason = if can_edit && has_checks {
+            "can change what a check runs".to_owned()
+        } else if can_edit && is_model && !works_in_copy(start, seat, member, root) {
+            "can change files in this checkout".to_owned()
+        } else if let (true, Some(path)) = (is_model, writable) {
+            format!("can write to {} in this checkout", path.display())
+        } else if tools::has_bash(member) && !tools::can_confine_writes() {
+            "has Bash, which this system cannot keep from writing".to_owned()
+        } else {
+            return None;
+        };
+        Some(format!("{} {reason}", member.name))
+    };
+    start.roster.iter().enumerate().filter_map(objection).collect()
+}
+
+/// Whether the edits of the member at `seat` in the roster go to a private copy of the checkout.
+fn works_in_copy(start: &SessionStart, seat: usize, member: &Member, root: &Path) -> bool {
+    const LOOP_WORKER: usize = 1;
+    match start.mode {
+        Mode::Collaborate | Mode::Runbook => true,
+        Mode::Loop => seat == LOOP_WORKER,
+        _ => {
+            // A link in the place of the scratch copy could lead back to the checkout.
+            let copy = config::scratch_cwd(&start.run);
+            member.cwd == copy
+                && root.join(&copy).ancestors().take(3).all(|path| !path.is_symlink())
+        }
+    }
+}
+
+/// The settings that no profile could vouch for.
+fn objections_to_settings(start: &SessionStart, root: &Path, is_replay: bool) -> Vec<String> {
     let work = start.work.as_ref();
     [
         start.config_ref.as_ref().map(|commit| format!("profiles from the commit {commit}")),
-        writer
-            .filter(|_| has_checks)
-            .map(|writer| format!("{} can change what a check runs", writer.name)),
         work.and_then(|work| work.verify.as_ref())
             .map(|verify| format!("--verify {}", one_line(&verify.command, 200))),
+        // A resumed run writes into that folder; a replay works in a temporary one.
         work.and_then(|work| work.workspace_dir.as_ref())
-            .filter(|folder| !stays_inside(folder, root))
+            .filter(|folder| !is_replay || !stays_inside(folder, root))
             .map(|folder| format!("--workspace {}", folder.display())),
     ]
     .into_iter()
@@ -129,15 +173,19 @@ fn objections_to_settings(start: &SessionStart, root: &Path) -> Vec<String> {
     .collect()
 }
 
-/// Through links too, as far as the path exists.
 fn stays_inside(path: &Path, root: &Path) -> bool {
-    let real = root.join(path).ancestors().find_map(|part| part.canonicalize().ok());
     path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
-        && real.is_some_and(|real| real.starts_with(root))
+        && real_path(&root.join(path)).starts_with(root)
+}
+
+/// `path` with its links resolved, as far as it exists.
+fn real_path(path: &Path) -> PathBuf {
+    let resolve = |part: &Path| Some(part.canonicalize().ok()?.join(path.strip_prefix(part).ok()?));
+    path.ancestors().find_map(resolve).unwrap_or_else(|| path.to_owned())
 }
 
 /// The grants that go beyond an agent's own directory.
-fn reach(grants: &Grants) -> Vec<String> {
+fn wider_grants(grants: &Grants) -> Vec<String> {
     let readable = grants.readable.iter().map(|path| format!("readable {}", path.display()));
     let writable = grants.writable.iter().map(|path| format!("writable {}", path.display()));
     let variables = grants.env.iter().map(|name| format!("env {name}"));
@@ -148,7 +196,7 @@ fn reach(grants: &Grants) -> Vec<String> {
         .collect()
 }
 
-fn disclose(start: &SessionStart) {
+fn describe_abilities(start: &SessionStart) -> String {
     let mut lines = vec!["The trace carries:".to_owned()];
     for member in &start.roster {
         let ability = match &member.mind {
@@ -163,11 +211,11 @@ fn disclose(start: &SessionStart) {
         lines.push(format!(
             "  {}: {}",
             member.name,
-            [ability, reach(&member.grants), cwd].concat().join(", ")
+            [ability, wider_grants(&member.grants), cwd].concat().join(", ")
         ));
     }
     if let Some(verify) = start.work.as_ref().and_then(|work| work.verify.as_ref()) {
         lines.push(format!("  --verify: runs `{}`", one_line(&verify.command, usize::MAX)));
     }
-    console::note(&printable(&lines.join("\n")));
+    printable(&lines.join("\n")).into_owned()
 }

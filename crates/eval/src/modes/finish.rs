@@ -19,12 +19,12 @@ pub(crate) async fn run_to_end(
     run: &Run,
     driver: &dyn ModeDriver,
     inbox: Option<&ControlInbox>,
-    signal: impl Future<Output = String>,
+    signal: impl Future<Output = Halt>,
 ) -> Summary {
     // The other futures are dropped, which stops their retries, streams and commands.
     let ending = tokio::select! {
         biased;
-        cause = signal => Err(Halt::Cancelled(cause)),
+        halt = signal => Err(halt),
         halt = watch(run, inbox) => Err(halt),
         ending = driver.drive(run) => ending,
     };

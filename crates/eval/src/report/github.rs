@@ -1,37 +1,17 @@
-//! The result under GitHub Actions: the step summary, outputs and annotations.
+//! The result under GitHub Actions: its outputs and annotations.
 
-use std::{fs::OpenOptions, io::Write, path::Path};
+use std::path::Path;
 
 use convene_trace::{
-    event::{Outcome, Verdict},
+    event::{Outcome, Verdict, Vote},
     one_line, printable,
 };
 
-use super::{Report, markdown, text};
-use crate::{
-    cli::console,
-    env::Env,
-    error::{Context, Result},
-};
-
-pub(super) fn publish(report: &Report, env: &Env) -> Result<()> {
-    if env.get("GITHUB_ACTIONS") != Some("true") {
-        return Ok(());
-    }
-    annotations(report, &env.cwd).iter().for_each(|command| console::workflow_command(command));
-    let summary = append(env.get("GITHUB_STEP_SUMMARY"), &markdown::render(report));
-    append(env.get("GITHUB_OUTPUT"), &outputs(report)).and(summary)
-}
-
-fn append(path: Option<&str>, text: &str) -> Result<()> {
-    let Some(path) = path else { return Ok(()) };
-    let file = OpenOptions::new().create(true).append(true).open(path);
-    file.and_then(|mut file| file.write_all(text.as_bytes()))
-        .context(format_args!("cannot write {path}"))
-}
+use super::{Report, text};
+use crate::env::{Env, absolute};
 
 /// Each value is one line, so none can set another output.
-fn outputs(report: &Report) -> String {
+pub(crate) fn outputs(report: &Report) -> String {
     let summary = &report.summary;
     [
         ("outcome", summary.outcome.to_string()),
@@ -44,7 +24,7 @@ fn outputs(report: &Report) -> String {
     .concat()
 }
 
-fn annotations(report: &Report, directory: &Path) -> Vec<String> {
+pub(crate) fn annotations(report: &Report) -> Vec<String> {
     let summary = &report.summary;
     let level = if matches!(summary.outcome, Outcome::Success | Outcome::Paused) {
         "warning"
@@ -61,12 +41,12 @@ fn annotations(report: &Report, directory: &Path) -> Vec<String> {
         ));
     }
     for vote in summary.votes.iter().filter(|vote| vote.verdict == Some(Verdict::NoGo)) {
-        let words = vote.message.as_deref().unwrap_or_default();
+        let message = vote.message.as_deref().unwrap_or_default();
         commands.push(annotation(
             level,
             &format!("{}: no-go", vote.agent),
-            first_place(words, directory),
-            words,
+            first_location(vote, report),
+            message,
         ));
     }
     commands.extend(
@@ -77,20 +57,34 @@ fn annotations(report: &Report, directory: &Path) -> Vec<String> {
     commands
 }
 
-fn annotation(level: &str, title: &str, place: Option<(&str, u32)>, message: &str) -> String {
+fn annotation(level: &str, title: &str, place: Option<(String, u32)>, message: &str) -> String {
     let data = |text: &str| printable(text).replace('%', "%25").replace('\n', "%0A");
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
     let place = place
-        .map(|(file, line)| format!(",file={},line={line}", property(file)))
+        .map(|(file, line)| format!(",file={},line={line}", property(&file)))
         .unwrap_or_default();
     format!("::{level} title={}{place}::{}", property(title), data(message))
 }
 
-/// The first `path:line` in a message that names a real file.
-fn first_place<'a>(words: &'a str, directory: &Path) -> Option<(&'a str, u32)> {
-    words.split(|c: char| c.is_whitespace() || "`'\"()[],".contains(c)).find_map(|word| {
+/// The first `path:line` in a vote that names a file in the repository. The path is returned from
+/// the root, which is where GitHub looks for it.
+fn first_location(vote: &Vote, report: &Report) -> Option<(String, u32)> {
+    let root = &report.root;
+    let member = report.roster.iter().find(|member| member.name == vote.agent)?;
+    let cwd = root.join(&member.cwd);
+    // A model's paths start from its own directory. The shipped checks print theirs from the root.
+    let bases = if member.persona().is_some() { [&cwd, root] } else { [root, &cwd] };
+    let from_root = |file: &str| {
+        let paths = bases.map(|base| absolute(Path::new(file), base, &Env::default()));
+        let path = paths.iter().find(|path| path.is_file())?.strip_prefix(root).ok()?;
+        let scratch_copy = member.cwd.starts_with(".convene").then_some(&member.cwd);
+        let path = scratch_copy.and_then(|copy| path.strip_prefix(copy).ok()).unwrap_or(path);
+        Some(path.display().to_string())
+    };
+    let message = vote.message.as_deref()?;
+    message.split(|c: char| c.is_whitespace() || "`'\"()[],".contains(c)).find_map(|word| {
         let (file, rest) = word.split_once(':')?;
         let line = rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
-        directory.join(file).is_file().then_some((file, line))
+        Some((from_root(file)?, line))
     })
 }

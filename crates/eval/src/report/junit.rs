@@ -11,7 +11,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use super::{Report, text};
 use crate::error::{Context, Result};
 
-pub(super) fn render(report: &Report) -> Result<String> {
+pub(crate) fn render(report: &Report) -> Result<String> {
     let summary = &report.summary;
     let status = match summary.cause.unwrap_or(summary.outcome) {
         Outcome::Success => TestCaseStatus::success(),
@@ -44,14 +44,14 @@ fn vote_case(vote: &Vote, has_succeeded: bool) -> TestCase {
 pub(crate) fn case(
     name: &str,
     mut status: TestCaseStatus,
-    words: &str,
+    message: &str,
     notes: &[String],
 ) -> TestCase {
-    // XML has no way to write these two.
+    // XML cannot represent these two characters.
     let legal = |text: &str| printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
-    status.set_message(one_line(&legal(words), 200)).set_description(legal(words));
+    status.set_message(one_line(&legal(message), 200)).set_description(legal(message));
     let mut case = TestCase::new(name, status);
     case.set_classname("convene")
-        .set_system_out(legal(&[&[words.to_owned()], notes].concat().join("\n")));
+        .set_system_out(legal(&[&[message.to_owned()], notes].concat().join("\n")));
     case
 }

@@ -1,4 +1,4 @@
-//! The result as Markdown, in which no word of a model's is markup.
+//! The result as Markdown, in which a model's text is never markup.
 
 use convene_trace::{
     event::{Outcome, Verdict},
@@ -9,7 +9,7 @@ use super::{Report, text};
 
 const CELL_WIDTH: usize = 160;
 
-pub(super) fn render(report: &Report) -> String {
+pub(crate) fn render(report: &Report) -> String {
     let summary = &report.summary;
     let mark = match summary.outcome {
         Outcome::Success => "✅",
@@ -27,14 +27,14 @@ pub(super) fn render(report: &Report) -> String {
         page += "| vote | participant | required | says | notes |\n|---|---|---|---|---|\n";
     }
     for vote in &summary.votes {
-        let cell = |text: &str| code(text, CELL_WIDTH).replace('|', "\\|");
+        let cell = |text: &str| code_cell(text, CELL_WIDTH);
         let (name, says) =
             (cell(vote.agent.as_str()), cell(vote.message.as_deref().unwrap_or_default()));
         let required = if vote.required { "yes" } else { "no" };
         page += &format!(
             "| **{}** | {name} | {required} | {says} | {} |\n",
             text::verdict_word(vote),
-            code(&vote.notes.join("; "), usize::MAX).replace('|', "\\|")
+            code_cell(&vote.notes.join("; "), usize::MAX)
         );
     }
     for vote in summary.votes.iter().filter(|vote| vote.verdict != Some(Verdict::Go)) {
@@ -78,6 +78,17 @@ pub(crate) fn code(text: &str, width: usize) -> String {
     }
 }
 
+/// A code span in a table, where a bare `|` would end the cell.
+pub(super) fn code_cell(text: &str, width: usize) -> String {
+    code(text, width).replace('|', "\\|")
+}
+
+/// Backslash-escapes a name or a figure. Use [`code`] for a model's text.
+pub(super) fn escape(text: &str) -> String {
+    let is_markup = |c: char| c.is_ascii_punctuation() && !"-,.$".contains(c);
+    text.chars().map(|c| if is_markup(c) { format!("\\{c}") } else { c.to_string() }).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use convene_trace::event::{Summary, Vote};
@@ -101,8 +112,7 @@ mod tests {
             let mut summary = Summary::new(Outcome::Failure, false, words.to_owned());
             summary.votes.push(vote);
             summary.flags.push(words.to_owned());
-            let page =
-                render(&Report { summary, trace: None, gates: Vec::new(), next: Vec::new() });
+            let page = render(&Report::new(summary));
             let markup = Parser::new_ext(&page, Options::ENABLE_TABLES).find(|event| {
                 matches!(
                     event,

@@ -1,4 +1,4 @@
-//! Prints the commands that move a run on.
+//! Lays out the commands that move a run on.
 
 use convene_trace::printable;
 

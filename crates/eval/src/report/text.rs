@@ -8,17 +8,17 @@ use convene_trace::{
     one_line, printable,
 };
 
-use super::{Report, next};
-use crate::{
-    cli::console::{BAD, BOLD, CAUTION, DIM, GOOD},
-    engine::approval,
+use super::{
+    Report, next,
+    style::{BAD, BOLD, CAUTION, DIM, GOOD},
 };
+use crate::{columns, engine::approval};
 
 const GO_WIDTH: usize = 100;
 const BLOCKER_LINES: usize = 25;
 const LISTED_FILES: usize = 10;
 
-pub(super) fn render(report: &Report) -> String {
+pub(crate) fn render(report: &Report) -> String {
     let summary = &report.summary;
     let style = match summary.outcome {
         Outcome::Success => GOOD,
@@ -26,16 +26,11 @@ pub(super) fn render(report: &Report) -> String {
         _ => BAD,
     };
     let mut text: String = report.gates.iter().map(|gate| show_gate(gate) + "\n").collect();
-    let words = printable(summary.summary.trim()).replace('\n', "\n  ").replace("\n  \n", "\n\n");
-    text += &format!("{style}{}{style:#}: {words}\n", summary.outcome);
+    let message = printable(summary.summary.trim()).replace('\n', "\n  ").replace("\n  \n", "\n\n");
+    text += &format!("{style}{}{style:#}: {message}\n", summary.outcome);
 
     if !summary.votes.is_empty() {
-        let width = summary
-            .votes
-            .iter()
-            .map(|vote| vote.agent.as_str().chars().count())
-            .max()
-            .unwrap_or_default();
+        let width = columns::widest(summary.votes.iter().map(|vote| vote.agent.as_str()));
         text.push('\n');
         text.extend(summary.votes.iter().map(|vote| show_vote(vote, width)));
     }
@@ -70,9 +65,10 @@ fn show_vote(vote: &Vote, width: usize) -> String {
     if !vote.notes.is_empty() {
         lines.push(format!("{DIM}({}){DIM:#}", printable(&vote.notes.join("; "))));
     }
-    let words = lines.join(&format!("\n{:indent$}", "", indent = width + 13));
-    let (verdict, name) = (verdict_word(vote), printable(vote.agent.as_str()));
-    format!("  {style}{verdict:7}{style:#}  {name:width$}  {words}").trim_end().to_owned() + "\n"
+    let message = lines.join(&format!("\n{:indent$}", "", indent = width + 13));
+    let (verdict, name) =
+        (verdict_word(vote), columns::pad(&printable(vote.agent.as_str()), width));
+    format!("  {style}{verdict:7}{style:#}  {name}  {message}").trim_end().to_owned() + "\n"
 }
 
 pub(super) fn verdict_word(vote: &Vote) -> String {
@@ -129,7 +125,8 @@ pub(crate) fn show_gate(gate: &Gate) -> String {
     let mut is_in_diff = false;
     for line in printable(&gate.shown).lines() {
         is_in_diff |= gate.kind == GateKind::Changes && line.starts_with("diff --git ");
-        let style = match line.chars().next().filter(|_| is_in_diff) {
+        let style = match line.chars().next() {
+            _ if !is_in_diff => Style::new(),
             Some('+') => AnsiColor::Green.on_default(),
             Some('-') => AnsiColor::Red.on_default(),
             Some('@') => AnsiColor::Cyan.on_default(),

@@ -1,4 +1,4 @@
-//! One budget for runs that go on side by side.
+//! One budget for runs that run in parallel.
 //!
 //! A run's process knows only its own limit, so each gets a part of what is left, and hands back
 //! what it did not spend. The parts never add up to more than there is.
@@ -11,7 +11,7 @@ use tokio::sync::Notify;
 const EPSILON_USD: f64 = 1e-9;
 
 pub(super) struct SharedBudget {
-    /// US dollars that are neither spent nor lent; `None` without a limit.
+    /// US dollars that are neither spent nor reserved; `None` without a limit.
     free: Cell<Option<f64>>,
     workers: Cell<usize>,
     reservations: Cell<usize>,
@@ -65,7 +65,7 @@ impl Reservation<'_> {
 impl Drop for Reservation<'_> {
     fn drop(&mut self) {
         let SharedBudget { free, reservations, released, .. } = self.budget;
-        let change = self.usd.zip(self.spent).map_or(0.0, |(lent, spent)| lent - spent);
+        let change = self.usd.zip(self.spent).map_or(0.0, |(reserved, spent)| reserved - spent);
         free.set(free.get().map(|free| free + change));
         reservations.set(reservations.get() - 1);
         released.notify_waiters();

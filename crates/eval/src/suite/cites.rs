@@ -8,7 +8,7 @@ use std::{
 
 use pulldown_cmark::{Event, Parser, Tag};
 
-/// A word with no slash is a file's name only with one of these endings: `self.name` is none.
+/// A word with no slash is a file's name only with one of these endings: `self.name` is not one.
 const ENDINGS: &[&str] = &[
     "c", "cc", "cpp", "cs", "css", "go", "h", "html", "java", "js", "json", "jsx", "kt", "md",
     "php", "py", "rb", "rs", "sh", "sql", "swift", "toml", "ts", "tsx", "txt", "yaml", "yml",
@@ -20,7 +20,7 @@ struct Citation {
     line: Option<usize>,
 }
 
-/// What there is to say of the citations in `document`, whose text is `text`: an error unless it
+/// Checks the citations in `document`, whose text is `text`: an error unless it
 /// has some and all are real.
 pub(super) fn verify(text: &str, document: &Path, root: &Path) -> Result<String, String> {
     let cited = citations(text);
@@ -86,7 +86,8 @@ impl Citation {
     fn is_real(&self, folder: &Path) -> bool {
         let file = folder.join(&self.path);
         let Some(line) = self.line else { return file.exists() };
-        let has_line = |bytes: Vec<u8>| line <= bytes.split_inclusive(|it| *it == b'\n').count();
+        let has_line =
+            |bytes: Vec<u8>| line <= bytes.split_inclusive(|byte| *byte == b'\n').count();
         line > 0 && file.is_file() && fs::read(file).is_ok_and(has_line)
     }
 }
@@ -94,7 +95,8 @@ impl Citation {
 /// An absolute path, or an address without its scheme.
 fn is_elsewhere(path: &str) -> bool {
     let first = path.split('/').next().unwrap_or_default();
-    first.is_empty() || [".com", ".dev", ".io", ".net", ".org"].iter().any(|it| first.ends_with(it))
+    first.is_empty()
+        || [".com", ".dev", ".io", ".net", ".org"].iter().any(|ending| first.ends_with(ending))
 }
 
 #[cfg(test)]
@@ -106,7 +108,8 @@ mod tests {
         let text = "See src/a_b.rs:2-4, `main.py` and [this](docs/x.md#top) (lib.c:9). Node.js and/or \
                     `self.name`, v1.2/1.3, `src/*.rs`, https://example.com/a.html, /etc/app.conf, \
                     github.com/a/b.git.";
-        let found: Vec<_> = citations(text).into_iter().map(|it| (it.path, it.line)).collect();
+        let found: Vec<_> =
+            citations(text).into_iter().map(|cited| (cited.path, cited.line)).collect();
         let expected =
             [("docs/x.md", None), ("lib.c", Some(9)), ("main.py", None), ("src/a_b.rs", Some(4))];
         assert_eq!(found, expected.map(|(path, line)| (PathBuf::from(path), line)));

@@ -32,7 +32,7 @@ pub(super) struct Expect {
     pub(super) grade: Option<String>,
 }
 
-/// Of the plan's last version.
+/// Checks the plan's last version.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 struct PlanShape {
@@ -85,7 +85,7 @@ impl Expect {
             files: rules,
             cites: items(cites)
                 .into_iter()
-                .map(|it| part("cites", it))
+                .map(|document| part("cites", document))
                 .collect::<Result<_, _>>()?,
             grade: grade.map(|command| part("grade", command)).transpose()?,
         })
@@ -118,8 +118,10 @@ impl Expect {
     /// `root` is where the agents' work ended up.
     pub(super) fn of_files(&self, root: &Path) -> Vec<Finding> {
         let read = |path: &Path| match root.join(path) {
-            // A pipe in a file's place would never end.
-            file if file.is_file() => text::read(&file, MAX_FILE_BYTES).map_err(|it| it.message),
+            // Read only a regular file: reading a named pipe would block.
+            file if file.is_file() => {
+                text::read(&file, MAX_FILE_BYTES).map_err(|error| error.message)
+            }
             _ => Err("there is no such file".to_owned()),
         };
         let mut findings = Vec::new();
@@ -167,7 +169,7 @@ fn part<T: serde::de::DeserializeOwned>(key: &str, value: Value) -> Result<T, St
     serde_yaml::from_value(value).map_err(|why| format!("{key}: {why}"))
 }
 
-/// A value that is no list is a list of one.
+/// Takes a single value as a list of one.
 fn items(value: Option<Value>) -> Vec<Value> {
     match value {
         Some(Value::Sequence(items)) => items,

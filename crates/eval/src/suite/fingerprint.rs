@@ -33,7 +33,7 @@ pub(super) fn of(scenario: &Scenario, settings: &Settings, output: &Path, env: &
             add(&git.bytes(question, None).unwrap_or_default());
         }
     }
-    let model = settings.model.as_deref().filter(|_| script.is_none());
+    let model = if script.is_none() { settings.model.as_deref() } else { None };
     for word in [Some(env!("CARGO_PKG_VERSION")), model, env.get("CONVENE_MODEL")] {
         add(word.unwrap_or_default().as_bytes());
     }

@@ -2,7 +2,7 @@
 //!
 //! Each trial runs a [`Scenario`] in a fresh repository, as a process of its own, and is kept in
 //! the output folder as it ends. A [`Score`] is made from such folders alone, so one run, a run
-//! that was taken up again and merged shards all report alike.
+//! that was resumed and merged shards all report alike.
 
 mod budget;
 mod cites;
@@ -37,10 +37,13 @@ pub(crate) use self::{
 };
 use crate::{env::Env, error::Result, git::find_root};
 
-/// What a suite needs of the process around it.
+/// Runs commands for a suite and shows its progress.
 pub(crate) trait Runner {
     /// Runs convene to its end, or gives `None` if the suite was stopped first.
     async fn convene(&self, arguments: &[OsString], env: &Env) -> Result<Option<Process>>;
+
+    /// Shows a warning from a trial's trace, unless it has been shown already.
+    fn warn(&self, warning: &str);
 
     /// Ends when the suite is to stop.
     async fn stopped(&self);
@@ -54,11 +57,11 @@ pub(crate) trait Runner {
 /// How a process of convene ended.
 pub(crate) struct Process {
     pub(crate) is_success: bool,
-    /// The error that it printed, if it refused or could not do its work.
+    /// Its error, if it refused or could not do its work.
     pub(crate) refusal: Option<String>,
 }
 
-/// Paths are absolute, a script's too.
+/// Every path is absolute, including that of a `script:` model.
 pub(crate) struct Settings {
     pub(crate) repeat: u32,
     pub(crate) jobs: usize,
@@ -92,7 +95,7 @@ pub(crate) async fn run(
     let due = earlier.manifest.trials().count();
     runner.begin(earlier.trials.len(), due);
 
-    // The shards together must keep to the limit, so each has the part that its trials are of all.
+    // The shards together must keep to the limit, so each gets a share by its number of trials.
     let part = due as f64 / (scenarios.len() as f64 * f64::from(settings.repeat));
     let workers = settings.jobs.min(due - earlier.trials.len());
     let budget =

@@ -16,6 +16,7 @@ pub(super) struct Observed {
     pub(super) why: Explanation,
     pub(super) findings: Vec<Finding>,
     pub(super) plan: Option<Plan>,
+    pub(super) warnings: Vec<String>,
     workspace: Option<PathBuf>,
     last_limit: Option<LimitKind>,
     lost_model: Option<AgentName>,
@@ -26,19 +27,21 @@ pub(super) struct Observed {
 
 impl Observed {
     pub(super) fn read(trace: &Path, conditions: &Conditions) -> Result<Self> {
-        let mut reader = Reader::open(trace).map_err(Error::new)?;
+        let mut reader = Reader::open(trace).map_err(Error::caused_by)?;
         let (mut overview, mut why) = (Overview::default(), Why::default());
         let mut assessment = Assessment::new(conditions);
         let (mut plan, mut workspace, mut last_limit) = Default::default();
         let (mut lost_model, mut lost_check, mut has_lost_verification) = Default::default();
+        let mut warnings = Vec::new();
         let is_lost =
-            |check: &Option<CheckRun>| check.as_ref().is_some_and(|it| it.exit_code.is_none());
+            |check: &Option<CheckRun>| check.as_ref().is_some_and(|run| run.exit_code.is_none());
         for line in reader.by_ref() {
-            let line = line.map_err(Error::new)?;
+            let line = line.map_err(Error::caused_by)?;
             overview.add(&line);
             why.add(&line);
             assessment.add(&line);
             match line.event {
+                Event::Warning(warning) => warnings.push(warning.text),
                 Event::Plan(version) => plan = Some(version),
                 Event::Workspace(place) => workspace = Some(place.path),
                 Event::Limit(limit) if limit.agent.is_none() => last_limit = Some(limit.limit),
@@ -47,7 +50,9 @@ impl Observed {
                 }
                 Event::Message(answer) if is_lost(&answer.check) => lost_check = Some(answer.from),
                 Event::Report(report) if is_lost(&report.check) => lost_check = Some(report.agent),
-                Event::Verification(it) => has_lost_verification = it.check.exit_code.is_none(),
+                Event::Verification(verification) => {
+                    has_lost_verification = verification.check.exit_code.is_none()
+                }
                 _ => {}
             }
         }
@@ -58,6 +63,7 @@ impl Observed {
             why,
             findings,
             plan,
+            warnings,
             workspace,
             last_limit,
             lost_model,
@@ -75,9 +81,9 @@ impl Observed {
             && self.last_limit == Some(LimitKind::MaxCost)
     }
 
-    /// What broke, if the run did not hear from everyone. Its verdict then says nothing of them.
+    /// Which model or check failed to answer, if any. The verdict then says nothing of their judgement.
     pub(super) fn outage(&self) -> Option<String> {
-        match (self.real_outcome(), &self.lost_model, &self.lost_check) {
+        match (self.underlying_outcome(), &self.lost_model, &self.lost_check) {
             (None | Some(Outcome::Error), ..) => Some(self.why.headline()),
             (_, Some(agent), _) => Some(format!("{agent}'s model failed")),
             (_, _, Some(check)) => Some(format!("the check {check} did not finish")),
@@ -85,8 +91,8 @@ impl Observed {
         }
     }
 
-    /// Its outcome, unless that is a failure only for want of an answer.
-    pub(super) fn real_outcome(&self) -> Option<Outcome> {
+    /// The outcome, or its cause if the run failed only because an answer was missing.
+    pub(super) fn underlying_outcome(&self) -> Option<Outcome> {
         self.overview.summary().map(|summary| summary.cause.unwrap_or(summary.outcome))
     }
 

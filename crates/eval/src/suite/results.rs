@@ -19,7 +19,7 @@ const MANIFEST: &str = "suite.json";
 pub(super) const TRIALS: &str = "trials";
 const FORMAT: u32 = 1;
 
-/// What the whole suite is, whichever part of it a folder holds.
+/// Describes the whole suite, even in a folder that holds one shard.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Manifest {
     format: u32,
@@ -58,7 +58,7 @@ pub(crate) struct Trial {
     pub(crate) why: Option<String>,
     pub(crate) cost_usd: Option<f64>,
     pub(crate) duration_ms: u64,
-    /// Found anew on reading, since a folder may have been moved.
+    /// Set when the folder is read, since the folder may have been moved.
     #[serde(skip_deserializing)]
     pub(crate) trace: Option<PathBuf>,
 }
@@ -93,7 +93,7 @@ impl Manifest {
         Self { format: FORMAT, shard, repeat, min_pass_rate, k, scenarios, wasted_usd: 0.0 }
     }
 
-    /// This shard's trials, as a scenario's place and a number. Every scenario comes once before
+    /// This shard's trials, as a scenario's index and a repeat number. Every scenario comes once before
     /// any comes twice, so that a suite which is cut short has looked at all of them.
     pub(super) fn trials(&self) -> impl Iterator<Item = (usize, u32)> {
         let all = (1..=self.repeat)
@@ -105,10 +105,11 @@ impl Manifest {
         })
     }
 
-    /// How `other` is of another suite, if it is.
+    /// How `other` differs from this suite, if it does.
     fn difference(&self, other: &Self) -> Option<String> {
         let mut both = self.scenarios.iter().chain(&other.scenarios);
-        let odd = both.find(|it| !self.scenarios.contains(it) || !other.scenarios.contains(it));
+        let odd = both
+            .find(|listed| !self.scenarios.contains(listed) || !other.scenarios.contains(listed));
         if let Some(scenario) = odd {
             Some(format!("{} differs in its files, profiles, model or flags", scenario.name))
         } else if self.repeat != other.repeat {
@@ -130,7 +131,8 @@ impl Results {
         {
             let part = Self::load(&folder)?;
             let shard = part.manifest.shard;
-            if let Some(how) = whole.as_ref().and_then(|it| it.manifest.difference(&part.manifest))
+            if let Some(how) =
+                whole.as_ref().and_then(|whole| whole.manifest.difference(&part.manifest))
             {
                 return Err(Error::new(format_args!(
                     "{} is of another suite: {how}",
@@ -191,7 +193,7 @@ impl Results {
         self.trials.len() == self.manifest.trials().count()
     }
 
-    /// All that is known to have been spent.
+    /// The known cost of all trials, including those that were run again.
     pub(super) fn spent_usd(&self) -> f64 {
         self.trials
             .values()
@@ -201,7 +203,7 @@ impl Results {
 }
 
 impl Folder {
-    /// Takes `path` for the suite of `manifest`, and returns what it has of that already.
+    /// Takes `path` for the suite of `manifest`, and returns the results that it already holds.
     ///
     /// A trial that was cut short or met an error is to be run again. One that was judged never
     /// is, or running again would raise the rate.
@@ -299,7 +301,7 @@ fn json(value: &impl Serialize) -> Result<String> {
     Ok(serde_json::to_string_pretty(value).context("cannot write JSON")? + "\n")
 }
 
-/// Whole or not at all, since a kill may come at any time.
+/// Writes atomically, since a kill may come at any time.
 fn write(file: &Path, contents: &str) -> Result<()> {
     let partial = file.with_extension("partial");
     (file.parent().map_or(Ok(()), fs::create_dir_all))
@@ -325,7 +327,9 @@ impl FromStr for Shard {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let numbers = text.split_once('/').and_then(|(i, n)| i.parse().ok().zip(n.parse().ok()));
         let shard = numbers.map(|(index, count)| Self { index, count });
-        shard.filter(|it| (1..=it.count).contains(&it.index)).ok_or("expected i/n, from 1/n to n/n")
+        shard
+            .filter(|shard| (1..=shard.count).contains(&shard.index))
+            .ok_or("expected i/n, from 1/n to n/n")
     }
 }
 

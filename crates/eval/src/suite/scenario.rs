@@ -19,7 +19,7 @@ use crate::{
 };
 
 const MAX_BYTES: u64 = 1024 * 1024;
-/// Keys that would be passed over, and so never fail, if they lost their indentation.
+/// Keys of `expect`. Unindented by mistake, they would be ignored and so never fail.
 const ONLY_IN_EXPECT: &[&str] = &[
     "outcome",
     "vote",
@@ -82,8 +82,10 @@ pub(crate) fn discover(paths: &[PathBuf], env: &Env) -> Result<Vec<Scenario>> {
                 scenarios.push(Scenario::load(file, mode, env)?);
             }
         }
-        let fixtures: Vec<_> = scenarios.iter().filter_map(|it| it.fixture.clone()).collect();
-        scenarios.retain(|it| !fixtures.iter().any(|fixture| it.file.starts_with(fixture)));
+        let fixtures: Vec<_> =
+            scenarios.iter().filter_map(|scenario| scenario.fixture.clone()).collect();
+        scenarios
+            .retain(|scenario| !fixtures.iter().any(|fixture| scenario.file.starts_with(fixture)));
         if scenarios.is_empty() {
             return Err(Error::new(format_args!("there is no session in {}", given.display()))
                 .hint("a session is a folder with a task.md"));
@@ -109,7 +111,7 @@ impl Scenario {
         // As in a run: from the session's folder, or else from the root.
         let input = |key| {
             let places = |path: PathBuf| {
-                [folder, root.as_deref().unwrap_or(folder)].map(|it| it.join(&path))
+                [folder, root.as_deref().unwrap_or(folder)].map(|base| base.join(&path))
             };
             let Some(path) = front.deserialize::<PathBuf>(key)? else { return Ok(None) };
             let found = places(path.clone()).iter().find_map(|path| path.canonicalize().ok());
@@ -156,8 +158,10 @@ impl Step {
     /// Reads `approve`, or `revise: FEEDBACK`.
     fn read(step: &Value) -> Result<Self, String> {
         use StepCommand::{Approve, Cancel, Resume, Revise, Task, Tell};
-        let (name, text) = match step.as_mapping().filter(|it| it.len() == 1) {
-            Some(only) => only.iter().next().map_or((step, None), |(key, it)| (key, Some(it))),
+        let (name, text) = match step.as_mapping().filter(|mapping| mapping.len() == 1) {
+            Some(only) => {
+                only.iter().next().map_or((step, None), |(key, value)| (key, Some(value)))
+            }
             None => (step, None),
         };
         let (command, words) = match (name.as_str(), text.map(Value::as_str)) {
@@ -188,8 +192,8 @@ impl StepCommand {
         }
     }
 
-    /// Whether the run goes on in it, rather than only being told something.
-    pub(super) fn runs_on(self) -> bool {
+    /// Whether this command continues the run, rather than only adding to its trace.
+    pub(super) fn continues_run(self) -> bool {
         !matches!(self, Self::Tell | Self::Cancel)
     }
 }

@@ -25,7 +25,7 @@ pub(crate) struct Score {
     pub(crate) false_go: Proportion,
     /// Of the verdicts on scenarios that expect a success, those that were a failure.
     pub(crate) false_no_go: Proportion,
-    /// Over the scenarios that both have.
+    /// A comparison over the scenarios that this suite and the baseline share.
     pub(crate) baseline: Option<Comparison>,
     /// The baseline's scenarios that are gone.
     pub(crate) dropped: Vec<String>,
@@ -47,7 +47,7 @@ pub(crate) struct ScenarioScore {
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Tally {
-    /// Of all that ran: an error is no pass.
+    /// Passes among all trials that ran; an error does not count as a pass.
     pub(crate) passed: Proportion,
     pub(crate) wrong: u32,
     pub(crate) no_verdict: u32,
@@ -58,7 +58,7 @@ pub(crate) struct Tally {
     pub(crate) duration_ms: u64,
 }
 
-/// Of passes, leaving out errors on both sides: an outage is no change in judgement.
+/// Compares pass rates without errors, because an outage is not a change in judgement.
 #[derive(Debug, Serialize)]
 pub(crate) struct Comparison {
     pub(crate) before: Proportion,
@@ -88,9 +88,11 @@ impl Score {
             .collect();
         let mut tally = Tally::of(results.trials.values(), due.iter().sum());
         tally.cost_usd = tally.cost_usd.map(|usd| usd + manifest.wasted_usd);
-        let compared = || scenarios.iter().filter_map(|it| it.baseline.as_ref());
-        let is_here = |name: &&String| manifest.scenarios.iter().any(|it| it.name == **name);
-        let before = baseline.iter().flat_map(|it| &it.manifest.scenarios).map(|it| &it.name);
+        let compared = || scenarios.iter().filter_map(|scenario| scenario.baseline.as_ref());
+        let is_here =
+            |name: &&String| manifest.scenarios.iter().any(|scenario| scenario.name == **name);
+        let before =
+            baseline.iter().flat_map(|entry| &entry.manifest.scenarios).map(|entry| &entry.name);
         Self {
             success: scenarios.iter().all(|scenario| scenario.success),
             min_pass_rate: manifest.min_pass_rate,
@@ -100,8 +102,8 @@ impl Score {
             false_go: reversals(&scenarios, Outcome::Failure),
             false_no_go: reversals(&scenarios, Outcome::Success),
             baseline: Comparison::of(
-                compared().map(|it| it.before).sum(),
-                compared().map(|it| it.after).sum(),
+                compared().map(|comparison| comparison.before).sum(),
+                compared().map(|comparison| comparison.after).sum(),
             ),
             dropped: before.filter(|name| !is_here(name)).cloned().collect(),
             scenarios,
@@ -123,7 +125,8 @@ impl ScenarioScore {
         // A shard fails only once the gate is out of reach, whatever the other shards find.
         let at_best = f64::from(tally.passed.count + (repeat - due)) / f64::from(repeat);
         let judged = |results| -> Proportion {
-            let judged = trials_of(results, &listed.name).filter(|it| it.status != Status::Error);
+            let judged =
+                trials_of(results, &listed.name).filter(|trial| trial.status != Status::Error);
             judged.map(|trial| trial.status == Status::Pass).collect()
         };
         Self {
@@ -177,7 +180,10 @@ fn trials_of<'a>(results: &'a Results, name: &str) -> impl Iterator<Item = &'a T
 
 /// Of the verdicts where `expected` was expected, those that went the other way.
 fn reversals(scenarios: &[ScenarioScore], expected: Outcome) -> Proportion {
-    let trials = scenarios.iter().filter(|it| it.expected == expected).flat_map(|it| &it.trials);
+    let trials = scenarios
+        .iter()
+        .filter(|scenario| scenario.expected == expected)
+        .flat_map(|scenario| &scenario.trials);
     let judged = trials.filter(|trial| matches!(trial.status, Status::Pass | Status::Fail));
     judged.map(|trial| trial.outcome != Some(expected)).collect()
 }

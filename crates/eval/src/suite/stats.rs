@@ -57,7 +57,7 @@ fn ln_choose(n: u32, k: u32) -> f64 {
 
 impl FromIterator<bool> for Proportion {
     fn from_iter<I: IntoIterator<Item = bool>>(runs: I) -> Self {
-        let add = |sum: Self, it| Self { count: sum.count + u32::from(it), of: sum.of + 1 };
+        let add = |sum: Self, is_hit| Self { count: sum.count + u32::from(is_hit), of: sum.of + 1 };
         runs.into_iter().fold(Self::default(), add)
     }
 }

@@ -21,12 +21,12 @@ use crate::{
 
 const COMMAND_TIMEOUT_MS: u64 = 10 * 60 * 1000;
 
-/// Its path says nothing of its scenario, since a name can give the answer away.
+/// A trial's repository. Its path leaves out the scenario's name, which could give the answer away.
 pub(super) struct TrialRepo {
-    /// The trial's surroundings: `cwd` is in the new repository.
+    /// The trial's environment: `cwd` is in the new repository.
     pub(super) env: Env,
     pub(super) root: PathBuf,
-    host: ToolRuntime,
+    tools: ToolRuntime,
     temp: TempDir,
 }
 
@@ -45,21 +45,21 @@ impl TrialRepo {
             }
         };
         let env = Env { cwd, ..env.clone() };
-        let (target, surroundings) = (root.clone(), env.clone());
+        let (target, thread_env) = (root.clone(), env.clone());
         let findings = output.strip_prefix(&source).map(|inside| root.join(inside).join(TRIALS));
         off_thread(move || {
-            scratch_copy(&source, &target, &surroundings)?;
+            scratch_copy(&source, &target, &thread_env)?;
             // What earlier trials got wrong would be a hint to this one.
             if let Some(findings) = findings.ok().filter(|folder| folder.exists()) {
                 fs::remove_dir_all(findings).context("cannot leave the results out of a copy")?;
             }
             // The copy's own branch, `convene`, would stand in the way of a run's `convene/…`.
-            let rename = |name| Git::new(&target, &surroundings).run(["branch", "--move", name]);
+            let rename = |name| Git::new(&target, &thread_env).run(["branch", "--move", name]);
             rename("main").or_else(|_| rename("convene-suite"))
         })
         .await?;
         fs::create_dir_all(&env.cwd).context(format_args!("cannot make {}", env.cwd.display()))?;
-        let host = ToolRuntime::new(ToolSetup {
+        let tools = ToolRuntime::new(ToolSetup {
             env: env.clone(),
             root: root.clone(),
             redactor: Arc::new(env.redactor()),
@@ -68,7 +68,7 @@ impl TrialRepo {
             base: None,
             hidden: Vec::new(),
         })?;
-        Ok(Self { env, root, host, temp })
+        Ok(Self { env, root, tools, temp })
     }
 
     /// Runs `setup` or `grade` as a check would run, and returns its clean output.
@@ -87,7 +87,7 @@ impl TrialRepo {
             env: &[],
             extra_env: &[&identity, variables].concat(),
         };
-        self.host.run_check(call).await
+        self.tools.run_check(call).await
     }
 
     /// A new, empty folder beside the repository.
@@ -97,7 +97,7 @@ impl TrialRepo {
         Ok(folder)
     }
 
-    /// One folder that has the profiles of all `profile_dirs`, of which the first wins.
+    /// One folder that has the profiles of all `profile_dirs`, where the first of a name wins.
     pub(super) fn profiles(&self, profile_dirs: &[PathBuf]) -> Result<PathBuf> {
         if let [only] = profile_dirs {
             return Ok(only.clone());

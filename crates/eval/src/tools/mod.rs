@@ -96,7 +96,9 @@ impl ToolRuntime {
                  --sandbox auto",
             ));
         }
-        let random = || getrandom::u64().context("cannot get random numbers");
+        let random = || {
+            getrandom::u64().map_err(|error| error.to_string()).context("cannot get random numbers")
+        };
         let temp = TempRoot::new(&setup.env, random()?);
         let processes = Processes::new(&setup.env, temp.path(), random()?);
         let names = [(sanitize::ROOT, setup.root.as_path())];
@@ -137,6 +139,11 @@ impl ToolRuntime {
 /// Whether `tool` is a built-in one that changes files or runs commands.
 pub(crate) fn makes_changes(tool: &str) -> bool {
     Tool::named(tool).is_some_and(Tool::has_side_effects)
+}
+
+/// Whether this system can keep Bash from writing outside its grants.
+pub(crate) fn can_confine_writes() -> bool {
+    Sandbox::probe().confines_writes()
 }
 
 /// Whether `member` is a model that may run commands.

@@ -14,7 +14,7 @@ mod supervised;
 pub(super) mod tests;
 
 pub(crate) use self::{scratch::scratch_copy, store::make_own_folder};
-pub(crate) use supervised::Scratch;
+pub(crate) use supervised::SupervisedCopy;
 
 use std::{fs::File, path::PathBuf, sync::Arc};
 

@@ -15,13 +15,13 @@ use crate::{
     workspace::{make_own_folder, scratch_copy},
 };
 
-pub(crate) struct Scratch {
+pub(crate) struct SupervisedCopy {
     pub(crate) path: PathBuf,
-    /// A replay's copy is thrown away, and leaves the recorded run's as it is.
+    /// A replay's copy is temporary, so the recorded run's copy is left as it is.
     _temporary: Option<TempDir>,
 }
 
-impl Scratch {
+impl SupervisedCopy {
     /// Makes the copy if the run needs one, unless an earlier process did.
     pub(crate) fn open(
         start: &SessionStart,
@@ -41,7 +41,7 @@ impl Scratch {
             if !is_replay {
                 make_own_folder(root, "scratch")?;
             }
-            // Under another name until it is whole, since a kill may come in between.
+            // Copy under another name first, so that a kill cannot leave half a copy in use.
             let partial = path.with_extension("partial");
             let _ = fs::remove_dir_all(&partial);
             scratch_copy(root, &partial, env)?;

@@ -10,7 +10,7 @@ use axum::{
 };
 use sha2::{Digest, Sha256};
 
-/// The page carries the rest of its policy itself. This part counts only as a header.
+/// Browsers honour this part of the content policy only as a header; the page holds the rest.
 const HEADERS: [(header::HeaderName, &str); 4] = [
     (header::CONTENT_SECURITY_POLICY, "frame-ancestors 'none'"),
     (header::CACHE_CONTROL, "no-store"),
@@ -61,7 +61,7 @@ fn admit(
     let host = headers.get(header::HOST).and_then(|host| host.to_str().ok());
     let host = host.filter(|host| is_loopback(host));
     let host = host.ok_or("The dashboard answers only to 127.0.0.1 and localhost.\n")?;
-    // Browsers leave Origin out of a page's own reads, and never out of a post.
+    // Browsers omit Origin on a same-origin GET, but always send it on a POST.
     let is_own = match headers.get(header::ORIGIN) {
         Some(origin) => *origin == format!("http://{host}"),
         None => method == Method::GET || method == Method::HEAD,

@@ -45,7 +45,7 @@ pub(crate) fn start_on(port: u16, trace: &Path, env: &Env) -> Result<Dashboard> 
         let refusal = Error::new(format_args!("cannot listen on 127.0.0.1:{port}: {error}"));
         if port == 0 { refusal } else { refusal.hint("leave out --port to take any free one") }
     })?;
-    let token = Token::random().context(STARTING)?;
+    let token = Token::random().map_err(|error| error.to_string()).context(STARTING)?;
     let address = format!("http://{}/?token={token}", listener.local_addr().context(STARTING)?);
     let (closing, is_closing) = watch::channel(false);
     let trace = env.cwd.join(trace);
@@ -79,7 +79,7 @@ async fn closed(mut is_closing: watch::Receiver<bool>) {
 }
 
 impl Dashboard {
-    /// With its token, so it is for the person's eyes and never for the trace.
+    /// The address includes the secret token, so it must never be written to the trace.
     pub(crate) fn address(&self) -> &str {
         &self.address
     }

@@ -1,4 +1,4 @@
-//! The page, its stream of updates, and the way back in.
+//! The page, its stream of updates, and the route that takes its actions.
 
 use std::{convert::Infallible, path::PathBuf, sync::Arc, time::Duration};
 
@@ -26,7 +26,7 @@ use super::{
 };
 
 const POLL: Duration = Duration::from_millis(100);
-/// More than a command takes, and less than one argument can hold.
+/// Above the commands' own limit on text, and below the system's limit on one argument.
 const MOST_BODY_BYTES: usize = 100_000;
 
 pub(super) struct ServerState {
@@ -68,7 +68,7 @@ async fn updates(
     Sse::new(events).keep_alive(KeepAlive::default())
 }
 
-/// The feed is given back unless the event is its last.
+/// Returns the feed too, unless this is its last event.
 async fn next_event(
     mut feed: Feed,
     is_closing: watch::Receiver<bool>,

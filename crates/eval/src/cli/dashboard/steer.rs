@@ -1,4 +1,4 @@
-//! Passes a person's action on by running the command that they would have typed.
+//! Carries out an action from the page by running the matching convene command.
 //!
 //! A paused run that is approved thus goes on in a process of its own, and outlives the dashboard.
 
@@ -83,7 +83,7 @@ impl ActionRunner {
 
     /// Returns when the command has ended or its decision is on record, with what to tell the page.
     pub(super) fn run(&self, action: &Action) -> Result<String> {
-        // The command would take the start of a hash, but a page has shown one whole gate.
+        // The command accepts a prefix, but a page must name exactly the gate that it showed.
         if action.decision().is_some_and(|(_, hash)| hash.len() != 64) {
             return Err(Error::new("a decision needs the whole hash of its gate"));
         }
@@ -91,9 +91,11 @@ impl ActionRunner {
         new_events.by_ref().for_each(drop);
 
         // Not a pipe, which would have to be drained for as long as the run goes on.
-        let mut said = tempfile::tempfile().context(RUNNING)?;
-        let mut child =
-            self.command(action, &said).and_then(|mut it| it.spawn()).context(RUNNING)?;
+        let mut output = tempfile::tempfile().context(RUNNING)?;
+        let mut child = self
+            .command(action, &output)
+            .and_then(|mut command| command.spawn())
+            .context(RUNNING)?;
         loop {
             let ended = child.try_wait().context(RUNNING)?;
             if new_events.by_ref().flatten().any(|line| action.is_recorded_by(&line.event)) {
@@ -105,7 +107,7 @@ impl ActionRunner {
                 continue;
             };
             let mut text = String::new();
-            said.rewind().and_then(|()| said.read_to_string(&mut text)).context(RUNNING)?;
+            output.rewind().and_then(|()| output.read_to_string(&mut text)).context(RUNNING)?;
             let text = text.trim();
             return if status.success() { Ok(text.into()) } else { Err(Error::new(text)) };
         }

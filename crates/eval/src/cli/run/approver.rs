@@ -1,4 +1,4 @@
-//! The person at the terminal, if there is one.
+//! Who decides at a gate: the person at the terminal, one at the dashboard, or nobody.
 
 use std::{cell::OnceCell, io::IsTerminal};
 
@@ -10,50 +10,42 @@ use crate::{
     cli::console::{self, BOLD},
     engine::Approver,
     env::Env,
+    lifecycle::steer::Unattended,
     report,
 };
 
-pub(crate) enum TerminalApprover {
-    Terminal(Terminal),
-    /// Decides through the spool, in their own time.
-    Dashboard,
-    Nobody,
+pub(super) fn find(has_dashboard: bool, env: &Env) -> Box<dyn Approver> {
+    // Some CI runners give a job a terminal that nobody sits at.
+    if console::is_ci(env) {
+        Box::new(Unattended)
+    } else if std::io::stdin().is_terminal() && std::io::stderr().is_terminal() {
+        Box::new(TerminalApprover::default())
+    } else if has_dashboard {
+        Box::new(DashboardApprover)
+    } else {
+        Box::new(Unattended)
+    }
 }
 
-impl TerminalApprover {
-    pub(crate) fn find(has_dashboard: bool, env: &Env) -> Self {
-        // Some runners give a job a terminal that nobody sits at.
-        if console::is_ci(env) {
-            Self::Nobody
-        } else if std::io::stdin().is_terminal() && std::io::stderr().is_terminal() {
-            Self::Terminal(Terminal::default())
-        } else if has_dashboard {
-            Self::Dashboard
-        } else {
-            Self::Nobody
-        }
+/// Waits for ever, because the dashboard's decision arrives through the run's inbox.
+struct DashboardApprover;
+
+#[async_trait(?Send)]
+impl Approver for DashboardApprover {
+    async fn decide(&self, _: &Gate) -> Option<(Choice, String)> {
+        std::future::pending().await
     }
+}
+
+#[derive(Default)]
+struct TerminalApprover {
+    /// Standard input, read on a thread from the first gate on. The lock keeps gates in turn.
+    lines: OnceCell<Mutex<mpsc::UnboundedReceiver<String>>>,
 }
 
 #[async_trait(?Send)]
 impl Approver for TerminalApprover {
     async fn decide(&self, gate: &Gate) -> Option<(Choice, String)> {
-        match self {
-            Self::Terminal(terminal) => terminal.ask(gate).await,
-            Self::Dashboard => std::future::pending().await,
-            Self::Nobody => None,
-        }
-    }
-}
-
-#[derive(Default)]
-pub(crate) struct Terminal {
-    /// Read on a thread of its own, and only once a gate needs it. The lock puts one question at a time.
-    lines: OnceCell<Mutex<mpsc::UnboundedReceiver<String>>>,
-}
-
-impl Terminal {
-    async fn ask(&self, gate: &Gate) -> Option<(Choice, String)> {
         let mut lines = self.lines.get_or_init(read_lines).lock().await;
         // What was typed before the gate was shown cannot be a decision on it.
         while lines.try_recv().is_ok() {}

@@ -1,22 +1,26 @@
-//! The commands that start a run, and those that take one up again.
+//! The commands that start a run, and those that continue one.
 
-pub(crate) mod approver;
+mod approver;
+mod frontend;
 pub(super) mod planned;
-pub(crate) mod progress;
+mod progress;
+mod publish;
+mod resume;
 mod status;
+pub(super) mod steer;
 
 use convene_trace::event::Mode;
 
-pub(super) use crate::lifecycle::{launch::listen_for_signals, preflight};
-use crate::lifecycle::{
-    replay,
-    resume::{self, Reopened, ResumeFlags},
-    start::start_with,
-    steer,
-};
+pub(super) use frontend::listen_for_signals;
 
-use super::exit::Exit;
-use crate::{config::Settings, env::Env, error::Result};
+use super::{console, exit::Exit};
+use crate::{
+    config::{LoadedSettings, RunOptions, Settings, Setup},
+    env::Env,
+    error::Result,
+    lifecycle,
+    tasks::runbook,
+};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Start {
@@ -46,10 +50,10 @@ pub(super) enum Continue {
     Status(status::Args),
     /// Go on with a run that was killed, cancelled, cut off or out of budget
     #[command(after_help = "Example:\n  convene resume trace.ndjson --max-cost 5")]
-    Resume(resume::Args),
+    Resume(resume::ResumeArgs),
     /// Run a session again on today's tree, with its recorded replies and no key
     #[command(after_help = "Example:\n  convene replay trace.ndjson")]
-    Replay(replay::Args),
+    Replay(resume::ReplayArgs),
     /// Approve what is waiting, and run on to the next gate
     #[command(after_help = "Example:\n  convene approve trace.ndjson")]
     Approve(steer::ApproveArgs),
@@ -66,24 +70,50 @@ pub(super) enum Continue {
     Tell(steer::TellArgs),
 }
 
-pub(super) fn start(command: Start, env: &Env) -> Result<Exit> {
+pub(super) fn start(command: Start, env: &Env) -> Exit {
     let (mode, flags) = match command {
         Start::Facilitate(flags) => (Mode::Facilitate, flags),
         Start::Supervise(flags) => (Mode::Supervise, flags),
         Start::Run(flags) => (Mode::Run, flags),
         Start::Loop(flags) => (Mode::Loop, flags),
     };
-    start_with(flags, env, |flags| crate::config::prepare(mode, flags, env))
+    start_mode(mode, flags, env)
 }
 
-pub(super) fn go_on(command: Continue, env: &Env) -> Result<Exit> {
+/// Turns flags and files into a run's setup. `reports` is filled even on failure.
+pub(super) fn prepare(
+    mode: Mode,
+    flags: Settings,
+    reports: &mut RunOptions,
+    env: &Env,
+) -> Result<Setup> {
+    match mode {
+        Mode::Runbook => runbook::prepare(flags, reports, env),
+        _ => LoadedSettings::read(mode, flags, reports, env)?.prepare(env),
+    }
+}
+
+fn start_mode(mode: Mode, flags: Settings, env: &Env) -> Exit {
+    let mut reports = flags.report.clone().options(env);
+    let setup = prepare(mode, flags, &mut reports, env);
+    let terminal =
+        frontend::Terminal::new(setup.as_ref().map_or(&reports, |setup| &setup.options), env);
+    publish::publish(
+        setup.and_then(|setup| lifecycle::start(setup, &terminal, env)),
+        &terminal,
+        env,
+    )
+}
+
+pub(super) fn continue_run(command: Continue, env: &Env) -> Result<Exit> {
+    let print = |reply: String| console::print(&reply).map(|()| Exit::Success);
     match command {
         Continue::Status(args) => status::run(&args, env),
-        Continue::Resume(args) => resume::run(args, env),
-        Continue::Replay(args) => replay::run(args, env),
-        Continue::Approve(args) => steer::approve(args, env),
-        Continue::Revise(args) => steer::revise(args, env),
-        Continue::Cancel(args) => steer::cancel(&args, env),
-        Continue::Tell(args) => steer::tell(args, env),
+        Continue::Resume(args) => Ok(resume::resume(args, env)),
+        Continue::Replay(args) => Ok(resume::replay(args, env)),
+        Continue::Approve(args) => Ok(steer::decide(args, None, env)),
+        Continue::Revise(args) => Ok(steer::decide(args.gate, Some(&args.feedback), env)),
+        Continue::Cancel(args) => print(steer::cancel(&args, env)?),
+        Continue::Tell(args) => print(steer::tell(args, env)?),
     }
 }

@@ -1,25 +1,24 @@
-//! The commands of the modes with a plan.
+//! `collaborate`, `runbook`, `plan` and `task`: the commands for runs that have a plan.
 
 use std::path::PathBuf;
 
 use convene_trace::{
-    event::{Event, Mode},
+    event::{Decider, Mode},
     printable,
 };
 
-use super::{Reopened, ResumeFlags, start_with};
-use crate::cli::{console, exit::Exit};
+use super::{resume::ResumeFlags, start_mode, steer::TIMEOUT};
 use crate::{
-    config::{self, Settings, Setup},
+    cli::{console, exit::Exit},
+    config::Settings,
     env::Env,
     error::{Error, Result},
+    lifecycle::{RecordedRun, steer::Target},
     modes::{PlanState, Steering},
-    tasks::{graph::Team, runbook::Runbook},
-    workspace::WorkspaceLocation,
 };
 
 #[derive(clap::Subcommand)]
-pub(crate) enum Command {
+pub(in crate::cli) enum Command {
     /// Have a team plan a piece of work, then carry it out as you approve
     #[command(after_help = "Examples:
   convene collaborate sessions/collaborate-docs
@@ -43,7 +42,7 @@ pub(crate) enum Command {
 }
 
 #[derive(clap::Args)]
-pub(crate) struct PlanArgs {
+pub(in crate::cli) struct PlanArgs {
     /// The run's trace
     trace: PathBuf,
     /// What to print it as
@@ -61,7 +60,7 @@ enum PlanFormat {
 }
 
 #[derive(clap::Args)]
-pub(crate) struct TaskArgs {
+pub(in crate::cli) struct TaskArgs {
     /// The run's trace
     trace: PathBuf,
     /// The task's id, as `convene status` lists it
@@ -87,60 +86,36 @@ enum Action {
     Reassign,
 }
 
-pub(crate) fn run(command: Command, env: &Env) -> Result<Exit> {
+pub(in crate::cli) fn run(command: Command, env: &Env) -> Result<Exit> {
     match command {
-        Command::Collaborate(flags) => start_with(flags, env, |flags| collaborate(flags, env)),
-        Command::Runbook(flags) => start_with(flags, env, |flags| runbook(flags, env)),
+        Command::Collaborate(flags) => Ok(start_mode(Mode::Collaborate, flags, env)),
+        Command::Runbook(flags) => Ok(start_mode(Mode::Runbook, flags, env)),
         Command::Plan(args) => print_plan(&args, env),
-        Command::Task(args) => steer(args, env),
+        Command::Task(args) => Ok(change_task(args, env)),
     }
-}
-
-fn collaborate(flags: Settings, env: &Env) -> Result<Setup> {
-    let setup = config::prepare(Mode::Collaborate, flags, env)?;
-    if setup.start.roster.iter().all(|member| member.persona().is_none()) {
-        return Err(Error::new("every participant is a check, so nobody can plan").hint(
-            "add a profile with a model, or write the tasks yourself for `convene runbook`",
-        ));
-    }
-    with_workspace(setup, env)
-}
-
-fn runbook(flags: Settings, env: &Env) -> Result<Setup> {
-    let setup = crate::tasks::runbook::prepare(flags, env)?;
-    if let Some(file) = &setup.source {
-        Runbook::parse(&file.text, &file.path)?.plan(&Team::of(&setup.start.roster))?;
-    }
-    with_workspace(setup, env)
-}
-
-/// A workspace that cannot be made should not come to light after planning has been paid for.
-fn with_workspace(setup: Setup, env: &Env) -> Result<Setup> {
-    WorkspaceLocation::of_run(&setup.start, &setup.start.root, env)?.check()?;
-    Ok(setup)
 }
 
 fn print_plan(args: &PlanArgs, env: &Env) -> Result<Exit> {
-    let run = Reopened::load(&args.trace, env)?;
-    let course = PlanState::of(run.state.start.clone(), run.records())?;
+    let run = RecordedRun::load(&args.trace, env)?;
+    let plans = PlanState::of(run.state.start.clone(), run.records())?;
     let text = match args.format {
-        PlanFormat::Runbook => course.as_runbook(args.plan_version)?,
-        PlanFormat::Mermaid => course.as_mermaid(args.plan_version)?,
+        PlanFormat::Runbook => plans.as_runbook(args.plan_version)?,
+        PlanFormat::Mermaid => plans.as_mermaid(args.plan_version)?,
     };
     console::print(&printable(&text))?;
     Ok(Exit::Success)
 }
 
-fn steer(args: TaskArgs, env: &Env) -> Result<Exit> {
-    let steering = match (args.action, args.name) {
-        (Action::Reassign, Some(name)) => Steering::Reassign(name),
-        (Action::Complete, None) => Steering::Complete,
-        (Action::Skip, None) => Steering::Skip,
-        (Action::Retry, None) => Steering::Retry,
-        _ => return Err(Error::new("only `reassign` takes a name")),
-    };
-    let run = Reopened::load(&args.trace, env)?;
-    let change =
-        PlanState::of(run.state.start.clone(), run.records())?.steer(&args.id, &steering)?;
-    run.go_on(vec![Event::Task(change)], args.flags, env)
+fn change_task(TaskArgs { trace, id, action, name, flags }: TaskArgs, env: &Env) -> Exit {
+    flags.run(env, |settings, terminal| {
+        let action = match (action, name) {
+            (Action::Reassign, Some(name)) => Steering::Reassign(name),
+            (Action::Complete, None) => Steering::Complete,
+            (Action::Skip, None) => Steering::Skip,
+            (Action::Retry, None) => Steering::Retry,
+            _ => return Err(Error::new("only `reassign` takes a name")),
+        };
+        let target = Target { trace, by: Decider::Command, timeout: TIMEOUT, env };
+        target.change_task(&id, &action, settings, terminal).map(Some)
+    })
 }

@@ -12,6 +12,7 @@ use indicatif::{HumanCount, MultiProgress, ProgressBar, ProgressDrawTarget, Prog
 
 use crate::{
     cli::console::{self, DIM},
+    columns,
     engine::{Observer, State},
     env::Env,
 };
@@ -20,13 +21,11 @@ const LINE_WIDTH: usize = 140;
 /// In a longer roster an agent has a row only while it works, so that the rows fit a screen.
 const ROWS: usize = 16;
 
-pub(crate) struct Progress {
-    /// Records before this one are an earlier process's, and have been seen.
-    first_new: u64,
-    board: Option<Board>,
+pub(super) struct Progress {
+    rows: Option<AgentRows>,
 }
 
-struct Board {
+struct AgentRows {
     bars: MultiProgress,
     rows: RefCell<HashMap<AgentName, ProgressBar>>,
     has_colour: bool,
@@ -34,62 +33,66 @@ struct Board {
 
 impl Progress {
     /// `may_redraw` is false when the trace itself may be going to the terminal.
-    pub(crate) fn new(earlier_records: usize, may_redraw: bool, env: &Env) -> Self {
+    pub(super) fn new(may_redraw: bool, env: &Env) -> Self {
         let stderr = std::io::stderr();
         let is_live = may_redraw
             && stderr.is_terminal()
             && !console::is_ci(env)
             && !ProgressDrawTarget::stderr().is_hidden();
         let has_colour = anstream::AutoStream::choice(&stderr) != anstream::ColorChoice::Never;
-        let board = is_live.then(|| Board {
+        let rows = is_live.then(|| AgentRows {
             bars: MultiProgress::new(),
             rows: RefCell::default(),
             has_colour,
         });
-        Self { first_new: earlier_records as u64, board }
+        Self { rows }
     }
 
-    pub(crate) fn finish(&self) {
-        self.board.iter().for_each(Board::clear);
-    }
-
-    fn tell(&self, record: &Record, state: &State) {
-        let is_told = match &record.event {
+    fn print(&self, record: &Record, state: &State) {
+        let is_printed = match &record.event {
             Event::Warning(warning) => return console::warning(&warning.text),
             // On a terminal the rows show these.
-            Event::Assistant(_) | Event::CheckStart(_) => self.board.is_none(),
+            Event::Assistant(_) | Event::CheckStart(_) => self.rows.is_none(),
             Event::Result(result) => result.is_error,
             Event::SessionStart(_) | Event::User(_) | Event::Summary(_) => false,
             _ => true,
         };
+        if !is_printed {
+            return;
+        }
         let seconds = state.running_time(Duration::ZERO).as_secs_f64();
-        for entry in describe(&record.source, &record.event).filter(|_| is_told) {
+        for entry in describe(&record.source, &record.event) {
             console::note(&format!("{DIM}{seconds:6.1}s{DIM:#} {entry:.LINE_WIDTH$}"));
         }
     }
 }
 
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.rows.iter().for_each(AgentRows::clear);
+    }
+}
+
 impl Observer for Progress {
     fn apply(&self, record: &Record, state: &State) {
-        match &self.board {
-            _ if record.seq.0 < self.first_new => {}
-            None => self.tell(record, state),
+        match &self.rows {
+            None => self.print(record, state),
             // The terminal belongs to the person's prompt while a gate is open.
-            Some(board) if !state.open_gates.is_empty() => {
-                board.clear();
+            Some(rows) if !state.open_gates.is_empty() => {
+                rows.clear();
                 if matches!(record.event, Event::Decision(_)) {
-                    self.tell(record, state);
+                    self.print(record, state);
                 }
             }
-            Some(board) => {
-                board.bars.suspend(|| self.tell(record, state));
-                board.update(record, state);
+            Some(rows) => {
+                rows.bars.suspend(|| self.print(record, state));
+                rows.update(record, state);
             }
         }
     }
 }
 
-impl Board {
+impl AgentRows {
     fn clear(&self) {
         self.rows.borrow_mut().drain().for_each(|(_, row)| row.finish_and_clear());
     }
@@ -111,21 +114,18 @@ impl Board {
         {
             row.set_style(style);
         }
-        row.set_prefix(self.figures(member, state));
+        row.set_prefix(self.prefix(member, state));
         row.set_message(doing.unwrap_or_else(|| "idle".to_owned()));
         row.enable_steady_tick(Duration::from_millis(100));
     }
 
-    fn figures(&self, member: &Member, state: &State) -> String {
-        let width = state
-            .start
-            .roster
-            .iter()
-            .map(|member| member.name.as_str().len())
-            .max()
-            .unwrap_or_default();
+    fn prefix(&self, member: &Member, state: &State) -> String {
+        let width = columns::widest(state.start.roster.iter().map(|member| member.name.as_str()));
         let style = if self.has_colour { style_of(member) } else { Style::new() };
-        let name = format!("{style}{:width$}{style:#}", one_line(member.name.as_str(), width));
+        let name = format!(
+            "{style}{}{style:#}",
+            columns::pad(&one_line(member.name.as_str(), usize::MAX), width)
+        );
         if member.persona().is_none() {
             return format!("{name}  {:36}", "check");
         }
@@ -140,7 +140,7 @@ impl Board {
     }
 }
 
-/// Whose row an event changes, and to what. `None` is idle.
+/// The agent whose row an event changes, and what it is doing now: `None` when idle.
 fn activity<'a>(record: &'a Record, state: &State) -> Option<(&'a AgentName, Option<String>)> {
     let doing = match &record.event {
         // An Ask's result comes after its sender has gone to sleep.

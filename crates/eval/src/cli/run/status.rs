@@ -9,7 +9,6 @@ use convene_trace::{
 };
 use serde::Serialize;
 
-use super::resume::Reopened;
 use crate::{
     cli::{
         console::{self, BOLD},
@@ -18,6 +17,7 @@ use crate::{
     config::Format,
     env::Env,
     error::Result,
+    lifecycle::RecordedRun,
     report::{self, next},
 };
 
@@ -45,7 +45,7 @@ struct Status<'a> {
 
 pub(super) fn run(args: &Args, env: &Env) -> Result<Exit> {
     let alive = TraceWriter::is_live(&args.trace);
-    let run = Reopened::load(&args.trace, env)?;
+    let run = RecordedRun::load(&args.trace, env)?;
     let summary = run.summary();
     let trace = report::shown_path(&run.path, env);
     let status = Status {
@@ -61,12 +61,11 @@ pub(super) fn run(args: &Args, env: &Env) -> Result<Exit> {
         } else {
             run.driver.standing(&run.state)
         },
-        gates: run
-            .state
-            .open_gates
-            .values()
-            .filter(|_| summary.is_none_or(|summary| summary.outcome == Outcome::Paused))
-            .collect(),
+        gates: if summary.is_none_or(|summary| summary.outcome == Outcome::Paused) {
+            run.state.open_gates.values().collect()
+        } else {
+            Vec::new()
+        },
         totals: run.state.spend,
         next: if alive {
             run.state.commands_while_alive(&trace)
@@ -87,12 +86,12 @@ pub(super) fn run(args: &Args, env: &Env) -> Result<Exit> {
 
 impl Status<'_> {
     fn to_text(&self) -> String {
-        let life = match (self.alive, self.summary) {
+        let process = match (self.alive, self.summary) {
             (true, _) => "a process is writing it",
             (false, Some(_)) => "no process is writing it",
             (false, None) => "its process is gone and left no summary",
         };
-        let mut text = format!("{BOLD}{}{BOLD:#} ({}; {life})\n", self.outcome, self.mode);
+        let mut text = format!("{BOLD}{}{BOLD:#} ({}; {process})\n", self.outcome, self.mode);
         for line in self
             .summary
             .into_iter()

@@ -1,4 +1,4 @@
-//! `convene check`: what profiles, sessions and runbooks come to, with no model call.
+//! `convene check`: validates profiles, sessions and runbooks, with no model call.
 
 use std::{
     collections::BTreeSet,
@@ -17,15 +17,17 @@ use crate::{
     cli::{
         console::{self, BAD, BOLD, DIM, GOOD},
         exit::Exit,
-        run::preflight,
+        run,
     },
+    columns,
     config::{
-        self, Settings, Setup,
+        RunOptions, Settings, Setup,
         discovery::{self, Kind},
     },
     env::Env,
     error::{Error, Result},
     git,
+    lifecycle::preflight,
     provider::Models,
     suite::Scenario,
     tasks::{graph::Team, runbook::Runbook},
@@ -49,7 +51,7 @@ struct RunFlags {
     settings: Settings,
 }
 
-/// A file that holds.
+/// A file that passed validation.
 struct Validated {
     kind: String,
     roster: Vec<Member>,
@@ -134,26 +136,23 @@ fn check(file: &Path, settings: &Settings, env: &Env) -> Result<Validated> {
         Scenario::load(file.to_owned(), mode, env)?;
     }
     let settings = settings.clone().with_session(file);
-    let Setup { start, options, config_root, mut warnings, source } = if mode == Mode::Runbook {
-        crate::tasks::runbook::prepare(settings, env)?
-    } else {
-        config::prepare(mode, settings, env)?
-    };
+    let Setup { start, options, config_root, mut warnings, source } =
+        run::prepare(mode, settings, &mut RunOptions::default(), env)?;
     let prices = preflight::prices(&start, &start.budgets, &options)?;
     warnings.extend(preflight::warnings(&start));
-    // A key is the business of whoever runs the session; a script is part of it.
+    // A script is part of the session, so it is checked. Keys are not needed until it runs.
     Models::connect(
         preflight::models(&start).filter(|model| model.starts_with("script:")),
         env,
         &config_root,
         prices,
     )?;
-    let kind = match source.filter(|_| mode == Mode::Runbook) {
-        Some(file) => {
+    let kind = match source {
+        Some(file) if mode == Mode::Runbook => {
             let plan = Runbook::parse(&file.text, &file.path)?.plan(&Team::of(&start.roster))?;
             format!("runbook, tasks: {}", plan.tasks.len())
         }
-        None => format!("{mode} session"),
+        _ => format!("{mode} session"),
     };
     Ok(Validated {
         kind,
@@ -164,16 +163,16 @@ fn check(file: &Path, settings: &Settings, env: &Env) -> Result<Validated> {
     })
 }
 
-/// Two lines for each agent: what answers for it, and what that may do.
+/// Two lines for each agent: its model or command, and what it may access.
 fn table(roster: &[Member], root: &str, sandbox: SandboxMode) -> String {
     let names: Vec<String> =
         roster.iter().map(|member| one_line(member.name.as_str(), 64)).collect();
-    let width = names.iter().map(|name| name.chars().count()).max().unwrap_or_default();
+    let width = columns::widest(&names);
     let mut table = String::new();
     for (member, name) in roster.iter().zip(&names) {
-        let (mind, reach) = match &member.mind {
+        let (mind, access) = match &member.mind {
             Mind::Model(persona) => {
-                (format!("{}; {}", persona.model, tools(member)), reach(member, root, sandbox))
+                (format!("{}; {}", persona.model, tools(member)), access(member, root, sandbox))
             }
             Mind::Check(check) => {
                 // Joined by a space, two commands would read as one.
@@ -184,10 +183,11 @@ fn table(roster: &[Member], root: &str, sandbox: SandboxMode) -> String {
         };
         let required = if member.required { " (required)" } else { "" };
         let mind = one_line(&mind, usize::MAX);
-        let _ = writeln!(table, "    {BOLD}{name:width$}{BOLD:#}  {mind}{required}");
-        if !reach.is_empty() {
-            let reach = one_line(&reach.join("; "), usize::MAX);
-            let _ = writeln!(table, "    {:width$}  {DIM}{reach}{DIM:#}", "");
+        let _ =
+            writeln!(table, "    {BOLD}{}{BOLD:#}  {mind}{required}", columns::pad(name, width));
+        if !access.is_empty() {
+            let access = one_line(&access.join("; "), usize::MAX);
+            let _ = writeln!(table, "    {:width$}  {DIM}{access}{DIM:#}", "");
         }
     }
     table
@@ -201,11 +201,11 @@ fn tools(member: &Member) -> String {
     }
 }
 
-fn reach(member: &Member, root: &str, sandbox: SandboxMode) -> Vec<String> {
+fn access(member: &Member, root: &str, sandbox: SandboxMode) -> Vec<String> {
     let grants = &member.grants;
     let own = crate::tools::can_write(grants).then_some(&member.cwd);
     let network = if grants.network { "network" } else { "no network" };
-    let reach = [
+    let access = [
         Some(format!("reads {}", places(root, [&member.cwd].into_iter().chain(&grants.readable)))),
         Some(format!("writes {}", places(root, own.into_iter().chain(&grants.writable)))),
         Some(network.into()),
@@ -215,7 +215,7 @@ fn reach(member: &Member, root: &str, sandbox: SandboxMode) -> Vec<String> {
             _ => "its Bash can read the whole disk".into(),
         }),
     ];
-    reach.into_iter().flatten().collect()
+    access.into_iter().flatten().collect()
 }
 
 fn unconfined(member: &Member, root: &str) -> Vec<String> {

@@ -56,11 +56,11 @@ pub(super) fn run(args: &Args, env: &Env) -> Result<Exit> {
         } else {
             format!("{DIM}kept  {shown}, which was there already{DIM:#}\n")
         })?;
-        let rival = Path::new(".claude/agents").join(path.file_name().unwrap_or_default());
-        if file.path.starts_with("agents") && root.join(&rival).exists() {
+        let shadowing = Path::new(".claude/agents").join(path.file_name().unwrap_or_default());
+        if file.path.starts_with("agents") && root.join(&shadowing).exists() {
             console::warning(&format!(
                 "{} is found first, and so is used instead",
-                rival.display()
+                shadowing.display()
             ));
         }
     }
@@ -81,7 +81,7 @@ fn create(path: &Path, contents: &[u8]) -> io::Result<bool> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     match fs::File::create_new(path) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
-        // Half a file would be kept by the next `init`.
+        // Remove a half-written file, or the next `init` would keep it.
         file => {
             file?.write_all(contents).map(|()| true).inspect_err(|_| drop(fs::remove_file(path)))
         }

@@ -4,20 +4,27 @@ use std::{
     cell::{Cell, RefCell},
     collections::BTreeSet,
     ffi::OsString,
+    iter,
     process::Stdio,
     time::Duration,
 };
 
-use convene_trace::one_line;
+use convene_trace::{
+    event::{Outcome, Summary},
+    one_line,
+};
 use futures_util::future::{FutureExt, LocalBoxFuture, Shared};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::report::suite::labels;
 use crate::{
-    cli::{console, run::listen_for_signals},
+    cli::{
+        self, Command, console,
+        run::{Continue, listen_for_signals, steer},
+    },
     env::Env,
-    error::{Context, Result},
+    error::{Context, Error, Result},
     suite::{Process, Runner, Status, Trial},
 };
 
@@ -48,15 +55,36 @@ impl Children {
     pub(super) fn is_stopped(&self) -> bool {
         self.stopped().now_or_never().is_some()
     }
+}
 
-    /// Passes on each of the runs' warnings, once.
-    fn relay_warnings(&self, said: &str) {
-        for warning in said.lines().filter_map(|line| line.strip_prefix("warning: ")) {
-            if self.warned.borrow_mut().insert(warning.to_owned()) {
-                self.bar.suspend(|| console::warning(warning));
-            }
-        }
-    }
+/// What a run prints under `--format json`.
+#[derive(serde::Deserialize)]
+struct Printed {
+    #[serde(flatten)]
+    summary: Summary,
+    trace: Option<String>,
+}
+
+/// The error of a command that could not begin its run, or could not report its success.
+fn refusal_in(stdout: &[u8]) -> Option<String> {
+    let Printed { summary, trace } = serde_json::from_slice(stdout).ok()?;
+    let is_refusal = trace.is_none() || summary.verdict.is_some();
+    (summary.outcome == Outcome::Error && is_refusal).then_some(summary.summary)
+}
+
+/// Handles what needs no child: arguments that do not parse, and commands that run no agent.
+fn run_in_process(arguments: &[OsString], env: &Env) -> Option<Process> {
+    let line: Vec<_> = iter::once("convene".into()).chain(arguments.iter().cloned()).collect();
+    let result = match cli::parse(&line) {
+        Ok(Command::Continue(Continue::Cancel(args))) => steer::cancel(&args, env),
+        Ok(Command::Continue(Continue::Tell(args))) => steer::tell(args, env),
+        Ok(_) => return None,
+        Err(error) => Err(Error::new(error.to_string().trim_start_matches("error: ").trim())),
+    };
+    Some(Process {
+        is_success: result.is_ok(),
+        refusal: result.err().map(|error| error.to_string()),
+    })
 }
 
 impl Drop for Children {
@@ -70,6 +98,9 @@ impl Runner for Children {
         if self.is_stopped() {
             return Ok(None);
         }
+        if let Some(process) = run_in_process(arguments, env) {
+            return Ok(Some(process));
+        }
         let program = std::env::current_exe().context("cannot find this program")?;
         let child = tokio::process::Command::new(program)
             .args(arguments)
@@ -77,8 +108,8 @@ impl Runner for Children {
             .env_clear()
             .envs(&env.variables)
             .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
             // Ctrl-C must reach the suite first, or it would take the run's end for a result.
             .process_group(0)
             .kill_on_drop(true)
@@ -96,13 +127,16 @@ impl Runner for Children {
             }
             output = &mut ending => output.context("cannot wait for a run")?,
         };
-        let said =
-            anstream::adapter::strip_str(&String::from_utf8_lossy(&output.stderr)).to_string();
-        self.relay_warnings(&said);
-        let refusal =
-            format!("\n{said}").split_once("\nerror: ").map(|(_, it)| it.trim().to_owned());
-        let is_success = output.status.success();
-        Ok(Some(Process { is_success, refusal: refusal.filter(|_| !is_success) }))
+        Ok(Some(Process {
+            is_success: output.status.success(),
+            refusal: refusal_in(&output.stdout),
+        }))
+    }
+
+    fn warn(&self, warning: &str) {
+        if self.warned.borrow_mut().insert(warning.to_owned()) {
+            self.bar.suspend(|| console::warning(warning));
+        }
     }
 
     async fn stopped(&self) {
@@ -130,7 +164,7 @@ impl Runner for Children {
     }
 }
 
-/// The surroundings of a trial, in which nothing speaks of the suite's own repository or job: a
+/// A trial's environment, without the variables of the suite's own repository and CI job: a
 /// fixture has no pull request, and a trial's verdict is not the step's.
 pub(super) fn for_trials(env: &Env) -> Env {
     const OUTER: &[&str] = &[

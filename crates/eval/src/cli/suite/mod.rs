@@ -8,7 +8,7 @@ use std::{
     path::PathBuf,
 };
 
-use super::{console, exit::Exit};
+use super::{console, exit::Exit, files};
 use crate::{
     env::Env,
     error::{Context, Error, Result},
@@ -106,31 +106,30 @@ enum Format {
 
 pub(super) fn run(Command::Suite(args): Command, env: &Env) -> Result<Exit> {
     let write = |file: &Option<PathBuf>, contents: &str| {
-        file.iter().try_for_each(|file| report::write(file, contents))
+        file.iter().try_for_each(|file| files::write(file, contents))
     };
-    let score = match score(&args, env) {
-        Ok(score) => score,
-        Err(error) => {
-            console::error(&error);
-            // The cause may quote a file, and only the console takes secrets out.
-            let cause = "The suite could not run. The log says why.";
-            write(&args.junit, &report::suite::junit_of_error(cause)?)?;
-            write(&args.summary_file, &format!("## ❌ convene suite\n\n{cause}\n"))?;
-            return Ok(Exit::Failure);
-        }
+    let publish = |score: Score| {
+        console::print(&match args.format {
+            Format::Text => report::suite::text(&score),
+            Format::Json => report::json_line(&score)?,
+            Format::Markdown => report::suite::markdown(&score),
+        })?;
+        write(&args.junit, &report::suite::junit(&score)?)?;
+        write(&args.summary_file, &report::suite::markdown(&score))?;
+        Ok(if score.success { Exit::Success } else { Exit::Failure })
     };
-    console::print(&match args.format {
-        Format::Text => report::suite::text(&score),
-        Format::Json => report::json_line(&score)?,
-        Format::Markdown => report::suite::markdown(&score),
-    })?;
-    write(&args.junit, &report::suite::junit(&score)?)?;
-    write(&args.summary_file, &report::suite::markdown(&score))?;
-    Ok(if score.success { Exit::Success } else { Exit::Failure })
+    score(&args, env).and_then(publish).or_else(|error| {
+        console::error(&error);
+        // The error may quote a file, and only the console redacts secrets.
+        let cause = "The suite could not run. The log says why.";
+        let junit = write(&args.junit, &report::suite::junit_of_error(cause)?);
+        write(&args.summary_file, &format!("## ❌ convene suite\n\n{cause}\n")).and(junit)?;
+        Ok(Exit::Failure)
+    })
 }
 
 fn score(args: &Args, env: &Env) -> Result<Score> {
-    // Read first: a baseline that cannot be read must not come to light once all is paid for.
+    // Read the baseline first, so that a bad one fails before any run is paid for.
     let baseline = args.baseline.clone().map(|folder| Results::merge(&[folder])).transpose()?;
     let mut results = match args.merge.is_empty() {
         true => run_trials(args, env)?,
@@ -185,7 +184,7 @@ fn settings(args: &Args, env: &Env) -> Result<Settings> {
         return Err(Error::new(format_args!("{flag} cannot come after `--`"))
             .hint("the suite sets it for each run; see `convene suite --help`"));
     }
-    let model = runs.model.as_deref().filter(|name| !name.is_empty()).map(|name| {
+    let model = runs.model.as_deref().map(|name| {
         let script = name.strip_prefix("script:");
         script.map_or(name.into(), |file| format!("script:{}", env.cwd.join(file).display()))
     });

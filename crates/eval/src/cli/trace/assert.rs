@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::{
     Files, Format,
-    input::{Narrow, each, warn_skipped},
+    input::{AgentFilter, each, warn_skipped},
     printer::Printer,
 };
 use crate::{
@@ -31,7 +31,7 @@ pub(super) struct Args {
     #[command(flatten)]
     conditions: ConditionFlags,
     #[command(flatten)]
-    narrow: Narrow,
+    narrow: AgentFilter,
     /// How to print the findings
     #[arg(long, value_enum, default_value_t)]
     format: Format,

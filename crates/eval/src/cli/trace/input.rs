@@ -42,7 +42,7 @@ impl Files {
 
     /// Takes the last word of `FILE... OPERAND`. clap cannot, since `--file` may stand for `FILE`.
     pub(super) fn take_operand<T: FromStr<Err: Display>>(&mut self, name: &str) -> T {
-        let word = self.files.pop().filter(|_| self.files.len() + self.flagged.len() > 0);
+        let word = if self.files.len() + self.flagged.len() > 1 { self.files.pop() } else { None };
         let (kind, problem) = match word.map(|word| word.to_string_lossy().parse()) {
             Some(Ok(operand)) => return operand,
             Some(Err(error)) => (ErrorKind::InvalidValue, format!("invalid <{name}>: {error}")),
@@ -61,13 +61,13 @@ impl Files {
 }
 
 #[derive(clap::Args)]
-pub(super) struct Narrow {
+pub(super) struct AgentFilter {
     /// Only this agent
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
 }
 
-impl Narrow {
+impl AgentFilter {
     pub(super) fn agent(&self) -> Option<AgentName> {
         given(self.agent.clone()).map(AgentName::from)
     }
@@ -122,7 +122,7 @@ pub(super) fn warn_skipped(name: &Path, skipped: &Skipped) {
 }
 
 /// A misspelt `--agent` must not read as an agent that did nothing.
-pub(super) fn warn_stranger<'a>(
+pub(super) fn warn_unknown_agent<'a>(
     name: &Path,
     agent: &AgentName,
     known: impl IntoIterator<Item = &'a AgentName>,
@@ -134,17 +134,19 @@ pub(super) fn warn_stranger<'a>(
     }
 }
 
-/// Reads the file again to find out, so it is for when nothing of the agent was found.
-pub(super) fn warn_if_stranger(path: &Path, agent: Option<&AgentName>) {
-    if let Some(agent) = agent.filter(|_| path.is_file())
+/// This reads the file again, so call it only when nothing of the agent was found.
+pub(super) fn warn_if_unknown_agent(path: &Path, agent: Option<&AgentName>) {
+    if let Some(agent) = agent
+        && path.is_file()
         && let Ok(run) = Reader::open(path).and_then(|mut reader| Overview::read(&mut reader))
     {
-        warn_stranger(path, agent, run.agents().iter().map(AgentTotals::name));
+        warn_unknown_agent(path, agent, run.agents().iter().map(AgentTotals::name));
     }
 }
 
 impl From<ReadError> for Error {
     fn from(error: ReadError) -> Self {
-        error.hint().into_iter().fold(Self::new(&error), Self::hint)
+        let hint = error.hint().map(|hint| hint.to_string());
+        hint.into_iter().fold(Self::caused_by(error), Self::hint)
     }
 }

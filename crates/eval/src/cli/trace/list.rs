@@ -11,7 +11,7 @@ use convene_trace::{
 
 use super::{
     Files, Format,
-    input::{Narrow, each, given, warn_if_stranger, warn_skipped},
+    input::{AgentFilter, each, given, warn_if_unknown_agent, warn_skipped},
     printer::Printer,
 };
 use crate::{
@@ -126,7 +126,7 @@ struct Rows {
     #[command(flatten)]
     files: Files,
     #[command(flatten)]
-    narrow: Narrow,
+    narrow: AgentFilter,
     /// Show texts whole, not cut to one line
     #[arg(long)]
     full: bool,
@@ -280,15 +280,15 @@ impl Rows {
     }
 }
 
-/// Keeps a listing that is empty, or was cut, from passing for something else.
+/// Says when a listing is empty or was cut short, so that it is not misread.
 fn remark(query: &Query, format: Format, rows: usize, name: &Path) {
     if rows == 0 {
-        warn_if_stranger(name, query.agent.as_ref());
+        warn_if_unknown_agent(name, query.agent.as_ref());
     }
     if matches!(query.view, View::Search(..)) && query.first == Some(rows) {
         console::warning(&format!("stopped at hit {rows}; --limit 0 shows all"));
     } else if rows == 0 && format == Format::Text {
-        let whose = query.agent.as_ref().map(|it| format!(" for `{it}`")).unwrap_or_default();
+        let whose = query.agent.as_ref().map(|agent| format!(" for `{agent}`")).unwrap_or_default();
         let remark = format!("nothing found{whose} in {}", name.display());
         console::note(&convene_trace::printable(&remark));
     }
@@ -301,7 +301,7 @@ impl Timeline {
             return Err(Error::new("--follow takes one trace"));
         }
         let is_empty =
-            |path: &PathBuf| path.metadata().is_ok_and(|it| it.is_file() && it.len() == 0);
+            |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.len() == 0);
         if self.follow && paths.iter().any(is_empty) {
             console::note("The file is empty. Waiting for its first event.");
         }
@@ -325,7 +325,7 @@ impl Timeline {
                 diagram.add(&line?);
             }
             warn_skipped(reader.name(), reader.skipped());
-            warn_if_stranger(path, self.rows.narrow.agent().as_ref());
+            warn_if_unknown_agent(path, self.rows.narrow.agent().as_ref());
             console::print(&diagram.finish(reader.skipped()))
         })
     }

@@ -36,9 +36,16 @@ fn facts(overview: &Overview) -> [(&'static str, String); 6] {
     let list = |items: Vec<String>| items.join(", ");
     let start = overview.start();
     let votes = overview.summary().into_iter().flat_map(|summary| &summary.votes).map(|vote| {
-        format!("{} {}", vote.agent, vote.verdict.map_or("no vote".into(), |it| it.to_string()))
+        format!(
+            "{} {}",
+            vote.agent,
+            vote.verdict.map_or("no vote".into(), |verdict| verdict.to_string())
+        )
     });
-    let tools = overview.tools().into_iter().map(|it| format!("{} {}", it.tool, grouped(it.count)));
+    let tools = overview
+        .tools()
+        .into_iter()
+        .map(|calls| format!("{} {}", calls.tool, grouped(calls.count)));
     let mut troubles = Vec::new();
     for (kind, count) in json!(overview.troubles()).as_object().into_iter().flatten() {
         if let Some(count @ 1..) = count.as_u64() {
@@ -143,7 +150,8 @@ pub(super) fn stats_json(overview: &Overview, by_agent: bool) -> Value {
 }
 
 pub(super) fn cost_json(overview: &Overview) -> Value {
-    let agent = |it: &AgentTotals| json!({"name": it.name(), "cost_usd": cost(&it.spend())});
+    let agent =
+        |agent: &AgentTotals| json!({"name": agent.name(), "cost_usd": cost(&agent.spend())});
     json!({
         "cost_usd": cost(&overview.spend()),
         "lower_bound": overview.is_lower_bound(),
@@ -158,7 +166,7 @@ fn spend_json(spend: &Spend, tool_calls: u64, is_lower_bound: bool) -> Value {
     joined(counts, json!({"cost_usd": cost(spend), "lower_bound": is_lower_bound}))
 }
 
-/// Without the noise that adding leaves in a float's last digits.
+/// Rounded, to drop the noise that summing leaves in a float's last digits.
 fn cost(spend: &Spend) -> Option<f64> {
     spend.cost_usd.map(|cost| (cost * 1e9).round() / 1e9)
 }

@@ -25,7 +25,7 @@ pub(super) struct Printer {
     pub(super) is_full: bool,
     is_styled: bool,
     names_files: bool,
-    /// The trace at hand, if there are several.
+    /// The current trace, if several are printed.
     file: Option<PathBuf>,
     hits: usize,
     buffer: String,
@@ -46,7 +46,7 @@ impl Printer {
         }
     }
 
-    /// Begins what is said of one trace.
+    /// Begins the output for one trace.
     pub(super) fn begin(&mut self, path: &Path) {
         self.hits = 0;
         if !self.names_files {
@@ -59,7 +59,7 @@ impl Printer {
         }
     }
 
-    /// Prints whole lines that are printable but for their styles.
+    /// Prints whole lines whose only control characters are styles.
     pub(super) fn text(&mut self, lines: &str) {
         match self.is_styled {
             true => self.buffer.push_str(lines),
@@ -76,7 +76,7 @@ impl Printer {
         let _ = self.flush();
     }
 
-    /// The rows of the trace at hand, less those that are only context.
+    /// The current trace's rows, not counting context rows.
     pub(super) fn hits(&self) -> usize {
         self.hits
     }

@@ -14,7 +14,7 @@ use tempfile::NamedTempFile;
 
 use super::{
     Files, Format,
-    input::{Narrow, given, warn_skipped},
+    input::{AgentFilter, given, warn_skipped},
     printer::Printer,
 };
 use crate::{
@@ -28,7 +28,7 @@ pub(super) struct Split {
     #[command(flatten)]
     files: Files,
     #[command(flatten)]
-    narrow: Narrow,
+    narrow: AgentFilter,
     /// The CASE in the names, which are trace--CASE--AGENT.ROLE.ndjson [default: default]
     #[arg(long)]
     case: Option<String>,
@@ -43,7 +43,7 @@ pub(super) struct Split {
     format: Format,
 }
 
-/// A file that takes its name only when it is whole, and never writes through a link.
+/// A temporary file that is renamed once complete, so a link at its name is not followed.
 struct Lane {
     file: BufWriter<NamedTempFile>,
     events: u64,
@@ -108,9 +108,9 @@ fn role(source: &AgentName) -> &str {
     }
 }
 
-/// `name` as a part of a file's name. One that had to be changed gets a hash, to stay its own.
+/// `name` as a part of a file's name. One that had to be changed gets a hash, to stay unique.
 fn file_safe(name: &str) -> String {
-    let keep = |it: char| if it.is_alphanumeric() || matches!(it, '-' | '.') { it } else { '_' };
+    let keep = |c: char| if c.is_alphanumeric() || matches!(c, '-' | '.') { c } else { '_' };
     let mut safe: String = name.chars().map(keep).collect();
     safe.truncate(safe.floor_char_boundary(80));
     if safe != name {

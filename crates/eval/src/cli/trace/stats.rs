@@ -1,4 +1,4 @@
-//! The verbs that add a trace up.
+//! The verbs that print totals and counts.
 
 use std::{collections::BTreeMap, path::Path};
 
@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::{
     Files, Format, compare,
-    input::{Narrow, each, warn_if_stranger, warn_skipped},
+    input::{AgentFilter, each, warn_if_unknown_agent, warn_skipped},
     overview,
     printer::Printer,
     table::{Table, grouped},
@@ -78,7 +78,7 @@ pub(super) struct Summed {
     #[command(flatten)]
     files: Files,
     #[command(flatten)]
-    narrow: Narrow,
+    narrow: AgentFilter,
     /// Text for people, or a JSON object a line
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -100,15 +100,20 @@ pub(super) fn run(command: Command) -> Result<Exit> {
             (overview::cost_text(run, markdown), vec![overview::cost_json(run)])
         }),
         Command::Tools(summed) => summed.print(Summed::overview, |run| {
-            listed(&run.tools(), &["tool", ">calls", "by"], |it| {
-                vec![it.tool.clone(), grouped(it.count), callers(&it.agents)]
+            listed(&run.tools(), &["tool", ">calls", "by"], |row| {
+                vec![row.tool.clone(), grouped(row.count), callers(&row.agents)]
             })
         }),
         Command::Paths { summed, prefix } => summed.print(Summed::breakdown, |run| {
             let mut paths = run.paths();
-            paths.retain(|it| it.path.starts_with(&prefix));
-            listed(&paths, &["path", ">calls", ">writes", "by"], |it| {
-                vec![it.path.clone(), grouped(it.count), grouped(it.writes), callers(&it.agents)]
+            paths.retain(|row| row.path.starts_with(&prefix));
+            listed(&paths, &["path", ">calls", ">writes", "by"], |row| {
+                vec![
+                    row.path.clone(),
+                    grouped(row.count),
+                    grouped(row.writes),
+                    callers(&row.agents),
+                ]
             })
         }),
         Command::Count(summed) => summed.print(Summed::overview, |run| {
@@ -167,7 +172,7 @@ impl Summed {
             console::warning(&format!("{}: {joined}", reader.name().display()));
         }
         if overview.agents().is_empty() {
-            warn_if_stranger(reader.name(), self.narrow.agent().as_ref());
+            warn_if_unknown_agent(reader.name(), self.narrow.agent().as_ref());
         }
     }
 }
@@ -187,10 +192,10 @@ fn listed<T: Serialize>(items: &[T], headings: &[&str], cells: fn(&T) -> Vec<Str
 
 fn by_tool(run: &Breakdown) -> Shown {
     let headings = ["tool", ">calls", ">errors", ">result bytes", ">tokens", ">share"];
-    listed(&run.tools(), &headings, |it| {
-        let mut cells = vec![it.tool.clone().unwrap_or_else(|| "(none)".into())];
-        cells.extend([it.calls, it.errors, it.result_bytes, it.tokens].map(grouped));
-        cells.push(format!("{:.1}%", it.share * 100.0));
+    listed(&run.tools(), &headings, |row| {
+        let mut cells = vec![row.tool.clone().unwrap_or_else(|| "(none)".into())];
+        cells.extend([row.calls, row.errors, row.result_bytes, row.tokens].map(grouped));
+        cells.push(format!("{:.1}%", row.share * 100.0));
         cells
     })
 }

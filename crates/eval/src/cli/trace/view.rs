@@ -14,7 +14,7 @@ use convene_trace::{
     read::Reader,
 };
 
-use super::input::{Files, given, warn_if_stranger, warn_skipped};
+use super::input::{Files, given, warn_if_unknown_agent, warn_skipped};
 use crate::{
     cli::{console, dashboard, exit::Exit, run::listen_for_signals},
     env::Env,
@@ -73,11 +73,11 @@ fn write(trace: &Path, agent: Option<&AgentName>, page: &Path) -> Result<()> {
         written => written.context(format_args!("cannot write {}", page.display()))?,
     }
     warn_skipped(reader.name(), reader.skipped());
-    warn_if_stranger(trace, agent);
+    warn_if_unknown_agent(trace, agent);
     Ok(())
 }
 
-/// A file is replaced only by a whole page.
+/// An existing file is replaced only once the whole page is written.
 fn replace(
     page: &Path,
     write: impl FnOnce(&mut dyn Write) -> Result<(), PageError>,

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{
     Files, Format,
-    input::{Narrow, each, warn_skipped, warn_stranger},
+    input::{AgentFilter, each, warn_skipped, warn_unknown_agent},
     printer::Printer,
 };
 use crate::{
@@ -19,7 +19,7 @@ pub(super) struct Args {
     #[command(flatten)]
     files: Files,
     #[command(flatten)]
-    narrow: Narrow,
+    narrow: AgentFilter,
     /// How to print the explanation
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -33,7 +33,7 @@ pub(super) fn run(args: Args) -> Result<Exit> {
         let mut explanation = Why::read(&mut reader)?;
         warn_skipped(reader.name(), reader.skipped());
         if let Some(agent) = args.narrow.agent() {
-            warn_stranger(reader.name(), &agent, explanation.agents());
+            warn_unknown_agent(reader.name(), &agent, explanation.agents());
             explanation.narrow(&agent);
         }
         printer.begin(path);

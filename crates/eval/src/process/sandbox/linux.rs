@@ -57,6 +57,10 @@ impl Sandbox {
         self.writes && self.truncation && self.syscalls
     }
 
+    pub(crate) fn confines_writes(&self) -> bool {
+        self.writes && self.truncation
+    }
+
     pub(crate) fn gaps(&self) -> Vec<String> {
         let landlock = if !self.writes {
             Some("without Landlock, Bash can write anywhere and inspect or signal other processes")

@@ -17,6 +17,10 @@ impl Sandbox {
         false
     }
 
+    pub(crate) fn confines_writes(&self) -> bool {
+        false
+    }
+
     pub(crate) fn gaps(&self) -> Vec<String> {
         let system = std::env::consts::OS;
         vec![format!(

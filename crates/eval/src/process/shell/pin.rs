@@ -38,11 +38,13 @@ impl PinnedScripts {
         for (range, script) in scripts(command, cwd).into_iter().rev() {
             match self.pinned_copy(&script) {
                 Ok(None) => {}
-                Ok(Some(path)) => pinned.replace_range(range, &quote(&path.to_string_lossy())),
+                Ok(Some(path)) => {
+                    pinned.replace_range(range, &crate::text::shell_quote(&path.to_string_lossy()))
+                }
                 Err(cause) => {
                     let script = script.display();
                     let said = format!("cannot run {script} as --config-ref has it: {cause}");
-                    return format!("echo {} >&2; exit 126", quote(&said));
+                    return format!("echo {} >&2; exit 126", crate::text::shell_quote(&said));
                 }
             }
         }
@@ -127,8 +129,4 @@ fn script_of(words: &[(Range<usize>, String)]) -> Option<&(Range<usize>, String)
     })?;
     let is_literal = !script.1.contains(['$', '`']);
     (is_literal && (interpreted || script.1.contains('/'))).then_some(script)
-}
-
-fn quote(text: &str) -> String {
-    format!("'{}'", text.replace('\'', r"'\''"))
 }

@@ -1,4 +1,4 @@
-//! The words of a suite's report, whatever its format.
+//! The labels and figures of a suite's report, shared by all its formats.
 
 use std::path::Path;
 
@@ -54,8 +54,9 @@ pub(crate) fn table(score: &Score) -> Vec<Vec<String>> {
             cost(&scenario.tally),
             time(&scenario.tally),
         ];
-        let before =
-            |it: &Comparison| format!("{}/{}, {}", it.before.count, it.before.of, change(it));
+        let before = |comparison: &Comparison| {
+            format!("{}/{}, {}", comparison.before.count, comparison.before.of, change(comparison))
+        };
         row.extend(
             score.baseline.iter().map(|_| scenario.baseline.as_ref().map_or("-".into(), before)),
         );
@@ -73,10 +74,13 @@ pub(crate) fn totals(score: &Score) -> Vec<(&'static str, String)> {
     for (label, reversed) in [("false go", score.false_go), ("false no-go", score.false_no_go)] {
         totals.extend((reversed.of > 0).then(|| (label, proportion(reversed))));
     }
-    if let Some(it) = &score.baseline {
-        let (was, is) = (it.before, it.after);
+    if let Some(comparison) = &score.baseline {
+        let (was, is) = (comparison.before, comparison.after);
         let counts = format!("from {} of {} to {} of {}", was.count, was.of, is.count, is.of);
-        totals.push(("baseline", format!("{counts}: {} (p = {:.3})", change(it), it.p_value)));
+        totals.push((
+            "baseline",
+            format!("{counts}: {} (p = {:.3})", change(comparison), comparison.p_value),
+        ));
     }
     if !score.dropped.is_empty() {
         totals.push(("dropped", score.dropped.join(", ")));
@@ -98,22 +102,24 @@ pub(crate) fn failures(scenario: &ScenarioScore) -> Vec<Vec<&Trial>> {
 }
 
 /// Such as `runs 1, 3: false go`.
-pub(crate) fn failure_title(scenario: &ScenarioScore, alike: &[&Trial]) -> String {
-    let numbers: Vec<_> = alike.iter().map(|trial| trial.number.to_string()).collect();
-    let what = alike.first().map_or("", |it| match (it.status, scenario.expected, it.outcome) {
-        (Status::Fail, Outcome::Failure, Some(Outcome::Success)) => "false go",
-        (Status::Fail, Outcome::Success, Some(Outcome::Failure)) => "false no-go",
-        (other, ..) => status(other),
-    });
-    format!("run{} {}: {what}", if alike.len() > 1 { "s" } else { "" }, numbers.join(", "))
+pub(crate) fn failure_title(scenario: &ScenarioScore, group: &[&Trial]) -> String {
+    let numbers: Vec<_> = group.iter().map(|trial| trial.number.to_string()).collect();
+    let what =
+        group.first().map_or("", |trial| match (trial.status, scenario.expected, trial.outcome) {
+            (Status::Fail, Outcome::Failure, Some(Outcome::Success)) => "false go",
+            (Status::Fail, Outcome::Success, Some(Outcome::Failure)) => "false no-go",
+            (other, ..) => status(other),
+        });
+    format!("run{} {}: {what}", if group.len() > 1 { "s" } else { "" }, numbers.join(", "))
 }
 
 /// The expectations that were not met, the diagnosis of the first run, and where each trace is.
-pub(crate) fn failure_text(alike: &[&Trial]) -> String {
-    let Some(first) = alike.first() else { return String::new() };
+pub(crate) fn failure_text(group: &[&Trial]) -> String {
+    let Some(first) = group.first() else { return String::new() };
     let lead = if first.status == Status::Error { "" } else { "expected " };
-    let mut lines: Vec<_> = first.reasons.iter().map(|it| format!("{lead}{}", it.trim())).collect();
-    let traces = alike.iter().filter_map(|trial| trial.trace.as_deref());
+    let mut lines: Vec<_> =
+        first.reasons.iter().map(|reason| format!("{lead}{}", reason.trim())).collect();
+    let traces = group.iter().filter_map(|trial| trial.trace.as_deref());
     lines.extend(traces.map(|trace| format!("trace: {}", trace.display())));
     let without_headline = |why: &str| {
         let (headline, rest) = why.split_once('\n').unwrap_or((why, ""));
@@ -124,16 +130,16 @@ pub(crate) fn failure_text(alike: &[&Trial]) -> String {
     lines.join("\n")
 }
 
-/// Its name, less the folder that all scenarios are in.
+/// A scenario's name without the folder that all scenarios share.
 pub(crate) fn short_name<'a>(scenario: &'a ScenarioScore, score: &Score) -> &'a str {
     let name = Path::new(&scenario.name);
     let holds_all = |folder: &&Path| {
-        score
-            .scenarios
-            .iter()
-            .all(|it| Path::new(&it.name).parent().is_some_and(|it| it.starts_with(folder)))
+        score.scenarios.iter().all(|other| {
+            Path::new(&other.name).parent().is_some_and(|other| other.starts_with(folder))
+        })
     };
-    let below = name.ancestors().skip(1).find(holds_all).and_then(|it| name.strip_prefix(it).ok());
+    let below =
+        name.ancestors().skip(1).find(holds_all).and_then(|folder| name.strip_prefix(folder).ok());
     below.and_then(Path::to_str).unwrap_or(&scenario.name)
 }
 

@@ -8,11 +8,12 @@ use convene_trace::{one_line, printable};
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use crate::{
-    cli::console::{BAD, BOLD, GOOD},
+    columns::{self, Align},
     error::{Context, Result},
     report::{
         junit,
-        markdown::{code, fenced},
+        markdown::{code, code_cell, fenced},
+        style::{BAD, BOLD, GOOD},
     },
     suite::Score,
 };
@@ -21,10 +22,10 @@ use crate::{
 pub(crate) fn text(score: &Score) -> String {
     let mut page = String::new();
     for scenario in &score.scenarios {
-        for alike in labels::failures(scenario) {
+        for group in labels::failures(scenario) {
             let name = one_line(labels::short_name(scenario, score), 200);
-            page += &format!("{BAD}{name}, {}{BAD:#}\n", labels::failure_title(scenario, &alike));
-            for line in printable(&labels::failure_text(&alike)).lines() {
+            page += &format!("{BAD}{name}, {}{BAD:#}\n", labels::failure_title(scenario, &group));
+            for line in printable(&labels::failure_text(&group)).lines() {
                 page += format!("  {line}").trim_end();
                 page.push('\n');
             }
@@ -33,16 +34,13 @@ pub(crate) fn text(score: &Score) -> String {
     }
     let mut rows = labels::table(score);
     rows.iter_mut().for_each(|row| row[0] = one_line(&row[0], 80));
-    let width = |at: usize| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0);
-    let widths: Vec<_> = (0..rows[0].len()).map(width).collect();
+    let lines = columns::lines(&rows, &vec![Align::Left; rows[0].len()]);
     let marks = score.scenarios.iter().map(|scenario| match scenario.success {
         true => format!("{GOOD}ok  {GOOD:#}"),
         false => format!("{BAD}FAIL{BAD:#}"),
     });
-    for (mark, row) in std::iter::once("    ".to_owned()).chain(marks).zip(&rows) {
-        let cells: String =
-            row.iter().zip(&widths).map(|(cell, it)| format!("  {cell:it$}")).collect();
-        page += &format!("{mark}{}\n", cells.trim_end());
+    for (mark, line) in std::iter::once("    ".to_owned()).chain(marks).zip(lines) {
+        page += &format!("{mark}  {line}\n");
     }
     page.push('\n');
     for (label, figure) in labels::totals(score) {
@@ -64,14 +62,14 @@ pub(crate) fn markdown(score: &Score) -> String {
     let heading = rows.next().unwrap_or_default();
     page += &format!("\n| | {} |\n|{}\n", heading.join(" | "), "---|".repeat(heading.len() + 1));
     for (mut row, scenario) in rows.zip(&score.scenarios) {
-        row[0] = code(&row[0], 200).replace('|', "\\|");
+        row[0] = code_cell(&row[0], 200);
         page += &format!("| {} | {} |\n", mark(scenario.success), row.join(" | "));
     }
     for scenario in &score.scenarios {
-        for alike in labels::failures(scenario) {
+        for group in labels::failures(scenario) {
             let name = code(labels::short_name(scenario, score), 200);
             let (title, text) =
-                (labels::failure_title(scenario, &alike), labels::failure_text(&alike));
+                (labels::failure_title(scenario, &group), labels::failure_text(&group));
             page += &format!("\n### {name}, {title}\n\n{}", fenced(&text));
         }
     }
@@ -86,13 +84,13 @@ pub(crate) fn junit(score: &Score) -> Result<String> {
             (false, 0) => TestCaseStatus::non_success(NonSuccessKind::Error),
             (false, _) => TestCaseStatus::non_success(NonSuccessKind::Failure),
         };
-        let mut said = format!("passed {}", labels::proportion(scenario.tally.passed));
-        for alike in labels::failures(scenario) {
+        let mut message = format!("passed {}", labels::proportion(scenario.tally.passed));
+        for group in labels::failures(scenario) {
             let (title, text) =
-                (labels::failure_title(scenario, &alike), labels::failure_text(&alike));
-            said += &format!("\n\n{title}\n{text}");
+                (labels::failure_title(scenario, &group), labels::failure_text(&group));
+            message += &format!("\n\n{title}\n{text}");
         }
-        let mut case = junit::case(&one_line(&scenario.name, 300), status, &said, &[]);
+        let mut case = junit::case(&one_line(&scenario.name, 300), status, &message, &[]);
         case.set_time(Duration::from_millis(scenario.tally.duration_ms));
         case
     }))

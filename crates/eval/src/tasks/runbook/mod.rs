@@ -12,7 +12,9 @@ use convene_trace::event::{Mode, Plan, PlannedTask};
 
 use super::graph::{Draft, Flaw, Team, validate};
 use crate::{
-    config::{LoadedSettings, Settings, Setup, SourceFile, front_matter::split_session},
+    config::{
+        LoadedSettings, RunOptions, Settings, Setup, SourceFile, front_matter::split_session,
+    },
     env::Env,
     error::{Context, Error, Result},
 };
@@ -95,8 +97,8 @@ impl Runbook {
 }
 
 /// Prepares a run of the runbook that `settings` name, with its owners as the default team.
-pub(crate) fn prepare(settings: Settings, env: &Env) -> Result<Setup> {
-    let mut loaded = LoadedSettings::read(Mode::Runbook, settings, env)?;
+pub(crate) fn prepare(settings: Settings, reports: &mut RunOptions, env: &Env) -> Result<Setup> {
+    let mut loaded = LoadedSettings::read(Mode::Runbook, settings, reports, env)?;
     if let Some(file) = &loaded.source {
         loaded.default_participants(Runbook::owners_in(file)?, env);
     }

@@ -1,0 +1,76 @@
+//! Writes report files, and removes those of earlier runs.
+
+use std::{
+    ffi::OsString,
+    fs::{self, File},
+    io::{Read, Write},
+    os::unix::ffi::OsStrExt,
+    path::Path,
+};
+
+use crate::{
+    config::RunOptions,
+    env::{Env, absolute},
+    error::{Context, Result},
+    report,
+};
+
+pub(super) fn write(path: &Path, contents: &str) -> Result<()> {
+    let write = || {
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        // The change under review could aim a link here at any file.
+        if path.is_symlink() && !is_device(path) {
+            fs::remove_file(path)?;
+        }
+        fs::write(path, contents)
+    };
+    write().context(format_args!("cannot write {}", path.display()))
+}
+
+pub(super) fn append(path: &str, text: String) -> Result<()> {
+    let file = File::options().create(true).append(true).open(path);
+    file.and_then(|mut file| file.write_all(text.as_bytes()))
+        .context(format_args!("cannot write {path}"))
+}
+
+/// If this run were killed, CI would take an earlier run's reports for its result.
+pub(super) fn remove_old_reports(options: &RunOptions) {
+    options.report_files().for_each(|path| remove(path));
+}
+
+/// Removes the reports that a command line names, even one that does not parse. Such a line may
+/// have a trace where it means a report, so only a file that convene wrote as a report is removed.
+pub(super) fn remove_reports_named_in(arguments: &[OsString], env: &Env) {
+    let mut words = arguments.iter().map(|word| word.as_bytes()).take_while(|word| *word != b"--");
+    while let Some(word) = words.next() {
+        let mut parts = word.splitn(2, |byte| *byte == b'=');
+        if matches!(parts.next(), Some(b"--junit" | b"--summary-file"))
+            && let Some(name) = parts.next().or_else(|| words.clone().next())
+        {
+            let path = absolute(Path::new(std::ffi::OsStr::from_bytes(name)), &env.cwd, env);
+            let mut head = Vec::new();
+            if is_regular(&path)
+                && File::open(&path).and_then(|file| file.take(200).read_to_end(&mut head)).is_ok()
+                && report::is_report(&String::from_utf8_lossy(&head))
+            {
+                remove(&path);
+            }
+        }
+    }
+}
+
+fn remove(path: &Path) {
+    if is_regular(path) {
+        // A file that cannot be removed may still be writable. If not, writing it fails later.
+        let _ = fs::remove_file(path);
+    }
+}
+
+fn is_regular(path: &Path) -> bool {
+    path.is_file() && !is_device(path)
+}
+
+/// Such as `/dev/stdout`, which is a link that must be followed.
+fn is_device(path: &Path) -> bool {
+    path.starts_with("/dev") || path.starts_with("/proc")
+}

@@ -1,0 +1,73 @@
+//! Prints a run's result, writes its reports, and picks the exit code.
+
+use super::frontend::Terminal;
+use crate::{
+    cli::{console, exit::Exit, files},
+    config::{Format, RunOptions},
+    env::Env,
+    error::{Error, Result},
+    lifecycle::Finished,
+    report::{self, Report, github, junit, markdown, text},
+};
+
+/// A command that failed before its run began also reports, so that CI sees the error.
+pub(super) fn publish(result: Result<Finished>, terminal: &Terminal<'_>, env: &Env) -> Exit {
+    let options = &terminal.options;
+    let (mut report, has_run) = match result {
+        Ok(run) => (Report::of_run(run, env), true),
+        Err(error) => {
+            console::error(&error);
+            (Report::of_error(&error, env), false)
+        }
+    };
+    let mut attempt = |step: &dyn Fn(&Report) -> Result<()>| {
+        if let Err(error) = step(&report) {
+            fail(&mut report, &error, options);
+        }
+    };
+    attempt(&|report| write_files(report, options));
+    attempt(&|report| publish_to_github(report, env));
+    if has_run || options.format == Format::Json {
+        attempt(&|report| print(report, options, has_run && options.streams_trace()));
+    }
+    let summary = &report.summary;
+    Exit::for_outcome(summary.cause.unwrap_or(summary.outcome), options.detailed_exit_codes)
+}
+
+fn fail(report: &mut Report, error: &Error, options: &RunOptions) {
+    console::error(error);
+    report.mark_unreported();
+    // The files that could be written must not stay green. The first error is the one shown.
+    let _ = write_files(report, options);
+}
+
+fn print(report: &Report, options: &RunOptions, is_stdout_taken: bool) -> Result<()> {
+    let shown = match options.format {
+        Format::Text => text::render(report),
+        Format::Json => report::json_line(report)?,
+    };
+    if is_stdout_taken {
+        console::note(shown.trim_end());
+        return Ok(());
+    }
+    console::print(&shown)
+}
+
+/// Tries both files, even if the first fails.
+fn write_files(report: &Report, options: &RunOptions) -> Result<()> {
+    let junit =
+        options.junit.iter().try_for_each(|path| files::write(path, &junit::render(report)?));
+    let mut summary_file = options.summary_file.iter();
+    junit.and(summary_file.try_for_each(|path| files::write(path, &markdown::render(report))))
+}
+
+fn publish_to_github(report: &Report, env: &Env) -> Result<()> {
+    if env.get("GITHUB_ACTIONS") != Some("true") {
+        return Ok(());
+    }
+    github::annotations(report).iter().for_each(|command| console::workflow_command(command));
+    let append =
+        |variable, text| env.get(variable).map_or(Ok(()), |path| files::append(path, text));
+    let summary = append("GITHUB_STEP_SUMMARY", markdown::render(report));
+    append("GITHUB_OUTPUT", github::outputs(report)).and(summary)
+}
