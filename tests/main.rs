@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, unreachable_pub)]
 
 mod config;
+mod layers;
 mod loop_mode;
 mod manual;
 mod providers;

@@ -2,8 +2,7 @@
 //! can trust, with a trace that explains it.
 //!
 //! The command line is the interface; [`main`] runs it. To read traces from Rust, use
-//! `convene-trace`. Each module below imports only from those listed after it:
-//! `cli`, `suite`, `modes`, `work`, `agent`, `tools` and `model`, `config`.
+//! `convene-trace`. `docs/architecture.md` describes the modules and their order.
 
 mod cli;
 mod columns;
