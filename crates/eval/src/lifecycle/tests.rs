@@ -34,7 +34,7 @@ use crate::{
 const REVIEW: &str = "
 facilitator: [Ask: {question: Ready?}, Conclude: {success: true, summary: Ship it.}]
 a: [Read: {file_path: notes.txt}, Answer: {message: Fine., verdict: go}]";
-const WRITE: &str = "a: [Write: {file_path: planted, content: x}, Done.]";
+const WRITE: &str = "agent: [Write: {file_path: planted, content: x}, Done.]";
 const TASK: &str =
     "a: [[Write: {file_path: planted, content: x}, Report: {status: completed, summary: Done.}]]";
 
@@ -329,8 +329,7 @@ fn a_workspace_in_the_checkout_needs_trust_to_resume() {
 
 #[test]
 fn a_writer_from_elsewhere_may_work_in_a_copy() {
-    let script =
-        format!("{}\nsupervisor: [Ask: {{question: Do it}}]", WRITE.replace("a:", "agent:"));
+    let script = format!("{WRITE}\nsupervisor: [Ask: {{question: Do it}}]");
     let repo = Repo::new(&script);
     repo.start(Mode::Supervise, "--task-text=Write").unwrap();
     let other = repo.elsewhere(|_| {});
@@ -345,7 +344,7 @@ fn a_writer_from_elsewhere_may_work_in_a_copy() {
 
 #[test]
 fn a_planner_from_elsewhere_cannot_write_to_the_checkout() {
-    let repo = Repo::new(WRITE);
+    let repo = Repo::new(&WRITE.replace("agent:", "a:"));
     repo.start(Mode::Collaborate, "--task-text=Write --agent-profiles=a").unwrap();
     let other = repo.elsewhere(|_| {});
     assert!(other.resume(false).unwrap().summary.turns > 0);
