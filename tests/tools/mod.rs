@@ -1,5 +1,6 @@
 //! The tools' promises, each put to a scripted model that tries to break it.
 
+mod base_dir;
 mod checks;
 mod files;
 mod processes;

@@ -24,7 +24,7 @@ pub(crate) use prepare::prepare;
 pub(crate) use {
     model::alias_of,
     options::{BudgetFlags, Format, ReportFlags, RunOptions},
-    permissions::{Anchor, PathRule, Permissions, Tool, can_write, unenforceable},
+    permissions::{Anchor, Limits, PathRule, Permissions, Tool, can_write, unenforceable},
     prepare::{LoadedSettings, Setup, scratch_cwd},
     root::ConfigRoot,
     roster::{local_member, usual_profiles},

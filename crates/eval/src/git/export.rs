@@ -1,6 +1,9 @@
 //! A temporary copy of the files of the revision that `--config-ref` names.
 
-use std::{fs, path::PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use tempfile::TempDir;
 
@@ -16,11 +19,16 @@ pub(crate) struct Export {
 }
 
 impl Export {
+    /// Where the files of an export into `holder` lie.
+    pub(crate) fn tree_in(holder: &Path) -> PathBuf {
+        holder.join("tree")
+    }
+
     /// Writes the files of the revision `name` into `holder`.
     pub(crate) fn of(name: &str, git: &Git, holder: TempDir) -> Result<Self> {
         let commit = base::find_commit(git, name)?
             .ok_or_else(|| base::unknown_revision(git, "--config-ref", name))?;
-        let tree = holder.path().join("tree");
+        let tree = Self::tree_in(holder.path());
         fs::create_dir(&tree).context(format_args!("cannot create {}", tree.display()))?;
         // With a tree and an index of its own, git sees none of the checkout's attributes.
         git.with("GIT_WORK_TREE", &tree)

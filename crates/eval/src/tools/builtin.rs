@@ -69,6 +69,13 @@ impl ToolSource for BuiltinTools<'_> {
             Tool::Edit => files::edit,
             Tool::Write => files::write,
         };
+        let paths =
+            ["file_path", "path"].into_iter().chain((tool == Tool::Glob).then_some("pattern"));
+        for path in paths.filter_map(|name| arguments.text(name).ok()) {
+            if path.starts_with('$') {
+                runtime.make_base_dir_for(path).await?;
+            }
+        }
         files::off_thread(move |stop| work(&access, &arguments, stop)).await
     }
 }

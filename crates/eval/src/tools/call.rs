@@ -56,6 +56,8 @@ pub(super) struct Outcome {
     /// The absolute paths of the files whose contents the text shows.
     pub(super) looked_at: Vec<PathBuf>,
     pub(super) image: Option<Image>,
+    /// A command's own exit code, if it started and ran to its end.
+    pub(super) exit_code: Option<i32>,
 }
 
 impl From<String> for Outcome {

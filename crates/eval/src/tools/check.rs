@@ -46,6 +46,8 @@ impl ToolRuntime {
             if call.place.cwd_escapes_root() {
                 return Err(io::Error::other("its `cwd` is a link that leads out of the root"));
             }
+            let base_dir = self.make_base_dir_for(&call.check.command).await;
+            base_dir.map_err(|refusal| io::Error::other(refusal.reason))?;
             let temp = self.temp.create(&call.place.owner)?;
             let script = format!("{STRICT}{}", call.check.command);
             let mut shell = self.shell(&script, &call.place.cwd, &temp, &sanitizer);
@@ -87,8 +89,8 @@ fn is_provider_key(name: &str, value: &str) -> bool {
     is_of_provider && Redactor::looks_secret(name, value)
 }
 
-/// The check's own exit code, or why it gave none.
-fn exit_code(exit_reason: ExitReason, limit: Duration) -> Result<i32, String> {
+/// A command's own exit code, or why it gave none.
+pub(super) fn exit_code(exit_reason: ExitReason, limit: Duration) -> Result<i32, String> {
     match exit_reason {
         ExitReason::Exited(126) => Err("could not start: a command is not executable".into()),
         ExitReason::Exited(127) => Err("could not start: a command was not found".into()),

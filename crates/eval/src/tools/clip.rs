@@ -21,7 +21,7 @@ pub(super) fn head(text: &str, bytes: usize) -> &str {
 }
 
 /// At most `bytes` from the end of `text`, in whole lines where it has any.
-fn tail(text: &str, bytes: usize) -> &str {
+pub(super) fn tail(text: &str, bytes: usize) -> &str {
     let tail = &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..];
     match tail.find('\n') {
         Some(first) if tail.len() < text.len() && first < bytes / 2 => &tail[first + 1..],

@@ -5,6 +5,7 @@
 //! built-in source checks the agent's permissions and runs the call in `files` or `shell`. All
 //! text goes through `sanitize`, and then `clip`.
 
+mod base_dir;
 mod builtin;
 mod call;
 mod check;
@@ -26,8 +27,10 @@ use convene_trace::{
     event::{ConversationId, Grants, Member, SandboxMode},
 };
 
+#[expect(unused_imports, reason = "reviews are about to use it")]
+pub(crate) use self::toolbox::CommandResult;
+use self::{base_dir::BaseDir, sanitize::OutputSanitizer, temp::TempRoot};
 pub(crate) use self::{check::CheckCall, toolbox::Toolbox};
-use self::{sanitize::OutputSanitizer, temp::TempRoot};
 pub(crate) use crate::config::{can_write, unenforceable};
 use crate::{
     config::{Permissions, Tool},
@@ -80,6 +83,7 @@ pub(crate) struct ToolRuntime {
     sanitizer: OutputSanitizer,
     // In this order, so that nothing still writes to a folder while it is removed.
     processes: Processes,
+    base_dir: BaseDir,
     temp: TempRoot,
 }
 
@@ -101,9 +105,10 @@ impl ToolRuntime {
         };
         let temp = TempRoot::new(&setup.env, random()?);
         let processes = Processes::new(&setup.env, temp.path(), random()?);
-        let names = [(sanitize::ROOT, setup.root.as_path())];
+        let base_dir = BaseDir::new(temp.path());
+        let names = [(sanitize::ROOT, setup.root.as_path()), (sanitize::BASE_DIR, &base_dir.path)];
         let sanitizer = OutputSanitizer::new(setup.redactor.clone(), temp.path(), &names);
-        Ok(Self { setup, sandbox, sanitizer, processes, temp })
+        Ok(Self { setup, sandbox, sanitizer, processes, base_dir, temp })
     }
 
     /// What this run needs of the sandbox, and this system cannot enforce.
@@ -125,7 +130,10 @@ impl ToolRuntime {
 
     /// The sanitizer for an agent in `work_dir`, to whom a private copy is the root.
     fn sanitizer_at(&self, work_dir: &WorkDir) -> OutputSanitizer {
-        let mut names = vec![(sanitize::ROOT, work_dir.root.as_path())];
+        let mut names = vec![
+            (sanitize::ROOT, work_dir.root.as_path()),
+            (sanitize::BASE_DIR, &self.base_dir.path),
+        ];
         if work_dir.root != self.setup.root {
             names.push((sanitize::CHECKOUT, &self.setup.root));
         }

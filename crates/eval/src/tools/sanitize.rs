@@ -19,6 +19,7 @@ pub(super) const ROOT: &str = "$CONVENE_ROOT";
 pub(super) const CHECKOUT: &str = "$CONVENE_CHECKOUT";
 /// A working directory outside the root.
 pub(super) const CWD: &str = "$CONVENE_CWD";
+pub(super) const BASE_DIR: &str = "$CONVENE_BASE_DIR";
 pub(super) const TEMP: &str = "$TMPDIR";
 
 #[derive(Clone)]

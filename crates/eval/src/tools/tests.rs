@@ -78,6 +78,40 @@ async fn a_denial_of_several_lines_keeps_its_whole_reason() {
     assert!(denial.unwrap().starts_with("`echo 'a\nb'` is not granted"));
 }
 
+#[tokio::test]
+async fn a_command_has_an_exit_code_only_if_it_ran_to_its_end() {
+    let root = tempfile::tempdir().unwrap();
+    let (runtime, mut grants) = (runtime(root.path()), Grants::default());
+    let without_bash = runtime.toolbox(work_dir(root.path(), "a"), &grants);
+    assert_eq!(without_bash.run_command("true").await.exit_code, None);
+    (grants.tools, grants.disallowed_tools) = (vec!["Bash".into()], vec!["Bash(rm:*)".into()]);
+    let toolbox = runtime.toolbox(work_dir(root.path(), "a"), &grants);
+    for command in ["rm x", "no-such-program", "kill -9 0"] {
+        assert_eq!(toolbox.run_command(command).await.exit_code, None, "{command}");
+    }
+    let failed = toolbox.run_command("seq 9999; exit 3").await;
+    assert_eq!(failed.exit_code, Some(3));
+    assert!(failed.output.len() <= 2_000 && failed.output.ends_with("9999\n[exit code 3]"));
+}
+
+#[test]
+fn only_a_path_rule_keeps_an_agent_from_being_shown_a_file() {
+    let root = Path::new("/ci/app");
+    let runtime = runtime(root);
+    for (tools, disallowed, expected) in [
+        ("Bash", "Read", [true, true]),
+        ("Bash", "Read(secret/**)", [true, false]),
+        ("Read(src/**)", "Edit(*)", [true, false]),
+        ("Read", "Read(*)", [false, false]),
+    ] {
+        let mut grants = Grants::default();
+        (grants.tools, grants.disallowed_tools) = (vec![tools.into()], vec![disallowed.into()]);
+        let toolbox = runtime.toolbox(work_dir(root, "a"), &grants);
+        let shown = ["src/a", "secret/a"].map(|path| toolbox.may_read(Path::new(path)));
+        assert_eq!(shown, expected, "{tools} less {disallowed}");
+    }
+}
+
 #[test]
 fn only_a_whole_path_gets_a_stable_name() {
     let text = "/ci/app /ci/app/a file:///ci/app. a/ci/app/b /ci/app2 /ci/app.old /x/my/ci/app";

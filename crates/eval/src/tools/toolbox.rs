@@ -1,16 +1,22 @@
 //! One agent's tools, from all their sources, and a result for every call.
 
+use std::path::Path;
+
 use async_trait::async_trait;
 use convene_trace::event::{Grants, ToolResult, ToolSpec, ToolUse};
+use serde_json::json;
 
 use super::{
     OutputSanitizer, ToolRuntime, WorkDir,
     builtin::BuiltinTools,
     call::{Outcome, Refusal},
-    clip, files,
+    clip,
+    files::{self, PathAccess},
 };
+use crate::config::{Permissions, Tool};
 
 const REFUSAL_BYTES: usize = 2_000;
+const COMMAND_OUTPUT_BYTES: usize = 2_000;
 
 /// A set of tools for one agent. To add one, implement this and list it in [`Toolbox::new`].
 #[async_trait(?Send)]
@@ -36,6 +42,7 @@ pub(super) trait ToolSource {
 pub(crate) struct Toolbox<'a> {
     runtime: &'a ToolRuntime,
     work_dir: WorkDir,
+    grants: Grants,
     pub(super) sources: Vec<Box<dyn ToolSource + 'a>>,
 }
 
@@ -46,10 +53,20 @@ pub(crate) struct CallResult {
     pub(crate) denial: Option<String>,
 }
 
+/// How a command ended that the runtime ran on an agent's behalf.
+#[derive(Clone, Debug)]
+#[cfg_attr(not(test), expect(dead_code, reason = "reviews are about to use it"))]
+pub(crate) struct CommandResult {
+    /// `None` if it was denied, could not start, ran out of time or was killed.
+    pub(crate) exit_code: Option<i32>,
+    /// The end of what the agent would have been shown.
+    pub(crate) output: String,
+}
+
 impl<'a> Toolbox<'a> {
     pub(super) fn new(runtime: &'a ToolRuntime, work_dir: WorkDir, grants: &Grants) -> Self {
         let builtin = BuiltinTools::new(runtime, work_dir.clone(), grants);
-        Self { runtime, work_dir, sources: vec![Box::new(builtin)] }
+        Self { runtime, work_dir, grants: grants.clone(), sources: vec![Box::new(builtin)] }
     }
 
     /// The granted tools, always in the same order.
@@ -62,7 +79,33 @@ impl<'a> Toolbox<'a> {
         self.source_of(tool).is_some_and(|source| source.has_side_effects(tool))
     }
 
-    pub(crate) async fn run(&self, call: &ToolUse) -> CallResult {
+    /// Runs `command` as the agent's Bash tool would, under its rules and its sandbox.
+    #[cfg_attr(not(test), expect(dead_code, reason = "reviews are about to use it"))]
+    pub(crate) async fn run_command(&self, command: &str) -> CommandResult {
+        let call = ToolUse::new("".into(), Tool::Bash.to_string(), json!({"command": command}));
+        let outcome = self.outcome(&call).await;
+        CommandResult {
+            // A failure that the sandbox caused says nothing about the code.
+            exit_code: outcome.exit_code.filter(|_| !outcome.failed || outcome.denial.is_none()),
+            output: clip::tail(&outcome.text, COMMAND_OUTPUT_BYTES).to_owned(),
+        }
+    }
+
+    /// Whether the agent's path rules let it be shown this file. It needs no Read tool for that.
+    #[cfg_attr(not(test), expect(dead_code, reason = "reviews are about to use it"))]
+    pub(crate) fn may_read(&self, path_from_root: &Path) -> bool {
+        let Self { runtime, work_dir, grants, .. } = self;
+        let permissions = Permissions::new(grants);
+        let limits = permissions.shown_paths();
+        if limits.is_empty() {
+            return true;
+        }
+        let sanitizer = runtime.sanitizer_at(work_dir);
+        let access = PathAccess::new(runtime, work_dir, grants, permissions.clone(), sanitizer);
+        access.is_within(&limits, &access.root.join(path_from_root))
+    }
+
+    async fn outcome(&self, call: &ToolUse) -> Outcome {
         let sanitizer = self.runtime.sanitizer_at(&self.work_dir);
         let outcome = match self.source_of(&call.name) {
             Some(source) => source.run(call, &sanitizer).await,
@@ -71,11 +114,15 @@ impl<'a> Toolbox<'a> {
                 call.name
             ))),
         };
-        let outcome = outcome.unwrap_or_else(|refusal| {
+        outcome.unwrap_or_else(|refusal| {
             let text = clip::head(&sanitizer.clean(&refusal.reason), REFUSAL_BYTES).to_owned();
             let denial = refusal.denied.then(|| text.clone());
             Outcome { text, failed: true, denial, ..Outcome::default() }
-        });
+        })
+    }
+
+    pub(crate) async fn run(&self, call: &ToolUse) -> CallResult {
+        let outcome = self.outcome(call).await;
         let mut result = ToolResult::new(call.id.clone(), outcome.text, outcome.failed);
         result.image = outcome.image;
         result.clipped = outcome.clipped;

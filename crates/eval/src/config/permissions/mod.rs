@@ -90,6 +90,21 @@ impl Permissions {
         self.limits(tool, |scope| if let Scope::Path(rule) = scope { Some(rule) } else { None })
     }
 
+    /// The rules on which files the agent may be shown. Having no Read tool is no such rule.
+    pub(crate) fn shown_paths(&self) -> Limits<'_, PathRule> {
+        let mut limits = self.paths(Tool::Read);
+        let denies_all = |rule: &Rule| {
+            rule.tool == Tool::Read
+                && matches!(rule.scope, Scope::Everything | Scope::Unenforceable)
+        };
+        if self.denied.iter().any(denies_all) {
+            limits.only = Some(Vec::new());
+        } else if self.granting(Tool::Read).next().is_none() {
+            limits.only = None;
+        }
+        limits
+    }
+
     fn limits<R>(&self, tool: Tool, pick: fn(&Scope) -> Option<&R>) -> Limits<'_, R> {
         let is_whole =
             self.granting(tool).any(|scope| matches!(scope, Scope::Whole | Scope::Everything));

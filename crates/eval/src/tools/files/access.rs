@@ -1,12 +1,15 @@
 //! Which paths an agent's tools may use. Every decision is made after links are resolved.
 
-use std::path::{Path, PathBuf};
+use std::{
+    borrow::Cow,
+    path::{Path, PathBuf},
+};
 
 use convene_trace::event::Grants;
 
 use super::disk::{plain_path, real_path};
 use crate::{
-    config::{Anchor, PathRule, Permissions, Tool},
+    config::{Anchor, Limits, PathRule, Permissions, Tool},
     git::Git,
     tools::{OutputSanitizer, ToolRuntime, WorkDir, call::Refusal},
 };
@@ -21,6 +24,7 @@ pub(in crate::tools) struct PathAccess {
     pub(in crate::tools) permissions: Permissions,
     pub(in crate::tools) sanitizer: OutputSanitizer,
     pub(super) git: Git,
+    base_dir: PathBuf,
     readable: Vec<PathBuf>,
     hidden: Vec<PathBuf>,
     home: Option<PathBuf>,
@@ -54,7 +58,20 @@ impl PathAccess {
         let (readable, writable) = (granted(&grants.readable), granted(&grants.writable));
         let temp = runtime.temp.folder(&work_dir.owner);
         let git = Git::new(&root, &runtime.setup.env).with("GIT_DIR", root.join(".git"));
-        Self { cwd, root, temp, writable, permissions, sanitizer, git, readable, hidden, home }
+        let base_dir = runtime.base_dir.path.clone();
+        Self {
+            cwd,
+            root,
+            temp,
+            writable,
+            permissions,
+            sanitizer,
+            git,
+            base_dir,
+            readable,
+            hidden,
+            home,
+        }
     }
 
     /// The real path of a file that `tool` may use.
@@ -78,10 +95,13 @@ impl PathAccess {
         let real = self.resolve(requested);
         let writes = tool.writes();
         let mut areas = [&self.cwd, &self.temp].into_iter().chain(&self.writable);
-        let is_inside = areas.any(|area| real.starts_with(area))
-            || !writes && self.readable.iter().any(|area| real.starts_with(area));
+        let judged = self.as_in_root(&real);
+        let is_inside = areas.any(|area| judged.starts_with(area))
+            || !writes && self.readable.iter().any(|area| judged.starts_with(area));
         let refusal = if real.starts_with("/proc") {
             "is under /proc, which file tools never open".into()
+        } else if writes && real.starts_with(&self.base_dir) {
+            "belongs to the base, which is read-only".into()
         } else if !is_inside {
             let key = if writes { "writable" } else { "readable" };
             format!("is outside your working directory. `{key}` in the profile would allow it")
@@ -117,6 +137,7 @@ impl PathAccess {
     }
 
     pub(super) fn hides(&self, real: &Path) -> bool {
+        let real = &*self.as_in_root(real);
         let parts = || self.relative_part(real).iter();
         let is_runs = parts().zip(parts().skip(1)).any(|(outer, inner)| {
             outer.eq_ignore_ascii_case(".convene") && inner.eq_ignore_ascii_case("runs")
@@ -126,6 +147,16 @@ impl PathAccess {
     }
 
     pub(super) fn rules_allow(&self, tool: Tool, real: &Path) -> bool {
+        real.starts_with(&self.temp)
+            || self.is_within(&self.permissions.paths(tool), &self.as_in_root(real))
+    }
+
+    /// A file of the base is judged as the same file of the root would be.
+    fn as_in_root<'a>(&self, real: &'a Path) -> Cow<'a, Path> {
+        real.strip_prefix(&self.base_dir).map_or(real.into(), |rest| self.root.join(rest).into())
+    }
+
+    pub(in crate::tools) fn is_within(&self, limits: &Limits<'_, PathRule>, real: &Path) -> bool {
         let covers = |rule: &&PathRule| {
             let anchor = match rule.anchor() {
                 Anchor::System => Some(Path::new("/")),
@@ -137,15 +168,13 @@ impl PathAccess {
                 .and_then(|anchor| real.strip_prefix(anchor).ok())
                 .is_some_and(|path| rule.covers(path))
         };
-        let limits = self.permissions.paths(tool);
-        real.starts_with(&self.temp)
-            || limits.only.is_none_or(|only| only.iter().any(covers))
-                && !limits.never.iter().any(covers)
+        limits.only.as_ref().is_none_or(|only| only.iter().any(covers))
+            && !limits.never.iter().any(covers)
     }
 
     /// A path as a result shows it: sanitized, on one line, and valid as a tool's argument.
     pub(super) fn show(&self, real: &Path) -> String {
-        let path = if real.starts_with(&self.temp) {
+        let path = if real.starts_with(&self.temp) || real.starts_with(&self.base_dir) {
             real
         } else {
             real.strip_prefix(&self.cwd).unwrap_or(real)

@@ -23,7 +23,7 @@ pub(super) use self::{
     list::glob,
     read::read,
 };
-use super::call::{Outcome, Refusal};
+use super::call::Refusal;
 
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 
@@ -45,9 +45,9 @@ impl Drop for Stop {
 
 /// Runs `work` on a thread of its own. The runtime would wait at its end for one from its pool,
 /// even one stuck on a dead network drive.
-pub(super) async fn off_thread(
-    work: impl FnOnce(&Stop) -> Result<Outcome, Refusal> + Send + 'static,
-) -> Result<Outcome, Refusal> {
+pub(super) async fn off_thread<T: Send + 'static>(
+    work: impl FnOnce(&Stop) -> Result<T, Refusal> + Send + 'static,
+) -> Result<T, Refusal> {
     let (sender, receiver) = tokio::sync::oneshot::channel();
     let stop = Stop::default();
     let _stop_when_dropped = stop.clone();

@@ -10,7 +10,7 @@ use convene_trace::{Redactor, event::Grants};
 use super::{
     ToolRuntime,
     call::{Arguments, Outcome, Refusal},
-    clip,
+    check, clip,
     files::PathAccess,
 };
 use crate::process::{ExitReason, Job, sandbox::SandboxRules, shell};
@@ -41,6 +41,8 @@ impl Bash<'_> {
         }
         let parts = shell::parts(script);
         self.access.permissions.check_script(&parts).map_err(Refusal::denied)?;
+
+        self.runtime.make_base_dir_for(script).await?;
 
         let PathAccess { cwd, temp, sanitizer, .. } = self.access;
         let mut shell = self.runtime.shell(script, cwd, temp, sanitizer);
@@ -77,7 +79,8 @@ impl Bash<'_> {
         }
         hints.iter().for_each(|hint| clip::note(&mut text, hint));
         let denial = hints.last().map(|hint| format!("[{hint}]"));
-        Ok(Outcome { text, failed, clipped, denial, looked_at, image: None })
+        let exit_code = check::exit_code(exit_reason, limit).ok();
+        Ok(Outcome { text, failed, clipped, denial, looked_at, image: None, exit_code })
     }
 
     /// Returns the names of the variables that the command will not see.
