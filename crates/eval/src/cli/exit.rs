@@ -12,8 +12,10 @@ pub(crate) enum Exit {
     Paused = 3,
     /// Only under `--detailed-exit-codes`.
     Budget = 4,
-    /// Only under `--detailed-exit-codes`.
+    /// Only under `--detailed-exit-codes`, and from a built-in check.
     Fault = 5,
+    /// Only from a built-in check.
+    NotApplicable = 77,
 }
 
 impl From<Exit> for ExitCode {

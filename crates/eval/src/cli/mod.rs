@@ -1,5 +1,6 @@
 //! The command line: the only layer that reads the environment, prints or picks an exit code.
 
+mod builtin_check;
 mod console;
 mod dashboard;
 mod exit;
@@ -53,6 +54,9 @@ enum Command {
     Suite(suite::Command),
     #[command(flatten)]
     Setup(setup::Command),
+    /// Run a built-in check on the current directory, as the shipped check profiles do
+    #[command(hide = true)]
+    BuiltinCheck { name: crate::checks::Name },
 }
 
 /// The command line, in which each mode's command has only the flags that apply to it.
@@ -93,6 +97,7 @@ pub fn main() -> ExitCode {
         Command::Planned(command) => run::planned::run(command, &env),
         Command::Suite(command) => suite::run(command, &env),
         Command::Setup(command) => setup::run(command, &env),
+        Command::BuiltinCheck { name } => Ok(builtin_check::run(name, &env)),
     });
     exit.unwrap_or_else(|error| {
         console::error(&error);

@@ -2,6 +2,7 @@
 
 pub(crate) mod base;
 mod export;
+mod objects;
 mod root;
 
 use std::{
@@ -15,6 +16,7 @@ use std::{
 pub(crate) use self::{
     base::{resolve_base, revision},
     export::Export,
+    objects::{Object, Objects},
     root::{find_root, is_repository},
 };
 use crate::env::Env;

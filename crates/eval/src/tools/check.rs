@@ -52,6 +52,7 @@ impl ToolRuntime {
             let script = format!("{STRICT}{}", call.check.command);
             let mut shell = self.shell(&script, &call.place.cwd, &temp, &sanitizer);
             self.withhold(&mut shell, is_provider_key, call.env);
+            shell.env("CONVENE_BIN", std::env::current_exe()?);
             shell.envs(call.extra_env.iter().copied());
             let job = Job {
                 shell,

@@ -1,0 +1,43 @@
+//! A check's findings as SARIF 2.1.0.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+
+use super::{
+    Name, Report,
+    finding::{Finding, Level},
+};
+
+const ESCAPED_IN_URI: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
+
+pub(crate) fn to_sarif(name: Name, report: &Report) -> String {
+    let results: Vec<Value> = report.findings.iter().map(result).collect();
+    let driver = json!({"name": format!("convene {name}"), "version": env!("CARGO_PKG_VERSION")});
+    json!({"version": "2.1.0", "runs": [{"tool": {"driver": driver}, "results": results}]})
+        .to_string()
+}
+
+fn result(finding: &Finding) -> Value {
+    let uri = utf8_percent_encode(&finding.file, ESCAPED_IN_URI).to_string();
+    let mut place = json!({"artifactLocation": {"uri": uri}});
+    if let Some(line) = finding.line {
+        place["region"]["startLine"] = line.into();
+    }
+    if let Some(snippet) = &finding.snippet {
+        place["region"]["snippet"] = json!({"text": snippet});
+    }
+    let mut result = json!({
+        "ruleId": finding.rule,
+        "level": match finding.level {
+            Level::Error => "error",
+            Level::Warning => "warning",
+        },
+        "message": {"text": finding.message},
+        "locations": [{"physicalLocation": place}],
+    });
+    if let Some(fix) = &finding.fix {
+        result["properties"] = json!({"fix": fix});
+    }
+    result
+}
