@@ -7,6 +7,7 @@ mod loop_mode;
 mod manual;
 mod providers;
 mod resume;
+mod review;
 mod session;
 mod stored;
 mod suite;

@@ -200,8 +200,8 @@ fn a_live_run_has_one_writer_and_a_killed_one_can_be_taken_up() {
     ");
     project.write("go", "");
     project.commit("Move on");
-    let output = project.convene(&["resume", TRACE]).exits(0);
-    assert_has(&output.stdout, "resumed at another commit");
+    project.convene(&["resume", TRACE]).exits(0);
+    assert_eq!(project.events(TRACE, "tree")[0]["expires_votes"], true);
 }
 
 #[test]

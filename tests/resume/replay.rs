@@ -47,6 +47,8 @@ fn the_recorded_verdict_is_the_exit_code_until_something_differs() {
       go       b  Fine.
       go       c  Fine.
 
+    note: Some replies were recorded before these files changed: unread.txt.
+
     0 model calls · 8 reused, saving $0.0136 · [TIME]
     ");
     assert_eq!(elsewhere.read(TRACE), project.read(TRACE));
@@ -64,6 +66,8 @@ fn the_recorded_verdict_is_the_exit_code_until_something_differs() {
       go       a  Fine.
       no vote  b
       go       c  Fine.
+
+    note: Some replies were recorded before these files changed: b.txt, unread.txt.
 
     0 model calls · 6 reused, saving $0.0098 · [TIME]
     ");

@@ -18,6 +18,7 @@ mod participant;
 mod process;
 mod provider;
 mod report;
+mod review;
 mod suite;
 mod tasks;
 mod text;

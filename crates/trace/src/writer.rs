@@ -246,6 +246,7 @@ const STRUCTURAL_KEYS: &[&str] = &[
     "choice",
     "conversation",
     "cue",
+    "finding",
     "from",
     "input_schema",
     "kind",

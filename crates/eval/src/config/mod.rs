@@ -4,6 +4,7 @@ mod catalog;
 pub(crate) mod discovery;
 mod flag;
 pub(crate) mod front_matter;
+mod globs;
 mod model;
 mod options;
 mod paths;
@@ -11,6 +12,7 @@ mod permissions;
 mod prepare;
 mod profile;
 pub(crate) mod provider;
+mod review;
 mod root;
 mod roster;
 mod session;
@@ -22,10 +24,12 @@ pub(crate) mod yaml;
 #[cfg(test)]
 pub(crate) use prepare::prepare;
 pub(crate) use {
+    globs::Globs,
     model::alias_of,
     options::{BudgetFlags, Format, ReportFlags, RunOptions},
     permissions::{Anchor, Limits, PathRule, Permissions, Tool, can_write, unenforceable},
     prepare::{LoadedSettings, Setup, scratch_cwd},
+    review::WAIVER_FILE,
     root::ConfigRoot,
     roster::{local_member, usual_profiles},
     session::{SourceFile, session_mode},

@@ -117,10 +117,22 @@ pub(crate) struct RunOptions {
     pub(crate) detailed_exit_codes: bool,
     pub(crate) prices: Option<PathBuf>,
     pub(crate) reuse: Vec<PathBuf>,
+    /// It is among `reuse` too.
+    pub(crate) previous: Option<PathBuf>,
     pub(crate) dashboard: bool,
 }
 
 impl RunOptions {
+    /// Whether a file is one that the run writes or a trace that it reuses, and so not under review.
+    pub(crate) fn is_own_file(&self, path: &Path) -> bool {
+        let is_trace = path.extension().is_some_and(|end| end == "ndjson");
+        self.output_files().any(|output| output == path)
+            || self
+                .reuse
+                .iter()
+                .any(|reused| reused == path || (is_trace && path.starts_with(reused)))
+    }
+
     /// Whether the trace goes to standard output.
     pub(crate) fn streams_trace(&self) -> bool {
         self.output.as_deref() == Some(Path::new("-"))

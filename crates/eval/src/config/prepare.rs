@@ -109,6 +109,10 @@ impl LoadedSettings {
             warnings.push(format!("nothing has changed since the base `{name}`"));
         }
         start.base = base;
+        if mode == Mode::Facilitate {
+            start.review = settings.review.settings(&start.roster, env);
+            start.waivers = settings.review.waivers(&config_root)?;
+        }
         place_supervised(&mut start, &settings, paths);
 
         let mut message = BTreeSet::new();
@@ -163,6 +167,8 @@ fn options(settings: &Settings, paths: &Paths) -> Result<RunOptions> {
         };
         options.reuse = value.0.iter().map(path).collect();
     }
+    options.previous = settings.review.previous.given().map(|given| paths.output(given));
+    options.reuse.extend(options.previous.clone());
     if let Some(given) = settings.report.prices.given() {
         let prices = paths.input(&given.value, given.folder());
         if !paths.on_disk(&prices).exists() {
@@ -177,14 +183,7 @@ fn options(settings: &Settings, paths: &Paths) -> Result<RunOptions> {
 fn under_review(given: &Sourced<String>, options: &RunOptions, paths: &Paths) -> Result<Base> {
     let base = base::resolve_base(&given.value, paths.root(), paths.env);
     let mut base = base.map_err(|error| given.at_location(error))?;
-    base.changed.retain(|path| {
-        let path = paths.root().join(path);
-        let is_trace = path.extension().is_some_and(|end| end == "ndjson");
-        let is_reused =
-            |reused: &PathBuf| *reused == path || (is_trace && path.starts_with(reused));
-        !options.output_files().any(|output| *output == path)
-            && !options.reuse.iter().any(is_reused)
-    });
+    base.changed.retain(|path| !options.is_own_file(&paths.root().join(path)));
     Ok(base)
 }
 

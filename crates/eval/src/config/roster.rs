@@ -70,6 +70,7 @@ impl Roster<'_> {
         }
         if self.mode == Mode::Facilitate {
             self.require(&mut members)?;
+            self.add_verifier(&catalog, &mut members)?;
         }
         if matches!(self.mode, Mode::Facilitate | Mode::Supervise) {
             self.warnings.extend(shared_directories(&members));
@@ -106,6 +107,21 @@ impl Roster<'_> {
         Ok(())
     }
 
+    /// It comes last, so that the others' places in the roster are their seats on the bus.
+    fn add_verifier(&mut self, catalog: &Catalog, members: &mut Vec<Member>) -> Result<()> {
+        let Some(given) = self.settings.review.verifier_profile.given() else { return Ok(()) };
+        let profile = catalog.find(&given.value, given.location.as_ref())?;
+        let name = Role::Verifier.to_string();
+        if members.iter().any(|member| member.name.as_str() == name) {
+            let error = Error::new(format_args!("two agents would be named `{name}`"));
+            return Err(given
+                .at_location(error)
+                .hint("the verifier is not one of `agent-profiles`"));
+        }
+        members.push(self.seat(name, Role::Verifier, &profile)?);
+        Ok(())
+    }
+
     pub(super) fn seat(&mut self, name: String, role: Role, profile: &Profile) -> Result<Member> {
         let team = &self.settings.team;
         let own = profile.cwd.as_ref();
@@ -120,8 +136,10 @@ impl Roster<'_> {
         member.description = profile.description.clone();
         member.lane = profile.lane.clone();
         member.color = profile.color.clone();
-        member.required =
-            profile.required && role == Role::Participant && self.mode == Mode::Facilitate;
+        if role == Role::Participant && self.mode == Mode::Facilitate {
+            member.required = profile.required;
+            (member.reviews, member.when) = (profile.reviews.clone(), profile.when.clone());
+        }
         // A profile may lower `--max-turns`, but never raise it.
         let asked = self.settings.budgets.max_turns.copied().filter(|turns| *turns > 0);
         member.max_turns = profile.max_turns.filter(|own| asked.is_none_or(|asked| *own < asked));
@@ -147,7 +165,7 @@ impl Roster<'_> {
         }
         let models = &self.settings.models;
         let for_role = match role {
-            Role::Participant | Role::Agent | Role::Worker => &models.agent_model,
+            Role::Participant | Role::Agent | Role::Worker | Role::Verifier => &models.agent_model,
             Role::Reviewer => &models.reviewer_model,
             _ => &models.lead_model,
         };
@@ -245,7 +263,7 @@ fn job(role: Role, mode: Mode) -> Job {
     match role {
         Role::Agent | Role::Worker => Job::Change,
         Role::Participant if mode != Mode::Facilitate => Job::Change,
-        Role::Participant | Role::Reviewer => Job::Examine,
+        Role::Participant | Role::Reviewer | Role::Verifier => Job::Examine,
         _ => Job::Lead,
     }
 }

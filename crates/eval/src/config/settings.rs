@@ -15,6 +15,7 @@ use convene_trace::event::{
 use super::{
     flag::{ALL, Flag, List, Slot, aliases, flags},
     options::{BudgetFlags, ReportFlags},
+    review::ReviewFlags,
     work::WorkFlags,
 };
 
@@ -32,6 +33,8 @@ pub(crate) struct Settings {
     pub(super) models: ModelFlags,
     #[command(flatten)]
     pub(super) work: WorkFlags,
+    #[command(flatten)]
+    pub(super) review: ReviewFlags,
     #[command(flatten)]
     pub(super) budgets: BudgetFlags,
     #[command(flatten)]
@@ -191,6 +194,7 @@ impl Settings {
             self.team.slots(),
             self.models.slots(),
             self.work.slots(),
+            self.review.slots(),
             self.budgets.slots(),
             self.trust.slots(),
             self.trace.slots(),

@@ -66,6 +66,16 @@ pub(crate) fn describe_limit(limit: &Limit) -> String {
     let Limit { limit: flag, allowed, used, .. } = limit;
     let who = limit.agent.as_ref().map_or("The run", |agent| agent.as_str());
     match flag {
+        _ if limit.is_estimate => {
+            let needed = if *flag == LimitKind::MaxCost {
+                format!("${used:.2}")
+            } else {
+                format!("{used} tokens")
+            };
+            format!(
+                "Sending the change takes at least {needed}, which --{flag} {allowed} cannot hold. Raise it, or narrow the review with --base or --exclude."
+            )
+        }
         LimitKind::MaxTurns => format!("{who} ran out of turns (--{flag} {allowed})."),
         LimitKind::MaxCost => format!("{who} spent ${used:.4}, which reaches --{flag} {allowed}."),
         LimitKind::MaxTokens => {

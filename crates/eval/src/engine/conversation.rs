@@ -131,6 +131,18 @@ impl Conversation {
         failed.find(|tool| crate::tools::makes_changes(tool))
     }
 
+    /// Whether some prompt in the history holds `text`.
+    pub(crate) fn was_sent(&self, text: &str) -> bool {
+        self.history
+            .iter()
+            .any(|entry| matches!(entry, Entry::Prompt(prompt) if prompt.contains(text)))
+    }
+
+    /// The cue of the latest wake-up.
+    pub(crate) fn cue(&self) -> Option<&str> {
+        self.wake.as_ref().map(|wake| wake.cue.as_str())
+    }
+
     pub(crate) fn is_awake(&self) -> bool {
         self.wake.as_ref().is_some_and(|wake| wake.end.is_none())
     }

@@ -13,6 +13,7 @@ mod participant_kind;
 pub(crate) mod recording;
 mod run;
 mod state;
+mod tree;
 
 pub(crate) use budget::describe_limit;
 pub(crate) use conversation::Conversation;
@@ -22,3 +23,4 @@ pub(crate) use participant_kind::{ParticipantKind, is_agent};
 pub(crate) use recording::Recording;
 pub(crate) use run::{Approver, Observer, Replies, Run, RunContext};
 pub(crate) use state::State;
+pub(crate) use tree::OwnFiles;

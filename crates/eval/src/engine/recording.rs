@@ -1,13 +1,13 @@
 //! What earlier runs were told and what they answered, for replay and reuse.
 
-use std::{collections::HashMap, rc::Rc};
+use std::{cell::Cell, collections::HashMap, path::PathBuf, rc::Rc};
 
 use convene_trace::event::{
     AgentStart, Assistant, ConversationId, Decision, DigestReason, Event, GateId, GateKind, Notice,
     Record, Reused, SessionStart, TaskId, Tell, Usage, WakeEnd,
 };
 
-use super::{State, conversation::Fingerprint};
+use super::{State, conversation::Fingerprint, tree::RecordedTree};
 use crate::provider::{Entry, Failure, FailureKind};
 
 #[derive(Default)]
@@ -15,6 +15,10 @@ pub(crate) struct Recording {
     outcomes: HashMap<Fingerprint, RecordedOutcome>,
     /// The entry that followed each history, to show where a replay first differs.
     pub(crate) entries: HashMap<Fingerprint, Entry>,
+    /// The tree that each reply was given on.
+    trees: HashMap<Fingerprint, Rc<RecordedTree>>,
+    /// The paths that the recorded run had under review.
+    pub(crate) changed: Vec<PathBuf>,
     openings: HashMap<ConversationId, AgentStart>,
     decisions: HashMap<(GateKind, Option<TaskId>), Vec<Decision>>,
     tells: HashMap<TellPoint, Vec<Tell>>,
@@ -59,7 +63,14 @@ impl Recording {
     pub(crate) fn of_run(start: &SessionStart, records: &[Record]) -> Self {
         let last = records.last().map(|last| &last.event);
         let has_succeeded = matches!(last, Some(Event::Summary(summary)) if summary.success);
-        let mut recording = Self { has_succeeded, ..Self::default() };
+        let changed = start.base.iter().flat_map(|base| base.changed.clone()).collect();
+        let mut recording = Self { has_succeeded, changed, ..Self::default() };
+        let written = records.iter().flat_map(|record| match &record.event {
+            Event::Tree(change) => change.outputs.as_slice(),
+            _ => &[],
+        });
+        let outputs: Vec<_> = written.chain(&start.outputs).cloned().collect();
+        let mut tree = None;
         let mut state = State::new(Rc::new(start.clone()));
         let mut point = TellPoint::Start;
         for record in records {
@@ -69,7 +80,20 @@ impl Recording {
                 .and_then(|id| state.conversations.get(id))
                 .map(|known| (known.fingerprint, known.history.len(), known.opening.fingerprint()));
             state.apply(record);
+            if matches!(
+                record.event,
+                Event::SessionStart(_) | Event::Tree(_) | Event::StaleReuse(_)
+            ) {
+                tree = state.tree.clone().map(|tree| {
+                    let (unseen, outputs) =
+                        (state.unseen_edits.clone(), outputs.iter().cloned().collect());
+                    Rc::new(RecordedTree { tree, unseen, outputs, was_compared: Cell::new(false) })
+                });
+            }
             let Some((mut fingerprint, mut known, opening)) = before else { continue };
+            if let (Event::Assistant(_), Some(tree)) = (&record.event, &tree) {
+                recording.trees.insert(fingerprint, tree.clone());
+            }
             recording
                 .outcomes
                 .extend(outcome_of(&record.event).map(|outcome| (fingerprint, outcome)));
@@ -89,12 +113,18 @@ impl Recording {
 
     /// Takes another recording's replies, which win over any here for the same request.
     pub(crate) fn add_replies(&mut self, other: Self) {
+        self.trees.extend(other.trees);
+        self.openings.extend(other.openings);
         self.outcomes.extend(
             other
                 .outcomes
                 .into_iter()
                 .filter(|(_, outcome)| matches!(outcome, RecordedOutcome::Reply(_))),
         );
+    }
+
+    pub(super) fn tree_of(&self, fingerprint: Fingerprint) -> Option<&RecordedTree> {
+        self.trees.get(&fingerprint).map(Rc::as_ref)
     }
 
     fn note_decisions(&mut self, record: &Record, state: &State, point: TellPoint) {

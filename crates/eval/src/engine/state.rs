@@ -1,7 +1,7 @@
 //! What every mode's run knows, folded from its events.
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     ops::Deref,
     path::PathBuf,
     rc::Rc,
@@ -11,7 +11,7 @@ use std::{
 use convene_trace::{
     event::{
         AgentName, Assistant, CallId, ConversationId, Decision, Event, GateId, GateKind, Member,
-        Record, SessionStart, Spend, System, TaskId,
+        Record, SessionStart, Spend, System, TaskId, Tree,
     },
     state::RunState,
 };
@@ -26,6 +26,10 @@ pub(crate) struct State {
     pub(crate) spend: Spend,
     /// The files that some model has been shown.
     pub(crate) seen_files: HashSet<PathBuf>,
+    /// The working tree as it was last recorded. Format 1's first traces have none.
+    pub(crate) tree: Option<Tree>,
+    /// Files that have changed since a reply that this run reuses was given.
+    pub(crate) unseen_edits: BTreeSet<PathBuf>,
     pub(crate) gates_opened: u64,
     pub(crate) decisions: HashMap<GateId, Decision>,
     /// The ids of the `tell`s that have been taken in.
@@ -62,6 +66,8 @@ impl State {
                 .map(|(seat, member)| (member.name.clone(), agent(seat)))
                 .collect(),
             shared: RunState::new(start.budgets.clone()),
+            tree: start.tree.clone(),
+            unseen_edits: BTreeSet::new(),
             start,
             spend: Spend::default(),
             seen_files: HashSet::new(),
@@ -158,6 +164,8 @@ impl State {
                 self.change(&digest.conversation, |conversation| conversation.digested(digest))
             }
             Event::Tell(tell) => _ = self.tells.insert(tell.id.clone()),
+            Event::Tree(change) => self.tree = Some(change.tree.clone()),
+            Event::StaleReuse(reuse) => self.unseen_edits.extend(reuse.files.iter().cloned()),
             Event::Gate(_) => self.gates_opened += 1,
             Event::Decision(decision) => _ = self.decisions.insert(decision.gate, decision.clone()),
             _ => {}
@@ -183,6 +191,14 @@ impl State {
 
     /// Marks the call that caused this event, so that a resumed run does not make it again.
     fn link_effect(&mut self, record: &Record) {
+        if let Some((id, call)) = conversation_and_call(&record.event) {
+            if let Some(open) =
+                self.conversations.get_mut(id).and_then(|found| found.open_call(call))
+            {
+                open.effect = Some(record.clone());
+            }
+            return;
+        }
         let Some((agent, call, task)) = cause_of(&record.event) else { return };
         let Some(agent) = self.agents.get(agent) else { return };
         for id in agent.conversations.iter().rev() {
@@ -201,7 +217,17 @@ impl State {
     }
 }
 
-/// The tool call that an event is the effect of.
+/// The tool call behind an event that names its conversation.
+fn conversation_and_call(event: &Event) -> Option<(&ConversationId, &CallId)> {
+    match event {
+        Event::PartAnswer(answer) => Some((&answer.conversation, &answer.call)),
+        Event::SentBack(answer) => Some((&answer.conversation, &answer.call)),
+        Event::Ruling(ruling) => ruling.conversation.as_ref().zip(ruling.call.as_ref()),
+        _ => None,
+    }
+}
+
+/// The tool call behind an event that names only its agent.
 fn cause_of(event: &Event) -> Option<(&AgentName, &CallId, Option<&TaskId>)> {
     let (agent, call, task) = match event {
         Event::Message(message) => (&message.from, &message.call, None),

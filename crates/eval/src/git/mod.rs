@@ -1,9 +1,11 @@
 //! The one way convene runs git: with no hooks, helpers, prompts or secrets.
 
 pub(crate) mod base;
+pub(crate) mod changes;
 mod export;
 mod objects;
 mod root;
+pub(crate) mod tree;
 
 use std::{
     ffi::{OsStr, OsString},

@@ -15,9 +15,10 @@ use convene_trace::{
 use super::{Finished, Frontend, origin::LocalRunMarker};
 use crate::{
     config::{ConfigRoot, RunOptions},
-    engine::{Halt, Observer, Replies, Run, RunContext, control::ControlInbox},
+    engine::{Halt, Observer, OwnFiles, Replies, Run, RunContext, control::ControlInbox},
     env::Env,
     error::{Context, Error, Result},
+    git::{Git, tree::Snapshot},
     modes,
     tools::{self, ToolRuntime, ToolSetup},
     workspace::SupervisedCopy,
@@ -67,6 +68,15 @@ impl<'a> Launch<'a> {
             approver: frontend.approver(),
         };
         Ok(Self { context, frontend, options, copy })
+    }
+
+    /// Puts the working tree as it is now into a run's setup.
+    pub(super) fn record_tree(&self, start: &mut SessionStart) {
+        let own = OwnFiles::of(start, &self.context);
+        let git = Git::new(&self.context.root, &self.context.env);
+        let changed = start.base.as_ref().map_or(&[][..], |base| &base.changed);
+        start.tree = Some(Snapshot::take(&git, changed, &|path| own.contains(path)).tree);
+        start.outputs = own.0.into_iter().filter(|path| !path.starts_with(".convene")).collect();
     }
 
     /// A writer for a new trace, which is discarded if the options name no output.

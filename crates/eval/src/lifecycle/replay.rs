@@ -44,7 +44,8 @@ pub(crate) fn replay(
     {
         let hidden: Vec<_> = options.output_files().chain(&options.reuse).collect();
         base.changed = git::resolve_base(commit, &root, env)?.changed;
-        base.changed.retain(|path| !hidden.contains(&&root.join(path)));
+        base.changed
+            .retain(|path| !hidden.contains(&&root.join(path)) && !start.outputs.contains(path));
     }
     start.budgets = recorded.state.budgets.clone();
     // The revision costs a `git status`, and only a written trace needs it.
@@ -53,6 +54,9 @@ pub(crate) fn replay(
 
     let launch = Launch::new(&start, root, config_root, replies, options, frontend, env)?;
     sources::compare(&start, &launch, trust)?;
+    if start.tree.is_some() {
+        launch.record_tree(&mut start);
+    }
     let writer = launch.create_trace()?;
     launch.run(start.clone(), writer, &[], vec![Event::SessionStart(Box::new(start))])
 }

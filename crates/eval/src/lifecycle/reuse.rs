@@ -1,10 +1,17 @@
-//! Loads the recordings that `--reuse` names.
+//! Loads the recordings that `--reuse` names, and the findings of `--previous`.
 
 use std::path::{Path, PathBuf};
 
-use convene_trace::{event::Event, read::Recorded};
+use convene_trace::{
+    event::{CodeFinding, Event, Member, Mode},
+    read::Recorded,
+    state::Findings,
+};
 
-use crate::engine::Recording;
+use crate::{
+    engine::Recording,
+    error::{Error, Result},
+};
 
 /// A missing or damaged trace only costs model calls, so it is a warning and not an error.
 pub(super) fn load(traces: &[PathBuf], warnings: &mut Vec<String>) -> Recording {
@@ -26,6 +33,39 @@ pub(super) fn load(traces: &[PathBuf], warnings: &mut Vec<String>) -> Recording 
     let mut all = Recording::default();
     found.into_iter().for_each(|(_, recording)| all.add_replies(recording));
     all
+}
+
+/// What the previous run left open or waived. In a folder that is the newest run of the same team,
+/// or else the newest facilitated run.
+///
+/// A first push has no previous run. But a trace that cannot be read may hold a blocker, so that
+/// is an error.
+pub(super) fn open_findings(
+    path: &Path,
+    roster: &[Member],
+    warnings: &mut Vec<String>,
+) -> Result<Vec<CodeFinding>> {
+    let mut newest = None;
+    for trace in traces_at(path).into_iter().filter(|trace| trace.exists()) {
+        let recorded = Recorded::load(&trace).map_err(|error| {
+            Error::new(format_args!("--previous cannot be read: {error}"))
+                .hint("remove that file to review without its findings")
+        })?;
+        let Some(first) = recorded.records.first() else { continue };
+        let Event::SessionStart(start) = &first.event else { continue };
+        let is_same_team =
+            start.roster.iter().map(|old| &old.name).eq(roster.iter().map(|new| &new.name));
+        let rank = (is_same_team, first.ts);
+        if start.mode == Mode::Facilitate && newest.as_ref().is_none_or(|(best, _)| rank > *best) {
+            let mut findings = Findings::default();
+            recorded.records.iter().for_each(|record| _ = findings.apply(&record.event));
+            newest = Some((rank, findings.standing().cloned().collect()));
+        }
+    }
+    if newest.is_none() {
+        warnings.push(format!("{} holds no earlier run, so no finding is carried", path.display()));
+    }
+    Ok(newest.map(|(_, findings)| findings).unwrap_or_default())
 }
 
 /// The files at or under `paths` that may be traces.

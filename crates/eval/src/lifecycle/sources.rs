@@ -36,7 +36,8 @@ pub(super) fn list(
     let profiles: BTreeSet<_> =
         used.chain(config::usual_profiles(&start.roster, config, env)).collect();
     let source = |path: PathBuf| hash(&path, config).map(|hash| Source::new(path, hash));
-    session.into_iter().chain(profiles).filter_map(source).collect()
+    let waivers = (!start.waivers.is_empty()).then(|| config::WAIVER_FILE.into());
+    session.into_iter().chain(profiles).chain(waivers).filter_map(source).collect()
 }
 
 /// Hashes the decoded text, so that other line endings do not count as a change.

@@ -24,6 +24,10 @@ pub(crate) fn start(setup: Setup, frontend: &dyn Frontend, env: &Env) -> Result<
     // Read these first, because the new trace may replace one of them.
     options.reuse = reuse::traces(options.reuse);
     let reuse = reuse::load(&options.reuse, &mut warnings);
+    if let (Some(path), Some(_)) = (&options.previous, &start.review) {
+        let findings = reuse::open_findings(path, &start.roster, &mut warnings)?;
+        start.review.iter_mut().for_each(|review| review.previous = Some(findings.clone()));
+    }
 
     if options.output.is_none() {
         options.output = Some(default_trace(&start)?);
@@ -36,6 +40,9 @@ pub(crate) fn start(setup: Setup, frontend: &dyn Frontend, env: &Env) -> Result<
     let (root, replies) = (start.root.clone(), Replies::Live { models, reuse });
     let launch = Launch::new(&start, root, config_root, replies, options, frontend, env)?;
     sanitize_prompts(&mut start, &launch.context.tools);
+    if matches!(start.mode, Mode::Facilitate | Mode::Supervise | Mode::Run) {
+        launch.record_tree(&mut start);
+    }
     let writer = launch.create_trace()?;
     let opening = iter::once(Event::SessionStart(Box::new(start.clone())));
     let warnings = warnings.into_iter().map(|text| Event::Warning(Warning::new(text)));

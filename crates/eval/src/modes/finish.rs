@@ -1,18 +1,22 @@
 //! Takes a run from its first step to its summary, whatever stops it.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, path::PathBuf, time::Duration};
 
-use convene_trace::event::{AgentSpend, Event, Outcome, Summary};
+use convene_trace::{
+    event::{AgentSpend, BaseName, Event, Outcome, Summary},
+    one_line, shortened,
+};
 
 use super::{Ending, ModeDriver};
 use crate::{
-    engine::{Halt, Run, State, control::ControlInbox, describe_limit, is_agent},
+    engine::{Halt, Recording, Run, State, control::ControlInbox, describe_limit, is_agent},
     error::Error,
     participant,
 };
 
 /// How often the control inbox is read.
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
+const LISTED_FILES: usize = 50;
 
 /// Returns the summary that reached the trace, or one that says why none could.
 pub(crate) async fn run_to_end(
@@ -33,6 +37,9 @@ pub(crate) async fn run_to_end(
         Some(recording) if ending.success && !recording.has_succeeded => {
             Err(Error::new("The replay differs: the recorded run did not end in success.").into())
         }
+        Some(recording) if ending.success => {
+            same_files_under_review(run, recording).map(|()| ending)
+        }
         _ => Ok(ending),
     });
     let write = |ending| {
@@ -48,6 +55,26 @@ pub(crate) async fn run_to_end(
         Err(cause) => cause,
     };
     summarize(&run.state(), driver, Err(Halt::Error(cause)), run.running_time())
+}
+
+/// A prompt lists only some of the changed files, so a new one need not change any request.
+fn same_files_under_review(run: &Run, recording: &Recording) -> Result<(), Halt> {
+    let today: BTreeSet<_> = run.start.base.iter().flat_map(|base| &base.changed).collect();
+    let differing: Vec<_> =
+        today.symmetric_difference(&recording.changed.iter().collect()).copied().collect();
+    if differing.is_empty() || run.state().spend.turns == 0 {
+        return Ok(());
+    }
+    let files = list_files(differing);
+    Err(Error::new(format_args!("The replay differs: other files are under review: {files}."))
+        .into())
+}
+
+/// Paths for a sentence.
+pub(super) fn list_files<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> String {
+    let names = files.into_iter().map(|file| one_line(&file.to_string_lossy(), 300));
+    let (names, more) = shortened(names, LISTED_FILES);
+    names.into_iter().chain(more).collect::<Vec<_>>().join(", ")
 }
 
 /// Returns when the time is up or a person cancels, and applies other control messages meanwhile.
@@ -85,11 +112,22 @@ pub(crate) fn summarize(
     summary.turns = state.spend.turns;
     summary.totals = state.spend;
     summary.duration_ms = running_time.as_millis().try_into().unwrap_or(u64::MAX);
+    summary.base = state.start.base.clone().map(|base| BaseName::new(base.name, base.commit));
+    let accounted_for = driver.files_accounted_for();
+    let mut unseen =
+        state.unseen_edits.iter().filter(|file| !accounted_for.contains(*file)).peekable();
+    if unseen.peek().is_some() {
+        let files = list_files(unseen);
+        summary
+            .flags
+            .push(format!("Some replies were recorded before these files changed: {files}."));
+    }
     if summary.agents.is_empty() {
         summary.flags.push("No model review ran: this result rests on checks alone.".to_owned());
     } else if let Some(base) = &state.start.base {
-        summary.unread =
-            base.changed.iter().filter(|path| !state.seen_files.contains(*path)).cloned().collect();
+        let is_unread =
+            |path: &&PathBuf| !state.seen_files.contains(*path) && !accounted_for.contains(*path);
+        summary.unread = base.changed.iter().filter(is_unread).cloned().collect();
     }
     if let Some(base) = state.start.base.as_ref().filter(|base| base.changed.is_empty())
         && let Some(name) = &base.name

@@ -12,7 +12,7 @@ mod opening;
 mod readers_agree;
 mod run;
 
-use std::{collections::HashSet, rc::Rc};
+use std::{collections::HashSet, path::PathBuf, rc::Rc};
 
 use async_trait::async_trait;
 use convene_trace::event::{Event, Mind, Mode, SessionStart, Summary};
@@ -32,6 +32,11 @@ pub(crate) trait ModeDriver: Observer {
 
     /// Adds what only this mode knows to a summary, however the run ended.
     fn annotate(&self, _state: &State, _summary: &mut Summary) {}
+
+    /// The changed files that a review has covered or excluded, which need no other mention.
+    fn files_accounted_for(&self) -> HashSet<PathBuf> {
+        HashSet::new()
+    }
 
     /// What to record when a person cancels the run while no process is running it.
     fn on_cancel(&self) -> Vec<Event> {

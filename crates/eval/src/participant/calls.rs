@@ -117,9 +117,9 @@ impl Calls<'_> {
     }
 
     fn acknowledge(&self, call: &CallId, effect: &Record) -> Result<()> {
-        self.mode_tools
-            .result_of(effect)
-            .map_or(Ok(()), |text| self.record_result(ToolResult::new(call.clone(), text, false)))
+        let Some(text) = self.mode_tools.result_of(effect) else { return Ok(()) };
+        let is_error = matches!(effect.event, Event::SentBack(_));
+        self.record_result(ToolResult::new(call.clone(), text, is_error))
     }
 
     fn refuse(&self, call: &ToolUse, reason: String) -> Result<()> {

@@ -1,36 +1,128 @@
 //! Runs a check: the user's own command, which votes with its exit code.
 
-use convene_trace::event::{Check, CheckRun, CheckStart, Event, Member};
+use std::io::Read;
 
-use crate::engine::Run;
+use convene_trace::{
+    event::{Check, CheckRun, CheckStart, Event, FindingFormat, Member},
+    shortened,
+};
+use tempfile::NamedTempFile;
+
 use crate::{
-    error::Result,
+    engine::Run,
+    error::{Context, Result},
+    review::linter::{self, Diagnostic},
     tools::{CheckCall, WorkDir},
 };
 
-/// Returns how the command ended and what it printed.
+const MOST_FINDINGS_BYTES: u64 = 64 * 1024 * 1024;
+const LISTED_FINDINGS: usize = 20;
+const QUOTED_BYTES: usize = 4_000;
+
+pub(crate) struct CheckOutcome {
+    pub(crate) ended: CheckRun,
+    /// What it printed, clean and clipped.
+    pub(crate) text: String,
+    pub(crate) result: CheckResult,
+    pub(crate) findings: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum CheckResult {
+    Passed,
+    Failed,
+    NotApplicable,
+    /// It gave no exit code, or findings that cannot be read.
+    Broken,
+}
+
 pub(crate) async fn run_check(
     run: &Run,
     member: &Member,
     check: &Check,
     place: &WorkDir,
     question: &str,
-) -> Result<(CheckRun, String)> {
+) -> Result<CheckOutcome> {
     run.record(Event::CheckStart(CheckStart::new(member.name.clone(), check.command.clone())))?;
+    // Findings go to a file, since the output that is captured is clipped.
+    let printed = check.findings.map(|_| NamedTempFile::new()).transpose();
+    let printed = printed.context("cannot make a temporary file")?;
+    let redirect = match check.findings {
+        None => "",
+        Some(FindingFormat::Sarif) => r#"exec >"$CONVENE_FINDINGS"; "#,
+        Some(_) => r#"exec >"$CONVENE_FINDINGS" 2>&1; "#,
+    };
     let config = &run.context.config_root;
     let profile_dir = config.profile_dir(member);
     let call = CheckCall {
-        check: &Check::new(config.command(member, check), check.timeout_ms),
+        check: &Check::new(redirect.to_owned() + &config.command(member, check), check.timeout_ms),
         place,
         stdin: question,
         env: &member.grants.env,
         extra_env: &[
             ("CONVENE_PROFILE_DIR", profile_dir.as_os_str()),
             ("CONVENE_CONFIG_ROOT", config.path().as_os_str()),
+            (
+                "CONVENE_FINDINGS",
+                printed.as_ref().map_or("".as_ref(), |file| file.path().as_os_str()),
+            ),
         ],
     };
-    let (mut ended, output) = run.context.tools.run_check(call).await;
+    let (mut ended, text) = run.context.tools.run_check(call).await;
     // The command that ran may name a temporary folder; the trace names the profile's.
     ended.command.clone_from(&check.command);
-    Ok((ended, output))
+    let result = match ended.exit_code {
+        None => CheckResult::Broken,
+        Some(0) => CheckResult::Passed,
+        code if code == check.not_applicable => CheckResult::NotApplicable,
+        Some(_) => CheckResult::Failed,
+    };
+    let mut outcome = CheckOutcome { ended, text, result, findings: Vec::new() };
+    if let Some((format, file)) = check.findings.zip(printed) {
+        outcome.read_findings(run, format, &file)?;
+    }
+    Ok(outcome)
+}
+
+impl CheckOutcome {
+    fn read_findings(
+        &mut self,
+        run: &Run,
+        format: FindingFormat,
+        file: &NamedTempFile,
+    ) -> Result<()> {
+        let mut bytes = Vec::new();
+        let read = file.as_file().take(MOST_FINDINGS_BYTES + 1).read_to_end(&mut bytes);
+        read.context("cannot read a check's findings")?;
+        let printed = String::from_utf8_lossy(&bytes);
+        let printed = printed.trim_start_matches('\u{feff}');
+        let parsed = match self.result {
+            CheckResult::Broken | CheckResult::NotApplicable => Ok(Vec::new()),
+            _ if bytes.len() as u64 > MOST_FINDINGS_BYTES => {
+                Err(format!("it printed over {} MiB", MOST_FINDINGS_BYTES >> 20))
+            }
+            _ => linter::parse(format, printed),
+        };
+        let mut lines = vec![self.text.trim_end().to_owned()];
+        match parsed {
+            Ok(findings) => self.findings = findings,
+            Err(reason) => {
+                self.result = CheckResult::Broken;
+                lines.push(format!("the check failed: {reason}"));
+            }
+        }
+        if !self.findings.is_empty() {
+            let (listed, more) =
+                shortened(self.findings.iter().map(ToString::to_string), LISTED_FINDINGS);
+            lines.extend(listed.into_iter().chain(more));
+        } else if format != FindingFormat::Sarif || self.result == CheckResult::Broken {
+            let clean = run.context.tools.clean(printed);
+            lines.push(
+                clean[clean.ceil_char_boundary(clean.len().saturating_sub(QUOTED_BYTES))..]
+                    .to_owned(),
+            );
+        }
+        self.text = run.context.tools.clean(lines.join("\n").trim());
+        Ok(())
+    }
 }

@@ -11,7 +11,7 @@ mod remind;
 mod turns;
 
 pub(crate) use calls::settle_deferred;
-pub(crate) use check::run_check;
+pub(crate) use check::{CheckOutcome, CheckResult, run_check};
 pub(crate) use mode_tools::{ModeTools, Texts, ToolOutcome, read_input, tool};
 pub(crate) use remind::{REMINDER_CUE, Reminder, wake_with_reminder};
 pub(crate) use turns::{Assignment, WakeOutcome, interrupt_all, model_failed, wake};

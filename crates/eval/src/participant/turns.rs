@@ -304,7 +304,12 @@ impl Turns<'_> {
             },
         };
         match reply {
-            Ok(reply) => self.run.record_reply(self.agent(), reply)?,
+            Ok(reply) => {
+                if reply.reused.is_some() {
+                    self.run.note_unseen_edits(fingerprint)?;
+                }
+                self.run.record_reply(self.agent(), reply)?;
+            }
             Err(Failure { kind: FailureKind::Overflow, .. })
                 if self.inspect(|conversation| {
                     !conversation.has_overflowed && conversation.turns > 0

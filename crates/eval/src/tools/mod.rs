@@ -119,6 +119,11 @@ impl ToolRuntime {
         }
     }
 
+    /// The files that this process writes or reuses, as absolute paths.
+    pub(crate) fn own_files(&self) -> &[PathBuf] {
+        &self.setup.hidden
+    }
+
     /// `text` without secrets, and with stable names for the root and the temporary folders.
     pub(crate) fn clean(&self, text: &str) -> String {
         self.sanitizer.clean(text)

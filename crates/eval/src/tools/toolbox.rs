@@ -55,7 +55,6 @@ pub(crate) struct CallResult {
 
 /// How a command ended that the runtime ran on an agent's behalf.
 #[derive(Clone, Debug)]
-#[cfg_attr(not(test), expect(dead_code, reason = "reviews are about to use it"))]
 pub(crate) struct CommandResult {
     /// `None` if it was denied, could not start, ran out of time or was killed.
     pub(crate) exit_code: Option<i32>,
@@ -80,7 +79,6 @@ impl<'a> Toolbox<'a> {
     }
 
     /// Runs `command` as the agent's Bash tool would, under its rules and its sandbox.
-    #[cfg_attr(not(test), expect(dead_code, reason = "reviews are about to use it"))]
     pub(crate) async fn run_command(&self, command: &str) -> CommandResult {
         let call = ToolUse::new("".into(), Tool::Bash.to_string(), json!({"command": command}));
         let outcome = self.outcome(&call).await;
@@ -92,7 +90,6 @@ impl<'a> Toolbox<'a> {
     }
 
     /// Whether the agent's path rules let it be shown this file. It needs no Read tool for that.
-    #[cfg_attr(not(test), expect(dead_code, reason = "reviews are about to use it"))]
     pub(crate) fn may_read(&self, path_from_root: &Path) -> bool {
         let Self { runtime, work_dir, grants, .. } = self;
         let permissions = Permissions::new(grants);

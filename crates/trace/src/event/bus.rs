@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{AgentName, AskId, CallId, CheckRun, Seq, is_default};
+use super::{AgentName, AskId, CallId, CheckRun, Filing, Seq, is_default};
 
 /// The start of a round.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
@@ -49,6 +49,10 @@ pub struct Message {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub stand_in: Option<StandIn>,
+    /// The findings that come with it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[new(default)]
+    pub filing: Option<Box<Filing>>,
 }
 
 /// The kind of a message.
@@ -99,6 +103,12 @@ pub enum StandIn {
     Budget,
     /// The agent's provider or command failed.
     Error,
+    /// Nothing in the change concerns the agent.
+    NotApplicable,
+    /// The checks are asked before any model.
+    ChecksFirst,
+    /// The tree has changed since the recipients said go.
+    TreeChanged,
 }
 
 display_as_serialized!(StandIn);

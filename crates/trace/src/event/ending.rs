@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{AgentName, Seq, Usage, Verdict, is_default};
+use super::{AgentName, BaseName, CodeFinding, Coverage, Seq, Usage, Verdict, is_default};
 
 /// A budget that ran out.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
@@ -21,6 +21,10 @@ pub struct Limit {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub agent: Option<AgentName>,
+    /// Whether `used` is what the run would need at least. It then stopped before spending it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[new(default)]
+    pub is_estimate: bool,
 }
 
 /// A budget, under the name of its flag.
@@ -130,6 +134,18 @@ pub struct Summary {
     #[serde(default)]
     #[new(default)]
     pub duration_ms: u64,
+    /// One finding for each id, the blockers first.
+    #[serde(default)]
+    #[new(default)]
+    pub findings: Vec<CodeFinding>,
+    /// How much of the change was reviewed, in a session that reviews one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[new(default)]
+    pub coverage: Option<Coverage>,
+    /// What the change is compared with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[new(default)]
+    pub base: Option<BaseName>,
 }
 
 /// One participant's vote at the end of a run.
@@ -156,6 +172,14 @@ pub struct Vote {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[new(default)]
     pub notes: Vec<String>,
+    /// False if it had nothing to judge. Its verdict is then go.
+    #[serde(default = "yes", skip_serializing_if = "Clone::clone")]
+    #[new(value = "true")]
+    pub applicable: bool,
+    /// What it could not verify.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[new(default)]
+    pub unverified: Vec<String>,
 }
 
 /// What one agent spent.
@@ -212,4 +236,8 @@ impl Spend {
             }
         }
     }
+}
+
+fn yes() -> bool {
+    true
 }

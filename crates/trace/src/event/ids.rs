@@ -84,6 +84,14 @@ text_id! {
     /// A run.
     RunId
 }
+text_id! {
+    /// A finding, by its file and its code.
+    FindingId
+}
+text_id! {
+    /// A part of a diff, by its text.
+    PartId
+}
 number_id! {
     /// A record's place in its trace.
     Seq

@@ -17,9 +17,11 @@ macro_rules! display_as_serialized {
 
 mod agent;
 mod bus;
+mod change;
 mod content;
 mod cycle;
 mod ending;
+mod finding;
 mod gate;
 mod ids;
 mod plan;
@@ -31,9 +33,11 @@ use serde::{Deserialize, Serialize};
 
 pub use agent::*;
 pub use bus::*;
+pub use change::*;
 pub use content::*;
 pub use cycle::*;
 pub use ending::*;
+pub use finding::*;
 pub use gate::*;
 pub use ids::*;
 pub use plan::*;
@@ -97,6 +101,20 @@ pub enum Event {
     ProtocolViolation(ProtocolViolation),
     /// The lead's Conclude was accepted.
     Conclusion(Conclusion),
+    /// The working tree changed.
+    Tree(TreeChange),
+    /// The change under review was read and divided.
+    Change(Change),
+    /// A reviewer answered one part of a large change.
+    PartAnswer(PartAnswer),
+    /// An Answer was returned for one correction.
+    SentBack(SentBack),
+    /// An earlier blocker's `repro` was run again.
+    Repro(ReproRerun),
+    /// A finding was confirmed, dismissed or fixed.
+    Ruling(Ruling),
+    /// Replies are being taken from a run on another tree.
+    StaleReuse(StaleReuse),
     /// A budget ran out.
     Limit(Limit),
     /// A person sent the run a message.

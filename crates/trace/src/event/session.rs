@@ -5,7 +5,10 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{AgentName, GateKind, OnBlocked, Route, RunId, WorkspaceKind, is_default};
+use super::{
+    AgentName, FindingFormat, GateKind, OnBlocked, ReviewSettings, Route, RunId, Tree, Waiver,
+    WorkspaceKind, is_default,
+};
 
 /// All of a run's settings, so that the run can be resumed from its trace alone.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
@@ -56,6 +59,22 @@ pub struct SessionStart {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub work: Option<WorkSettings>,
+    /// The working tree when the run began, in `facilitate`, `supervise` and `run`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[new(default)]
+    pub tree: Option<Tree>,
+    /// The run's own output files under the root, which are no part of the tree.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[new(default)]
+    pub outputs: Vec<PathBuf>,
+    /// The settings of a review. Absent if the session uses none of them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[new(default)]
+    pub review: Option<ReviewSettings>,
+    /// The findings that a person has accepted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[new(default)]
+    pub waivers: Vec<Waiver>,
 }
 
 /// The kind of run, named after the command that starts it.
@@ -123,6 +142,14 @@ pub struct Member {
     #[serde(default)]
     #[new(default)]
     pub grants: Grants,
+    /// Globs of the changed files that it must be sent. Any makes it a reviewer.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[new(default)]
+    pub reviews: Vec<String>,
+    /// Globs of which a changed path must match one, or it is not applicable.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[new(default)]
+    pub when: Vec<String>,
 }
 
 /// An agent's part in a mode.
@@ -146,6 +173,8 @@ pub enum Role {
     Worker,
     /// Reviews each cycle's work in a loop.
     Reviewer,
+    /// Confirms or dismisses blockers in a facilitated session. It has no seat on the bus.
+    Verifier,
 }
 
 display_as_serialized!(Role);
@@ -185,6 +214,14 @@ pub struct Check {
     pub command: String,
     /// How long the command may run.
     pub timeout_ms: u64,
+    /// How it prints findings, if it does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[new(default)]
+    pub findings: Option<FindingFormat>,
+    /// The exit code by which it says that it has nothing to judge.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[new(default)]
+    pub not_applicable: Option<i32>,
 }
 
 /// What an agent may do.

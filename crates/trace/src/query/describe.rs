@@ -7,14 +7,16 @@ use serde_json::Value;
 use crate::{
     event::{
         AgentName, Block, CheckRun, Choice, Event, Message, MessageKind, Outcome, ReportStatus,
-        ReviewResult, System, TaskState, ToolUse, Verdict, WakeEnd, WakeResult,
+        ReviewResult, RulingResult, System, TaskState, ToolUse, Verdict, WakeEnd, WakeResult,
     },
-    text::OneLine,
+    text::{OneLine, shortened},
 };
 
 /// Tools whose accepted calls have an event of their own, so a timeline leaves the calls out.
-const TOOLS_WITH_EVENTS: &[&str] =
-    &["Ask", "Answer", "Announce", "Conclude", "Propose", "Vote", "Report", "Decide", "Review"];
+const TOOLS_WITH_EVENTS: &[&str] = &[
+    "Ask", "Answer", "Announce", "Conclude", "Propose", "Vote", "Report", "Decide", "Review",
+    "Judge",
+];
 
 /// One thing that happened. It displays as one printable line, with its text cut to the
 /// format's precision (`{entry:.80}`) or else to 160 characters.
@@ -214,7 +216,9 @@ fn of_event<'a>(source: &'a AgentName, event: &'a Event) -> Entry<'a> {
                 outcome => entry.good_if(outcome == Outcome::Success),
             }
         }
-        _ => of_work(source, event).unwrap_or_else(|| quiet("unknown", String::new())),
+        _ => of_work(source, event)
+            .or_else(|| of_review(source, event))
+            .unwrap_or_else(|| quiet("unknown", String::new())),
     }
 }
 
@@ -226,6 +230,49 @@ fn of_result<'a>(source: &'a AgentName, result: &'a WakeResult) -> Entry<'a> {
         WakeEnd::Success | WakeEnd::ErrorDuringExecution => ("failed", Tone::Bad),
     };
     Entry::new(source, kind, &result.result).tone(tone)
+}
+
+fn of_review<'a>(source: &'a AgentName, event: &'a Event) -> Option<Entry<'a>> {
+    Some(match event {
+        Event::Tree(change) if change.expires_votes => {
+            Entry::new(source, "tree", "the working tree has changed").tone(Tone::Caution)
+        }
+        Event::Tree(_) => {
+            Entry::new(source, "tree", "untracked files have changed").tone(Tone::Quiet)
+        }
+        Event::Change(change) => {
+            let (files, parts) = (change.files.len(), change.parts.len());
+            let mut text = format!("files: {files}; parts for the reviewers: {parts}");
+            if let Some(estimate) = change.estimate.as_ref().filter(|estimate| estimate.calls > 0) {
+                text += &format!("; at least {} prompt tokens", estimate.tokens);
+                text.extend(estimate.cost_usd.map(|cost| format!(" and ${cost:.2}")));
+            }
+            Entry::new(source, "change", text)
+        }
+        Event::PartAnswer(answer) => {
+            let verdict = answer.verdict.map(|verdict| verdict.to_string()).unwrap_or_default();
+            let entry = Entry::new(&answer.agent, "part", &answer.text).about(verdict);
+            entry.tone(if answer.verdict == Some(Verdict::NoGo) { Tone::Bad } else { Tone::Aside })
+        }
+        Event::SentBack(answer) => {
+            Entry::new(&answer.agent, "sent back", &answer.reason).tone(Tone::Caution)
+        }
+        Event::Repro(rerun) => {
+            let entry = Entry::new(source, "repro", &rerun.repro.command).about(&rerun.finding);
+            entry.good_if(rerun.repro.passes_at_head())
+        }
+        Event::Ruling(ruling) => Entry::new(&ruling.agent, "ruling", &ruling.reason)
+            .about(format_args!("{} {}", ruling.finding, ruling.result))
+            .good_if(!matches!(ruling.result, RulingResult::Confirmed | RulingResult::Undecided)),
+        Event::StaleReuse(reuse) => {
+            let (files, more) =
+                shortened(reuse.files.iter().map(|file| file.display().to_string()), 10);
+            let files = [files, Vec::from_iter(more)].concat().join(", ");
+            Entry::new(source, "reuse", format!("changed since the recording: {files}"))
+                .tone(Tone::Caution)
+        }
+        _ => return None,
+    })
 }
 
 fn of_message(message: &Message) -> Entry<'_> {

@@ -5,6 +5,8 @@
 mod asks;
 mod calls;
 mod clock;
+mod coverage;
+mod findings;
 mod gates;
 mod next;
 mod run;
@@ -14,6 +16,8 @@ mod votes;
 pub use asks::{Ask, OpenAsks};
 pub(crate) use calls::OpenCalls;
 pub use clock::Clock;
+pub use coverage::CoveredParts;
+pub use findings::{DEFAULT_FAIL_ON, Findings, filing_of, needs_verifier};
 pub use gates::OpenGates;
 pub use next::{NoListener, listener};
 pub use run::RunState;

@@ -8,6 +8,7 @@ use serde_yaml::Value as Yaml;
 use super::{
     flag::{Deadline, List, Millis, Sourced, Value, choose},
     front_matter::{Entry, FrontMatter, Location, key_of, normalize_key, split},
+    globs::GlobList,
     permissions::list,
 };
 use crate::error::{Result, nearest};
@@ -35,6 +36,10 @@ const KEYS: &[&str] = &[
     "network",
     "env",
     "lane",
+    "reviews",
+    "when",
+    "findings",
+    "not-applicable",
 ];
 
 /// Keys of other programs. They are known only so that they end the field above them.
@@ -74,6 +79,8 @@ pub(super) struct Profile {
     pub(super) max_turns: Option<u32>,
     pub(super) check: Option<Check>,
     pub(super) required: bool,
+    pub(super) reviews: Vec<String>,
+    pub(super) when: Vec<String>,
     pub(super) cwd: Option<Sourced<PathBuf>>,
     /// Absent when the role decides.
     pub(super) tools: Option<Vec<String>>,
@@ -117,6 +124,8 @@ impl Profile {
             effort: reader.effort()?,
             max_turns: reader.value("maxTurns")?.filter(|turns| *turns > 0),
             required: reader.value("required")?.unwrap_or(check.is_some()),
+            reviews: reader.globs("reviews", check.is_none())?,
+            when: reader.globs("when", true)?,
             check,
             cwd: reader.given("cwd")?,
             disallowed_tools: reader.disallowed_tools(),
@@ -228,7 +237,35 @@ impl Reader<'_> {
             return Err(entry.invalid("expected a shell command"));
         }
         let timeout = self.value("timeout")?.map_or(CHECK_TIMEOUT, |Deadline(timeout)| timeout);
-        Ok(Some(Check::new(command, timeout.0)))
+        let mut check = Check::new(command, timeout.0);
+        check.findings = self.value("findings")?;
+        if let Some(entry) = self.front_matter.get("not-applicable") {
+            // 0 and 1 are the votes, and from 126 on the shell reports its own failures.
+            let code = entry.parse::<u32>()?.filter(|code| (2..126).contains(code));
+            let code = code.ok_or_else(|| entry.invalid("expected an exit code from 2 to 125"))?;
+            check.not_applicable = Some(code.cast_signed());
+        }
+        Ok(Some(check))
+    }
+
+    /// Other programs use these keys for prose, which must not read as globs that match nothing.
+    fn globs(&mut self, key: &str, is_allowed: bool) -> Result<Vec<String>> {
+        let Some(entry) = self.front_matter.get(key) else { return Ok(Vec::new()) };
+        let is_prose = |glob: &String| {
+            glob.contains(' ') && !glob.contains(['*', '/']) || glob.matches(' ').count() > 2
+        };
+        let GlobList(globs) = entry.parse()?.unwrap_or_default();
+        if globs.iter().any(is_prose) {
+            let note = format!("`{key}` is ignored, since it is not a list of globs");
+            self.notes.push((entry.location.clone(), note));
+            return Ok(Vec::new());
+        }
+        if !is_allowed {
+            return Err(entry
+                .invalid("a check is sent no diff")
+                .hint("use `when` to run it only for some paths"));
+        }
+        Ok(globs)
     }
 
     fn tools(&mut self) -> Result<Option<Vec<String>>> {

@@ -14,7 +14,7 @@ use super::{PlanContext, execution_state::TaskProgress, prompts};
 use crate::{
     engine::{Halt, ParticipantKind},
     error::{Error, Result},
-    participant::{self, Assignment},
+    participant::{self, Assignment, CheckOutcome, CheckResult},
     tasks::{
         report::{self, TaskAttempt},
         routes,
@@ -107,12 +107,17 @@ impl PlanContext<'_> {
         place: &WorkDir,
         prompt: &str,
     ) -> Result<(), Halt> {
-        let (ended, output) =
+        let CheckOutcome { ended, text: output, result, .. } =
             participant::run_check(self.run, member, check, place, prompt).await?;
-        let (status, verdict) = match ended.exit_code {
-            Some(0) => (ReportStatus::Completed, "passed".to_owned()),
-            Some(code) => (ReportStatus::Blocked, format!("failed with exit code {code}")),
-            None => (ReportStatus::Blocked, "did not finish".to_owned()),
+        let (status, verdict) = match (result, ended.exit_code) {
+            (CheckResult::Passed, _) => (ReportStatus::Completed, "passed".to_owned()),
+            (CheckResult::NotApplicable, _) => {
+                (ReportStatus::Completed, "had nothing to judge".to_owned())
+            }
+            (CheckResult::Failed, Some(code)) => {
+                (ReportStatus::Blocked, format!("failed with exit code {code}"))
+            }
+            _ => (ReportStatus::Blocked, "did not finish".to_owned()),
         };
         let summary = format!("The check {verdict}.\n{output}").trim_end().to_owned();
         let mut report = Report::new(member.name.clone(), task.id.clone(), status, summary);

@@ -2,32 +2,41 @@
 
 mod chair;
 mod prompts;
+mod review;
 mod state;
 mod tools;
+mod tree;
 mod votes;
 
-use std::{cell::RefCell, rc::Rc};
+use std::{cell::RefCell, collections::HashSet, path::PathBuf, rc::Rc};
 
 use async_trait::async_trait;
 use convene_bus::{self as bus, Next, Seat};
 use convene_trace::event::{
-    AskId, Check, DeliveredAsk, Delivery, Event, Member, Message, MessageKind, ProtocolViolation,
-    Record, Reminder, Round, SessionStart, StandIn, Summary, Verdict,
+    AskId, Check, DeliveredAsk, Delivery, Event, Member, Message, ProtocolViolation, Record,
+    Reminder, Round, SessionStart, StandIn, Summary, Verdict,
 };
 use futures_util::future::join_all;
 
-use self::{state::FacilitateState, tools::BusTools};
+use self::{
+    review::{LoadedChange, Review},
+    state::FacilitateState,
+    tools::BusTools,
+    votes::Expired,
+};
 use super::{Ending, ModeDriver};
 use crate::{
     config,
     engine::{Halt, Observer, ParticipantKind, Run, State, describe_limit},
     error::{Error, Result},
-    participant::{self, Assignment, WakeOutcome},
+    participant::{self, Assignment, CheckOutcome, CheckResult, WakeOutcome},
 };
 
 pub(super) struct Facilitation {
     start: Rc<SessionStart>,
     session: RefCell<FacilitateState>,
+    /// What this process has read of the tree. The trace has its hash.
+    loaded: RefCell<Option<Rc<LoadedChange>>>,
 }
 
 impl Observer for Facilitation {
@@ -39,12 +48,18 @@ impl Observer for Facilitation {
 #[async_trait(?Send)]
 impl ModeDriver for Facilitation {
     async fn drive(&self, run: &Run) -> Result<Ending, Halt> {
+        if self.session.borrow().tree.was_resumed {
+            tree::observe(run, &self.session).await?;
+        }
+        self.review(run).load().await?;
+        self.review(run).refuse_a_budget_too_small()?;
+        self.review(run).test_blockers().await?;
         loop {
             if !self.session.borrow().woken.is_empty() {
                 self.run_round(run).await?;
             }
             self.give_out_ask_ids(run)?;
-            if let Some(ending) = self.session.borrow().ending() {
+            if let Some(ending) = self.try_to_end(run).await? {
                 return Ok(ending);
             }
             let next = self.session.borrow().bus.next();
@@ -64,7 +79,7 @@ impl ModeDriver for Facilitation {
                 Next::GiveUp(seat, ask) => self.give_up(run, seat, ask)?,
                 Next::Stalled => {
                     let lead = &self.member(Seat::LEAD).name;
-                    let unmet = self.session.borrow().votes.unmet();
+                    let unmet = self.session.borrow().votes.unmet(Expired::Counted);
                     let aside = unmet.map(|unmet| format!(" Success needs a go, and {unmet}."));
                     return Err(Halt::Stalled(format!(
                         "{lead} stopped without an accepted Conclude, even when reminded.{}",
@@ -78,7 +93,9 @@ impl ModeDriver for Facilitation {
     fn annotate(&self, state: &State, summary: &mut Summary) {
         let session = self.session.borrow();
         session.votes.annotate(summary);
-        if state.may_have_moved {
+        review::annotate(&session, summary);
+        // With a tree on record, the votes have expired instead.
+        if state.may_have_moved && self.start.tree.is_none() {
             summary.flags.push(
                 "The run was resumed at another commit or with uncommitted changes, which earlier \
                  votes may not have seen."
@@ -96,6 +113,10 @@ impl ModeDriver for Facilitation {
         }
     }
 
+    fn files_accounted_for(&self) -> HashSet<PathBuf> {
+        review::files_accounted_for(&self.session.borrow())
+    }
+
     fn standing(&self, _: &State) -> Vec<String> {
         let session = self.session.borrow();
         let debts = session.debts();
@@ -105,12 +126,49 @@ impl ModeDriver for Facilitation {
 
 impl Facilitation {
     pub(super) fn new(start: Rc<SessionStart>) -> Self {
-        Self { session: RefCell::new(FacilitateState::new(start.clone())), start }
+        Self {
+            session: RefCell::new(FacilitateState::new(start.clone())),
+            loaded: RefCell::default(),
+            start,
+        }
     }
 
     /// Every seat comes from the bus, which was made for this roster.
     fn member(&self, seat: Seat) -> &Member {
         &self.start.roster[seat.0]
+    }
+
+    fn review<'a>(&'a self, run: &'a Run) -> Review<'a> {
+        Review { run, session: &self.session, loaded: &self.loaded }
+    }
+
+    fn tools<'a>(&'a self, run: &'a Run, seat: Seat) -> BusTools<'a> {
+        BusTools { session: &self.session, seat, review: self.review(run) }
+    }
+
+    async fn observe_tree(&self, run: &Run) -> Result<(), Halt> {
+        if tree::observe(run, &self.session).await? {
+            self.review(run).load().await?;
+        }
+        Ok(())
+    }
+
+    /// The verdict, once the lead has concluded. Before a success stands, everyone whose go has
+    /// expired is asked again.
+    async fn try_to_end(&self, run: &Run) -> Result<Option<Ending>, Halt> {
+        let is_success = self.session.borrow().conclusion.as_ref().is_some_and(|said| said.success);
+        if is_success {
+            if self.session.borrow().bus.is_waiting(Seat::LEAD) {
+                return Ok(None);
+            }
+            self.observe_tree(run).await?;
+            let recheck = tree::recheck(&self.session.borrow());
+            if let Some(ask) = recheck {
+                run.record(ask)?;
+                return Ok(None);
+            }
+        }
+        Ok(self.session.borrow().ending())
     }
 
     async fn run_round(&self, run: &Run) -> Result<(), Halt> {
@@ -119,52 +177,74 @@ impl Facilitation {
         let halts =
             join_all(woken.into_iter().map(|(seat, prompt)| self.act(run, seat, prompt))).await;
         halts.into_iter().collect::<Result<(), Halt>>()?;
+        if self.session.borrow().tree.may_have_changed {
+            self.observe_tree(run).await?;
+        }
+        self.review(run).test_blockers().await?;
         let unvoted = match &*self.session.borrow() {
-            session if session.conclusion.is_some() => Vec::new(),
+            session if session.conclusion.is_some() && session.tree.rechecks == 0 => Vec::new(),
             session => session.votes.to_be_asked(),
         };
         for agent in unvoted {
-            let mut request = Message::new(
-                self.member(Seat::LEAD).name.clone(),
-                MessageKind::Ask,
-                prompts::VOTE_REQUEST.to_owned(),
+            let ask = self.session.borrow().ask_for_lead(
+                StandIn::VoteRequest,
+                prompts::VOTE_REQUEST,
+                vec![agent],
             );
-            request.to = vec![agent];
-            request.stand_in = Some(StandIn::VoteRequest);
-            run.record(Event::Message(request))?;
+            run.record(ask)?;
         }
         Ok(self.deliver(run)?)
     }
 
-    async fn act(&self, run: &Run, seat: Seat, prompt: String) -> Result<(), Halt> {
+    async fn act(&self, run: &Run, seat: Seat, mail: String) -> Result<(), Halt> {
         let member = self.member(seat);
+        if !self.session.borrow().votes.is_in_scope(&member.name) {
+            return self.answer_for(
+                run,
+                seat,
+                StandIn::NotApplicable,
+                "nothing in the change concerns it",
+            );
+        }
+        if seat == Seat::LEAD && chair::replaces_model(run, &self.session.borrow()) {
+            return chair::preside(run, &self.session);
+        }
         match ParticipantKind::of(member)? {
             ParticipantKind::Chair => chair::preside(run, &self.session),
             ParticipantKind::Check(check) => self.answer_by_command(run, seat, check).await,
-            ParticipantKind::Agent => self.wake_agent(run, seat, prompt).await,
+            ParticipantKind::Agent => self.wake_agent(run, seat, mail).await,
         }
     }
 
-    async fn wake_agent(&self, run: &Run, seat: Seat, prompt: String) -> Result<(), Halt> {
-        let member = self.member(seat);
+    async fn wake_agent(&self, run: &Run, seat: Seat, mail: String) -> Result<(), Halt> {
+        let (member, review) = (self.member(seat), self.review(run));
+        if let Some((why, reason)) = review.answer_parts(member).await? {
+            return self.answer_for(run, seat, why, &reason);
+        }
+        let mut prompt = review.unsent_context(member);
+        prompt.extend((!mail.is_empty()).then_some(mail));
         let cue = format!("round-{}", self.session.borrow().round).into();
         let briefing = prompts::briefing(&self.session.borrow(), seat);
+        let conversation = member.name.as_str().into();
         let assignment =
-            Assignment::new(run, member, member.name.as_str().into(), cue, prompt, briefing);
-        let (why, reason) = match (
-            participant::wake(run, assignment, &BusTools { session: &self.session, seat }).await?,
-            seat,
-        ) {
-            (WakeOutcome::Finished | WakeOutcome::Stopped { .. }, _) => return Ok(()),
-            (WakeOutcome::OutOfTurns(limit), Seat::LEAD) => return Err(Halt::Limit(limit)),
+            Assignment::new(run, member, conversation, cue, prompt.join("\n\n"), briefing);
+        match (participant::wake(run, assignment, &self.tools(run, seat)).await?, seat) {
+            (WakeOutcome::Finished | WakeOutcome::Stopped { .. }, _) => Ok(()),
+            (WakeOutcome::OutOfTurns(limit), Seat::LEAD) => Err(Halt::Limit(limit)),
             (WakeOutcome::Failed(cause), Seat::LEAD) => {
-                return Err(participant::model_failed(&member.name, &cause));
+                Err(participant::model_failed(&member.name, &cause))
             }
-            (WakeOutcome::OutOfTurns(limit), _) => (StandIn::Budget, describe_limit(&limit)),
-            (WakeOutcome::Failed(cause), _) => (StandIn::Error, cause),
-        };
+            (WakeOutcome::OutOfTurns(limit), _) => {
+                self.answer_for(run, seat, StandIn::Budget, &describe_limit(&limit))
+            }
+            (WakeOutcome::Failed(cause), _) => self.answer_for(run, seat, StandIn::Error, &cause),
+        }
+    }
+
+    /// Settles every Ask that a participant owes, in its name.
+    fn answer_for(&self, run: &Run, seat: Seat, why: StandIn, reason: &str) -> Result<(), Halt> {
         while let Some(ask) = self.oldest_open_ask(seat) {
-            run.record(Event::Message(self.no_answer(seat, &ask, why, &reason)))?;
+            run.record(Event::Message(self.no_answer(seat, &ask, why, reason)))?;
         }
         Ok(())
     }
@@ -173,20 +253,31 @@ impl Facilitation {
         let member = self.member(seat);
         let place = run.place(member, &member.name.as_str().into());
         while let Some(ask) = self.oldest_open_ask(seat) {
-            let (ended, output) =
+            let CheckOutcome { ended, text, result, findings } =
                 participant::run_check(run, member, check, &place, &ask.body.text).await?;
-            let mut answer = match ended.exit_code {
-                Some(code) => {
-                    let silent = || format!("Exited with {code} and printed nothing.");
-                    let text = Some(output.trim_end().to_owned())
-                        .filter(|text| !text.is_empty())
-                        .unwrap_or_else(silent);
+            let mut answer = match result {
+                CheckResult::Broken => self.no_answer(seat, &ask, StandIn::Error, text.trim()),
+                CheckResult::NotApplicable => {
+                    self.no_answer(seat, &ask, StandIn::NotApplicable, text.trim())
+                }
+                CheckResult::Passed | CheckResult::Failed => {
+                    let text = match (text.trim_end(), ended.exit_code) {
+                        ("", Some(0)) if check.findings.is_some() => "No findings.".to_owned(),
+                        ("", Some(code)) => format!("Exited with {code} and printed nothing."),
+                        (text, _) => text.to_owned(),
+                    };
                     let mut answer = self.session.borrow().answer(seat, &ask, text);
-                    answer.verdict = Some(if code == 0 { Verdict::Go } else { Verdict::NoGo });
+                    answer.verdict = Some(if result == CheckResult::Passed {
+                        Verdict::Go
+                    } else {
+                        Verdict::NoGo
+                    });
                     answer
                 }
-                None => self.no_answer(seat, &ask, StandIn::Error, output.trim()),
             };
+            if result != CheckResult::Broken {
+                answer.filing = self.review(run).file_for_check(member, findings);
+            }
             answer.check = Some(ended);
             run.record_action(Event::Message(answer))?;
         }
@@ -200,6 +291,14 @@ impl Facilitation {
     fn no_answer(&self, seat: Seat, ask: &state::OpenAsk, why: StandIn, reason: &str) -> Message {
         let mut answer = self.session.borrow().answer(seat, ask, format!("[no answer: {reason}]"));
         answer.stand_in = Some(why);
+        if why == StandIn::NotApplicable {
+            answer.text = if reason.is_empty() {
+                "Not applicable.".to_owned()
+            } else {
+                format!("Not applicable: {reason}")
+            };
+            answer.verdict = Some(Verdict::Go);
+        }
         answer
     }
 
@@ -239,7 +338,7 @@ impl Facilitation {
                 run,
                 &asker,
                 &asker.as_str().into(),
-                &BusTools { session: &self.session, seat },
+                &self.tools(run, seat),
             )?;
         }
         Ok(())

@@ -8,8 +8,11 @@ use convene_trace::{
     one_line,
 };
 
-use super::state::{Body, FacilitateState};
-use crate::modes::opening::{mail, task_and_base};
+use super::{
+    review,
+    state::{Body, FacilitateState},
+};
+use crate::modes::opening::mail;
 
 pub(super) const VOTE_REQUEST: &str = "Your answer had no verdict, and the session needs one from you. \
     Call Answer with `verdict` set to go or no-go.";
@@ -38,10 +41,10 @@ pub(super) fn briefing(session: &FacilitateState, seat: Seat) -> String {
         (Seat::LEAD, _) => FACILITATOR,
         _ => PARTICIPANT,
     };
-    let roster = &session.start.roster;
+    let roster = session.seated();
     let others = roster.iter().filter(|member| member.name != *session.name(seat));
     let company = if let (Seat::LEAD, Mode::Supervise, [lead, agent]) =
-        (seat, session.start.mode, roster.as_slice())
+        (seat, session.start.mode, roster)
         && lead.cwd != agent.cwd
     {
         format!(
@@ -59,7 +62,11 @@ pub(super) fn briefing(session: &FacilitateState, seat: Seat) -> String {
     } else {
         format!("The lead is {}; RollCall lists the others.", session.name(Seat::LEAD))
     };
-    format!("# This session\n\nYou are {}. {rules} {TRUST}\n\n{company}", session.name(seat))
+    let review = review::prompts::rules(&session.start, &session.start.roster[seat.0]);
+    format!(
+        "# This session\n\nYou are {}. {rules} {TRUST}\n\n{company}{review}",
+        session.name(seat)
+    )
 }
 
 pub(super) fn introduce(member: &Member) -> String {
@@ -77,13 +84,9 @@ pub(super) fn introduce(member: &Member) -> String {
     format!("- {} ({}{required}{check}){description}", member.name, member.role)
 }
 
-/// What an agent reads when it wakes.
-pub(super) fn prompt(
-    session: &FacilitateState,
-    is_first: bool,
-    delivered: &[Mail<Body>],
-) -> String {
-    let mut parts = Vec::from_iter(is_first.then(|| task_and_base(&session.start)));
+/// The mail that an agent reads when it wakes.
+pub(super) fn mail_for(session: &FacilitateState, delivered: &[Mail<Body>]) -> String {
+    let mut parts = Vec::new();
     for piece in delivered {
         let (tag, from, body) = match piece {
             // Everyone has the task already.
@@ -98,7 +101,10 @@ pub(super) fn prompt(
             _ => continue,
         };
         let name = session.name(*from);
-        let vote = body.verdict.map(|verdict| format!("\n[system] {name} says {verdict}."));
+        let vote = body.verdict.map(|verdict| {
+            review::prompts::standing(&session.votes.delivered, name)
+                .unwrap_or_else(|| format!("\n[system] {name} says {verdict}."))
+        });
         parts.push(mail(&format!("[{tag}] {name}:"), &body.text) + &vote.unwrap_or_default());
     }
     parts.join("\n\n")

@@ -4,11 +4,16 @@ use std::rc::Rc;
 
 use convene_bus::{self as bus, Bus, Post, Seat};
 use convene_trace::event::{
-    AgentName, AskId, Conclusion, DeliveredAsk, Event, Message, MessageKind, Record, Seq,
-    SessionStart, Verdict,
+    AgentName, AskId, Conclusion, DeliveredAsk, Event, Member, Message, MessageKind, Record, Role,
+    Seq, SessionStart, StandIn, Verdict,
 };
 
-use super::{prompts, votes::VoteTally};
+use super::{
+    prompts,
+    review::ReviewState,
+    tree::TreeState,
+    votes::{Expired, VoteTally},
+};
 use crate::{engine::State, modes::Ending};
 
 /// A message's body on the bus.
@@ -25,7 +30,7 @@ pub(super) struct FacilitateState {
     pub(super) start: Rc<SessionStart>,
     pub(super) bus: Bus<Body>,
     pub(super) round: u32,
-    /// Who acts in the round under way, and what each is told. Empty between rounds.
+    /// Who acts in the round under way, and the mail of each. Empty between rounds.
     pub(super) woken: Vec<(Seat, String)>,
     /// The Asks of the latest delivery.
     pub(super) delivered: Vec<DeliveredAsk>,
@@ -36,23 +41,35 @@ pub(super) struct FacilitateState {
     /// How many of each the lead has sent. The chair picks its next step from these counts.
     pub(super) lead_announcements: u32,
     pub(super) lead_asks: u32,
-    has_woken: Vec<bool>,
+    pub(super) has_asked_checks_first: bool,
+    pub(super) tree: TreeState,
+    pub(super) review: ReviewState,
+}
+
+/// The members with a seat on the bus: all but the verifier, which comes last.
+fn seated(start: &SessionStart) -> &[Member] {
+    match start.roster.split_last() {
+        Some((last, others)) if last.role == Role::Verifier && !others.is_empty() => others,
+        _ => &start.roster,
+    }
 }
 
 impl FacilitateState {
     pub(super) fn new(start: Rc<SessionStart>) -> Self {
         Self {
-            bus: Bus::new(start.roster.len()),
+            bus: Bus::new(seated(&start).len()),
             round: 0,
             woken: Vec::new(),
             delivered: Vec::new(),
-            votes: VoteTally::new(&start.roster),
+            votes: VoteTally::new(&start),
             conclusion: None,
             latest_violation: None,
             has_unread_tell: false,
             lead_announcements: 0,
             lead_asks: 0,
-            has_woken: vec![false; start.roster.len()],
+            has_asked_checks_first: false,
+            tree: TreeState::default(),
+            review: ReviewState::default(),
             start,
         }
     }
@@ -60,6 +77,26 @@ impl FacilitateState {
     /// Every seat comes from the bus, which was made for this roster.
     pub(super) fn name(&self, seat: Seat) -> &AgentName {
         &self.start.roster[seat.0].name
+    }
+
+    pub(super) fn seated(&self) -> &[Member] {
+        seated(&self.start)
+    }
+
+    /// The participants that the change concerns.
+    pub(super) fn applicable(&self) -> impl Iterator<Item = (Seat, &Member)> {
+        let participants = self.seated().iter().enumerate().skip(1);
+        participants
+            .filter(|(_, member)| self.votes.is_in_scope(&member.name))
+            .map(|(seat, member)| (Seat(seat), member))
+    }
+
+    /// A question that the runtime asks in the lead's name.
+    pub(super) fn ask_for_lead(&self, why: StandIn, question: &str, to: Vec<AgentName>) -> Event {
+        let mut ask =
+            Message::new(self.name(Seat::LEAD).clone(), MessageKind::Ask, question.to_owned());
+        (ask.to, ask.stand_in) = (to, Some(why));
+        Event::Message(ask)
     }
 
     pub(super) fn answer(&self, seat: Seat, ask: &OpenAsk, text: String) -> Message {
@@ -85,7 +122,7 @@ impl FacilitateState {
     /// the votes again, since a no-go can arrive in the same round.
     pub(super) fn ending(&self) -> Option<Ending> {
         let Conclusion { success, summary, .. } = self.conclusion.as_ref()?;
-        Some(match self.votes.unmet() {
+        Some(match self.votes.unmet(Expired::Lacking) {
             Some(unmet) if *success => Ending {
                 success: false,
                 summary: format!("The lead concluded with success, but {unmet}."),
@@ -97,6 +134,11 @@ impl FacilitateState {
     pub(super) fn apply(&mut self, record: &Record, state: &State) {
         let seat_of = |name: &AgentName| state.seat(name.as_str()).map(Seat);
         let body_of = |text: &str, verdict| Body { seq: record.seq, text: text.into(), verdict };
+        self.tree.apply(record);
+        self.review.apply(&record.event);
+        if !matches!(record.event, Event::Message(_) | Event::SessionStart(_)) {
+            self.votes.apply(record, state);
+        }
         match &record.event {
             Event::Round(round) => {
                 self.round = round.number;
@@ -126,7 +168,6 @@ impl FacilitateState {
             }
             Event::Delivery(delivery) => {
                 self.bus.deliver();
-                self.votes.apply(record, state);
                 self.woken.clear();
                 self.delivered.clone_from(&delivery.asks);
             }
@@ -143,21 +184,30 @@ impl FacilitateState {
             Event::Conclusion(conclusion) => self.conclusion = Some(conclusion.clone()),
             _ => {}
         }
+        // Between rounds nobody is reading, so there is no timing to hide.
+        if self.woken.is_empty()
+            && matches!(
+                record.event,
+                Event::Tree(_) | Event::Change(_) | Event::Repro(_) | Event::Ruling(_)
+            )
+        {
+            self.votes.deliver();
+        }
     }
 
     fn wake(&mut self, seat: Seat) -> String {
         let mail = self.bus.wake(seat);
-        let is_first = !std::mem::replace(&mut self.has_woken[seat.0], true);
         match self.start.roster[seat.0].persona() {
             Some(_) => {
                 self.has_unread_tell &= seat != Seat::LEAD;
-                prompts::prompt(self, is_first, &mail)
+                prompts::mail_for(self, &mail)
             }
             None => String::new(),
         }
     }
 
     fn count(&mut self, from: Seat, message: &Message) {
+        self.has_asked_checks_first |= message.stand_in == Some(StandIn::ChecksFirst);
         if from == Seat::LEAD && message.stand_in.is_none() {
             self.lead_asks += u32::from(message.kind == MessageKind::Ask);
             self.lead_announcements += u32::from(message.kind == MessageKind::Announce);

@@ -5,14 +5,16 @@ use std::cell::RefCell;
 use async_trait::async_trait;
 use convene_bus::Seat;
 use convene_trace::event::{
-    Conclusion, Event, Message, MessageKind, Record, ToolSpec, ToolUse, Verdict,
+    Conclusion, Event, Filing, Message, MessageKind, Record, ToolSpec, ToolUse, Verdict,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
     prompts,
+    review::{self, Filed, Review},
     state::{FacilitateState, OpenAsk},
+    votes::Expired,
 };
 use crate::modes::read_ask_id;
 use crate::{
@@ -25,6 +27,7 @@ const MAX_MESSAGE_BYTES: usize = 64 * 1024;
 pub(super) struct BusTools<'a> {
     pub(super) session: &'a RefCell<FacilitateState>,
     pub(super) seat: Seat,
+    pub(super) review: Review<'a>,
 }
 
 #[derive(Deserialize)]
@@ -73,6 +76,10 @@ impl ModeTools for BusTools<'_> {
         if !is_lead {
             answer["verdict"] = json!({ "type": "string", "enum": ["go", "no-go"] });
         }
+        let is_review = self.review.run.start.review.is_some();
+        if is_review && !is_lead {
+            review::add_findings_to_schema(&mut answer, true);
+        }
         let mut tools = vec![
             tool(
                 "Ask",
@@ -98,39 +105,48 @@ impl ModeTools for BusTools<'_> {
                 &["success", "summary"],
             ));
         }
+        tools.extend(is_review.then(review::diff_tool));
         tools
     }
 
     async fn handle(&self, call: &ToolUse) -> Result<ToolOutcome, String> {
-        let session = &self.session.borrow();
-        let mut message = match call.name.as_str() {
-            "RollCall" => return Ok(ToolOutcome::Reply(roll_call(session))),
-            "Conclude" => {
-                let mut conclusion = conclude(session, read_input(call)?)?;
-                conclusion.call = Some(call.id.clone());
-                return Ok(ToolOutcome::Effect(Event::Conclusion(conclusion)));
+        let member = &self.review.run.start.roster[self.seat.0];
+        let mut message = {
+            let session = &self.session.borrow();
+            match call.name.as_str() {
+                "Diff" => return self.review.diff(member, call).map(ToolOutcome::Reply),
+                "RollCall" => return Ok(ToolOutcome::Reply(roll_call(session))),
+                "Conclude" => {
+                    let mut conclusion = conclude(session, read_input(call)?)?;
+                    conclusion.call = Some(call.id.clone());
+                    return Ok(ToolOutcome::Effect(Event::Conclusion(conclusion)));
+                }
+                _ if self.has_concluded(session) => {
+                    return Err("The session has concluded.".to_owned());
+                }
+                "Ask" => self.ask(session, read_input(call)?)?,
+                "Answer" => self.answer(session, read_input(call)?)?,
+                _ => self.announcement(session, read_input::<AnnounceInput>(call)?.message),
             }
-            _ if self.has_concluded(session) => return Err("The session has concluded.".to_owned()),
-            "Ask" => self.ask(session, read_input(call)?)?,
-            "Answer" => self.answer(session, read_input(call)?)?,
-            _ => self.announcement(session, read_input::<AnnounceInput>(call)?.message),
         };
-        if message.text.trim().is_empty() {
-            return Err("The message is empty.".to_owned());
-        }
-        if message.text.len() > MAX_MESSAGE_BYTES {
-            return Err(format!(
-                "The message has {} bytes, and the limit is {MAX_MESSAGE_BYTES}. Shorten it.",
-                message.text.len()
-            ));
-        }
+        check_length(&message.text)?;
         message.call = Some(call.id.clone());
+        if call.name == "Answer" && self.seat != Seat::LEAD {
+            let is_vote = message.verdict.is_some();
+            match self.review.file_on_bus(member, call, is_vote).await? {
+                Filed::SentBack(event) => return Ok(ToolOutcome::Effect(Event::SentBack(event))),
+                Filed::Accepted(filing) if filing == Filing::default() => {}
+                Filed::Accepted(filing) => message.filing = Some(Box::new(filing)),
+            }
+        }
         Ok(ToolOutcome::Effect(Event::Message(message)))
     }
 
     fn result_of(&self, effect: &Record) -> Option<String> {
-        let Event::Message(message) = &effect.event else {
-            return Some("Session concluded.".to_owned());
+        let message = match &effect.event {
+            Event::Message(message) => message,
+            Event::SentBack(answer) => return Some(answer.reason.clone()),
+            _ => return Some("Session concluded.".to_owned()),
         };
         match message.kind {
             MessageKind::Ask => {
@@ -171,7 +187,7 @@ impl BusTools<'_> {
             names.map(|name| find_seat(session, name)).collect::<Result<Vec<_>, _>>()?;
         if seats.is_empty() {
             seats = if self.seat == Seat::LEAD {
-                (1..session.start.roster.len()).map(Seat).collect()
+                session.applicable().map(|(seat, _)| seat).collect()
             } else {
                 vec![Seat::LEAD]
             };
@@ -229,6 +245,16 @@ impl BusTools<'_> {
     }
 }
 
+pub(super) fn check_length(text: &str) -> Result<(), String> {
+    match text.len() {
+        _ if text.trim().is_empty() => Err("The message is empty.".to_owned()),
+        ..=MAX_MESSAGE_BYTES => Ok(()),
+        length => Err(format!(
+            "The message has {length} bytes, and the limit is {MAX_MESSAGE_BYTES}. Shorten it."
+        )),
+    }
+}
+
 fn conclude(session: &FacilitateState, input: ConcludeInput) -> Result<Conclusion, String> {
     let success =
         match (input.success, input.verdict.map(|verdict| verdict == ConcludeVerdict::Success)) {
@@ -250,7 +276,7 @@ fn conclude(session: &FacilitateState, input: ConcludeInput) -> Result<Conclusio
                 "Success is refused while your Asks are open. Wait for the answers.".to_owned()
             );
         }
-        if let Some(unmet) = session.votes.unmet() {
+        if let Some(unmet) = session.votes.unmet(Expired::Counted) {
             return Err(format!(
                 "Success is refused: it needs a go from each required participant, and {unmet}. \
                  Ask them, or conclude with failure."
@@ -264,7 +290,7 @@ fn conclude(session: &FacilitateState, input: ConcludeInput) -> Result<Conclusio
 }
 
 fn find_seat(session: &FacilitateState, name: &str) -> Result<Seat, String> {
-    let roster = &session.start.roster;
+    let roster = session.seated();
     let names = || roster.iter().map(|member| member.name.as_str());
     let by_name = names().position(|known| known == name).map(Seat);
     let by_profile = roster.first().filter(|lead| lead.profile == name).map(|_| Seat::LEAD);
@@ -280,10 +306,10 @@ fn find_seat(session: &FacilitateState, name: &str) -> Result<Seat, String> {
 
 fn roll_call(session: &FacilitateState) -> String {
     let debts = session.debts();
-    session.start.roster.iter().map(prompts::introduce).chain(debts).collect::<Vec<_>>().join("\n")
+    session.seated().iter().map(prompts::introduce).chain(debts).collect::<Vec<_>>().join("\n")
 }
 
-fn read_verdict(written: Option<&str>) -> Result<Option<Verdict>, String> {
+pub(super) fn read_verdict(written: Option<&str>) -> Result<Option<Verdict>, String> {
     let letters: String =
         written.unwrap_or_default().chars().filter(|c| !matches!(c, '-' | '_' | ' ')).collect();
     match letters.to_lowercase().as_str() {

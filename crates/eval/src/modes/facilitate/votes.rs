@@ -3,25 +3,48 @@
 use std::collections::HashMap;
 
 use convene_trace::{
-    event::{AgentName, Event, Member, Message, Outcome, Record, StandIn, Summary, Verdict, Vote},
-    one_line,
+    event::{
+        AgentName, CoverageRule, Event, Message, Outcome, Record, SessionStart, StandIn, Summary,
+        Verdict, Vote,
+    },
+    one_line, shortened,
     state::{Counted, Voter, Votes},
 };
 
-use crate::engine::State;
+use crate::{engine::State, modes::finish::list_files};
 
 pub(super) struct VoteTally {
     /// As of the latest delivery, which is all that the lead can know.
-    delivered: Votes,
+    pub(super) delivered: Votes,
     /// Including the current round.
-    latest: Votes,
+    pub(super) latest: Votes,
     /// What weakens each participant's vote.
     notes: HashMap<AgentName, Vec<String>>,
+    needs_coverage: bool,
+}
+
+/// How a go counts once the tree has changed.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Expired {
+    /// For the lead's Conclude, after which the runtime asks for it again.
+    Counted,
+    Lacking,
 }
 
 impl VoteTally {
-    pub(super) fn new(roster: &[Member]) -> Self {
-        Self { delivered: Votes::new(roster), latest: Votes::new(roster), notes: HashMap::new() }
+    pub(super) fn new(start: &SessionStart) -> Self {
+        let needs_coverage =
+            start.review.as_ref().is_some_and(|review| review.coverage == CoverageRule::Full);
+        let votes = Votes::new(start);
+        Self { delivered: votes.clone(), latest: votes, notes: HashMap::new(), needs_coverage }
+    }
+
+    pub(super) fn deliver(&mut self) {
+        self.delivered.clone_from(&self.latest);
+    }
+
+    pub(super) fn is_in_scope(&self, name: &AgentName) -> bool {
+        self.latest.get(name).is_none_or(Voter::is_in_scope)
     }
 
     pub(super) fn apply(&mut self, record: &Record, state: &State) {
@@ -35,7 +58,7 @@ impl VoteTally {
                 let notes = self.notes.entry(message.from.clone()).or_default();
                 notes.push(format!("answered later, with no new vote: {said}"));
             }
-            (Event::Delivery(_), _) => self.delivered.clone_from(&self.latest),
+            (Event::Delivery(_), _) => self.deliver(),
             _ => {}
         }
     }
@@ -56,16 +79,46 @@ impl VoteTally {
     }
 
     /// Why success is not possible now, if it is not.
-    pub(super) fn unmet(&self) -> Option<String> {
-        let blocking = self.delivered.iter().filter(|voter| voter.blocks_success());
-        let reasons: Vec<_> =
-            blocking.map(|voter| format!("{} {}", voter.name, why_not_go(voter))).collect();
+    pub(super) fn unmet(&self, expired: Expired) -> Option<String> {
+        let votes = &self.delivered;
+        let will_be_asked = |voter: &Voter| expired == Expired::Counted && voter.has_expired_go();
+        let blocking = votes.iter().filter(|voter| voter.blocks_success() && !will_be_asked(voter));
+        let mut reasons: Vec<_> = blocking.map(describe_lack).collect();
+        let orphans = votes
+            .findings
+            .iter()
+            .filter(|found| found.blocker && votes.get(&found.agent).is_none());
+        reasons.extend(
+            orphans.map(|found| format!("{}'s earlier blocker {} stands", found.agent, found.id)),
+        );
+        if self.needs_coverage {
+            let coverage = votes.covered.coverage_if(|part| {
+                votes.covered.is_answered(part) || votes.get(&part.agent).is_some_and(will_be_asked)
+            });
+            reasons.extend(match coverage {
+                None => Some("the change has not been read".to_owned()),
+                Some(coverage) if coverage.uncovered.is_empty() => None,
+                Some(coverage) => Some(format!(
+                    "no reviewer has covered {} of {} changed lines, in {}",
+                    coverage.changed_lines - coverage.covered_lines,
+                    coverage.changed_lines,
+                    list_files(&coverage.uncovered)
+                )),
+            });
+        }
         (!reasons.is_empty()).then(|| reasons.join(", "))
     }
 
     pub(super) fn annotate(&self, summary: &mut Summary) {
         let voters = || self.latest.iter();
         summary.votes = voters().map(|voter| self.vote_with_notes(voter)).collect();
+        summary.findings = self.latest.findings.merged();
+        let (unused, more) =
+            shortened(self.latest.findings.unused_waivers().map(ToString::to_string), 10);
+        if !unused.is_empty() && summary.verdict.is_some() {
+            let ids = [unused, Vec::from_iter(more)].concat().join(", ");
+            summary.flags.push(format!("These waivers match no finding of this run: {ids}."));
+        }
         let objectors: Vec<_> = voters()
             .filter(|voter| voter.verdict() == Some(Verdict::NoGo))
             .map(|voter| voter.name.as_str())
@@ -75,7 +128,11 @@ impl VoteTally {
             for voter in voters().filter(|voter| voter.no_answer.is_some()) {
                 flag(&format!("with no answer from {}", voter.name));
             }
-            if !voters().any(|voter| voter.was_asked) {
+            if !voters().any(|voter| self.vote_with_notes(voter).applicable)
+                && voters().next().is_some()
+            {
+                flag("with nothing to judge: no participant was applicable");
+            } else if !voters().any(|voter| voter.was_asked) {
                 flag("without asking anyone");
             }
             if !objectors.is_empty() {
@@ -92,19 +149,29 @@ impl VoteTally {
     fn vote_with_notes(&self, voter: &Voter) -> Vote {
         let mut vote = voter.to_vote();
         vote.notes = self.notes.get(&voter.name).cloned().unwrap_or_default();
+        if voter.was_lifted() {
+            vote.notes.push(
+                "its no-go counts as go: every blocker is dismissed, waived or fixed".to_owned(),
+            );
+        }
         if vote.verdict.is_some() && voter.no_answer.is_some() {
             vote.notes.push("gave no answer to a later question".to_owned());
-        } else if !voter.was_asked {
+        } else if vote.verdict.is_none() && (!voter.was_asked || voter.has_expired_go()) {
             vote.notes.push(why_not_go(voter).to_owned());
         }
         vote
     }
 }
 
+pub(super) fn describe_lack(voter: &Voter) -> String {
+    format!("{} {}", voter.name, why_not_go(voter))
+}
+
 /// Why a participant that has not said go has not.
 fn why_not_go(voter: &Voter) -> &'static str {
     match voter.verdict() {
         Some(_) => "voted no-go",
+        None if voter.has_expired_go() => "said go before the tree changed",
         None if !voter.was_asked => "was never asked",
         None if voter.no_answer.is_some() => "gave no answer",
         None => "has not voted",

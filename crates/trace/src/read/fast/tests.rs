@@ -1,6 +1,8 @@
 //! The fast decoder must lose no field. The examples come from the event types' schema, so a field
 //! is tested as soon as it is added.
 
+use std::borrow::Cow;
+
 use serde_json::{Map, Value, json};
 
 use super::{Detail, KnownLists, decode};
@@ -28,7 +30,13 @@ fn examples(schema: &Value, types: &Value) -> Vec<Value> {
         return own;
     };
     // A variant of an enum has its tag beside the reference to its fields.
-    let mut referred = examples(&types[name], types);
+    // A finding holds other findings in `also`, and those hold none.
+    let mut others =
+        if name == "CodeFinding" { Cow::Owned(types.clone()) } else { Cow::Borrowed(types) };
+    if let Cow::Owned(others) = &mut others {
+        others[name]["properties"].as_object_mut().unwrap().remove("also");
+    }
+    let mut referred = examples(&types[name], &others);
     if let Some(tag) = own[0].as_object() {
         for example in &mut referred {
             let mut tagged = tag.clone();

@@ -1,0 +1,253 @@
+//! Reads the change, divides it among the reviewers, and records that.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    rc::Rc,
+    sync::Arc,
+};
+
+use convene_trace::event::{
+    self, AgentName, CoverageRule, Estimate, Event, Limit, LimitKind, Member, Ruling, RulingResult,
+    SessionStart, Usage, Warning,
+};
+
+use super::{Review, parts::conversation_of};
+use crate::{
+    config::Globs,
+    engine::{Halt, OwnFiles, Replies, is_agent},
+    error::{Context, Result},
+    modes::finish::list_files,
+    review::{Change, CodeIndex, Part, Source},
+};
+
+/// Code takes fewer, so an estimate by this is a lower bound.
+const BYTES_PER_TOKEN: u64 = 4;
+
+pub(in crate::modes::facilitate) struct LoadedChange {
+    pub(super) index: CodeIndex,
+    /// Reviewers with the same `reviews` share their parts.
+    parts: HashMap<Vec<String>, Vec<Part>>,
+    not_applicable: Vec<AgentName>,
+}
+
+impl LoadedChange {
+    pub(super) fn parts_of(&self, member: &Member) -> &[Part] {
+        match self.parts.get(&member.reviews) {
+            Some(parts) if !self.not_applicable.contains(&member.name) => parts,
+            _ => &[],
+        }
+    }
+
+    fn read(
+        start: &SessionStart,
+        source: &Source<'_>,
+        index: impl FnOnce(Change) -> CodeIndex,
+    ) -> Result<Self> {
+        let change = Change::read(source)?;
+        let size =
+            start.review.as_ref().map_or(usize::MAX, |review| review.part_bytes.max(200) as usize);
+        let (mut parts, mut not_applicable) = (HashMap::new(), Vec::new());
+        for member in start.roster.iter().filter(|member| member.role == event::Role::Participant) {
+            if !member.reviews.is_empty() && !parts.contains_key(&member.reviews) {
+                parts.insert(
+                    member.reviews.clone(),
+                    change.parts(&Globs::new(&member.reviews)?, size),
+                );
+            }
+            let is_idle = parts.get(&member.reviews).is_some_and(Vec::is_empty)
+                || (!member.when.is_empty() && !change.touches(&Globs::new(&member.when)?))
+                || (is_agent(member) && change.files().next().is_none());
+            not_applicable.extend(is_idle.then(|| member.name.clone()));
+        }
+        Ok(Self { index: index(change), parts, not_applicable })
+    }
+}
+
+/// Whether anything depends on the changed lines, and not only on the paths.
+pub(super) fn needs_lines(start: &SessionStart) -> bool {
+    let review = start.review.as_ref();
+    review.is_some_and(|review| {
+        review.coverage == CoverageRule::Full || start.roster.iter().any(is_agent)
+    })
+}
+
+impl Review<'_> {
+    /// What was last loaded. A session that is no review has only the files of the tree.
+    pub(super) fn change(&self) -> Rc<LoadedChange> {
+        let mut loaded = self.loaded.borrow_mut();
+        let no_change = || {
+            let index = CodeIndex::new(self.run.git(), self.run.context.redactor.clone(), None);
+            Rc::new(LoadedChange { index, parts: HashMap::new(), not_applicable: Vec::new() })
+        };
+        loaded.get_or_insert_with(no_change).clone()
+    }
+
+    /// Reads the change from the tree as it is now, and records it unless it is on record.
+    pub(in crate::modes::facilitate) async fn load(&self) -> Result<()> {
+        let run = self.run;
+        self.loaded.replace(None);
+        let Some(settings) = &run.start.review else { return Ok(()) };
+        let mut own = OwnFiles::of(&run.start, &run.context);
+        own.0.extend(self.session.borrow().tree.outputs.iter().cloned());
+        let (start, git, redactor) =
+            (SessionStart::clone(&run.start), run.git(), Arc::clone(&run.context.redactor));
+        let exclude = Globs::new(&settings.exclude)?;
+        let read = move || {
+            let source = Source {
+                git: &git,
+                base: start.base.as_ref().and_then(|base| base.commit.as_deref()),
+                exclude: &exclude,
+                is_output: &|path| own.contains(path),
+                redactor: &redactor,
+                needs_lines: needs_lines(&start),
+            };
+            LoadedChange::read(&start, &source, |change| {
+                CodeIndex::new(git.clone(), redactor.clone(), Some(change))
+            })
+        };
+        let loaded =
+            tokio::task::spawn_blocking(read).await.context("cannot read the change")??;
+        let loaded = Rc::new(loaded);
+        self.loaded.replace(Some(loaded.clone()));
+        let Some(change) = &loaded.index.change else { return Ok(()) };
+        let is_recorded = self
+            .session
+            .borrow()
+            .votes
+            .latest
+            .covered
+            .change()
+            .is_some_and(|recorded| recorded.hash == change.hash());
+        if !is_recorded {
+            run.record(Event::Change(self.describe(&loaded, change)))?;
+            self.warn_of_gaps(change)?;
+        }
+        self.close_findings_with_no_author()
+    }
+
+    fn describe(&self, loaded: &LoadedChange, change: &Change) -> event::Change {
+        let mut event = event::Change::new(change.hash(), change.files().cloned().collect());
+        for member in &self.run.start.roster {
+            let parts = loaded.parts_of(member).iter();
+            event.parts.extend(parts.map(|part| {
+                event::Part::new(part.id.clone(), member.name.clone(), part.spans.clone())
+            }));
+        }
+        event.not_applicable.clone_from(&loaded.not_applicable);
+        let session = self.session.borrow();
+        let mut seen = BTreeSet::new();
+        let standing =
+            session.votes.latest.findings.standing().filter(|finding| seen.insert(&finding.id));
+        event.locations = standing.map(|finding| loaded.index.relocate(finding)).collect();
+        event.estimate = self.estimate(loaded);
+        event
+    }
+
+    /// Says before the first call what would otherwise show only in the result.
+    fn warn_of_gaps(&self, change: &Change) -> Result<()> {
+        let best_case =
+            self.session.borrow().votes.latest.covered.coverage_if(|_| true).unwrap_or_default();
+        let needs_coverage = self
+            .run
+            .start
+            .review
+            .as_ref()
+            .is_some_and(|review| review.coverage == CoverageRule::Full);
+        let too_large: Vec<_> = change.too_large().map(ToOwned::to_owned).collect();
+        let unassigned: Vec<_> =
+            best_case.uncovered.iter().filter(|path| !too_large.contains(path)).collect();
+        let mut texts = Vec::new();
+        if !too_large.is_empty() {
+            texts.push(format!(
+                "too large to be reviewed: {}; name them in --exclude",
+                list_files(&too_large)
+            ));
+        }
+        if needs_coverage && !unassigned.is_empty() {
+            let files = list_files(unassigned);
+            texts.push(format!("no reviewer is sent {files}, so --coverage full cannot be met; widen a profile's `reviews`, or name them in --exclude"));
+        }
+        texts
+            .into_iter()
+            .try_for_each(|text| self.run.record(Event::Warning(Warning::new(text))).map(drop))
+    }
+
+    /// A finding whose code has changed is put to its author. If that one is not woken, the code
+    /// has left the change.
+    fn close_findings_with_no_author(&self) -> Result<()> {
+        loop {
+            let session = self.session.borrow();
+            let votes = &session.votes.latest;
+            let is_absent = |author| votes.get(author).is_none_or(|voter| !voter.is_in_scope());
+            let Some(finding) = votes
+                .findings
+                .standing()
+                .find(|finding| finding.outdated && is_absent(&finding.agent))
+            else {
+                return Ok(());
+            };
+            let reason =
+                "Its code is gone, and nothing in the change concerns its author.".to_owned();
+            let ruling =
+                Ruling::new(finding.id.clone(), finding.agent.clone(), RulingResult::Fixed, reason);
+            drop(session);
+            self.run.record(Event::Ruling(ruling))?;
+        }
+    }
+
+    /// For the parts that have no answer and none to reuse. A replay spends nothing.
+    fn estimate(&self, loaded: &LoadedChange) -> Option<Estimate> {
+        let Replies::Live { models, reuse } = &self.run.context.replies else { return None };
+        let mut estimate = Estimate::new(0, 0, Some(0.0));
+        for member in &self.run.start.roster {
+            let Some(persona) = member.persona() else { continue };
+            let parts = loaded.parts_of(member);
+            for part in parts {
+                let id = if parts.len() == 1 {
+                    member.name.as_str().into()
+                } else {
+                    conversation_of(member, part)
+                };
+                if reuse.opening(&id).is_some()
+                    || self.is_answered(member, part)
+                    || self.run.state().conversation(id.as_str()).is_some()
+                {
+                    continue;
+                }
+                let mut usage = Usage::default();
+                usage.input_tokens =
+                    (part.text.len() + persona.prompt.len()) as u64 / BYTES_PER_TOKEN;
+                estimate.calls += 1;
+                estimate.tokens += usage.input_tokens;
+                estimate.cost_usd = estimate
+                    .cost_usd
+                    .zip(models.cost(&persona.model, &usage))
+                    .map(|(sum, cost)| sum + cost);
+            }
+        }
+        Some(estimate)
+    }
+
+    /// Stops before the first call if the budget cannot even hold the prompts.
+    pub(in crate::modes::facilitate) fn refuse_a_budget_too_small(&self) -> Result<(), Halt> {
+        let Some(estimate) = self.estimate(&self.change()).filter(|estimate| estimate.calls > 0)
+        else {
+            return Ok(());
+        };
+        let (budgets, spent) = (self.run.state().budgets.clone(), self.run.state().spend);
+        let tokens = spent.usage.total_tokens().saturating_add(estimate.tokens) as f64;
+        let cost = spent.cost_usd.unwrap_or_default() + estimate.cost_usd.unwrap_or_default();
+        let limits = [
+            (LimitKind::MaxTokens, budgets.max_tokens.map(|allowed| allowed as f64), tokens),
+            (LimitKind::MaxCost, budgets.max_cost_usd, cost),
+        ];
+        for (kind, allowed, needed) in limits {
+            if let Some(allowed) = allowed.filter(|allowed| needed > *allowed) {
+                let mut limit = Limit::new(kind, allowed, needed);
+                limit.is_estimate = true;
+                return Err(self.run.reach(limit));
+            }
+        }
+        Ok(())
+    }
+}

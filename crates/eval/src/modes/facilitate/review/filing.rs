@@ -1,0 +1,388 @@
+//! Turns what an Answer or a check reports into findings that have a place and an id.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use convene_trace::event::{
+    CodeFinding, ConversationId, Filing, Member, Ruling, RulingResult, SentBack, Severity, ToolUse,
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Review;
+use crate::{
+    participant::Texts,
+    review::{Part, finding_id, linter::Diagnostic},
+};
+
+const MOST_FINDINGS: usize = 100;
+const MOST_CHECK_FINDINGS: usize = 5_000;
+const MOST_TEXT_CHARS: usize = 4_000;
+
+pub(in crate::modes::facilitate) enum Filed {
+    Accepted(Filing),
+    SentBack(SentBack),
+}
+
+#[derive(Default, Deserialize)]
+struct Input {
+    findings: Option<Value>,
+    unverified: Option<Texts>,
+    fixed: Option<Texts>,
+}
+
+#[derive(Deserialize)]
+struct FindingInput {
+    #[serde(alias = "path")]
+    file: String,
+    quote: Option<String>,
+    line: Option<Value>,
+    severity: Option<String>,
+    description: String,
+    fix: Option<String>,
+    repro: Option<String>,
+}
+
+pub(in crate::modes::facilitate) fn add_findings_to_schema(answer: &mut Value, is_on_bus: bool) {
+    let text = |about: &str| json!({ "type": "string", "description": about });
+    let finding = json!({
+        "type": "object",
+        "properties": {
+            "file": { "type": "string" },
+            "quote": text("The faulty line or lines, exactly, without numbers or signs"),
+            "line": { "type": "integer", "description": "Only if the quote occurs twice" },
+            "severity": { "type": "string", "enum": ["low", "medium", "high", "critical"] },
+            "description": text("What goes wrong, and for which input"),
+            "fix": { "type": "string" },
+            "repro": text("A shell command that fails because of it"),
+        },
+        "required": ["file", "quote", "severity", "description"],
+    });
+    answer["findings"] = json!({ "type": "array", "items": finding });
+    answer["unverified"] = text("What you could not check");
+    if is_on_bus {
+        answer["fixed"] = json!({ "type": "array", "items": { "type": "string" }, "description": "Ids of your earlier findings that are mended" });
+    }
+}
+
+impl Review<'_> {
+    pub(super) async fn file_in_part(
+        &self,
+        member: &Member,
+        conversation: &ConversationId,
+        call: &ToolUse,
+        part: &Part,
+    ) -> Result<Filed, String> {
+        let mut filed = self.file(member, conversation, call, Vec::new()).await?;
+        if let Filed::Accepted(filing) = &mut filed {
+            filing.covers = Some(part.id.clone());
+        }
+        Ok(filed)
+    }
+
+    /// With its vote, an agent must settle each of its findings whose code has changed.
+    pub(in crate::modes::facilitate) async fn file_on_bus(
+        &self,
+        member: &Member,
+        call: &ToolUse,
+        is_vote: bool,
+    ) -> Result<Filed, String> {
+        let outdated = if is_vote { self.outdated_findings(member) } else { Vec::new() };
+        let mut filed = self.file(member, &member.name.as_str().into(), call, outdated).await?;
+        if let (Filed::Accepted(filing), [part]) = (&mut filed, self.change().parts_of(member)) {
+            filing.covers = self.was_sent(member, &part.text).then(|| part.id.clone());
+        }
+        Ok(filed)
+    }
+
+    pub(super) fn outdated_findings(&self, member: &Member) -> Vec<CodeFinding> {
+        let session = self.session.borrow();
+        let standing = session.votes.latest.findings.standing();
+        standing
+            .filter(|finding| finding.outdated && finding.agent == member.name)
+            .cloned()
+            .collect()
+    }
+
+    async fn file(
+        &self,
+        member: &Member,
+        conversation: &ConversationId,
+        call: &ToolUse,
+        outdated: Vec<CodeFinding>,
+    ) -> Result<Filed, String> {
+        let (input, reported) = match read(call) {
+            Ok(read) => read,
+            // Outside a review these arguments are not offered, so they may mean anything.
+            Err(_) if self.run.start.review.is_none() => Default::default(),
+            Err(reason) => return Err(reason),
+        };
+        let earlier = self.session.borrow().review.sent_back.get(conversation).cloned();
+        let mut filing = Filing::default();
+        filing.unverified = input
+            .unverified
+            .map(Texts::into_list)
+            .unwrap_or_default()
+            .iter()
+            .map(|text| cut(text))
+            .collect();
+        for reported in reported {
+            let command = reported.repro.clone().filter(|command| !command.trim().is_empty());
+            let mut finding = self.place(member, reported);
+            if let Some(command) = command.filter(|_| self.would_block(&finding)) {
+                let mut known = earlier
+                    .iter()
+                    .flatten()
+                    .chain(&filing.findings)
+                    .filter_map(|other| other.repro.as_ref());
+                finding.repro = Some(match known.find(|repro| repro.command == command).cloned() {
+                    Some(repro) => repro,
+                    None => self.run_repro(member, conversation, command).await,
+                });
+            }
+            filing.findings.push(finding);
+        }
+        let fixed = input.fixed.map(Texts::into_list).unwrap_or_default();
+        let unsettled = self.settle_outdated(&mut filing, outdated, &fixed);
+        if let Some(earlier) = earlier {
+            keep_earlier(&mut filing, earlier);
+            return Ok(Filed::Accepted(filing));
+        }
+        let problems: Vec<_> =
+            filing.findings.iter().filter_map(problem_with).chain(unsettled).collect();
+        if problems.is_empty() || self.is_last_turn(member, conversation) {
+            return Ok(Filed::Accepted(filing));
+        }
+        let reason = format!(
+            "Not sent yet:\n{}\nCall Answer once more. Your other findings are filed, and need not be repeated.",
+            problems.join("\n")
+        );
+        Ok(Filed::SentBack(SentBack::new(
+            member.name.clone(),
+            conversation.clone(),
+            call.id.clone(),
+            reason,
+            filing,
+        )))
+    }
+
+    /// Returns a line for each blocker that was neither filed again nor called fixed.
+    fn settle_outdated(
+        &self,
+        filing: &mut Filing,
+        outdated: Vec<CodeFinding>,
+        fixed: &[String],
+    ) -> Vec<String> {
+        let mut unsettled = Vec::new();
+        for old in outdated {
+            let reason = if fixed.iter().any(|id| id.contains(old.id.as_str())) {
+                "Its code has changed, and its author calls it fixed."
+            } else if mark_correction(&mut filing.findings, &old) {
+                continue;
+            } else if old.blocker {
+                unsettled.push(format!("- Your earlier finding {} is not settled. File it again with the code as it is now, or name it in `fixed`.", old.id));
+                continue;
+            } else {
+                "Its code has changed, and it was not filed again."
+            };
+            filing.rulings.push(Ruling::new(
+                old.id,
+                old.agent,
+                RulingResult::Fixed,
+                reason.to_owned(),
+            ));
+        }
+        unsettled
+    }
+
+    fn place(&self, member: &Member, reported: FindingInput) -> CodeFinding {
+        let loaded = self.change();
+        let quote = reported.quote.unwrap_or_default();
+        let near = reported.line.and_then(|line| line.as_u64()?.try_into().ok());
+        // A diff names files from the root, and the file tools from the agent's directory.
+        let mut paths = self.paths_meant(&member.cwd, &reported.file);
+        paths.reverse();
+        let found =
+            paths.iter().find_map(|path| Some((path, loaded.index.find(path, &quote, near)?)));
+        let named = || paths.iter().find(|path| loaded.index.has_file(path)).or(paths.first());
+        let file =
+            found.as_ref().map(|(path, _)| *path).or_else(named).cloned().unwrap_or_default();
+        let id = finding_id(
+            &file,
+            if quote.trim().is_empty() { &reported.description } else { &quote },
+            None,
+        );
+        let severity = read_severity(reported.severity.as_deref());
+        let mut finding =
+            CodeFinding::new(id, member.name.clone(), file, severity, cut(&reported.description));
+        finding.fix = reported.fix.filter(|fix| !fix.trim().is_empty()).map(|fix| cut(&fix));
+        match found {
+            Some((_, code)) => code.apply_to(&mut finding),
+            None => {
+                (finding.code, finding.file_hash) =
+                    (cut(&quote), Some(loaded.index.file_hash(&finding.file)))
+            }
+        }
+        finding
+    }
+
+    fn would_block(&self, finding: &CodeFinding) -> bool {
+        self.session.borrow().votes.latest.findings.would_block(finding.severity)
+    }
+
+    /// An Answer that is sent back on the last turn could never be given again.
+    fn is_last_turn(&self, member: &Member, conversation: &ConversationId) -> bool {
+        let state = self.run.state();
+        let turns = state.conversation(conversation.as_str()).map_or(0, |open| open.turns);
+        state.turn_allowance(member).is_some_and(|allowed| turns >= allowed)
+    }
+
+    /// A check reports all that it finds, so what it no longer reports is fixed.
+    pub(in crate::modes::facilitate) fn file_for_check(
+        &self,
+        member: &Member,
+        mut reported: Vec<Diagnostic>,
+    ) -> Option<Box<Filing>> {
+        reported.sort_by_key(|diagnostic| std::cmp::Reverse(diagnostic.severity));
+        let left_out = reported.split_off(reported.len().min(MOST_CHECK_FINDINGS));
+        reported.extend(left_out.first().map(|worst| {
+            Diagnostic::without_place(
+                worst.severity,
+                format!("{} more findings are left out.", left_out.len()),
+            )
+        }));
+        let loaded = self.change();
+        let mut by_file: BTreeMap<PathBuf, Vec<Diagnostic>> = BTreeMap::new();
+        for diagnostic in reported {
+            let mut paths = self.paths_meant(&member.cwd, &diagnostic.path);
+            let known = paths.iter().position(|path| loaded.index.has_file(path));
+            by_file.entry(paths.swap_remove(known.unwrap_or(0))).or_default().push(diagnostic);
+        }
+        let mut filing = Filing::default();
+        for (file, diagnostics) in by_file {
+            let ranges: Vec<_> =
+                diagnostics.iter().map(|found| found.lines.unwrap_or_default()).collect();
+            for (diagnostic, code) in
+                diagnostics.into_iter().zip(loaded.index.lines_at(&file, &ranges))
+            {
+                let rule = diagnostic.rule.unwrap_or_else(|| member.name.to_string());
+                let message = self.run.context.tools.clean(&diagnostic.message);
+                let code = diagnostic
+                    .snippet
+                    .or(code.map(|code| code.text))
+                    .filter(|code| !code.trim().is_empty());
+                let id = finding_id(&file, code.as_ref().unwrap_or(&message), Some(&rule));
+                let mut finding = CodeFinding::new(
+                    id,
+                    member.name.clone(),
+                    file.clone(),
+                    diagnostic.severity,
+                    cut(&message),
+                );
+                (finding.line, finding.end_line) =
+                    diagnostic.lines.filter(|(line, _)| *line > 0).unzip();
+                finding.code = cut(&self.run.context.redactor.redact(&code.unwrap_or_default()));
+                (finding.rule, finding.fix) = (Some(rule), diagnostic.fix.map(|fix| cut(&fix)));
+                filing.findings.push(finding);
+            }
+        }
+        let session = self.session.borrow();
+        let reported: std::collections::HashSet<_> =
+            filing.findings.iter().map(|finding| &finding.id).collect();
+        let gone = session
+            .votes
+            .latest
+            .findings
+            .standing()
+            .filter(|old| old.agent == member.name && !reported.contains(&old.id));
+        let reason = || "The check no longer reports it.".to_owned();
+        filing.rulings = gone
+            .map(|old| {
+                Ruling::new(old.id.clone(), old.agent.clone(), RulingResult::Fixed, reason())
+            })
+            .collect();
+        (filing != Filing::default()).then(|| Box::new(filing))
+    }
+}
+
+fn read(call: &ToolUse) -> Result<(Input, Vec<FindingInput>), String> {
+    let mut input: Input = crate::participant::read_input(call)?;
+    let findings: Vec<FindingInput> = match input.findings.take() {
+        // Some models encode a list a second time.
+        Some(Value::String(text)) if !text.trim().is_empty() => serde_json::from_str(&text),
+        None | Some(Value::String(_)) => Ok(Vec::new()),
+        Some(one @ Value::Object(_)) => serde_json::from_value(json!([one])),
+        Some(list) => serde_json::from_value(list),
+    }
+    .map_err(|error| format!("Invalid `findings`: {error}."))?;
+    if findings.len() > MOST_FINDINGS {
+        return Err(format!("An Answer may have {MOST_FINDINGS} findings. Give the worst ones."));
+    }
+    Ok((input, findings))
+}
+
+/// A severity that is missing or unknown must not let a flaw through.
+fn read_severity(written: Option<&str>) -> Severity {
+    match written.unwrap_or_default().trim().to_lowercase().as_str() {
+        "low" | "minor" | "info" | "nit" => Severity::Low,
+        "medium" | "moderate" | "warning" => Severity::Medium,
+        "critical" | "blocker" => Severity::Critical,
+        _ => Severity::High,
+    }
+}
+
+fn problem_with(finding: &CodeFinding) -> Option<String> {
+    if finding.line.is_none() {
+        let (quote, file) = (convene_trace::one_line(&finding.code, 200), finding.file.display());
+        Some(format!(
+            "- The quote `{quote}` is not in {file}, nor among its deleted lines. Copy the code exactly."
+        ))
+    } else if finding.repro.as_ref()?.passes_at_head() {
+        Some(format!(
+            "- The repro for {} passes on the code under review, so it shows no flaw. Give one that fails, or leave the finding out to withdraw it.",
+            finding.place()
+        ))
+    } else {
+        None
+    }
+}
+
+/// Marks the finding that takes the place of one with no line, if there is one. A lesser finding
+/// about something else does not.
+fn mark_correction(findings: &mut [CodeFinding], old: &CodeFinding) -> bool {
+    let is_free = |new: &CodeFinding| new.replaces.is_none() && new.severity >= old.severity;
+    let same_words =
+        findings.iter().position(|new| is_free(new) && new.description == old.description);
+    let index =
+        same_words.or_else(|| findings.iter().position(|new| is_free(new) && new.file == old.file));
+    index
+        .and_then(|index| findings.get_mut(index))
+        .map(|new| new.replaces = Some(old.id.clone()))
+        .is_some()
+}
+
+/// Adds the findings of the Answer that was sent back, unless this one corrects or withdraws them.
+fn keep_earlier(filing: &mut Filing, earlier: Vec<CodeFinding>) {
+    let (mut repeated, mut new): (Vec<_>, Vec<_>) = std::mem::take(&mut filing.findings)
+        .into_iter()
+        .partition(|new| earlier.iter().any(|old| old.id == new.id));
+    for old in earlier {
+        if repeated.iter().any(|again| again.id == old.id)
+            || (old.line.is_none() && mark_correction(&mut new, &old))
+        {
+            continue;
+        }
+        if old.repro.as_ref().is_some_and(|repro| repro.passes_at_head()) {
+            let reason =
+                "Its repro passed on the code under review, and its author withdrew it.".to_owned();
+            filing.rulings.push(Ruling::new(old.id, old.agent, RulingResult::Withdrawn, reason));
+        } else {
+            filing.findings.push(old);
+        }
+    }
+    filing.findings.append(&mut repeated);
+    filing.findings.append(&mut new);
+}
+
+fn cut(text: &str) -> String {
+    text.trim_end().chars().take(MOST_TEXT_CHARS).collect()
+}

@@ -1,0 +1,156 @@
+//! A review within a facilitated session: who is sent what, and what becomes of the findings.
+//!
+//! `change` divides the change among the reviewers, and `parts` has a large one answered part by
+//! part. `filing` places an Answer's findings, `repro` runs their commands, and `verifier` has the
+//! remaining blockers judged. What that does to the votes is in `convene_trace::state`.
+
+mod change;
+mod filing;
+mod parts;
+pub(super) mod prompts;
+mod repro;
+mod verifier;
+
+use std::{
+    cell::RefCell,
+    collections::{HashMap, HashSet},
+    path::{Path, PathBuf},
+    rc::Rc,
+};
+
+use convene_trace::{
+    event::{
+        AgentName, CodeFinding, ConversationId, Event, FindingId, Member, PartAnswer, PartId,
+        Summary, ToolSpec, ToolUse,
+    },
+    state::filing_of,
+};
+use serde::Deserialize;
+use serde_json::json;
+
+pub(super) use self::{
+    change::LoadedChange,
+    filing::{Filed, add_findings_to_schema},
+};
+use super::state::FacilitateState;
+use crate::{
+    engine::{Run, is_agent},
+    participant::{read_input, tool},
+};
+
+#[derive(Clone, Copy)]
+pub(super) struct Review<'a> {
+    pub(super) run: &'a Run,
+    pub(super) session: &'a RefCell<FacilitateState>,
+    pub(super) loaded: &'a RefCell<Option<Rc<LoadedChange>>>,
+}
+
+/// What the engine needs of a review beyond its votes, folded from events.
+#[derive(Default)]
+pub(super) struct ReviewState {
+    part_answers: HashMap<(AgentName, PartId), PartAnswer>,
+    /// The findings of an Answer that was sent back, until its conversation answers again.
+    sent_back: HashMap<ConversationId, Vec<CodeFinding>>,
+    /// The findings whose `repro` has run on the current change.
+    reproduced_here: HashSet<(FindingId, String)>,
+}
+
+impl ReviewState {
+    pub(super) fn apply(&mut self, event: &Event) {
+        match event {
+            Event::Change(_) => self.reproduced_here.clear(),
+            Event::Repro(rerun) => {
+                _ = self
+                    .reproduced_here
+                    .insert((rerun.finding.clone(), rerun.repro.command.clone()))
+            }
+            Event::SentBack(answer) => {
+                _ = self
+                    .sent_back
+                    .insert(answer.conversation.clone(), answer.filing.findings.clone())
+            }
+            Event::PartAnswer(answer) => {
+                self.sent_back.remove(&answer.conversation);
+                self.part_answers
+                    .insert((answer.agent.clone(), answer.part.clone()), answer.clone());
+            }
+            Event::Message(message) if message.ask_id.is_some() || message.filing.is_some() => {
+                self.sent_back.remove(message.from.as_str());
+            }
+            _ => {}
+        }
+        let filed = filing_of(event).into_iter().flat_map(|(_, filing)| &filing.findings);
+        let with_repro = filed
+            .filter_map(|found| Some((found.id.clone(), found.repro.as_ref()?.command.clone())));
+        self.reproduced_here.extend(with_repro);
+    }
+}
+
+#[derive(Deserialize)]
+struct DiffInput {
+    path: Option<String>,
+    offset: Option<serde_json::Value>,
+}
+
+pub(super) fn diff_tool() -> ToolSpec {
+    let input = json!({
+        "path": { "type": "string", "description": "A file or folder, from the root. Default: all" },
+        "offset": { "type": "integer", "description": "Hunks to skip" },
+    });
+    tool("Diff", "Show the change under review, a page of whole hunks at a time.", input, &[])
+}
+
+impl Review<'_> {
+    /// Answers a call to Diff.
+    pub(super) fn diff(&self, member: &Member, call: &ToolUse) -> Result<String, String> {
+        let DiffInput { path, offset } = read_input(call)?;
+        let offset =
+            offset.and_then(|offset| offset.as_u64().or_else(|| offset.as_str()?.parse().ok()));
+        let loaded = self.change();
+        let change = loaded.index.change.as_ref().ok_or("No change is under review.")?;
+        let path = self.paths_meant(Path::new(""), &path.unwrap_or_default()).swap_remove(0);
+        let place = self.run.place(member, &member.name.as_str().into());
+        let toolbox = self.run.context.tools.toolbox(place, &member.grants);
+        change.page(&path, offset.unwrap_or_default() as usize, &|file| toolbox.may_read(file))
+    }
+
+    /// The paths from the root that `written` may mean, the likelier first. There is at least one.
+    fn paths_meant(&self, cwd: &Path, written: &str) -> Vec<PathBuf> {
+        let written = Path::new(written.trim());
+        let from_root =
+            written.strip_prefix("$CONVENE_ROOT").or(written.strip_prefix(&self.run.context.root));
+        let paths = match from_root {
+            Ok(path) => vec![path.to_owned()],
+            Err(_) => vec![cwd.join(written), written.to_owned()],
+        };
+        paths
+            .iter()
+            .map(|path| crate::env::absolute(path, Path::new(""), &self.run.context.env))
+            .map(|path| path.strip_prefix(".").map_or_else(|_| path.clone(), Path::to_owned))
+            .collect()
+    }
+}
+
+pub(super) fn annotate(session: &FacilitateState, summary: &mut Summary) {
+    if change::needs_lines(&session.start) {
+        summary.coverage = session.votes.latest.covered.coverage();
+    }
+    if summary.success
+        && summary.turns == 0
+        && session.start.review.is_some()
+        && session.seated().iter().any(is_agent)
+    {
+        summary.flags.push("No model was called: nothing in the change concerns one.".to_owned());
+    }
+}
+
+/// The changed files that are covered, excluded or binary, under all their names.
+pub(super) fn files_accounted_for(session: &FacilitateState) -> HashSet<PathBuf> {
+    let covered = &session.votes.latest.covered;
+    let Some((change, coverage)) = covered.change().zip(covered.coverage()) else {
+        return HashSet::new();
+    };
+    let uncovered: HashSet<_> = coverage.uncovered.iter().collect();
+    let files = change.files.iter().filter(|file| !uncovered.contains(&file.path));
+    files.flat_map(|file| file.from.iter().chain([&file.path])).cloned().collect()
+}

@@ -1,0 +1,172 @@
+//! Reads the findings that a check prints, as SARIF or as `path:line: message`.
+
+use std::sync::LazyLock;
+
+use convene_trace::event::{FindingFormat, Severity};
+use regex::Regex;
+use serde::Deserialize;
+
+/// One result, as the check wrote it.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Diagnostic {
+    /// Empty for a result that names no file.
+    pub(crate) path: String,
+    pub(crate) lines: Option<(u32, u32)>,
+    pub(crate) severity: Severity,
+    pub(crate) message: String,
+    pub(crate) rule: Option<String>,
+    pub(crate) fix: Option<String>,
+    /// The code, for a result in a version of the file that the tree no longer has.
+    pub(crate) snippet: Option<String>,
+}
+
+impl Diagnostic {
+    pub(crate) fn without_place(severity: Severity, message: String) -> Self {
+        Self {
+            path: String::new(),
+            lines: None,
+            severity,
+            message,
+            rule: None,
+            fix: None,
+            snippet: None,
+        }
+    }
+}
+
+impl std::fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let line = self.lines.map(|(line, _)| format!(":{line}")).unwrap_or_default();
+        let path = self.path.strip_prefix("$CONVENE_ROOT/").unwrap_or(&self.path);
+        write!(f, "{path}{line}: {}", self.message.lines().next().unwrap_or_default())
+    }
+}
+
+pub(crate) fn parse(format: FindingFormat, output: &str) -> Result<Vec<Diagnostic>, String> {
+    match format {
+        FindingFormat::Sarif => parse_sarif(output),
+        _ => Ok(output.lines().filter_map(parse_line).collect()),
+    }
+}
+
+fn parse_line(line: &str) -> Option<Diagnostic> {
+    static LINE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(
+            r"^([^\s:][^:]*):(\d+)(?::\d+)?(?::\s*|\s+)((?i:(error|warning|note|info)\b)?.*)$",
+        )
+        .ok()
+    });
+    static COLOUR: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new("\x1b\\[[0-9;]*[mK]").ok());
+    let line = COLOUR.as_ref()?.replace_all(line.trim_end(), "");
+    let found = LINE.as_ref()?.captures(&line)?;
+    let (path, number, message) =
+        (found.get(1)?.as_str(), found.get(2)?.as_str().parse().ok()?, found.get(3)?.as_str());
+    // A time of day, as in `12:30:01 done`, has the same form.
+    if message.is_empty() || path.rsplit([' ', 'T', '[']).next()?.parse::<u32>().is_ok() {
+        return None;
+    }
+    let level = found.get(4).map_or("error".to_owned(), |level| level.as_str().to_lowercase());
+    let diagnostic = Diagnostic::without_place(severity_of(&level), message.to_owned());
+    Some(Diagnostic { path: path.to_owned(), lines: Some((number, number)), ..diagnostic })
+}
+
+fn severity_of(level: &str) -> Severity {
+    match level {
+        "error" => Severity::High,
+        "warning" => Severity::Medium,
+        _ => Severity::Low,
+    }
+}
+
+fn parse_sarif(output: &str) -> Result<Vec<Diagnostic>, String> {
+    let log: Log = serde_json::from_str(output)
+        .map_err(|error| format!("its output is not SARIF: {error}"))?;
+    let mut diagnostics = Vec::new();
+    for Run { tool, results, invocations } in log.runs {
+        if invocations.iter().any(|invocation| invocation.execution_successful == Some(false)) {
+            return Err("its SARIF says that the tool did not run to its end".to_owned());
+        }
+        let results =
+            results.ok_or("its SARIF has a run with no `results`, which means a failure")?;
+        let is_problem = |result: &SarifResult| {
+            result.kind.as_deref().is_none_or(|kind| matches!(kind, "fail" | "open" | "review"))
+                && result
+                    .suppressions
+                    .iter()
+                    .flatten()
+                    .all(|by| by.status.as_deref().is_some_and(|status| status != "accepted"))
+        };
+        diagnostics.extend(
+            results.into_iter().filter(is_problem).map(|result| result.read(&tool.driver.rules)),
+        );
+    }
+    Ok(diagnostics)
+}
+
+impl SarifResult {
+    fn read(self, rules: &[Rule]) -> Diagnostic {
+        let by_index = self.rule_index.and_then(|index| rules.get(usize::try_from(index).ok()?));
+        let rule = rules
+            .iter()
+            .find(|rule| rule.id == self.rule_id)
+            .filter(|rule| rule.id.is_some())
+            .or(by_index);
+        let level = self
+            .level
+            .as_deref()
+            .or(rule.and_then(|rule| rule.default_configuration.level.as_deref()));
+        let Physical { artifact_location, region } =
+            self.locations.into_iter().next().unwrap_or_default().physical_location;
+        let uri = artifact_location.uri.strip_prefix("file://").unwrap_or(&artifact_location.uri);
+        let is_from_root = artifact_location.uri_base_id.as_deref() == Some("CONVENE_ROOT");
+        let from = if is_from_root { "$CONVENE_ROOT/" } else { "" };
+        let fix = self.fixes.into_iter().flatten().find_map(|fix| fix.description.text);
+        Diagnostic {
+            path: from.to_owned() + &percent_encoding::percent_decode_str(uri).decode_utf8_lossy(),
+            lines: region.start_line.map(|start| (start, region.end_line.unwrap_or(start))),
+            severity: severity_of(level.unwrap_or("warning")),
+            message: self.message.text.or(self.message.id).unwrap_or_default(),
+            rule: self.rule_id.or_else(|| rule?.id.clone()),
+            fix: fix.or(self.properties.fix),
+            snippet: region.snippet.text,
+        }
+    }
+}
+
+// The few fields of SARIF 2.1.0 that a finding needs.
+
+#[derive(Deserialize)]
+struct Log {
+    runs: Vec<Run>,
+}
+
+macro_rules! sarif_objects {
+    ($($name:ident { $($field:ident: $type:ty),* })*) => {$(
+        #[derive(Default, Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        struct $name { $($field: $type),* }
+    )*};
+}
+
+sarif_objects! {
+    Run { tool: Tool, results: Option<Vec<SarifResult>>, invocations: Vec<Invocation> }
+    Invocation { execution_successful: Option<bool> }
+    Tool { driver: Driver }
+    Driver { rules: Vec<Rule> }
+    Rule { id: Option<String>, default_configuration: Configuration }
+    Configuration { level: Option<String> }
+    SarifResult {
+        rule_id: Option<String>, rule_index: Option<i64>, kind: Option<String>, level: Option<String>,
+        message: Message, locations: Vec<SarifLocation>, fixes: Option<Vec<Fix>>,
+        suppressions: Option<Vec<Suppression>>, properties: Properties
+    }
+    Properties { fix: Option<String> }
+    Message { text: Option<String>, id: Option<String> }
+    Fix { description: Message }
+    Suppression { status: Option<String> }
+    SarifLocation { physical_location: Physical }
+    Physical { artifact_location: Artifact, region: Region }
+    Artifact { uri: String, uri_base_id: Option<String> }
+    Region { start_line: Option<u32>, end_line: Option<u32>, snippet: Message }
+}

@@ -1,0 +1,221 @@
+//! The findings of a run, and the status of each.
+
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use crate::event::{
+    AgentName, CodeFinding, Event, Filing, FindingId, FindingStatus, Location, ReproRerun, Ruling,
+    RulingResult, SessionStart, Severity,
+};
+
+/// The least severity that blocks, unless `--fail-on` names another.
+pub const DEFAULT_FAIL_ON: Severity = Severity::High;
+
+/// Several findings can share an id, since it names only the code. Each keeps its own status, so
+/// that dismissing one claim about a line does not clear a different one.
+#[derive(Clone, Debug)]
+pub struct Findings {
+    fail_on: Severity,
+    waivers: BTreeMap<FindingId, String>,
+    by_id: BTreeMap<FindingId, Vec<CodeFinding>>,
+}
+
+impl Default for Findings {
+    fn default() -> Self {
+        Self { fail_on: DEFAULT_FAIL_ON, waivers: BTreeMap::new(), by_id: BTreeMap::new() }
+    }
+}
+
+/// The author and the filing of an event that has one.
+pub fn filing_of(event: &Event) -> Option<(&AgentName, &Filing)> {
+    match event {
+        Event::Message(message) => Some((&message.from, message.filing.as_deref()?)),
+        Event::PartAnswer(answer) => Some((&answer.agent, &answer.filing)),
+        Event::SentBack(answer) => Some((&answer.agent, &answer.filing)),
+        _ => None,
+    }
+}
+
+impl Findings {
+    pub fn new(start: &SessionStart) -> Self {
+        let review = start.review.as_ref();
+        let waivers = start.waivers.iter();
+        let mut findings = Self {
+            fail_on: review.map_or(DEFAULT_FAIL_ON, |review| review.fail_on),
+            waivers: waivers
+                .map(|waiver| (waiver.finding.clone(), waiver.reason.clone()))
+                .collect(),
+            by_id: BTreeMap::new(),
+        };
+        for earlier in review.iter().flat_map(|review| review.previous.iter().flatten()) {
+            findings.file(CodeFinding { carried: true, replaces: None, ..earlier.clone() });
+        }
+        findings
+    }
+
+    /// Returns whether the event was about findings.
+    pub fn apply(&mut self, event: &Event) -> bool {
+        match event {
+            Event::SessionStart(start) => *self = Self::new(start),
+            Event::Change(change) => change.locations.iter().for_each(|place| self.relocate(place)),
+            Event::Ruling(ruling) => self.rule(ruling),
+            Event::Repro(rerun) => self.rerun(rerun),
+            _ => {
+                let Some((_, filing)) = filing_of(event) else { return false };
+                filing.rulings.iter().for_each(|ruling| self.rule(ruling));
+                filing.findings.iter().for_each(|finding| self.file(finding.clone()));
+            }
+        }
+        true
+    }
+
+    /// Whether a finding of this severity blocks while it is open.
+    pub fn would_block(&self, severity: Severity) -> bool {
+        severity >= self.fail_on
+    }
+
+    /// Every finding, in the order of their ids.
+    pub fn iter(&self) -> impl Iterator<Item = &CodeFinding> + Clone {
+        self.by_id.values().flatten()
+    }
+
+    /// The findings that no ruling has closed, waived ones included.
+    pub fn standing(&self) -> impl Iterator<Item = &CodeFinding> + Clone {
+        self.iter().filter(|finding| is_standing(finding))
+    }
+
+    pub fn with_id(&self, id: &FindingId) -> &[CodeFinding] {
+        self.by_id.get(id).map_or(&[], Vec::as_slice)
+    }
+
+    /// One finding for each id, as a result shows them: blockers first, then by severity and place.
+    pub fn merged(&self) -> Vec<CodeFinding> {
+        let rank = |finding: &CodeFinding| {
+            // An open claim must not hide behind a graver one that was dismissed.
+            Reverse((finding.blocker, finding.status == FindingStatus::Open, finding.severity))
+        };
+        let merge = |same: &Vec<CodeFinding>| {
+            let mut same = same.clone();
+            same.sort_by_key(|finding| (rank(finding), Reverse(finding.is_reproduced())));
+            let mut same = same.into_iter();
+            let first = same.next()?;
+            let also: Vec<_> = same.collect();
+            let carried = first.carried || also.iter().any(|other| other.carried);
+            Some(CodeFinding { also, carried, ..first })
+        };
+        let mut merged: Vec<_> = self.by_id.values().filter_map(merge).collect();
+        merged.sort_by(|a, b| (rank(a), &a.file, a.line).cmp(&(rank(b), &b.file, b.line)));
+        merged
+    }
+
+    /// The waivers that name no finding of this run.
+    pub fn unused_waivers(&self) -> impl Iterator<Item = &FindingId> {
+        self.waivers.keys().filter(|id| self.with_id(id).is_empty())
+    }
+
+    fn file(&mut self, mut new: CodeFinding) {
+        let mut was_carried = false;
+        if let Some(corrected) = new.replaces.as_ref().and_then(|id| self.by_id.get_mut(id)) {
+            let is_corrected = |old: &mut CodeFinding| old.agent == new.agent && old.line.is_none();
+            was_carried =
+                corrected.extract_if(.., is_corrected).fold(false, |any, old| any | old.carried);
+        }
+        new.ruling = None;
+        new.waiver = self.waivers.get(&new.id).cloned();
+        let same = self.by_id.entry(new.id.clone()).or_default();
+        let repeats = |old: &CodeFinding| {
+            let is_from_earlier_run = old.carried && !new.carried && new.severity >= old.severity;
+            old.agent == new.agent && (old.description == new.description || is_from_earlier_run)
+        };
+        if let Some(index) = same.iter().position(repeats) {
+            let old = same.remove(index);
+            new.carried |= old.carried;
+            // Saying it again neither lowers a finding nor undoes the verifier's ruling on it.
+            let was_judged = old.status == FindingStatus::Dismissed || is_standing(&old);
+            if was_judged && new.severity <= old.severity && !new.is_reproduced() {
+                new.ruling = old.ruling.clone().filter(|ruling| ruling.conversation.is_some());
+            }
+            if is_standing(&old) {
+                new.severity = new.severity.max(old.severity);
+                if new.repro.is_none() || (old.is_reproduced() && !old.outdated) {
+                    new.repro = old.repro;
+                }
+            }
+        }
+        new.carried |= was_carried;
+        update_status(&mut new, self.fail_on);
+        same.push(new);
+        // Agents answer side by side, and the order in which they did must not show.
+        same.sort_by(|a, b| (&a.agent, &a.description).cmp(&(&b.agent, &b.description)));
+    }
+
+    fn rule(&mut self, ruling: &Ruling) {
+        self.change_standing(&ruling.finding, |finding| {
+            let applies = match ruling.result {
+                RulingResult::Fixed | RulingResult::Withdrawn => finding.agent == ruling.agent,
+                _ => needs_verifier(finding),
+            };
+            if applies {
+                finding.ruling = Some(ruling.clone());
+            }
+        });
+    }
+
+    fn rerun(&mut self, rerun: &ReproRerun) {
+        self.change_standing(&rerun.finding, |finding| {
+            let Some(before) = &finding.repro else { return };
+            if before.command != rerun.repro.command {
+                return;
+            }
+            if before.fails_at_head() && rerun.repro.passes_at_head() {
+                let (id, reason) = (finding.id.clone(), "Its repro passes now.".to_owned());
+                let runtime = AgentName::ORCHESTRATOR.into();
+                finding.ruling = Some(Ruling::new(id, runtime, RulingResult::Fixed, reason));
+            }
+            // A run that could not start says nothing, and must not erase a reproduction.
+            if rerun.repro.head.exit_code.is_some() {
+                finding.repro = Some(rerun.repro.clone());
+            }
+        });
+    }
+
+    /// The tree is new, so the verifier's confirmation of the old one no longer holds.
+    fn relocate(&mut self, location: &Location) {
+        self.change_standing(&location.finding, |finding| {
+            finding.outdated = location.has_changed;
+            (finding.line, finding.end_line) = (location.line, location.end_line);
+            finding.ruling = None;
+        });
+    }
+
+    fn change_standing(&mut self, id: &FindingId, change: impl Fn(&mut CodeFinding)) {
+        for finding in self.by_id.get_mut(id).into_iter().flatten() {
+            if is_standing(finding) {
+                change(finding);
+                update_status(finding, self.fail_on);
+            }
+        }
+    }
+}
+
+/// Whether the verifier may rule on a finding and has not. It may not on a check's finding, nor on
+/// one that the runtime reproduced.
+pub fn needs_verifier(finding: &CodeFinding) -> bool {
+    finding.blocker
+        && finding.rule.is_none()
+        && finding.ruling.is_none()
+        && !finding.is_reproduced()
+}
+
+fn is_standing(finding: &CodeFinding) -> bool {
+    matches!(finding.status, FindingStatus::Open | FindingStatus::Waived)
+}
+
+fn update_status(finding: &mut CodeFinding, fail_on: Severity) {
+    finding.status = match finding.ruling.as_ref().map(|ruling| ruling.result) {
+        Some(RulingResult::Fixed) => FindingStatus::Fixed,
+        Some(RulingResult::Dismissed | RulingResult::Withdrawn) => FindingStatus::Dismissed,
+        _ if finding.waiver.is_some() => FindingStatus::Waived,
+        _ => FindingStatus::Open,
+    };
+    finding.blocker = finding.status == FindingStatus::Open && finding.severity >= fail_on;
+}

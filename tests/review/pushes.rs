@@ -1,0 +1,103 @@
+//! `--previous`: what a push pays for, and what it inherits.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
+
+use super::*;
+
+/// A gate whose reviewer has filed `finding`, and from then on answers with `later`.
+fn red(finding: Value, later: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Gate {
+    let has_filed = Arc::new(AtomicBool::new(false));
+    let gate = Gate::new(&[], move |request| match has_filed.swap(true, Ordering::Relaxed) {
+        false => object(std::slice::from_ref(&finding)),
+        true => later(request),
+    });
+    gate.plant_flaw();
+    assert_eq!(gate.run("a", &[]).code, 1);
+    gate
+}
+
+#[test]
+fn a_push_pays_for_the_parts_that_changed() {
+    let gate = Gate::new(&[], lazy);
+    gate.add_files(60);
+    let first = gate.run("a", &["--part-size=6kB", PREVIOUS]);
+    assert!(first.code == 0 && first.requests.len() > 10);
+    assert_eq!(gate.run("a", &["--part-size=6kB", PREVIOUS]).requests.len(), 0);
+    gate.project.write("src/m30_new.py", source(99));
+    gate.project.commit("Add one");
+    let run = gate.run("a", &["--part-size=6kB", PREVIOUS]);
+    assert!(run.code == 0 && run.requests.len() <= 4, "{} calls", run.requests.len());
+    assert_eq!(
+        (&run.result["coverage"]["covered_lines"], &run.result["flags"]),
+        (&json!(1220), &Value::Null)
+    );
+}
+
+#[test]
+fn running_again_never_clears_a_blocker() {
+    let gate = red(flaw(FLAW), |_| go());
+    for lines in 1..3 {
+        gate.project.write("src/m03.py", format!("{}{FLAW}\n", "pass\n".repeat(lines + 4)));
+        let run = gate.run("a", &[PREVIOUS]);
+        assert_eq!(
+            (run.code, run.findings()),
+            (1, vec![format!("src/m03.py:{} high open", lines + 5)])
+        );
+        assert_eq!(run.result["findings"][0]["carried"], true);
+    }
+    gate.project.profile("b", "reviews: ['**']");
+    assert_eq!(gate.run("b", &[PREVIOUS]).code, 1, "nor does dropping its author");
+}
+
+#[test]
+fn a_blocker_whose_code_changed_must_be_filed_again_or_called_fixed() {
+    let call_fixed = |request: &Request| {
+        let id = &request.prompt.split("\nid ").nth(1).unwrap()[..12];
+        Reply::call("Answer", json!({ "message": "Mended.", "verdict": "go", "fixed": [id] }))
+    };
+    let reviewers: [(Model, i32, &str); 3] = [
+        (call_fixed, 0, "src/m03.py:null high fixed"),
+        (|_| object(&[flaw("os.popen(host)")]), 1, "src/m03.py:1 high open"),
+        (|_| go(), 1, "src/m03.py:null high open"),
+    ];
+    for (reviewer, code, finding) in reviewers {
+        let gate = red(flaw(FLAW), reviewer);
+        gate.project.write("src/m03.py", "os.popen(host)\n");
+        let run = gate.run("a", &[PREVIOUS]);
+        assert_eq!((run.code, run.findings()), (code, vec![finding.to_owned()]));
+    }
+}
+
+#[test]
+fn a_reverted_change_fixes_its_findings_with_no_call() {
+    let gate = red(flaw(FLAW), |_| go());
+    std::fs::remove_dir_all(gate.project.path("src")).unwrap();
+    let run = gate.run("a", &[PREVIOUS]);
+    assert_eq!(
+        (run.code, run.requests.len(), run.findings()),
+        (0, 0, vec!["src/m03.py:null high fixed".to_owned()])
+    );
+}
+
+#[test]
+fn a_blocker_is_fixed_once_its_repro_passes() {
+    let mut finding = flaw(FLAW);
+    finding["repro"] = "test ! -e src || test -e allowlist.py".into();
+    let gate = red(finding, |_| go());
+    gate.project.write("unrelated.py", "pass\n");
+    assert_eq!(gate.run("a", &[PREVIOUS]).code, 1);
+    gate.project.write("allowlist.py", "HOSTS = []\n");
+    let run = gate.run("a", &[PREVIOUS]);
+    assert_eq!((run.code, run.findings()), (0, vec!["src/m03.py:2 high fixed".to_owned()]));
+}
+
+#[test]
+fn a_previous_trace_that_cannot_be_read_is_an_error() {
+    let gate = Gate::new(&[], lazy);
+    gate.project.write("../previous.ndjson", "not a trace\n{}\n");
+    let output = gate.project.session("a", &["--base=v1", PREVIOUS]).exits(1);
+    assert_has(&output.stderr, "--previous cannot be read");
+}
