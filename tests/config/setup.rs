@@ -76,25 +76,25 @@ fn check_shows_each_agents_model_tools_and_reach_and_goes_on_past_an_error() {
     --- stdout
     ok  agents/auditor.md (profile)
         auditor  anthropic:claude-haiku-5-5; Read, Bash; never Bash(rm:*)
-                 reads the root, /opt/db; writes target; network; sees GH_TOKEN; its Bash can read the whole disk
+                 reads the root, /opt/db; writes target; network; sees GH_TOKEN; its Bash reads all but credential stores
     bad agents/broken.md
     ok  agents/pass.md (profile)
         pass  check: true (required)
               runs unconfined in the root
     ok  agents/reader.md (profile)
         reader  anthropic:claude-haiku-5-5; Read, Grep, Glob, Bash
-                reads the root; writes nothing; no network; its Bash can read the whole disk
+                reads the root; writes nothing; no network; its Bash reads all but credential stores
     ok  sessions/a/task.md (loop session)
         manager   anthropic:claude-haiku-5-5; Read, Grep, Glob
                   reads a copy of the root; writes nothing; no network
         worker    anthropic:claude-haiku-5-5; Read, Bash; never Bash(rm:*)
-                  reads a copy of the root, /opt/db; writes target; network; sees GH_TOKEN; its Bash can read the whole disk
+                  reads a copy of the root, /opt/db; writes target; network; sees GH_TOKEN; its Bash reads all but credential stores
         reviewer  anthropic:claude-haiku-5-5; Read, Grep, Glob, Bash
-                  reads a copy of the root; writes nothing; no network; its Bash can read the whole disk
+                  reads a copy of the root; writes nothing; no network; its Bash also reads the system and toolchains
     bad runbooks/cycle.md
     ok  runbooks/good.md (runbook, tasks: 2)
         reader  anthropic:claude-haiku-5-5; Read, Grep, Glob, Bash, Edit, Write
-                reads a copy of the root; writes a copy of the root; no network; its Bash can read the whole disk
+                reads a copy of the root; writes a copy of the root; no network; its Bash reads all but credential stores
         pass    check: true
                 runs unconfined in a copy of the root
 

@@ -2,7 +2,9 @@
 
 mod base_dir;
 mod checks;
+mod credentials;
 mod files;
+mod honest_work;
 mod processes;
 mod sandbox;
 mod search;

@@ -8,7 +8,7 @@ use std::{
 };
 
 use clap::builder::ValueParser;
-use convene_trace::event::{Mode, OnBlocked, SandboxMode};
+use convene_trace::event::{Confinement, Mode, OnBlocked, SandboxMode};
 
 use super::front_matter::Location;
 use crate::error::Error;
@@ -271,6 +271,12 @@ pub(super) fn choose<T: Copy + ToString>(text: &str, choices: &[T]) -> Result<T,
 impl Value for SandboxMode {
     fn parse(text: &str) -> Result<Self, String> {
         choose(text, &[Self::Auto, Self::Require, Self::Off])
+    }
+}
+
+impl Value for Confinement {
+    fn parse(text: &str) -> Result<Self, String> {
+        choose(text, &[Self::Default, Self::Strict])
     }
 }
 

@@ -210,6 +210,7 @@ impl Roster<'_> {
         grants.writable = resolve(&profile.writable);
         grants.network = profile.network;
         grants.env = profile.env.clone();
+        grants.confinement = profile.confinement;
         if !has_model {
             return grants;
         }

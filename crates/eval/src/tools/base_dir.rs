@@ -1,16 +1,14 @@
 //! `$CONVENE_BASE_DIR`: the base commit as a read-only folder, made when it is first needed.
 
 use std::{
-    fs::{self, DirBuilder},
-    io,
-    os::unix::fs::DirBuilderExt,
+    fs, io,
     path::{Path, PathBuf},
 };
 
 use ignore::WalkBuilder;
 use tokio::sync::OnceCell;
 
-use super::{ToolRuntime, call::Refusal, files, sanitize::BASE_DIR};
+use super::{ToolRuntime, call::Refusal, files, sanitize::BASE_DIR, temp::create_private};
 use crate::{
     error::{Context, Result},
     git::{Export, Git},
@@ -61,10 +59,9 @@ impl ToolRuntime {
 }
 
 fn export(commit: &str, git: &Git, temp_root: &Path) -> Result<Export> {
-    let holder =
-        DirBuilder::new().recursive(true).mode(0o700).create(temp_root).and_then(|()| {
-            tempfile::Builder::new().prefix(HOLDER).rand_bytes(0).tempdir_in(temp_root)
-        });
+    let holder = create_private(temp_root.into()).and_then(|folder| {
+        tempfile::Builder::new().prefix(HOLDER).rand_bytes(0).tempdir_in(folder)
+    });
     let export = Export::of(commit, git, holder.context("cannot create its folder")?)?;
     make_read_only(&export.tree).context("cannot make it read-only")?;
     Ok(export)

@@ -12,6 +12,7 @@ mod check;
 mod clip;
 mod environment;
 mod files;
+mod reach;
 mod sanitize;
 mod shell;
 mod spec;
@@ -81,6 +82,7 @@ pub(crate) struct ToolRuntime {
     setup: ToolSetup,
     sandbox: Option<Sandbox>,
     sanitizer: OutputSanitizer,
+    git_files: reach::GitFiles,
     // In this order, so that nothing still writes to a folder while it is removed.
     processes: Processes,
     base_dir: BaseDir,
@@ -108,13 +110,27 @@ impl ToolRuntime {
         let base_dir = BaseDir::new(temp.path());
         let names = [(sanitize::ROOT, setup.root.as_path()), (sanitize::BASE_DIR, &base_dir.path)];
         let sanitizer = OutputSanitizer::new(setup.redactor.clone(), temp.path(), &names);
-        Ok(Self { setup, sandbox, sanitizer, processes, base_dir, temp })
+        Ok(Self {
+            setup,
+            sandbox,
+            sanitizer,
+            git_files: reach::GitFiles::default(),
+            processes,
+            base_dir,
+            temp,
+        })
     }
 
     /// What this run needs of the sandbox, and this system cannot enforce.
     pub(crate) fn gaps(&self) -> Vec<String> {
         match &self.sandbox {
-            Some(sandbox) if self.setup.has_bash => sandbox.gaps(),
+            Some(sandbox) if self.setup.has_bash => {
+                let mut gaps = sandbox.gaps();
+                if !sandbox.supervises() && self.git_config_has_credentials() {
+                    gaps.push("Bash can read a credential in git's configuration".into());
+                }
+                gaps
+            }
             _ => Vec::new(),
         }
     }

@@ -35,10 +35,14 @@ impl TempRoot {
     }
 
     pub(super) fn create(&self, owner: &ConversationId) -> io::Result<PathBuf> {
-        let folder = self.folder(owner);
-        DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
-        Ok(folder)
+        create_private(self.folder(owner))
     }
+}
+
+/// Makes `folder`, and those above it, for this user alone.
+pub(super) fn create_private(folder: PathBuf) -> io::Result<PathBuf> {
+    DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
+    Ok(folder)
 }
 
 impl Drop for TempRoot {

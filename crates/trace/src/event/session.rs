@@ -234,7 +234,7 @@ pub struct Grants {
     /// Tool names and rules that are denied even if `tools` allows them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub disallowed_tools: Vec<String>,
-    /// Paths outside the working directory that file tools may read.
+    /// Paths outside the working directory that the agent may read.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub readable: Vec<PathBuf>,
     /// Paths that commands may write to.
@@ -246,7 +246,24 @@ pub struct Grants {
     /// Secret-looking variables that commands may see.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub env: Vec<String>,
+    /// How much of the machine commands may read.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub confinement: Confinement,
 }
+
+/// How much of the machine an agent's commands may read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Confinement {
+    /// All but the well-known stores of credentials.
+    #[default]
+    Default,
+    /// Only the system, the toolchains, the repository and the agent's grants.
+    Strict,
+}
+
+display_as_serialized!(Confinement);
 
 /// A run's limits. One that is absent does not apply.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

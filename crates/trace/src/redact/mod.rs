@@ -48,6 +48,11 @@ impl Redactor {
         variables::has_secret_name(name) || !variables::secrets_in(name, value).is_empty()
     }
 
+    /// Whether a variable of this name holds a secret, or says where one is.
+    pub fn is_secret_name(name: &str) -> bool {
+        variables::has_secret_name(name)
+    }
+
     /// `text` without its secrets; borrowed when it had none.
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
         // A marker creates a word boundary, after which the next text may match as a credential.

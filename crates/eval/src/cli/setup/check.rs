@@ -9,7 +9,7 @@ use std::{
 
 use clap::Parser;
 use convene_trace::{
-    event::{Member, Mind, Mode, SandboxMode},
+    event::{Confinement, Member, Mind, Mode, SandboxMode},
     one_line,
 };
 
@@ -212,7 +212,10 @@ fn access(member: &Member, root: &str, sandbox: SandboxMode) -> Vec<String> {
         variables(member),
         crate::tools::has_bash(member).then(|| match sandbox {
             SandboxMode::Off => "but its Bash is not confined".into(),
-            _ => "its Bash can read the whole disk".into(),
+            _ if grants.confinement == Confinement::Strict => {
+                "its Bash also reads the system and toolchains".into()
+            }
+            _ => "its Bash reads all but credential stores".into(),
         }),
     ];
     access.into_iter().flatten().collect()

@@ -4,7 +4,7 @@
 
 use std::fmt;
 
-use super::Permissions;
+use super::{Permissions, filter::is_plain_filter};
 use crate::process::shell::{Launcher, Opaque, Part, UNKNOWN, Word, program_name};
 
 #[derive(Clone, Debug)]
@@ -145,6 +145,7 @@ fn permit(only: &[&CommandRule], part: &Part) -> Result<(), String> {
         {
             return Ok(());
         }
+        Part::Command { words, piped: true, .. } if is_plain_filter(words) => return Ok(()),
         // Variables that steer programs, such as `PATH` and `GIT_EXTERNAL_DIFF`, have capitals.
         Part::Assignment(name) if name.bytes().all(|byte| byte.is_ascii_lowercase()) => {
             return Ok(());

@@ -4,6 +4,7 @@
 //! `disallowedTools` it takes the whole tool away.
 
 mod command;
+mod filter;
 pub(super) mod list;
 mod path;
 mod rule;

@@ -34,6 +34,41 @@ fn judge(permissions: &Permissions, allowed: &[&str], refused: &[&str]) {
 }
 
 #[test]
+fn a_filter_after_a_pipe_needs_no_rule_unless_it_could_read_a_file() {
+    let allowed = [
+        "git log | head",
+        "git log 2>&1 | tail -n +3 | head -20",
+        "git log | head -c100 2>/dev/null",
+        "git log | grep -inE -A 3 'fix|bug' | tail -n5",
+        "git log | grep --count -e one -e two",
+        "git log | grep -- --flag",
+    ];
+    let refused = [
+        "head",
+        "cat secret | head",
+        "git log | head secret",
+        "git log | head -n 1 -- secret",
+        "git log | tail -f",
+        "git log | head *",
+        "git log | head < secret",
+        "git log | < secret head",
+        "{ git log | head <&3; } 3< secret",
+        "git log | head > copy",
+        "git log | grep . secret",
+        "git log | grep secret -e .",
+        "git log | grep -e. secret",
+        "git log | grep -r .",
+        "git log | grep -d recurse .",
+        "git log | grep -if secret",
+        "git log | grep --file=secret",
+        "git log | grep $words",
+        "git log | ./head",
+    ];
+    judge(&permissions(&["Bash(git log:*)"], &[]), &allowed, &refused);
+    judge(&permissions(&["Bash(git log:*)"], &["Bash(grep:*)"]), &[], &["git log | grep a"]);
+}
+
+#[test]
 fn every_part_of_a_script_needs_a_grant() {
     let tools = [
         "Bash(git diff:*)",

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use convene_trace::event::Check;
+use convene_trace::event::{Check, Confinement};
 use serde_yaml::Value as Yaml;
 
 use super::{
@@ -35,6 +35,7 @@ const KEYS: &[&str] = &[
     "writable",
     "network",
     "env",
+    "confinement",
     "lane",
     "reviews",
     "when",
@@ -59,7 +60,7 @@ const FOREIGN_KEYS: &[&str] = &[
 ];
 
 /// Keys that restrict tools. If one may have been meant but cannot be read, no tool is granted.
-const NARROWING: &[&str] = &["tools", "allowed-tools", "disallowedTools"];
+const NARROWING: &[&str] = &["tools", "allowed-tools", "disallowedTools", "confinement"];
 
 /// Keys that widen access. They are refused wherever they could be a line of prose.
 const WIDENING: &[&str] = &["command", "cwd", "readable", "writable", "network", "env"];
@@ -89,6 +90,7 @@ pub(super) struct Profile {
     pub(super) writable: Vec<String>,
     pub(super) network: bool,
     pub(super) env: Vec<String>,
+    pub(super) confinement: Confinement,
     /// One line that lists everything that was not understood.
     pub(super) warning: Option<String>,
 }
@@ -134,6 +136,7 @@ impl Profile {
             writable: reader.list("writable")?,
             network: reader.value("network")?.unwrap_or_default(),
             env: reader.list("env")?,
+            confinement: reader.value("confinement")?.unwrap_or_default(),
             warning: None,
             location,
         };

@@ -1,22 +1,31 @@
 //! Landlock for paths, TCP and signals; seccomp for what Landlock leaves open; and no
 //! capabilities with which root could step around either.
 
-use std::io;
+use std::{io, os::fd::OwnedFd, path::Path};
 
 use landlock::{
-    ABI, Access, AccessFs, AccessNet, CompatLevel, Compatible, Ruleset, RulesetAttr,
-    RulesetCreated, RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
+    ABI, Access, AccessFs, AccessNet, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset,
+    RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
 };
-use rustix::thread::{CapabilitySet, capabilities, set_capabilities, set_no_new_privs};
+use rustix::{
+    fs::{CWD, Mode, OFlags, ResolveFlags, openat2},
+    thread::{CapabilitySet, capabilities, set_capabilities, set_no_new_privs},
+};
 use seccompiler::BpfProgram;
 
-use super::{SandboxRules, syscalls};
+use super::{
+    SandboxRules,
+    supervisor::{self, Supervised},
+    syscalls,
+};
 
 /// The newest Landlock ABI that convene was tested with. An older kernel enforces the rights that
 /// it knows.
 const TESTED_ABI: ABI = ABI::V9;
 
-const DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
+/// A command has a session of its own, so its `/dev/tty` is never the user's terminal.
+const DEVICES: [&str; 7] =
+    ["/dev/ptmx", "/dev/tty", "/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
 
 /// What root needs for files that belong to another user, as a checkout in a container often does.
 const FILE_CAPABILITIES: CapabilitySet =
@@ -30,11 +39,13 @@ pub(crate) struct Sandbox {
     signals: bool,
     socket_files: bool,
     syscalls: bool,
+    supervisor: bool,
 }
 
 pub(crate) struct Confinement {
     ruleset: Option<RulesetCreated>,
     filters: Vec<BpfProgram>,
+    supervised: Option<Supervised>,
 }
 
 impl Sandbox {
@@ -48,6 +59,7 @@ impl Sandbox {
             signals: strict().scope(Scope::Signal).is_ok(),
             socket_files: handles(AccessFs::ResolveUnix),
             syscalls: syscalls::available(),
+            supervisor: supervisor::available(),
         }
     }
 
@@ -61,9 +73,21 @@ impl Sandbox {
         self.writes && self.truncation
     }
 
+    /// Whether commands get shared memory, pseudoterminals, substitutes and working modes.
+    pub(crate) fn supervises(&self) -> bool {
+        self.writes && self.syscalls && self.supervisor
+    }
+
+    /// Whether a command that has no network can use Unix sockets among its own processes.
+    pub(crate) fn allows_unix_sockets(&self) -> bool {
+        self.socket_files || !self.syscalls
+    }
+
     pub(crate) fn gaps(&self) -> Vec<String> {
         let landlock = if !self.writes {
-            Some("without Landlock, Bash can write anywhere and inspect or signal other processes")
+            Some(
+                "without Landlock, Bash can read and write anywhere and inspect or signal other processes",
+            )
         } else if !self.truncation {
             Some("before Linux 6.2, Bash can empty any file and signal other processes")
         } else if !self.signals {
@@ -76,30 +100,48 @@ impl Sandbox {
         landlock.into_iter().chain((!self.syscalls).then_some(seccomp)).map(Into::into).collect()
     }
 
-    pub(crate) fn confine(&self, sandbox_rules: &SandboxRules) -> io::Result<Confinement> {
-        let ruleset =
-            self.writes.then(|| ruleset(sandbox_rules)).transpose().map_err(io::Error::other)?;
-        let filters = self.syscalls.then(|| syscalls::filters(sandbox_rules, self.socket_files));
+    pub(crate) fn confine(&self, rules: &SandboxRules) -> io::Result<Confinement> {
+        let ruleset = self.writes.then(|| ruleset(rules)).transpose().map_err(io::Error::other)?;
+        let filters =
+            self.syscalls.then(|| syscalls::filters(rules, self.socket_files, self.supervises()));
         Ok(Confinement {
             ruleset,
             filters: filters.transpose().map_err(io::Error::other)?.unwrap_or_default(),
+            supervised: self.supervises().then(|| supervisor::start(rules)).transpose()?,
         })
     }
 }
 
-fn ruleset(sandbox_rules: &SandboxRules) -> Result<RulesetCreated, RulesetError> {
+fn ruleset(rules: &SandboxRules) -> Result<RulesetCreated, RulesetError> {
     let writes = AccessFs::from_write(TESTED_ABI);
-    let mut ruleset =
-        Ruleset::default().handle_access(writes)?.scope(Scope::from_all(TESTED_ABI))?;
-    if !sandbox_rules.network {
+    let mut ruleset = Ruleset::default()
+        .handle_access(writes | AccessFs::ReadFile | AccessFs::ReadDir)?
+        .scope(Scope::from_all(TESTED_ABI))?;
+    if !rules.network {
         ruleset = ruleset.handle_access(AccessNet::from_all(TESTED_ABI))?;
     }
     // A command that could create a device file could reach the raw disk, past every rule.
-    let granted = writes & !(AccessFs::MakeBlock | AccessFs::MakeChar);
-    ruleset
-        .create()?
-        .add_rules(path_beneath_rules(&sandbox_rules.writable, granted))?
-        .add_rules(path_beneath_rules(DEVICES, granted))
+    let writes = writes & !(AccessFs::MakeBlock | AccessFs::MakeChar);
+    let devices = path_beneath_rules(DEVICES, writes | AccessFs::ReadFile);
+    let mut ruleset = ruleset.create()?.add_rules(devices)?;
+    let mut grant = |path: &Path, rights: BitFlags<AccessFs>| {
+        // A path that is gone, is a link or is of a kind that Landlock does not know stays shut.
+        if let Ok(file) = open_real(path) {
+            let _ = (&mut ruleset).add_rule(PathBeneath::new(file, rights));
+        }
+    };
+    rules.writable.iter().for_each(|path| grant(path, writes));
+    rules.readable.whole_paths().iter().for_each(|path| grant(path, AccessFs::ReadFile.into()));
+    // Names are not hidden, since a folder above a hidden one could not be listed then.
+    let folders = rules.readable.granted.iter().filter(|path| path.is_dir());
+    folders.for_each(|path| grant(path, AccessFs::ReadDir.into()));
+    Ok(ruleset)
+}
+
+/// A handle on a path in which there is no link, not even one that was swapped in a moment ago.
+pub(super) fn open_real(path: &Path) -> io::Result<OwnedFd> {
+    let flags = OFlags::PATH | OFlags::CLOEXEC;
+    Ok(openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS)?)
 }
 
 impl Confinement {
@@ -116,6 +158,8 @@ impl Confinement {
         if let Some(ruleset) = self.ruleset.take() {
             ruleset.restrict_self().map_err(|_| io::Error::last_os_error())?;
         }
+        // This comes first, since the other filters refuse a listener.
+        self.supervised.as_ref().map_or(Ok(()), Supervised::enter)?;
         self.filters.iter().try_for_each(|filter| {
             seccompiler::apply_filter(filter).map_err(|_| io::Error::last_os_error())
         })
@@ -142,10 +186,34 @@ mod tests {
             signals: false,
             socket_files: false,
             syscalls: true,
+            supervisor: true,
         };
         assert!(linux_6_2.enforces_grants());
         assert_eq!(linux_6_2.gaps(), ["before Linux 6.12, Bash can signal other processes"]);
         assert!(!Sandbox { truncation: false, ..linux_6_2 }.enforces_grants());
         assert!(!Sandbox { syscalls: false, ..linux_6_2 }.enforces_grants());
+    }
+
+    /// As on GitHub's runners, whose Landlock cannot keep a command from a socket file.
+    #[test]
+    fn before_abi_9_no_socket_can_reach_a_socket_file() {
+        use rustix::net::{AddressFamily, SocketFlags, SocketType, socket, socketpair};
+
+        if !syscalls::available() {
+            return;
+        }
+        let filters = syscalls::filters(&SandboxRules::default(), false, true).unwrap();
+        // A filter binds its thread for good.
+        let confined = move || {
+            filters.iter().for_each(|filter| seccompiler::apply_filter(filter).unwrap());
+            let pairs =
+                [SocketType::STREAM, SocketType::SEQPACKET, SocketType::DGRAM, SocketType::RAW]
+                    .map(|kind| {
+                        socketpair(AddressFamily::UNIX, kind, SocketFlags::CLOEXEC, None).is_ok()
+                    });
+            assert_eq!(pairs, [true, true, false, false]);
+            assert!(socket(AddressFamily::UNIX, SocketType::STREAM, None).is_err());
+        };
+        std::thread::spawn(confined).join().unwrap();
     }
 }

@@ -21,10 +21,18 @@ impl Sandbox {
         false
     }
 
+    pub(crate) fn supervises(&self) -> bool {
+        false
+    }
+
+    pub(crate) fn allows_unix_sockets(&self) -> bool {
+        true
+    }
+
     pub(crate) fn gaps(&self) -> Vec<String> {
         let system = std::env::consts::OS;
         vec![format!(
-            "on {system}, Bash can write anywhere, use the network and inspect other processes"
+            "on {system}, Bash can read and write anywhere, use the network and inspect other processes"
         )]
     }
 

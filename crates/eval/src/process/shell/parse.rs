@@ -11,8 +11,8 @@ const MAX_DEPTH: usize = 64;
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Part {
-    /// `nested` is set inside a substitution.
-    Command { words: Vec<Word>, source: String, nested: bool },
+    /// `nested` is set inside a substitution, and `piped` where the input surely is a pipe.
+    Command { words: Vec<Word>, source: String, nested: bool, piped: bool },
     /// The name of a variable that is set.
     Assignment(String),
     /// A file that is written to.
@@ -30,8 +30,15 @@ pub(crate) fn parts(script: &str) -> Result<Vec<Part>, Opaque> {
     if !is_blank(&script[..root.start_byte()]) || !is_blank(&script[root.end_byte()..]) {
         return Err(opaque());
     }
-    let mut reader = Reader { script, parts: Vec::new(), depth: 0, substitutions: 0 };
+    let mut reader =
+        Reader { script, parts: Vec::new(), depth: 0, substitutions: 0, opens_input: false };
     reader.statement(root)?;
+    for part in &mut reader.parts {
+        if let Part::Command { piped, .. } = part {
+            // A file that is opened anywhere can be handed down to a command as its input.
+            *piped &= !reader.opens_input;
+        }
+    }
     Ok(reader.parts)
 }
 
@@ -70,6 +77,7 @@ struct Reader<'a> {
     parts: Vec<Part>,
     depth: usize,
     substitutions: usize,
+    opens_input: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -148,7 +156,8 @@ impl<'a> Reader<'a> {
         let words = self.arguments(&words)?;
         self.require(node, !may_name_variable(&words))?;
         let source = words.iter().map(|word| word.source.as_str()).collect::<Vec<_>>().join(" ");
-        self.parts.push(Part::Command { words, source, nested: self.substitutions > 0 });
+        let piped = node.prev_sibling().is_some_and(|before| matches!(before.kind(), "|" | "|&"));
+        self.parts.push(Part::Command { words, source, nested: self.substitutions > 0, piped });
         Ok(())
     }
 
@@ -169,6 +178,7 @@ impl<'a> Reader<'a> {
             .children(&mut node.walk())
             .find(|child| !child.is_named())
             .map_or("", |token| token.kind());
+        self.opens_input |= operator.starts_with('<');
         let (descriptors, targets): (Vec<_>, Vec<_>) =
             children(node).into_iter().partition(|child| child.kind() == "file_descriptor");
         // The grammar takes the arguments that follow a redirection for more targets.

@@ -11,6 +11,7 @@ use super::disk::{plain_path, real_path};
 use crate::{
     config::{Anchor, Limits, PathRule, Permissions, Tool},
     git::Git,
+    process::sandbox::ReadScope,
     tools::{OutputSanitizer, ToolRuntime, WorkDir, call::Refusal},
 };
 
@@ -21,11 +22,11 @@ pub(in crate::tools) struct PathAccess {
     pub(in crate::tools) root: PathBuf,
     pub(in crate::tools) temp: PathBuf,
     pub(in crate::tools) writable: Vec<PathBuf>,
+    pub(in crate::tools) readable: ReadScope,
     pub(in crate::tools) permissions: Permissions,
     pub(in crate::tools) sanitizer: OutputSanitizer,
     pub(super) git: Git,
     base_dir: PathBuf,
-    readable: Vec<PathBuf>,
     hidden: Vec<PathBuf>,
     home: Option<PathBuf>,
 }
@@ -40,7 +41,7 @@ impl PathAccess {
     ) -> Self {
         let (cwd, root) = (real_path(&work_dir.cwd), real_path(&work_dir.root));
         let home = runtime.setup.env.get("HOME").map(|home| real_path(Path::new(home)));
-        let granted = |paths: &[PathBuf]| {
+        let granted = |paths: &[PathBuf]| -> Vec<PathBuf> {
             paths.iter().filter_map(|path| grant(path, &root, home.as_deref())).collect()
         };
         // An output path is not resolved if it is a link: the change under review could use one to
@@ -57,6 +58,8 @@ impl PathAccess {
             .collect();
         let (readable, writable) = (granted(&grants.readable), granted(&grants.writable));
         let temp = runtime.temp.folder(&work_dir.owner);
+        let areas = [&[cwd.clone(), temp.clone()][..], &readable, &writable].concat();
+        let readable = ReadScope { granted: areas, hidden: runtime.credentials() };
         let git = Git::new(&root, &runtime.setup.env).with("GIT_DIR", root.join(".git"));
         let base_dir = runtime.base_dir.path.clone();
         Self {
@@ -94,10 +97,15 @@ impl PathAccess {
         }
         let real = self.resolve(requested);
         let writes = tool.writes();
-        let mut areas = [&self.cwd, &self.temp].into_iter().chain(&self.writable);
         let judged = self.as_in_root(&real);
-        let is_inside = areas.any(|area| judged.starts_with(area))
-            || !writes && self.readable.iter().any(|area| judged.starts_with(area));
+        let is_inside = if writes {
+            [&self.cwd, &self.temp]
+                .into_iter()
+                .chain(&self.writable)
+                .any(|area| judged.starts_with(area))
+        } else {
+            self.readable.granted.iter().any(|area| judged.starts_with(area))
+        };
         let refusal = if real.starts_with("/proc") {
             "is under /proc, which file tools never open".into()
         } else if writes && real.starts_with(&self.base_dir) {
@@ -107,6 +115,8 @@ impl PathAccess {
             format!("is outside your working directory. `{key}` in the profile would allow it")
         } else if self.hides(&real) {
             "is one of convene's own outputs".into()
+        } else if !self.readable.allows(&judged) {
+            "holds credentials. `readable` in the profile would allow it, by its own name".into()
         } else if writes
             && self.relative_part(&real).iter().any(|part| part.eq_ignore_ascii_case(".git"))
         {
@@ -136,7 +146,14 @@ impl PathAccess {
         ))
     }
 
-    pub(super) fn hides(&self, real: &Path) -> bool {
+    /// Whether a search may come upon this file.
+    pub(super) fn lists(&self, tool: Tool, real: &Path) -> bool {
+        !self.hides(real)
+            && self.readable.allows(&self.as_in_root(real))
+            && self.rules_allow(tool, real)
+    }
+
+    fn hides(&self, real: &Path) -> bool {
         let real = &*self.as_in_root(real);
         let parts = || self.relative_part(real).iter();
         let is_runs = parts().zip(parts().skip(1)).any(|(outer, inner)| {
@@ -146,7 +163,7 @@ impl PathAccess {
             && (is_runs || self.hidden.iter().any(|path| lies_in(real, path)))
     }
 
-    pub(super) fn rules_allow(&self, tool: Tool, real: &Path) -> bool {
+    fn rules_allow(&self, tool: Tool, real: &Path) -> bool {
         real.starts_with(&self.temp)
             || self.is_within(&self.permissions.paths(tool), &self.as_in_root(real))
     }

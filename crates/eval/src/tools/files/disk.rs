@@ -80,6 +80,11 @@ pub(super) fn load(real: &Path) -> io::Result<Contents> {
     Ok(Contents { bytes, whole })
 }
 
+/// The text of a regular file, which may be behind a link.
+pub(in crate::tools) fn load_text(path: &Path) -> Option<String> {
+    Some(String::from_utf8_lossy(&load(&real_path(path)).ok()?.bytes).into_owned())
+}
+
 /// Gives a file new contents in one step, keeping its mode. A crash leaves the old contents, and
 /// so does another hard link to them.
 pub(super) fn store(real: &Path, bytes: &[u8]) -> io::Result<()> {

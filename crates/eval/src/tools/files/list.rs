@@ -114,7 +114,7 @@ pub(super) fn walk<'a>(
         .filter(|path| !files.contains(path) && is_in_place(path))
         .collect();
     files.extend(ignored);
-    files.into_iter().filter(move |path| !access.hides(path) && access.rules_allow(tool, path))
+    files.into_iter().filter(move |path| access.lists(tool, path))
 }
 
 /// The files that the root's repository tracks, or none outside a repository.

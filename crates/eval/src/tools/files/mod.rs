@@ -18,7 +18,7 @@ use std::{
 pub(super) use self::{
     access::PathAccess,
     change::{edit, write},
-    disk::real_path,
+    disk::{load_text, real_path},
     grep::grep,
     list::glob,
     read::read,

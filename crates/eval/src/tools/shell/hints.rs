@@ -2,7 +2,14 @@
 //!
 //! The kernel tells only the command that it was refused, so this goes by what the command said.
 
-use crate::process::sandbox::SandboxRules;
+use std::{path::PathBuf, sync::atomic::Ordering};
+
+use convene_trace::one_line;
+
+use crate::{
+    process::sandbox::{ReadScope, Sandbox, SandboxRules},
+    tools::files::PathAccess,
+};
 
 /// How programs report Landlock's refusal, in lower case.
 const DENIED: &[&str] = &["permission denied", "eacces"];
@@ -33,38 +40,24 @@ pub(super) struct FinishedCommand<'a> {
     pub(super) output: &'a str,
     pub(super) failed: bool,
     pub(super) withheld: &'a [String],
+    pub(super) access: &'a PathAccess,
     /// `None` when the sandbox is off.
-    pub(super) sandbox_rules: Option<&'a SandboxRules>,
+    pub(super) sandbox: Option<(&'a Sandbox, &'a SandboxRules)>,
+}
+
+/// What the output says that the sandbox refused.
+#[derive(Default)]
+struct Refusals {
+    network: bool,
+    write: bool,
+    /// The first path that could not be read.
+    read: Option<PathBuf>,
 }
 
 impl FinishedCommand<'_> {
     pub(super) fn hints(&self) -> Vec<String> {
-        let mut hints: Vec<String> = Vec::new();
-        if let Some(sandbox_rules) = self.sandbox_rules {
-            let (network, write) = self.refusals();
-            if network && !sandbox_rules.network {
-                hints.push(
-                    "the sandbox blocks the network; `network: true` in the profile would allow it"
-                        .into(),
-                );
-            }
-            if write {
-                hints.push(
-                    "the sandbox limits where commands write; `writable` in the profile would \
-                     allow a path"
-                        .into(),
-                );
-            }
-            if !sandbox_rules.metadata
-                && ["chmod", "chown"].iter().any(|program| self.runs(program))
-            {
-                hints.push(
-                    "the sandbox ignores changes of mode and owner; `writable` in the profile \
-                     would allow them"
-                        .into(),
-                );
-            }
-        }
+        let mut hints =
+            self.sandbox.map_or_else(Vec::new, |(sandbox, rules)| self.of_sandbox(sandbox, rules));
         let missed: Vec<_> =
             self.withheld.iter().filter(|name| self.misses(name)).cloned().collect();
         if !missed.is_empty() {
@@ -76,28 +69,89 @@ impl FinishedCommand<'_> {
         hints
     }
 
-    /// Whether the output tells of a refused connection, and of a refused write.
-    fn refusals(&self) -> (bool, bool) {
+    fn of_sandbox(&self, sandbox: &Sandbox, rules: &SandboxRules) -> Vec<String> {
+        let mut hints: Vec<String> = Vec::new();
+        let Refusals { network, write, read } = self.refusals(&rules.readable);
+        if network && !rules.network {
+            let sockets = if sandbox.allows_unix_sockets() { "" } else { " and Unix sockets" };
+            hints.push(format!(
+                "the sandbox blocks the network{sockets}; `network: true` in the profile would \
+                 allow it"
+            ));
+        }
+        if let Some(path) = read {
+            hints.push(format!(
+                "the sandbox keeps commands from {}; `readable` or `writable` in the profile \
+                 would allow it",
+                one_line(&self.access.sanitizer.clean(&path.to_string_lossy()), 200)
+            ));
+        }
+        if write {
+            hints.push(
+                "the sandbox limits where commands write; `writable` in the profile would allow a \
+                 path"
+                    .into(),
+            );
+        }
+        if rules.refused_metadata.load(Ordering::Relaxed) {
+            hints.push(
+                "the sandbox refused a change of mode or owner outside $TMPDIR; `writable` in the \
+                 profile would allow it"
+                    .into(),
+            );
+        }
+        if !sandbox.supervises() && sandbox.confines_writes() {
+            hints.extend(self.without_supervisor(rules).map(Into::into));
+        }
+        hints
+    }
+
+    /// The limits of a system on which the sandbox cannot see a command's calls.
+    fn without_supervisor(&self, rules: &SandboxRules) -> impl Iterator<Item = &'static str> {
+        let mentions = |word: &str| self.failed && self.output.contains(word);
+        let changes_mode = ["chmod", "chown"].iter().any(|name| self.runs(name) || mentions(name));
+        let modes = "the sandbox ignores changes of mode and owner; `writable` in the profile \
+                     would allow them";
+        let devices = "here, process pools need `writable: [/dev/shm]` in the profile, and \
+                       pseudoterminals `writable: [/dev/pts]`";
+        let needs_device =
+            ["SemLock", "sem_open", "shm_open", "openpty", "out of pty"].map(mentions);
+        let modes = (changes_mode && !rules.metadata).then_some(modes);
+        modes.into_iter().chain(needs_device.contains(&true).then_some(devices))
+    }
+
+    fn refusals(&self, readable: &ReadScope) -> Refusals {
         let has = |text: &str, signs: &[&str]| signs.iter().any(|sign| text.contains(sign));
-        let output = self.output.to_lowercase();
         // A command that succeeded may only be showing a file with such words. But a pipeline or
         // a list hides a failure, so a line still counts if it reads like a program's complaint.
-        let complaints = output.lines().filter(|line| self.failed || is_complaint(line));
-        let names_socket = has(&output, SOCKETS) || self.script.contains("socket");
-        let (mut network, mut write) = (false, false);
-        for line in complaints {
+        let complaints = self.output.lines().filter(|line| self.failed || is_complaint(line));
+        let names_socket =
+            has(&self.output.to_lowercase(), SOCKETS) || self.script.contains("socket");
+        let mut found = Refusals::default();
+        for written in complaints {
+            let line = &written.to_lowercase();
             let (denied, is_socket) = (has(line, DENIED), has(line, SOCKETS));
+            if denied && let Some(path) = self.unreadable_path(written, readable) {
+                found.read.get_or_insert(path);
+                continue;
+            }
             // A traceback names the socket on one line and the refusal on another.
-            network |= has(line, UNREACHED)
+            found.network |= has(line, UNREACHED)
                 || denied && is_socket
                 || has(line, NOT_PERMITTED) && names_socket;
-            write |= denied && !is_socket && !line.contains("/proc/");
+            found.write |= denied && !is_socket && !line.contains("/proc/");
         }
         // Quiet modes, such as `curl -s`, fail without a word.
-        let is_quiet_client = self.failed
-            && output.is_empty()
+        found.network |= self.failed
+            && self.output.is_empty()
             && ["curl", "wget", "nc"].iter().any(|program| self.runs(program));
-        (network || is_quiet_client, write)
+        found
+    }
+
+    fn unreadable_path(&self, line: &str, readable: &ReadScope) -> Option<PathBuf> {
+        let words = line.split(|c: char| c.is_whitespace() || "'\"`‘’():,".contains(c));
+        let mut paths = words.filter(|word| !word.is_empty()).map(|word| self.access.resolve(word));
+        paths.find(|path| !readable.allows(path) && path.exists())
     }
 
     fn runs(&self, program: &str) -> bool {

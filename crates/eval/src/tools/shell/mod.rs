@@ -3,7 +3,7 @@
 mod files_shown;
 mod hints;
 
-use std::{fs, io, process::Command, time::Duration};
+use std::{fs, io, path::Path, process::Command, time::Duration};
 
 use convene_trace::{Redactor, event::Grants};
 
@@ -12,6 +12,7 @@ use super::{
     call::{Arguments, Outcome, Refusal},
     check, clip,
     files::PathAccess,
+    temp::create_private,
 };
 use crate::process::{ExitReason, Job, sandbox::SandboxRules, shell};
 
@@ -47,11 +48,13 @@ impl Bash<'_> {
         let PathAccess { cwd, temp, sanitizer, .. } = self.access;
         let mut shell = self.runtime.shell(script, cwd, temp, sanitizer);
         let withheld = self.withhold_secrets(&mut shell);
-        let sandbox = self.runtime.sandbox.as_ref().map(|sandbox| (sandbox, self.sandbox_rules()));
         let cannot_start =
             |error: io::Error| Refusal::error(format_args!("The command could not start: {error}"));
-        let confinement =
-            sandbox.as_ref().map(|(sandbox, sandbox_rules)| sandbox.confine(sandbox_rules));
+        let sandbox = match &self.runtime.sandbox {
+            Some(sandbox) => Some((sandbox, self.sandbox_rules().map_err(cannot_start)?)),
+            None => None,
+        };
+        let confinement = sandbox.as_ref().map(|(sandbox, rules)| sandbox.confine(rules));
         let confinement = confinement.transpose().map_err(cannot_start)?;
         let job = Job { shell, stdin: None, limit, max_output: MAX_OUTPUT, confinement };
         let (exit_reason, output) = self.runtime.processes.run(job).await.map_err(cannot_start)?;
@@ -65,13 +68,13 @@ impl Bash<'_> {
             looked_at
                 .extend(files_shown::by_name(self.access, parts.as_deref().unwrap_or_default()));
         }
-        let sandbox_rules = sandbox.as_ref().map(|(_, sandbox_rules)| sandbox_rules);
         let hints = hints::FinishedCommand {
             script,
             output: &text,
             failed,
             withheld: &withheld,
-            sandbox_rules,
+            access: self.access,
+            sandbox: sandbox.as_ref().map(|(sandbox, rules)| (*sandbox, rules)),
         }
         .hints();
         if let Some(exit_reason) = describe(exit_reason, limit, &text) {
@@ -90,8 +93,8 @@ impl Bash<'_> {
         self.runtime.withhold(shell, Redactor::looks_secret, &self.grants.env)
     }
 
-    fn sandbox_rules(&self) -> SandboxRules {
-        let PathAccess { cwd, temp, writable, permissions, .. } = self.access;
+    fn sandbox_rules(&self) -> io::Result<SandboxRules> {
+        let PathAccess { cwd, root, temp, readable, writable, permissions, .. } = self.access;
         // A Landlock rule needs an existing path, and the command could not create the folder
         // itself.
         for missing in writable.iter().filter(|path| !path.exists()) {
@@ -101,7 +104,19 @@ impl Bash<'_> {
         writable.extend(permissions.lets_commands_write().then(|| cwd.clone()));
         let metadata = !writable.is_empty();
         writable.push(temp.clone());
-        SandboxRules { writable, network: self.grants.network, metadata }
+        let (readable, substitutes) =
+            self.runtime.command_reads(readable, [root, cwd], &writable, self.grants.confinement);
+        let has_real_one = writable.iter().any(|path| Path::new("/dev/shm").starts_with(path));
+        let shared_memory = (!has_real_one).then(|| create_private(temp.with_extension("shm")));
+        Ok(SandboxRules {
+            writable,
+            readable,
+            substitutes,
+            shared_memory: shared_memory.transpose()?,
+            network: self.grants.network,
+            metadata,
+            ..SandboxRules::default()
+        })
     }
 }
 
