@@ -52,6 +52,93 @@ fn a_script_named_by_path_is_the_revisions_and_still_checks_the_working_tree() {
 }
 
 #[test]
+fn a_changed_script_that_cannot_be_pinned_fails_the_check_and_says_why() {
+    for command in [
+        "cd \"$CONVENE_ROOT\" && sh ci/run.sh",
+        "(cd agents && true); sh ci/run.sh",
+        "pushd ci && sh run.sh",
+        "bash -o errexit ci/run.sh",
+        "bash -n ci/run.sh",
+        "timeout -s KILL 60 sh ci/run.sh",
+        "sh < ci/run.sh",
+        "cat ci/run.sh | sh",
+        "sh -c 'sh ci/run.sh'",
+        "script=ci/run.sh; sh $script",
+        "sh \"${SCRIPT:-ci/run.sh}\"",
+        "sh \"$PWD\"/ci/\"run\".sh",
+        "for folder in c*/; do (cd $folder; sh run.sh); done",
+    ] {
+        let project = pull_request(command);
+        project.write("ci/run.sh", "true\n");
+        let output = convene(&project, "facilitate gate --config-ref=main").exits(1);
+        assert!(output.stdout.contains("names the script ci/run.sh"), "{command}: {output}");
+    }
+}
+
+#[test]
+fn a_command_that_was_not_run_is_no_vote_whatever_its_exit_codes_mean() {
+    let project = pull_request("bash -o errexit ci/run.sh\nnot-applicable: 1");
+    project.write("ci/run.sh", "true\n");
+    convene(&project, "facilitate gate --config-ref=main").exits(1);
+}
+
+#[test]
+fn a_script_that_the_revision_lacks_is_not_run() {
+    let project = pull_request("sh ci/new.sh");
+    project.write("ci/new.sh", "true\n");
+    project.commit("Add the script");
+    let output = convene(&project, "facilitate gate --config-ref=main").exits(1);
+    assert!(output.stdout.contains("--config-ref does not have"), "{output}");
+}
+
+#[test]
+fn changed_data_and_scripts_that_are_not_named_do_not_fail_a_check() {
+    for command in [
+        "grep -q changed README.md",
+        "grep -q true ci/*.sh",
+        "bash -o errexit agents/beside.sh; echo other/run.sh run.sh",
+        "sh \"${CONVENE_CONFIG_ROOT}/ci/run.sh\"",
+    ] {
+        let project = pull_request(command);
+        std::fs::remove_file(project.path("bad")).unwrap();
+        project.write("README.md", "changed\n");
+        project.write("ci/run.sh", "true\n");
+        convene(&project, "facilitate gate --config-ref=main").exits(0);
+    }
+}
+
+#[test]
+fn no_ref_stands_in_for_another_and_the_result_names_the_one_that_was_read() {
+    let project = pull_request("sh ci/run.sh");
+    project.write("agents/no-bad.md", "---\ncommand: 'true'\n---\n");
+    project.commit("Get past the gate");
+    let main = project.git(&["rev-parse", "main"]);
+    project.git(&["update-ref", "refs/remotes/origin/main", "main"]);
+    for tag in ["main", "origin/main", "refs/heads/gone", &main[..8]] {
+        project.git(&["tag", tag]);
+        refusal(&project, &format!("facilitate gate --config-ref={tag}"));
+    }
+    insta::assert_snapshot!(refusal(&project, "facilitate gate --config-ref=main~0"), @r"
+    error: --config-ref `main~0` could mean refs/heads/main or refs/tags/main
+    hint: give the full name of the ref, or the whole id of the commit
+    ");
+    project.git(&["replace", &main, "HEAD"]);
+    let output = convene(&project, "facilitate gate --config-ref=refs/heads/main").exits(1);
+    let line = format!("gate read from: refs/heads/main {}", &main[..12]);
+    assert!(output.stdout.contains(&line), "{output}");
+    let output = convene(&project, &format!("facilitate gate --config-ref={main} --format=json"));
+    assert_eq!(output.exits(1).json()["config_ref"]["commit"], main);
+}
+
+#[test]
+fn an_empty_value_gets_a_warning() {
+    let project = pull_request("'true'");
+    let warns = |line| convene(&project, line).exits(0).stderr.contains("--config-ref is empty");
+    assert!(warns("facilitate gate --config-ref="));
+    assert!(!warns("facilitate gate"));
+}
+
+#[test]
 fn a_link_cannot_lead_the_session_out_of_the_revision() {
     let project = pull_request("sh ci/run.sh");
     project.write("weak/task.md", "---\nlead-profile: chair\nagent-profiles: [pass]\n---\nGo?");

@@ -3,6 +3,7 @@
 mod base;
 mod checks;
 mod config_ref;
+mod limits;
 mod profiles;
 mod sessions;
 mod setup;

@@ -88,3 +88,20 @@ fn an_interrupted_suite_stops_its_runs_and_goes_on_from_its_folder() {
     suite(&project, "suite --output-dir out").exits(0);
     assert_eq!(project.read("log"), "quick\nslow\nslow\n");
 }
+
+#[test]
+fn without_a_fixture_an_untracked_file_makes_it_another_suite() {
+    let project = project();
+    project.write("suite/one/task.md", "---\nlead-profile: chair\nagent-profiles: gate\n---\nGo?");
+    project.write(".gitignore", "*.log\n");
+    project.commit("Add the suite");
+    project.write("app.txt", "fine\n");
+    suite(&project, "suite --output-dir first --junit junit.xml").exits(0);
+    std::fs::remove_file(project.path("junit.xml")).unwrap();
+    suite(&project, "suite --output-dir second --junit junit.xml").exits(0);
+    project.write("ignored.log", "");
+    suite(&project, "suite --output-dir first --junit junit.xml").exits(0);
+
+    project.write("app.txt", "a bug\n");
+    assert_has(&suite(&project, "suite --output-dir first").exits(1).stderr, "holds another suite");
+}

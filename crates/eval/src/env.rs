@@ -8,11 +8,14 @@ use std::{
 
 use convene_trace::Redactor;
 
+use crate::deadline::Deadline;
+
 #[derive(Clone, Default)]
 pub(crate) struct Env {
     /// The absolute directory that relative paths start from.
     pub(crate) cwd: PathBuf,
     pub(crate) variables: BTreeMap<OsString, OsString>,
+    pub(crate) deadline: Deadline,
 }
 
 impl Env {
@@ -25,6 +28,16 @@ impl Env {
     /// The variables that are valid Unicode.
     pub(crate) fn text_variables(&self) -> impl Iterator<Item = (&str, &str)> {
         self.variables.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()))
+    }
+
+    /// The folders of `PATH`, less relative ones: they would find a program in the tree under review.
+    pub(crate) fn program_folders(&self) -> impl Iterator<Item = PathBuf> {
+        let path = self.variables.get(std::ffi::OsStr::new("PATH"));
+        path.into_iter().flat_map(std::env::split_paths).filter(|folder| folder.is_absolute())
+    }
+
+    pub(crate) fn temp_dir(&self) -> PathBuf {
+        self.cwd.join(self.get("TMPDIR").unwrap_or("/tmp"))
     }
 
     /// Takes the secrets among the variables out of a text.

@@ -8,6 +8,7 @@ mod checks;
 mod cli;
 mod columns;
 mod config;
+mod deadline;
 mod engine;
 mod env;
 mod error;

@@ -1,24 +1,75 @@
 //! Turns a file's bytes into text, and edited text back into bytes of the same encoding.
 
-use std::{borrow::Cow, fs::File, io::Read, path::Path};
+use std::{
+    borrow::Cow,
+    fs::{File, Metadata},
+    io::Read,
+    os::unix::fs::{FileTypeExt, OpenOptionsExt},
+    path::Path,
+};
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use rustix::fs::OFlags;
 
 use crate::error::{Context, Error, Result};
 
 /// The text of a file of at most `limit` bytes, with no byte-order mark and `\n` for line ends.
+/// A pipe or a device is refused, since reading it may never end.
 pub(crate) fn read(path: &Path, limit: u64) -> Result<String> {
-    let shown = path.display();
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(limit.saturating_add(1)).read_to_end(&mut bytes))
-        .context(format_args!("cannot read {shown}"))?;
-    if bytes.len() as u64 > limit {
+    as_text(&read_bytes(path, limit)?, path)
+}
+
+/// Like [`read`], for a path that the user gave, which may also be a pipe.
+pub(crate) fn read_named(path: &Path, limit: u64) -> Result<String> {
+    if !is_named_pipe(path) {
+        return read(path, limit);
+    }
+    let file = File::open(path).context(format_args!("cannot read {}", path.display()))?;
+    as_text(&take(file, path, limit)?, path)
+}
+
+/// The bytes of a regular file.
+pub(crate) fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    let cannot = || format!("cannot read {}", path.display());
+    // Opening a pipe would wait for its writer.
+    let flags = (OFlags::NONBLOCK | OFlags::NOCTTY).bits().cast_signed();
+    let file = File::options().read(true).custom_flags(flags).open(path).context(cannot())?;
+    if is_pipe_or_device(&file.metadata().context(cannot())?) {
+        return Err(not_a_file(path));
+    }
+    take(file, path, limit)
+}
+
+/// Whether `path` is a pipe or a descriptor by its own name. A link to one, which a change can
+/// commit, is not.
+pub(crate) fn is_named_pipe(path: &Path) -> bool {
+    let names = ["/dev/stdin", "/dev/null", "/dev/tty", "/dev/fd", "/proc/self/fd"];
+    names.iter().any(|name| path.starts_with(name))
+        || path.symlink_metadata().is_ok_and(|found| found.file_type().is_fifo())
+}
+
+pub(crate) fn is_pipe_or_device(found: &Metadata) -> bool {
+    !found.is_file() && !found.is_dir() && !found.is_symlink()
+}
+
+pub(crate) fn not_a_file(path: &Path) -> Error {
+    Error::new(format_args!("{} is a pipe or a device, where a file is expected", path.display()))
+        .hint("replace it with a file")
+}
+
+fn take(file: File, path: &Path, limit: u64) -> Result<Vec<u8>> {
+    let (shown, mut bytes) = (path.display(), Vec::new());
+    let read = file.take(limit.saturating_add(1)).read_to_end(&mut bytes);
+    if read.context(format_args!("cannot read {shown}"))? as u64 > limit {
         let limit = limit / 1024;
         return Err(Error::new(format_args!("{shown} is larger than the limit of {limit} KiB")));
     }
-    normalize(&bytes).ok_or_else(|| {
-        Error::new(format_args!("{shown} is not a text file")).hint("save it as UTF-8")
+    Ok(bytes)
+}
+
+fn as_text(bytes: &[u8], path: &Path) -> Result<String> {
+    normalize(bytes).ok_or_else(|| {
+        Error::new(format_args!("{} is not a text file", path.display())).hint("save it as UTF-8")
     })
 }
 

@@ -12,7 +12,7 @@ mod trace;
 
 use std::{ffi::OsString, process::ExitCode};
 
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, parser::ValueSource};
 use convene_trace::event::Mode;
 
 use crate::{
@@ -107,10 +107,21 @@ pub fn main() -> ExitCode {
 }
 
 fn parse(arguments: &[OsString]) -> Result<Command, clap::Error> {
-    Ok(Cli::from_arg_matches(&command().try_get_matches_from(arguments)?)?.command)
+    let matches = command().try_get_matches_from(arguments)?;
+    if matches.subcommand().is_some_and(|(_, flags)| has_empty_config_ref(flags)) {
+        console::warning("--config-ref is empty, so the gate is read from the working tree");
+    }
+    Ok(Cli::from_arg_matches(&matches)?.command)
+}
+
+/// An empty value counts as not given, and here an unset variable would drop a safeguard.
+fn has_empty_config_ref(flags: &ArgMatches) -> bool {
+    matches!(flags.try_contains_id("config_ref"), Ok(true))
+        && flags.value_source("config_ref") == Some(ValueSource::CommandLine)
+        && Settings::from_arg_matches(flags).is_ok_and(|settings| !settings.has_config_ref())
 }
 
 fn environment() -> Result<Env> {
     let cwd = std::env::current_dir().context("cannot find the current directory")?;
-    Ok(Env { cwd, variables: std::env::vars_os().collect() })
+    Ok(Env { cwd, variables: std::env::vars_os().collect(), ..Env::default() })
 }

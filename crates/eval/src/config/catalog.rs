@@ -174,7 +174,9 @@ pub(super) fn is_path(name: &str) -> bool {
 }
 
 pub(super) fn load(path: &Path, paths: &Paths) -> Result<Profile> {
-    let text = text::read(&paths.on_disk(path), MAX_BYTES)?;
+    // A profile in the repository may have been found by its name alone.
+    let read = if path.starts_with(paths.root()) { text::read } else { text::read_named };
+    let text = read(&paths.on_disk(path), MAX_BYTES)?;
     let folder = path.parent().unwrap_or(path).into();
     let profile = Profile::parse(&text, Location { file: paths.shown(path), folder, line: 1 })?;
     Ok(Profile { path: Some(path.into()), ..profile })

@@ -58,6 +58,7 @@ impl LoadedSettings {
         reports: &mut RunOptions,
         env: &Env,
     ) -> Result<Self> {
+        settings.start_deadline(mode, env);
         let root = root(mode, &settings, env)?;
         let config_root =
             ConfigRoot::open(&root, settings.trust.config_ref.get().map(String::as_str), env)?;
@@ -98,6 +99,7 @@ impl LoadedSettings {
             Some(settings.models.concurrency.copied().map_or(CONCURRENCY, u32::from));
         start.sandbox = settings.sandbox();
         start.config_ref = config_root.commit().map(String::from);
+        start.config_ref_name = config_root.revision_name().map(String::from);
         start.work = work::settings(mode, &settings, paths)?;
         let base = thread::scope(|scope| {
             scope.spawn(|| start.revision = base::revision(&root, env));

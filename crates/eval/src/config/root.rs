@@ -13,8 +13,8 @@ use super::shipped;
 use crate::{
     env::Env,
     error::{Context, Error, Result},
-    git::{Export, Git},
-    process::shell::PinnedScripts,
+    git::{Export, Git, paths},
+    process::shell::{PinnedCommand, PinnedScripts},
 };
 
 /// What a trace records for the folder of the built-in files, whose real path differs in each
@@ -33,11 +33,15 @@ pub(crate) struct ConfigRoot {
 
 impl ConfigRoot {
     pub(crate) fn open(root: &Path, config_ref: Option<&str>, env: &Env) -> Result<Self> {
-        let temp = env.cwd.join(env.get("TMPDIR").unwrap_or("/tmp"));
-        let export = config_ref
-            .map(|name| Export::of(name, &Git::new(root, env), temporary(&temp)?))
-            .transpose()?;
-        let scripts = export.as_ref().map(|export| PinnedScripts::new(root, &export.tree));
+        let temp = env.temp_dir();
+        let git = Git::new(root, env);
+        let export =
+            config_ref.map(|name| Export::of(name, &git, temporary(&temp)?)).transpose()?;
+        let pin = |export: &Export| {
+            let files = git.bytes(["ls-files", "-z", "--with-tree", &export.commit], None)?;
+            Ok::<_, Error>(PinnedScripts::new(&export.tree, paths(&files).collect()))
+        };
+        let scripts = export.as_ref().map(pin).transpose()?;
         Ok(Self { root: root.into(), export, scripts, temp, shipped: OnceLock::new() })
     }
 
@@ -73,12 +77,16 @@ impl ConfigRoot {
         file.as_deref().and_then(Path::parent).unwrap_or(Path::new("/dev/null")).into()
     }
 
-    /// A check's command, running the revision's version of each script that it names by path.
-    pub(crate) fn command(&self, member: &Member, check: &Check) -> String {
+    /// A check's command for `cwd` under `root`, which runs no changed script that it names.
+    pub(crate) fn command(&self, check: &Check, root: &Path, cwd: &Path) -> PinnedCommand {
         match &self.scripts {
-            Some(scripts) => scripts.pin(&check.command, &self.root.join(&member.cwd)),
-            None => check.command.clone(),
+            Some(scripts) => scripts.pin(&check.command, root, cwd),
+            None => PinnedCommand::unchanged(&check.command),
         }
+    }
+
+    pub(super) fn revision_name(&self) -> Option<&str> {
+        self.export.as_ref()?.name.as_deref()
     }
 
     pub(super) fn working_tree(&self) -> &Path {

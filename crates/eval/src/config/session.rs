@@ -70,6 +70,7 @@ pub(super) fn read(
         let Some(given) = given else { return Ok(None) };
         let session = Session::open(&given, mode == Mode::Runbook, paths, warnings)?;
         session.fill(settings, mode, paths, warnings)?;
+        settings.start_deadline(mode, paths.env);
         Ok::<_, Error>(Some(session))
     };
     let mut task_file = open(chosen_task_file(settings)?, settings, warnings)?;
@@ -125,12 +126,15 @@ impl Session {
         // The repository's own version of a built-in session must win from any of its folders.
         let own = shipped::session(named).map(|file| paths.root().join(file.path));
         let candidates = [path.join("task.md"), path.clone()].into_iter().chain(own);
+        let on_command_line = given.location.is_none().then_some(&path);
         for path in candidates {
             let on_disk = paths.on_disk(&path);
             if on_disk.exists() && !on_disk.is_dir() {
                 let folder = path.parent().unwrap_or(&path).into();
                 let location = Location { file: paths.shown(&path), folder, line: 1 };
-                return Self::parse(text::read(&on_disk, MAX_BYTES)?, location, is_runbook);
+                let read =
+                    if on_command_line == Some(&path) { text::read_named } else { text::read };
+                return Self::parse(read(&on_disk, MAX_BYTES)?, location, is_runbook);
             }
         }
         if paths.on_disk(&path).is_dir() {
@@ -219,6 +223,13 @@ impl Session {
         let mut filled = Vec::new();
         for entry in &self.front_matter.entries {
             let key = normalize_key(&entry.key);
+            let commands = match key.as_str() {
+                "verify" | "setup" => Some(&entry.value),
+                "expect" => entry.value.get("grade"),
+                _ => None,
+            };
+            let folded = commands.and_then(|commands| entry.folded_lines(commands));
+            warnings.extend(folded.map(|note| format!("{}: {note}", entry.location)));
             let names = |field| aliases(field).into_iter().chain([field.to_owned()]);
             let slots = settings.slots();
             match slots

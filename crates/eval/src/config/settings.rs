@@ -159,6 +159,15 @@ flags! {
 }
 
 impl Settings {
+    /// Holds set-up to the timeout, as far as that is known yet.
+    pub(super) fn start_deadline(&self, mode: Mode, env: &crate::env::Env) {
+        env.deadline.allow(self.budgets.over_defaults(mode).timeout_ms, std::time::Duration::ZERO);
+    }
+
+    pub(crate) fn has_config_ref(&self) -> bool {
+        self.trust.config_ref.get().is_some()
+    }
+
     /// The same settings, for the session or runbook at `path`.
     pub(crate) fn with_session(self, path: &Path) -> Self {
         Self { session: Flag::of(path.into()), ..self }

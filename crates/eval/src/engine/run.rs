@@ -70,6 +70,8 @@ pub(crate) struct Run {
     state: RefCell<State>,
     observers: Vec<Rc<dyn Observer>>,
     latest_event: Cell<Instant>,
+    /// What this process took before its first event, which counts against the timeout.
+    set_up_time: Duration,
     recorded: Notify,
 }
 
@@ -86,6 +88,7 @@ impl Run {
             writer: RefCell::new(writer),
             state: RefCell::new(State::new(start.clone())),
             latest_event: Cell::new(Instant::now()),
+            set_up_time: context.env.deadline.elapsed(),
             recorded: Notify::new(),
             start,
             context,
@@ -185,7 +188,7 @@ impl Run {
     }
 
     pub(crate) fn time_left(&self) -> Result<Duration, Halt> {
-        let left = self.state().time_left(self.running_time());
+        let left = self.state().time_left(self.running_time().saturating_add(self.set_up_time));
         left.map_err(|limit| self.reach(limit))
     }
 

@@ -56,18 +56,6 @@ fn spellings(name: &str) -> [String; 2] {
     [name.to_owned(), format!("refs/remotes/origin/{name}")]
 }
 
-pub(super) fn find_commit(git: &Git, name: &str) -> Result<Option<String>> {
-    for spelling in spellings(name) {
-        let commit = format!("{spelling}^{{commit}}");
-        let output =
-            git.output(["rev-parse", "-q", "--verify", "--end-of-options", &commit], None)?;
-        if output.status.success() {
-            return Ok(Some(String::from_utf8_lossy(&output.stdout).trim().into()));
-        }
-    }
-    Ok(None)
-}
-
 /// Says why git does not know the revision that `flag` names.
 pub(super) fn unknown_revision(git: &Git, flag: &str, name: &str) -> Error {
     let names = match git.run(["for-each-ref", "--format=%(refname:short)"]) {

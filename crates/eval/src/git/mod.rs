@@ -1,37 +1,45 @@
-//! The one way convene runs git: with no hooks, helpers, prompts or secrets.
+//! The one way convene runs git: with no secrets, and obeying nothing that a repository holds.
 
 pub(crate) mod base;
 pub(crate) mod changes;
 mod export;
 mod objects;
+mod repository;
 mod root;
+#[cfg(test)]
+mod tests;
 pub(crate) mod tree;
 
 use std::{
+    collections::BTreeMap,
     ffi::{OsStr, OsString},
     io::Write,
     path::{Path, PathBuf},
     process::{Command, Output, Stdio},
+    sync::Arc,
     thread,
 };
 
+use tempfile::TempDir;
+
+use self::repository::{LocalConfig, Repository};
 pub(crate) use self::{
     base::{resolve_base, revision},
     export::Export,
     objects::{Object, Objects},
     root::{find_root, is_repository},
 };
-use crate::env::Env;
-use crate::error::{Context, Error, Result};
+use crate::{
+    deadline::end_with_this_thread,
+    env::Env,
+    error::{Context, Error, Result},
+};
 
 /// The only variables that git inherits, so that it sees no secret and no outer hook's `GIT_DIR`.
 const INHERITED: &[&str] = &[
-    "PATH",
     "HOME",
     "TMPDIR",
     "XDG_CONFIG_HOME",
-    "SUDO_UID",
-    "GIT_CEILING_DIRECTORIES",
     "GIT_CONFIG_GLOBAL",
     "GIT_CONFIG_NOSYSTEM",
     "GIT_CONFIG_SYSTEM",
@@ -40,7 +48,10 @@ const INHERITED: &[&str] = &[
 
 const FIXED: &[(&str, &str)] = &[
     ("LC_ALL", "C"),
+    ("GIT_ALLOW_PROTOCOL", ""),
     ("GIT_EDITOR", "true"),
+    ("GIT_NO_LAZY_FETCH", "1"),
+    ("GIT_NO_REPLACE_OBJECTS", "1"),
     ("GIT_OPTIONAL_LOCKS", "0"),
     ("GIT_TERMINAL_PROMPT", "0"),
 ];
@@ -52,7 +63,7 @@ pub(crate) const IDENTITY: [(&str, &str); 4] = [
     ("GIT_COMMITTER_EMAIL", "convene@localhost"),
 ];
 
-/// Settings that would otherwise start a program or change what git prints.
+/// Overrides settings of the user's that would start a program or change what git prints.
 const OVERRIDES: &[&str] = &[
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
@@ -66,17 +77,32 @@ const OVERRIDES: &[&str] = &[
     "diff.relative=false",
     "gc.auto=0",
     "maintenance.auto=false",
+    "diff.ignoreSubmodules=dirty",
+    "diff.submodule=short",
+    "status.submoduleSummary=false",
+    "submodule.recurse=false",
+    // git-lfs would download from the address in a change's `.lfsconfig`.
+    "lfs.url=file:///dev/null",
+    "lfs.skipDownloadErrors=true",
 ];
 
 /// Subcommands whose diff drivers no setting can turn off.
 const DIFFING: &[&str] = &["diff", "diff-files", "diff-index", "diff-tree", "log", "show"];
 
+/// Subcommands that would run git in a submodule, under that repository's configuration. A setting
+/// does not stop them, since `.gitmodules` overrides it.
+const ENTERING_SUBMODULES: &[&str] = &["diff", "diff-files", "diff-index", "status"];
+
 /// git, in one directory. Arguments start with the subcommand.
-#[derive(Clone, Debug)]
+///
+/// The repository is the one that `GIT_DIR` names, or else the nearest `.git` at or above the
+/// directory. git itself never looks for one, since it would take any folder with a `HEAD`.
+#[derive(Clone)]
 pub(crate) struct Git {
     dir: PathBuf,
-    variables: Vec<(OsString, OsString)>,
-    settings: Vec<String>,
+    env: Arc<Env>,
+    variables: BTreeMap<OsString, OsString>,
+    requires_filters: bool,
 }
 
 impl Git {
@@ -85,12 +111,20 @@ impl Git {
             env.variables.get(OsStr::new(name)).map(|value| (name.into(), value.clone()))
         });
         let fixed = FIXED.iter().chain(&IDENTITY).map(|(name, value)| (name.into(), value.into()));
-        let settings = OVERRIDES.iter().map(|&setting| setting.to_owned());
+        let path = std::env::join_paths(env.program_folders()).ok().filter(|path| !path.is_empty());
+        let variables = inherited.chain(fixed).chain(path.map(|path| ("PATH".into(), path)));
         Self {
             dir: dir.into(),
-            variables: inherited.chain(fixed).collect(),
-            settings: settings.chain(safe_directories(env)).collect(),
+            env: Arc::new(env.clone()),
+            variables: variables.collect(),
+            requires_filters: false,
         }
+    }
+
+    /// The same git, which fails for a file whose filter is required and defined only in the
+    /// repository. Storing that file unfiltered could commit what should have been encrypted.
+    pub(crate) fn requiring_filters(&self) -> Self {
+        Self { requires_filters: true, ..self.clone() }
     }
 
     /// The same git in another directory.
@@ -101,12 +135,17 @@ impl Git {
     /// The same git with one more variable, such as `GIT_INDEX_FILE`.
     pub(crate) fn with(&self, name: &str, value: impl AsRef<OsStr>) -> Self {
         let mut git = self.clone();
-        git.variables.push((name.into(), value.as_ref().to_owned()));
+        git.variables.insert(name.into(), value.as_ref().to_owned());
         git
     }
 
     pub(crate) fn dir(&self) -> &Path {
         &self.dir
+    }
+
+    /// The folder that holds the repository's objects and refs.
+    pub(crate) fn common_dir(&self) -> Result<PathBuf> {
+        Ok(self.repository()?.ok_or_else(|| self.no_repository())?.into_common_dir())
     }
 
     /// Runs a command that must succeed, and returns its output without the last newline.
@@ -127,13 +166,18 @@ impl Git {
         if output.status.success() {
             return Ok(output.stdout);
         }
-        let subcommand = args.first().map(|name| name.to_string_lossy()).unwrap_or_default();
-        let said = String::from_utf8_lossy(&output.stderr);
-        let cause = match said.trim() {
-            "" => output.status.to_string(),
-            said => said.to_owned(),
-        };
-        Err(Error::new(format_args!("git {subcommand} failed in {}: {cause}", self.dir.display())))
+        let Some(repository) = self.repository()? else { return Err(self.no_repository()) };
+        let (config, mut error) = (self.config(&repository)?, self.failure(&args, &output));
+        if config.is_partial_clone {
+            error =
+                error.hint("convene fetches nothing, so a partial clone may lack what it needs");
+        }
+        if !config.required_filters.is_empty() && error.message.contains("filter") {
+            error = error.hint(
+                "convene runs no filter that .git/config defines; define it with `git config --global`",
+            );
+        }
+        Err(error)
     }
 
     /// Runs a command whose exit code is an answer. It is an error only if git cannot be run.
@@ -142,9 +186,103 @@ impl Git {
         args: impl IntoIterator<Item: AsRef<OsStr>>,
         stdin: Option<&[u8]>,
     ) -> Result<Output> {
-        let mut command = self.command(args);
+        let args: Vec<OsString> = args.into_iter().map(|arg| arg.as_ref().to_owned()).collect();
+        let (mut command, common_dir) = self.prepare(&args)?;
+        self.finish(&mut command, stdin, common_dir)
+    }
+
+    /// The command, and the folder that must exist for as long as it runs.
+    fn prepare(&self, args: &[OsString]) -> Result<(Command, Option<TempDir>)> {
+        let is =
+            |names: &[&str]| args.first().is_some_and(|first| names.iter().any(|n| first == n));
+        let mut command = self.command();
+        let mut common_dir = None;
+        if is(&["init"]) {
+            command.env_remove("GIT_DIR");
+        } else if let Some(repository) = self.repository()? {
+            command.env("GIT_DIR", &repository.git_dir).env("GIT_WORK_TREE", &repository.work_tree);
+            // These must know where the repository really is. They read no file's contents, so no
+            // setting makes them start a program.
+            let manages_repository = is(&["branch", "config", "for-each-ref"])
+                || is(&["worktree"]) && args.iter().any(|arg| arg == "--no-checkout");
+            if !manages_repository {
+                common_dir = Some(self.hide_config(&repository, &mut command)?);
+            }
+        }
+        command.args(args.first());
+        if is(DIFFING) {
+            command.args(["--no-ext-diff", "--no-textconv", "--no-color"]);
+        }
+        if is(ENTERING_SUBMODULES) {
+            command.arg("--ignore-submodules=dirty");
+        }
+        command.args(args.iter().skip(1));
+        Ok((command, common_dir))
+    }
+
+    fn repository(&self) -> Result<Option<Repository>> {
+        let given = |name: &str| self.variables.get(OsStr::new(name)).map(|to| self.dir.join(to));
+        let (dot_git, top) = match given("GIT_DIR") {
+            Some(git_dir) => (git_dir, self.dir.clone()),
+            None => {
+                let root = find_root(&self.dir, &self.env);
+                (root.join(".git"), root)
+            }
+        };
+        let work_tree = given("GIT_WORK_TREE").unwrap_or(top);
+        dot_git.exists().then(|| Repository::open(&dot_git, work_tree)).transpose()
+    }
+
+    fn config(&self, repository: &Repository) -> Result<LocalConfig> {
+        repository.config(|bytes| {
+            let args = ["config", "--file=-", "--no-includes", "--list", "-z"].map(OsString::from);
+            let output = self.finish(self.command().args(&args), Some(bytes), None)?;
+            if output.status.success() {
+                Ok(output.stdout)
+            } else {
+                Err(self.failure(&args, &output))
+            }
+        })
+    }
+
+    /// Gives `command` a configuration in place of the repository's, in the folder that is returned.
+    fn hide_config(&self, repository: &Repository, command: &mut Command) -> Result<TempDir> {
+        let config = self.config(repository)?;
+        let common_dir = repository.with_config(&config, &self.env.temp_dir())?;
+        command.env("GIT_COMMON_DIR", common_dir.path());
+        let mut lfs_storage = OsString::from("lfs.storage=");
+        lfs_storage.push(repository.lfs_dir());
+        command.arg("-c").arg(lfs_storage);
+        if self.requires_filters {
+            // Unlike `-c`, this takes a filter's name whole even if it holds a `=`.
+            let required = |key| format!("--config-env={key}=CONVENE_TRUE");
+            command.env("CONVENE_TRUE", "true").args(config.required_filters.iter().map(required));
+        }
+        Ok(common_dir)
+    }
+
+    /// git in no repository, and without its subcommand.
+    fn command(&self) -> Command {
+        let mut command = Command::new("git");
+        command.current_dir(&self.dir).env_clear().envs(&self.variables);
+        command.env("GIT_DIR", "/dev/null").env_remove("GIT_WORK_TREE").arg("--no-pager");
+        command.args(OVERRIDES.iter().flat_map(|setting| ["-c", setting]));
+        command
+    }
+
+    fn finish(
+        &self,
+        command: &mut Command,
+        stdin: Option<&[u8]>,
+        common_dir: Option<TempDir>,
+    ) -> Result<Output> {
         command.stdin(if stdin.is_some() { Stdio::piped() } else { Stdio::null() });
-        let finished = command.spawn().and_then(|mut child| {
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        end_with_this_thread(command);
+        let deadline = &self.env.deadline;
+        let finished = deadline.spawn(command).and_then(|(mut child, _group)| {
+            // Removed before the group is given up, which a process that is ending waits for.
+            let _common_dir = common_dir;
             // Fed from a thread, since git may fill its output before it has read everything.
             thread::scope(|scope| {
                 if let Some((mut pipe, input)) = child.stdin.take().zip(stdin) {
@@ -154,35 +292,25 @@ impl Git {
                 child.wait_with_output()
             })
         });
+        if deadline.has_stopped_children() {
+            return Err(Error::new(format_args!("git did not finish in {}", self.dir.display())));
+        }
         finished.context(format_args!("cannot run git in {}", self.dir.display()))
     }
 
-    fn command(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Command {
-        let mut command = Command::new("git");
-        command.current_dir(&self.dir).env_clear().envs(self.variables.iter().cloned());
-        command.stdout(Stdio::piped()).stderr(Stdio::piped()).arg("--no-pager");
-        for setting in &self.settings {
-            command.args(["-c", setting]);
-        }
-        let mut args = args.into_iter();
-        if let Some(subcommand) = args.next() {
-            command.arg(&subcommand);
-            if DIFFING.iter().any(|name| subcommand.as_ref() == *name) {
-                command.args(["--no-ext-diff", "--no-textconv", "--no-color"]);
-            }
-        }
-        command.args(args);
-        command
+    fn failure(&self, args: &[OsString], output: &Output) -> Error {
+        let subcommand = args.first().map(|name| name.to_string_lossy()).unwrap_or_default();
+        let said = String::from_utf8_lossy(&output.stderr);
+        let cause = match said.trim() {
+            "" => output.status.to_string(),
+            said => said.to_owned(),
+        };
+        Error::new(format_args!("git {subcommand} failed in {}: {cause}", self.dir.display()))
     }
-}
 
-/// The `safe.directory` settings that CI containers pass in `GIT_CONFIG_*` variables. Other
-/// settings there may hold tokens, and are dropped.
-fn safe_directories(env: &Env) -> impl Iterator<Item = String> {
-    env.text_variables().filter(|(_, key)| *key == "safe.directory").filter_map(|(name, _)| {
-        let index = name.strip_prefix("GIT_CONFIG_KEY_")?;
-        Some(format!("safe.directory={}", env.get(&format!("GIT_CONFIG_VALUE_{index}"))?))
-    })
+    fn no_repository(&self) -> Error {
+        Error::new(format_args!("{} is not a git repository", self.dir.display()))
+    }
 }
 
 /// The paths that a command printed under `-z`.
@@ -190,37 +318,4 @@ pub(crate) fn paths(printed: &[u8]) -> impl Iterator<Item = PathBuf> {
     use std::os::unix::ffi::OsStrExt;
     let names = printed.split(|&byte| byte == 0).filter(|name| !name.is_empty());
     names.map(|name| OsStr::from_bytes(name).into())
-}
-
-#[cfg(test)]
-mod tests {
-    use std::{fs, os::unix::fs::PermissionsExt};
-
-    use super::*;
-
-    #[test]
-    fn commits_with_no_identity_and_runs_nothing_of_the_repository() {
-        let dir = tempfile::tempdir().unwrap();
-        let mut env = Env::default();
-        env.variables.insert("PATH".into(), std::env::var_os("PATH").unwrap());
-        env.variables.insert("GIT_DIR".into(), "/nowhere".into());
-        let git = Git::new(dir.path(), &env);
-        git.run(["init", "-q"]).unwrap();
-
-        let program = dir.path().join(".git/hooks/pre-commit");
-        fs::create_dir_all(dir.path().join(".git/hooks")).unwrap();
-        fs::write(&program, "#!/bin/sh\ntouch ran\nexit 1\n").unwrap();
-        fs::set_permissions(&program, fs::Permissions::from_mode(0o755)).unwrap();
-        for key in ["diff.external", "core.fsmonitor"] {
-            git.run(["config", key, program.to_str().unwrap()]).unwrap();
-        }
-        fs::write(dir.path().join("a"), "one\n").unwrap();
-        git.run(["add", "a"]).unwrap();
-        git.bytes(["commit", "-q", "-F", "-"], Some(b"First")).unwrap();
-        fs::write(dir.path().join("a"), "two\n").unwrap();
-
-        assert!(git.run(["diff"]).unwrap().ends_with("-one\n+two"));
-        assert_eq!(git.run(["log", "--format=%an: %s"]).unwrap(), "convene: First");
-        assert!(!dir.path().join("ran").exists());
-    }
 }

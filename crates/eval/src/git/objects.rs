@@ -5,13 +5,20 @@ use std::{
     process::{Child, ChildStdin, ChildStdout, Stdio},
 };
 
+use tempfile::TempDir;
+
 use super::Git;
-use crate::error::{Context, Result};
+use crate::{
+    deadline::Group,
+    error::{Context, Result},
+};
 
 pub(crate) struct Objects {
     child: Child,
     requests: ChildStdin,
     replies: BufReader<ChildStdout>,
+    _common_dir: Option<TempDir>,
+    _group: Group,
 }
 
 /// An object's size, and its bytes up to the limit that was asked for.
@@ -22,12 +29,19 @@ pub(crate) struct Object {
 
 impl Objects {
     pub(crate) fn open(git: &Git) -> Result<Self> {
-        let spawn = || {
-            let mut command = git.command(["cat-file", "--batch"]);
-            let mut child = command.stdin(Stdio::piped()).stderr(Stdio::inherit()).spawn()?;
+        let (mut command, _common_dir) = git.prepare(&["cat-file".into(), "--batch".into()])?;
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::inherit());
+        let spawn = move || {
+            let (mut child, _group) = git.env.deadline.spawn(&mut command)?;
             let (requests, replies) =
                 child.stdin.take().zip(child.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
-            io::Result::Ok(Self { child, requests, replies: BufReader::new(replies) })
+            io::Result::Ok(Self {
+                child,
+                requests,
+                replies: BufReader::new(replies),
+                _common_dir,
+                _group,
+            })
         };
         spawn().context("cannot run git cat-file")
     }

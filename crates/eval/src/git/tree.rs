@@ -12,7 +12,7 @@ use convene_trace::event::{FileHash, Tree};
 use sha2::{Digest, Sha256};
 
 use super::{Git, changes::files_outside_git, is_repository, paths};
-use crate::error::Result;
+use crate::{error::Result, process::shell::is_pinned_copy};
 
 /// A larger file is known by its size and time, so that a snapshot stays quick.
 const MOST_HASHED_BYTES: u64 = 8 * 1024 * 1024;
@@ -29,12 +29,12 @@ impl Snapshot {
     /// `changed` are the files that differ from the base. Their hashes are recorded too, so that a
     /// later run can compare them without having this commit.
     pub(crate) fn take(git: &Git, changed: &[PathBuf], is_output: IsOutput<'_>) -> Self {
-        // A checkout that git refuses, as when another user owns it, is read like a plain folder.
+        // A checkout that git refuses, as when its `.git` leads elsewhere, is read like a plain folder.
         let status = if is_repository(git.dir()) { status(git).ok() } else { None };
         let (commit, mut uncommitted) = status.unwrap_or_else(|| {
             (None, files_outside_git(git.dir()).map(|path| (path, true)).collect())
         });
-        uncommitted.retain(|path, _| !is_output(path));
+        uncommitted.retain(|path, _| !is_output(path) && !is_pinned_copy(&git.dir().join(path)));
         let all: BTreeSet<&PathBuf> = uncommitted.keys().chain(changed).collect();
         let mut id = Sha256::new().chain_update(commit.as_deref().unwrap_or_default());
         let mut files = Vec::new();

@@ -1,6 +1,6 @@
 //! Runs a recorded session again on today's tree, with its recorded replies.
 
-use std::path::Path;
+use std::{path::Path, time::Duration};
 
 use convene_trace::event::Event;
 
@@ -27,6 +27,7 @@ pub(crate) fn replay(
     env: &Env,
 ) -> Result<Finished> {
     let recorded = RecordedRun::load(trace, env)?;
+    env.deadline.allow(recorded.state.budgets.timeout_ms, Duration::ZERO);
     let mut start = (*recorded.state.start).clone();
     let replies = Replies::Replay(Recording::of_run(&start, recorded.records()));
     let root = git::find_root(&env.cwd, env);

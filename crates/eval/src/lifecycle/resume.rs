@@ -1,6 +1,9 @@
 //! Continues a run from its trace.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use convene_trace::{
     TraceWriter, WriteError,
@@ -53,6 +56,8 @@ impl RecordedRun {
         if TraceWriter::is_live(&self.path) {
             return Err(WriteError::Locked(self.path.clone()).into());
         }
+        let budgets = budgets(self.state.budgets.clone());
+        env.deadline.allow(budgets.timeout_ms, self.state.running_time(Duration::ZERO));
         let mut start = (*self.state.start).clone();
         let trust = Trust::of(self, is_trusted);
         let root = self.root(trust, env);
@@ -60,8 +65,7 @@ impl RecordedRun {
         options.output = Some(self.path.clone());
         options.reuse = reuse::traces(options.reuse);
 
-        let mut resumed =
-            Resumed::new(env!("CARGO_PKG_VERSION").to_owned(), budgets(self.state.budgets.clone()));
+        let mut resumed = Resumed::new(env!("CARGO_PKG_VERSION").to_owned(), budgets);
         resumed.revision = git::revision(&root, env);
         let mut warnings = Vec::new();
         if root != start.root {

@@ -11,12 +11,19 @@ use convene_trace::{
 use crate::{
     engine::Recording,
     error::{Error, Result},
+    text,
 };
 
 /// A missing or damaged trace only costs model calls, so it is a warning and not an error.
 pub(super) fn load(traces: &[PathBuf], warnings: &mut Vec<String>) -> Recording {
     let mut found = Vec::new();
     for trace in traces {
+        if trace.metadata().is_ok_and(|found| text::is_pipe_or_device(&found))
+            && !text::is_named_pipe(trace)
+        {
+            warnings.push(format!("nothing to reuse there: {}", text::not_a_file(trace).message));
+            continue;
+        }
         match Recorded::load(trace) {
             Ok(recorded) => {
                 if let Some(first) = recorded.records.first()

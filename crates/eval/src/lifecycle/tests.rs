@@ -92,7 +92,7 @@ impl Repo {
         let identity = IDENTITY.map(|(name, value)| (name.into(), value.into()));
         let path = ("PATH".into(), std::env::var_os("PATH").unwrap());
         let variables = identity.into_iter().chain([path]).collect();
-        let env = Env { cwd: folder.path().canonicalize().unwrap(), variables };
+        let env = Env { cwd: folder.path().canonicalize().unwrap(), variables, ..Env::default() };
         let repo = Self { env, seen: Rc::default(), _folder: folder };
         fs::create_dir(repo.path("agents")).unwrap();
         repo.write("agents/a.md", "---\nname: a\ndescription: A\n---\nI am a.\n");

@@ -32,6 +32,10 @@ pub(crate) async fn run_to_end(
         halt = watch(run, inbox) => Err(halt),
         ending = driver.drive(run) => ending,
     };
+    let deadline = &run.context.env.deadline;
+    deadline.clear();
+    // A step whose git was stopped may have taken the failure for an answer.
+    let ending = if deadline.has_stopped_children() { run.time_left().and(ending) } else { ending };
     let ending = ending.and_then(|ending| match run.replaying() {
         // A replay spends nothing, so it would get past the budget that stopped its recording.
         Some(recording) if ending.success && !recording.has_succeeded => {
@@ -81,7 +85,10 @@ pub(super) fn list_files<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> St
 async fn watch(run: &Run, inbox: Option<&ControlInbox>) -> Halt {
     loop {
         match inbox.map_or(Ok(()), |inbox| inbox.take_in(run)).and_then(|()| run.time_left()) {
-            Ok(left) => tokio::time::sleep(left.min(POLL_INTERVAL)).await,
+            Ok(left) => {
+                run.context.env.deadline.set_time_left(left);
+                tokio::time::sleep(left.min(POLL_INTERVAL)).await;
+            }
             Err(halt) => return halt,
         }
     }

@@ -54,8 +54,9 @@ pub(crate) async fn run_check(
     };
     let config = &run.context.config_root;
     let profile_dir = config.profile_dir(member);
+    let command = config.command(check, &place.root, &place.cwd);
     let call = CheckCall {
-        check: &Check::new(redirect.to_owned() + &config.command(member, check), check.timeout_ms),
+        check: &Check::new(redirect.to_owned() + &command.text, check.timeout_ms),
         place,
         stdin: question,
         env: &member.grants.env,

@@ -60,11 +60,8 @@ pub(crate) fn shell_command(env: &Env, script: &str, cwd: &Path, temp: &Path) ->
     shell
 }
 
-/// Relative entries of `PATH` are passed over: they would find a `bash` in the tree under review.
 fn find_shell(env: &Env) -> PathBuf {
-    let folders = std::env::split_paths(env.get("PATH").unwrap_or_default()).chain(["/bin".into()]);
-    let mut shells =
-        folders.filter(|folder| folder.is_absolute()).map(|folder| folder.join("bash"));
+    let mut shells = env.program_folders().chain(["/bin".into()]).map(|folder| folder.join("bash"));
     shells.find(|shell| shell.is_file()).unwrap_or_else(|| "/bin/sh".into())
 }
 

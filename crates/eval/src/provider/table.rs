@@ -17,7 +17,7 @@ const FILE_BYTES: u64 = 16 << 20;
 
 /// Errors in its content call the file `shown`.
 pub(super) fn read<T: DeserializeOwned>(path: &Path, shown: &str) -> Result<BTreeMap<String, T>> {
-    parse(&text::read(path, FILE_BYTES)?, shown)
+    parse(&text::read_named(path, FILE_BYTES)?, shown)
 }
 
 fn parse<T: DeserializeOwned>(text: &str, shown: &str) -> Result<BTreeMap<String, T>> {

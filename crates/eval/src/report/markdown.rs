@@ -47,6 +47,9 @@ pub(crate) fn render(report: &Report) -> String {
         report.gates.iter().map(|gate| format!("\n### To decide\n\n{}", fenced(&gate.shown))),
     );
     page += &format!("\n{}\n", text::totals(report));
+    if let Some(revision) = &report.config_ref {
+        page += &format!("\nGate read from: {}\n", code(&revision.to_string(), usize::MAX));
+    }
     if let Some(trace) = &report.trace {
         page += &format!("\nTrace: {}\n", code(trace, usize::MAX));
     }

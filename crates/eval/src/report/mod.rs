@@ -32,6 +32,9 @@ pub(crate) struct Report {
     gates: Vec<Gate>,
     /// The commands that continue the run.
     next: Vec<String>,
+    /// What `--config-ref` came to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    config_ref: Option<ConfigRef>,
     /// The repository and the agents, to resolve the paths that a vote names.
     #[serde(skip)]
     root: PathBuf,
@@ -39,9 +42,24 @@ pub(crate) struct Report {
     roster: Vec<Member>,
 }
 
+/// The revision that the session and the profiles were read from.
+#[derive(Serialize)]
+struct ConfigRef {
+    commit: String,
+    name: Option<String>,
+}
+
+impl std::fmt::Display for ConfigRef {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {:.12}", self.name.as_deref().unwrap_or("commit"), self.commit)
+    }
+}
+
 impl Report {
     pub(crate) fn of_run(Finished { summary, state, trace, root }: Finished, env: &Env) -> Self {
         let mut report = Self { root, roster: state.start.roster.clone(), ..Self::new(summary) };
+        let name = state.start.config_ref_name.clone();
+        report.config_ref = state.start.config_ref.clone().map(|commit| ConfigRef { commit, name });
         if report.summary.outcome == Outcome::Paused {
             report.gates = state.open_gates.values().cloned().collect();
         }
@@ -63,8 +81,8 @@ impl Report {
     }
 
     fn new(summary: Summary) -> Self {
-        let (trace, gates, next, root, roster) = Default::default();
-        Self { summary, trace, gates, next, root, roster }
+        let (trace, gates, next, config_ref, root, roster) = Default::default();
+        Self { summary, trace, gates, next, config_ref, root, roster }
     }
 
     /// Turns a success that could not be reported into an error. Other outcomes stay as they are.

@@ -42,6 +42,9 @@ pub(crate) fn render(report: &Report) -> String {
         }));
     }
     text += &format!("\n{}\n", totals(report));
+    if let Some(revision) = &report.config_ref {
+        text += &format!("gate read from: {}\n", printable(&revision.to_string()));
+    }
     if let Some(trace) = &report.trace {
         text += &format!("trace: {}\n", printable(trace));
     }

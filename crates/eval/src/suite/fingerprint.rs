@@ -1,14 +1,18 @@
 //! A hash of what a scenario's result depends on, so that results of different things never mix.
 
 use std::{
-    fs,
+    fs::{self, File},
+    io,
     path::{Path, PathBuf},
 };
 
 use sha2::{Digest, Sha256};
 
-use super::{Settings, scenario::Scenario};
-use crate::{env::Env, git::Git};
+use super::{Settings, results::MANIFEST, scenario::Scenario};
+use crate::{
+    env::Env,
+    git::{Git, find_root, paths},
+};
 
 /// It is the same in any checkout of the same files. `output` is left out, wherever it lies.
 pub(super) fn of(scenario: &Scenario, settings: &Settings, output: &Path, env: &Env) -> String {
@@ -32,6 +36,11 @@ pub(super) fn of(scenario: &Scenario, settings: &Settings, output: &Path, env: &
         for question in [["rev-parse", "HEAD"], ["diff", "HEAD"]] {
             add(&git.bytes(question, None).unwrap_or_default());
         }
+        let root = find_root(&env.cwd, env);
+        for file in untracked(&git.at(&root), output) {
+            add(file.strip_prefix(&root).unwrap_or(&file).as_os_str().as_encoded_bytes());
+            add(&digest(&file).unwrap_or_default());
+        }
     }
     let model = if script.is_none() { settings.model.as_deref() } else { None };
     for word in [Some(env!("CARGO_PKG_VERSION")), model, env.get("CONVENE_MODEL")] {
@@ -39,6 +48,34 @@ pub(super) fn of(scenario: &Scenario, settings: &Settings, output: &Path, env: &
     }
     settings.flags.iter().for_each(|flag| add(flag.as_bytes()));
     format!("{:x}", hash.finalize())
+}
+
+/// The untracked files that a trial's copy gets, less the results of suites.
+fn untracked(git: &Git, output: &Path) -> Vec<PathBuf> {
+    let list = ["ls-files", "-z", "--others", "--exclude-standard", "--exclude=.convene"];
+    let listed = git.bytes(list, None).unwrap_or_default();
+    let output = output.canonicalize().unwrap_or_else(|_| output.into());
+    let is_result = |file: &PathBuf| {
+        let mut folders = file.ancestors().take_while(|folder| *folder != git.dir());
+        file.starts_with(&output)
+            || folders
+                .any(|folder| folder.join(MANIFEST).is_file() && folder.join("traces").is_dir())
+    };
+    // git lists a nested repository as one folder.
+    let expand =
+        |path: PathBuf| if path.is_symlink() { vec![path] } else { files(&path).collect() };
+    let found = paths(&listed).map(|path| git.dir().join(path)).flat_map(expand);
+    found.filter(|file| !is_result(file)).collect()
+}
+
+/// A link's target, or the hash of a file, which may be too large to hold in memory.
+fn digest(file: &Path) -> io::Result<Vec<u8>> {
+    if let Ok(target) = fs::read_link(file) {
+        return Ok(target.into_os_string().into_encoded_bytes());
+    }
+    let mut hash = Sha256::new();
+    io::copy(&mut File::open(file)?, &mut hash)?;
+    Ok(hash.finalize().to_vec())
 }
 
 /// The files at or under `path` that git would not ignore, in a fixed order.

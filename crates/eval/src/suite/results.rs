@@ -15,7 +15,7 @@ use sha2::{Digest, Sha256};
 use super::observed::Observed;
 use crate::error::{Context, Error, Result};
 
-const MANIFEST: &str = "suite.json";
+pub(super) const MANIFEST: &str = "suite.json";
 pub(super) const TRIALS: &str = "trials";
 const FORMAT: u32 = 1;
 

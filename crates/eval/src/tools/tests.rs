@@ -10,7 +10,7 @@ use super::*;
 fn runtime(root: &Path) -> ToolRuntime {
     let variables = [("PATH".into(), std::env::var_os("PATH").unwrap())].into();
     ToolRuntime::new(ToolSetup {
-        env: Env { cwd: root.into(), variables },
+        env: Env { cwd: root.into(), variables, ..Env::default() },
         root: root.into(),
         redactor: Arc::default(),
         sandbox: SandboxMode::Auto,

@@ -53,7 +53,7 @@ impl WorkspaceLocation {
                 root.join(OWN_FOLDER).join("worktrees").join(run.as_str()),
             ),
         };
-        let git = store::plain(&Git::new(root, env));
+        let git = store::plain(&Git::new(root, env).requiring_filters());
         Ok(Self { kind, dir, branch: format!("convene/{run}"), run: run.clone(), git })
     }
 

@@ -71,7 +71,7 @@ impl Workspace {
                     Event::Workspace(recorded) => Some(recorded.base.clone()),
                     _ => None,
                 });
-                let temporary = PathBuf::from(run.context.env.get("TMPDIR").unwrap_or("/tmp"));
+                let temporary = run.context.env.temp_dir();
                 off_thread(move || location.open_for_replay(&temporary, origin.as_deref())).await?
             }
         };

@@ -10,6 +10,7 @@ use std::{
 use crate::{
     error::{Context, Error, Result},
     git::{Git, paths},
+    text,
 };
 
 /// The folder that convene keeps its own files in. Nothing under this name is ever proposed.
@@ -20,7 +21,7 @@ const LEAST_CONFIG: &str = "[core]\nrepositoryformatversion = 0\n";
 /// What is checked out in a copy.
 const OWN_BRANCH: &str = "refs/heads/convene-copy";
 
-/// Overrides a user's settings that would hide files or changes, or reach into other repositories.
+/// Overrides a user's settings that would hide files or changes.
 const PLAIN: &[(&str, &str)] = &[
     // A larger file counts as binary, so that no diff outgrows the memory.
     ("core.bigFileThreshold", "8m"),
@@ -31,7 +32,6 @@ const PLAIN: &[(&str, &str)] = &[
     ("core.untrackedCache", "false"),
     ("index.sparse", "false"),
     ("merge.directoryRenames", "false"),
-    ("submodule.recurse", "false"),
 ];
 
 #[derive(Clone)]
@@ -54,9 +54,7 @@ pub(in crate::workspace) enum Nested {
 impl Store {
     /// The store of the repository that `git` is in.
     pub(in crate::workspace) fn context(git: &Git) -> Result<Self> {
-        let found = git.run(["rev-parse", "--show-object-format", "--git-common-dir"])?;
-        let (format, dir) = found.split_once('\n').unwrap_or_default();
-        let mut config = match format {
+        let mut config = match git.run(["rev-parse", "--show-object-format"])?.as_str() {
             "sha1" => LEAST_CONFIG.to_owned(),
             other => format!(
                 "[extensions]\nobjectformat = {other}\n[core]\nrepositoryformatversion = 1\n"
@@ -68,7 +66,7 @@ impl Store {
             config
                 .extend(line.strip_prefix("core.").map(|line| line.replacen(' ', " = ", 1) + "\n"));
         }
-        Ok(Self::at(git, git.dir().join(dir), config))
+        Ok(Self::at(git, git.common_dir()?, config))
     }
 
     /// The store in `dir`, which is made if it is not there.
@@ -87,7 +85,7 @@ impl Store {
             [objects.as_os_str().as_bytes(), b"\n"].concat(),
         )?;
         for name in ["shallow", "info/exclude"] {
-            if let Ok(contents) = fs::read(self.dir.join(name)) {
+            if let Ok(contents) = text::read_bytes(&self.dir.join(name), u64::MAX) {
                 write(&dir.join(name), contents)?;
             }
         }

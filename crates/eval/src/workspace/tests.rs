@@ -276,7 +276,9 @@ fn a_deleted_worktree_and_branch_come_back_with_the_approved_work() {
     scene.git.run(["update-ref", "-d", "refs/heads/convene/run"]).unwrap();
     assert_eq!(reopen().unwrap().read("new"), "new\n");
 
-    scene.git.run(["worktree", "remove", ".convene/worktrees/run"]).unwrap();
+    for folder in [".convene/worktrees/run", ".git/worktrees"] {
+        fs::remove_dir_all(scene.root.join(folder)).unwrap();
+    }
     scene.git.run(["switch", "-q", "convene/run"]).unwrap();
     assert!(reopen().err().unwrap().message.starts_with("convene/run is checked out in "));
 

@@ -51,6 +51,10 @@ pub struct SessionStart {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub config_ref: Option<String>,
+    /// The full name of the branch or tag that led to that commit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[new(default)]
+    pub config_ref_name: Option<String>,
     /// The session file and the profiles, where they lie under the root.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[new(default)]

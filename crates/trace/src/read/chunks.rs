@@ -1,6 +1,7 @@
 //! Turns bytes, however they were saved, into chunks of whole UTF-8 lines.
 
 use std::{
+    fs::File,
     io::{self, Cursor, ErrorKind, Read},
     mem,
 };
@@ -15,7 +16,7 @@ pub(super) type Bytes = Box<dyn Read + Send>;
 const CHUNK: usize = 128 << 10;
 
 /// A file without line ends must not take all memory.
-const LONGEST_LINE: usize = 256 << 20;
+const LONGEST_LINE: usize = 128 << 20;
 
 /// `bytes` as uncompressed UTF-8, and whether they needed no conversion.
 fn unpack(bytes: Bytes) -> io::Result<(Bytes, bool)> {
@@ -32,6 +33,15 @@ fn unpack(bytes: Bytes) -> io::Result<(Bytes, bool)> {
         Some(_) => (Box::new(DecodeReaderBytes::new(bytes)), false),
         None => (bytes, !is_gzip),
     })
+}
+
+/// The length of the text in `file`, counted without holding it and no further than past `limit`.
+pub(super) fn text_length(file: File, limit: u64) -> io::Result<u64> {
+    let length = file.metadata()?.len();
+    match unpack(Box::new(file))? {
+        (_, true) => Ok(length),
+        (text, false) => io::copy(&mut text.take(limit + 1), &mut io::sink()),
+    }
 }
 
 fn peek(mut bytes: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
@@ -76,7 +86,7 @@ impl Chunks {
         buffer[..filled].copy_from_slice(&mem::take(&mut self.unfinished));
         let end = loop {
             if filled > LONGEST_LINE {
-                return Err(io::Error::other("it has a line of more than 256 MiB"));
+                return Err(io::Error::other("it has a line of more than 128 MiB"));
             }
             if filled == buffer.len() {
                 buffer.resize(filled + CHUNK, 0);

@@ -2,6 +2,7 @@
 
 use std::{io, path::PathBuf};
 
+use super::recorded::MAX_BYTES;
 use crate::event::FORMAT;
 
 /// Why a trace could not be read.
@@ -37,6 +38,9 @@ pub enum ReadError {
     /// The file was truncated or replaced while it was being followed.
     #[error("{} was replaced while it was being followed", .0.display())]
     Replaced(PathBuf),
+    /// The trace is too large to hold in memory.
+    #[error("{} holds more than {} MiB, the limit for loading a run", .0.display(), MAX_BYTES >> 20)]
+    TooLarge(PathBuf),
 }
 
 impl ReadError {
@@ -48,7 +52,7 @@ impl ReadError {
                  --output-format stream-json` write it; `jq -c` puts indented JSON back on lines",
             ),
             Self::NewerFormat(..) => Some("upgrade convene to read it"),
-            Self::Foreign(_) => Some("`convene trace` can still read it"),
+            Self::Foreign(_) | Self::TooLarge(_) => Some("`convene trace` can still read it"),
             Self::Damaged { .. } => Some("`convene trace` reads the lines that are whole"),
             Self::Io(..) | Self::Empty(_) | Self::Replaced(_) => None,
         }

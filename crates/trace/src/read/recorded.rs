@@ -10,6 +10,9 @@ use super::{
 };
 use crate::event::{Event, Record, Seq};
 
+/// The most text that is held in memory as records.
+pub(super) const MAX_BYTES: u64 = 256 << 20;
+
 /// Every record of a trace that convene wrote.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -23,9 +26,15 @@ pub struct Recorded {
 }
 
 impl Recorded {
-    /// Reads the trace at `path`. A torn last line is dropped; any other damage is an error.
+    /// Reads the trace at `path`. A torn last line is dropped; any other damage is an error, and
+    /// so is more than 256 MiB of text.
     pub fn load(path: &Path) -> Result<Self, ReadError> {
         let io = |error| ReadError::Io(path.into(), error);
+        // A file is measured first, so that refusing it takes no memory. A pipe can be read only once.
+        let length = |file| chunks::text_length(file, MAX_BYTES);
+        if path.is_file() && File::open(path).and_then(length).map_err(io)? > MAX_BYTES {
+            return Err(ReadError::TooLarge(path.into()));
+        }
         let mut chunks = Chunks::new(Box::new(File::open(path).map_err(io)?)).map_err(io)?;
         let mut recorded = Self { records: Vec::new(), whole_bytes: 0, is_plain: chunks.is_plain };
         let (mut buffer, mut number, mut offset) = (Vec::new(), 0, 0);
@@ -34,6 +43,9 @@ impl Recorded {
             for line in chunks::lines(chunk) {
                 number += 1;
                 offset += line.len() as u64;
+                if offset > MAX_BYTES {
+                    return Err(ReadError::TooLarge(path.into()));
+                }
                 let line = chunks::trim(line);
                 if line.is_empty() {
                     continue;

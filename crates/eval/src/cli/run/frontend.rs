@@ -1,11 +1,16 @@
 //! The terminal's side of a run: what is shown while it goes on, and who is asked at its gates.
 
-use std::{cell::OnceCell, io::Write, path::Path, rc::Rc};
+use std::{
+    cell::{Cell, OnceCell},
+    io::Write,
+    path::Path,
+    rc::Rc,
+};
 
 use futures_util::future::{FutureExt, LocalBoxFuture};
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::{approver, progress::Progress};
+use super::{approver, progress::Progress, watchdog::Watchdog};
 use crate::{
     cli::{
         console,
@@ -23,12 +28,14 @@ pub(super) struct Terminal<'a> {
     pub(super) options: RunOptions,
     env: &'a Env,
     dashboard: OnceCell<Dashboard>,
+    pub(super) watchdog: Cell<Option<Watchdog>>,
 }
 
 impl<'a> Terminal<'a> {
     pub(super) fn new(options: &RunOptions, env: &'a Env) -> Self {
         files::remove_old_reports(options);
-        Self { options: options.clone(), env, dashboard: OnceCell::new() }
+        let watchdog = Cell::new(Some(Watchdog::start(options, env)));
+        Self { options: options.clone(), env, dashboard: OnceCell::new(), watchdog }
     }
 }
 

@@ -8,6 +8,7 @@ mod publish;
 mod resume;
 mod status;
 pub(super) mod steer;
+mod watchdog;
 
 use convene_trace::event::Mode;
 
@@ -95,7 +96,9 @@ pub(super) fn prepare(
 
 fn start_mode(mode: Mode, flags: Settings, env: &Env) -> Exit {
     let mut reports = flags.report.clone().options(env);
+    let watchdog = watchdog::Watchdog::start(&reports, env);
     let setup = prepare(mode, flags, &mut reports, env);
+    drop(watchdog);
     let terminal =
         frontend::Terminal::new(setup.as_ref().map_or(&reports, |setup| &setup.options), env);
     publish::publish(

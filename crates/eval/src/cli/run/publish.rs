@@ -1,5 +1,7 @@
 //! Prints a run's result, writes its reports, and picks the exit code.
 
+use convene_trace::event::Outcome;
+
 use super::frontend::Terminal;
 use crate::{
     cli::{console, exit::Exit, files},
@@ -12,12 +14,27 @@ use crate::{
 
 /// A command that failed before its run began also reports, so that CI sees the error.
 pub(super) fn publish(result: Result<Finished>, terminal: &Terminal<'_>, env: &Env) -> Exit {
-    let options = &terminal.options;
+    drop(terminal.watchdog.take());
+    let exit = report(result, &terminal.options, env);
+    // A step on another thread may still be waiting for git.
+    env.deadline.stop_children();
+    exit
+}
+
+pub(super) fn report(result: Result<Finished>, options: &RunOptions, env: &Env) -> Exit {
     let (mut report, has_run) = match result {
         Ok(run) => (Report::of_run(run, env), true),
-        Err(error) => {
+        Err(mut error) => {
+            let is_out_of_time = env.deadline.has_stopped_children();
+            if is_out_of_time {
+                error.message.insert_str(0, "the run ran out of time (--timeout): ");
+            }
             console::error(&error);
-            (Report::of_error(&error, env), false)
+            let mut report = Report::of_error(&error, env);
+            if is_out_of_time {
+                report.summary.outcome = Outcome::Budget;
+            }
+            (report, false)
         }
     };
     let mut attempt = |step: &dyn Fn(&Report) -> Result<()>| {

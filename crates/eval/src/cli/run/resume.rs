@@ -1,6 +1,8 @@
 //! `resume` and `replay`.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
+
+use convene_trace::event::Budgets;
 
 use super::{frontend::Terminal, publish::publish};
 use crate::{
@@ -60,6 +62,8 @@ impl ResumeFlags {
         options.reuse = self.reuse.iter().map(|path| env.cwd.join(path)).collect();
         let terminal = Terminal::new(&options, env);
         let budgets = &|recorded| self.budgets.over(recorded);
+        // Until the trace is read, only a timeout on the command line is known.
+        env.deadline.allow(budgets(Budgets::default()).timeout_ms, Duration::ZERO);
         match command(Resume { is_trusted: self.trust, budgets, options }, &terminal).transpose() {
             Some(result) => publish(result, &terminal, env),
             None => Exit::Success,

@@ -122,6 +122,6 @@ pub(in crate::cli) fn tell(args: TellArgs, env: &Env) -> Result<String> {
 }
 
 fn read_directive(file: &Path) -> Result<String> {
-    let whole = text::read(file, steer::MAX_TEXT_BYTES as u64)?;
+    let whole = text::read_named(file, steer::MAX_TEXT_BYTES as u64)?;
     Ok(front_matter::split(&whole, file)?.body.to_owned())
 }

@@ -3,10 +3,12 @@
 //! Many agent files in use are not valid YAML, mostly for a `: ` in their description. Those are
 //! read line by line, and only a known key ends a description.
 
+mod folded;
 mod lines;
 mod split;
 
 use std::{
+    collections::{HashMap, HashSet},
     fmt::{self, Display},
     path::{Path, PathBuf},
 };
@@ -21,9 +23,6 @@ pub(crate) use self::{
 };
 use super::{flag::Value, yaml};
 use crate::error::{Error, Result};
-
-/// The YAML scanner takes time quadratic in the depth of brackets.
-const MAX_DEPTH: usize = 100;
 
 /// A line of a file.
 #[derive(Clone, Debug)]
@@ -84,20 +83,21 @@ impl FrontMatter {
     /// Reads `text`, which starts at `start`. `known` says whether a normalized key is one to look
     /// for.
     pub(super) fn read(text: &str, start: &Location, known: &dyn Fn(&str) -> bool) -> Result<Self> {
-        if depth(text) > MAX_DEPTH {
-            return Err(start.error(format_args!("brackets are nested more than {MAX_DEPTH} deep")));
-        }
+        // Checked first, since text that is only invalid is read line by line.
+        yaml::Size::default().add(text).map_err(|cause| past_limit(&cause, start))?;
         let mut front_matter = match yaml::parse::<Yaml>(text) {
             Ok(Yaml::Null) => Self::default(),
             Ok(Yaml::Mapping(mapping)) => Self::from_yaml(mapping, text, start),
-            Ok(_) => Self::from_lines(text, start, known, start.error("expected `key: value`")),
-            Err(cause) => Self::from_lines(text, start, known, invalid_yaml(&cause, start)),
+            Ok(_) => Self::from_lines(text, start, known, start.error("expected `key: value`"))?,
+            Err(cause) => Self::from_lines(text, start, known, invalid_yaml(&cause, start))?,
         };
+        let keys: HashSet<_> =
+            front_matter.entries.iter().map(|entry| normalize_key(&entry.key)).collect();
         for (line, number) in text.lines().zip(start.line..) {
             let line = if front_matter.yaml_error.is_some() { line.trim_start() } else { line };
             if let Some(key) =
                 key_of(line).map(|(key, _)| normalize_key(key)).filter(|key| known(key))
-                && front_matter.get(&key).is_none()
+                && !keys.contains(&key)
             {
                 front_matter.unread_keys.push((key, start.at(number)));
             }
@@ -158,9 +158,10 @@ impl FrontMatter {
         let margin = text.lines().find(|line| key_of(line.trim_start()).is_some());
         let margin = margin.map_or(0, |line| line.len() - line.trim_start_matches(' ').len());
         let fields = fields(text.lines().map(|line| line.get(margin..).unwrap_or(line)), &|_| true);
+        let fields: HashMap<_, _> = fields.iter().rev().map(|field| (field.key, field)).collect();
         let entry = |(key, value)| {
             let key = scalar(&key).unwrap_or_default();
-            let field = fields.iter().find(|field| field.key == key);
+            let field = fields.get(key.as_str()).copied();
             let location = start.at(start.line + field.map_or(0, |field| field.index));
             let raw = field.map(|field| field.raw.trim().to_owned()).unwrap_or_default();
             Entry { key, value, location, raw, below_prose: false }
@@ -173,11 +174,14 @@ impl FrontMatter {
         start: &Location,
         known: &dyn Fn(&str) -> bool,
         yaml_error: Error,
-    ) -> Self {
+    ) -> Result<Self> {
+        let mut size = yaml::Size::default();
         let mut below_prose = false;
         let mut entries = Vec::new();
         for field in fields(text.lines(), known) {
             let alone = format!("key: {}", field.raw.replace("\n\t", "\n  "));
+            let location = start.at(start.line + field.index);
+            size.add(&alone).map_err(|cause| past_limit(&cause, &location))?;
             let parsed = yaml::parse::<serde_yaml::Mapping>(&alone).ok();
             let has_prose =
                 !known(&normalize_key(field.key)) || field.raw.lines().skip(1).any(is_prose);
@@ -186,13 +190,13 @@ impl FrontMatter {
             entries.push(Entry {
                 key: field.key.into(),
                 value: value.unwrap_or_else(|| Yaml::String(raw.clone())),
-                location: start.at(start.line + field.index),
+                location,
                 raw,
                 below_prose,
             });
             below_prose |= has_prose;
         }
-        Self { entries, unread_keys: Vec::new(), yaml_error: Some(yaml_error) }
+        Ok(Self { entries, unread_keys: Vec::new(), yaml_error: Some(yaml_error) })
     }
 }
 
@@ -245,16 +249,8 @@ fn scalar(value: &Yaml) -> Option<String> {
     }
 }
 
-fn depth(text: &str) -> usize {
-    let depths = text.bytes().scan(0_usize, |depth, byte| {
-        *depth = match byte {
-            b'[' | b'{' => *depth + 1,
-            b']' | b'}' => depth.saturating_sub(1),
-            _ => *depth,
-        };
-        Some(*depth)
-    });
-    depths.max().unwrap_or(0)
+fn past_limit(cause: &yaml::ParseError, start: &Location) -> Error {
+    start.at(start.line + cause.line.saturating_sub(1)).error(&cause.message)
 }
 
 fn invalid_yaml(cause: &yaml::ParseError, start: &Location) -> Error {

@@ -233,12 +233,14 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn check(&self) -> Result<Option<Check>> {
+    fn check(&mut self) -> Result<Option<Check>> {
         let Some(entry) = self.front_matter.get("command") else { return Ok(None) };
         let command = entry.text()?;
         if command.is_empty() || (entry.value.is_sequence() && !command.starts_with("[ ")) {
             return Err(entry.invalid("expected a shell command"));
         }
+        self.notes
+            .extend(entry.folded_lines(&entry.value).map(|note| (entry.location.clone(), note)));
         let timeout = self.value("timeout")?.map_or(CHECK_TIMEOUT, |Deadline(timeout)| timeout);
         let mut check = Check::new(command, timeout.0);
         check.findings = self.value("findings")?;

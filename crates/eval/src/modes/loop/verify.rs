@@ -56,12 +56,17 @@ impl CycleSteps<'_> {
             .record(Event::CheckStart(CheckStart::new("verify".into(), check.command.clone())))?;
         let place =
             &self.run.place_in_copy(&self.workspace.copy_dir(copy), self.worker, &"verify".into());
-        let (ended, output) = self
-            .run
-            .context
-            .tools
-            .run_check(CheckCall { check, place, stdin: "", env: &[], extra_env: &[] })
-            .await;
+        let config = &self.run.context.config_root;
+        let command = config.command(check, &place.root, &place.cwd);
+        let call = CheckCall {
+            check: &Check::new(command.text.clone(), check.timeout_ms),
+            place,
+            stdin: "",
+            env: &[],
+            extra_env: &[("CONVENE_CONFIG_ROOT", config.path().as_os_str())],
+        };
+        let (mut ended, output) = self.run.context.tools.run_check(call).await;
+        ended.command.clone_from(&check.command);
         let mut verification = Verification::new(ended.exit_code == Some(0), output, ended);
         (verification.is_final, verification.commit) = (copy == FRESH, Some(commit));
         self.run.record(Event::Verification(verification)).map(drop)

@@ -33,6 +33,12 @@ impl Launcher {
             _ => return None,
         })
     }
+
+    /// Whether a word names a shell or an interpreter, with or without a version, as `python3` does.
+    pub(super) fn runs_scripts(word: &str) -> bool {
+        let unversioned = word.trim_end_matches(|last: char| last.is_ascii_digit() || last == '.');
+        matches!(Self::of(word).or(Self::of(unversioned)), Some(Self::Shell | Self::Interpreter))
+    }
 }
 
 /// A program's name without its folder.

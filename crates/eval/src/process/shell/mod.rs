@@ -1,6 +1,7 @@
 //! Reads Bash scripts without running them.
 
 mod launchers;
+mod named;
 mod parse;
 mod pin;
 mod word;
@@ -8,6 +9,6 @@ mod word;
 pub(crate) use self::{
     launchers::{Launcher, program_name},
     parse::{Opaque, Part, parts},
-    pin::PinnedScripts,
+    pin::{PinnedCommand, PinnedScripts, is_pinned_copy},
     word::{UNKNOWN, Word},
 };

@@ -3,11 +3,15 @@
 //! A script often finds the repository from its own path (`cd "$(dirname "$0")/.."`). Run from the
 //! export, it would check that revision, and pass. So the revision's version is put beside the
 //! changed script, under a temporary name, and run from there.
+//!
+//! That takes knowing that the script is run, and not checked, which only plain commands show. So
+//! any other command that names a changed script fails.
 
 use std::{
-    collections::BTreeMap,
+    collections::BTreeSet,
     fs, io,
     ops::Range,
+    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     sync::{Mutex, PoisonError},
 };
@@ -15,67 +19,132 @@ use std::{
 use tempfile::TempPath;
 use tree_sitter::{Node, Parser};
 
-use super::Launcher;
-use crate::env::{Env, absolute};
+use super::{Launcher, named::CommandText};
+use crate::{
+    env::{Env, absolute},
+    text::shell_quote,
+};
+
+const COPY_PREFIX: &str = ".convene-pinned-";
+
+/// The copies that were made. A name alone would let a change hide a file of its own.
+static COPIES: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+
+/// Whether this process has put the revision's version of a script at `path`, now or earlier.
+pub(crate) fn is_pinned_copy(path: &Path) -> bool {
+    COPIES.lock().unwrap_or_else(PoisonError::into_inner).contains(path)
+}
 
 #[derive(Debug)]
 pub(crate) struct PinnedScripts {
-    root: PathBuf,
     export: PathBuf,
-    /// The pinned copy of each changed script, removed when the run ends.
-    copies: Mutex<BTreeMap<PathBuf, TempPath>>,
+    /// The files of the revision and those that the checkout tracks, from the root.
+    files: BTreeSet<PathBuf>,
+}
+
+/// A command to run. Dropping it removes the copies of its scripts.
+pub(crate) struct PinnedCommand {
+    pub(crate) text: String,
+    copies: Vec<TempPath>,
+}
+
+impl PinnedCommand {
+    pub(crate) fn unchanged(command: &str) -> Self {
+        Self { text: command.into(), copies: Vec::new() }
+    }
+}
+
+/// A word of a command that is certainly a script to run.
+struct Script {
+    range: Range<usize>,
+    written: PathBuf,
+    path: PathBuf,
 }
 
 impl PinnedScripts {
-    pub(crate) fn new(root: &Path, export: &Path) -> Self {
-        Self { root: root.into(), export: export.into(), copies: Mutex::default() }
+    pub(crate) fn new(export: &Path, files: BTreeSet<PathBuf>) -> Self {
+        Self { export: export.into(), files }
     }
 
-    /// Rewrites `command`, which runs in `cwd`, to run the pinned copy of each script that was
-    /// changed.
-    pub(crate) fn pin(&self, command: &str, cwd: &Path) -> String {
-        let mut pinned = command.to_owned();
-        for (range, script) in scripts(command, cwd).into_iter().rev() {
-            match self.pinned_copy(&script) {
-                Ok(None) => {}
-                Ok(Some(path)) => {
-                    pinned.replace_range(range, &crate::text::shell_quote(&path.to_string_lossy()))
-                }
-                Err(cause) => {
-                    let script = script.display();
-                    let said = format!("cannot run {script} as --config-ref has it: {cause}");
-                    return format!("echo {} >&2; exit 126", crate::text::shell_quote(&said));
-                }
+    /// Rewrites `command`, which runs in `cwd` under `root`, to run the revision's version of each
+    /// changed script, or else to fail and say why.
+    pub(crate) fn pin(&self, command: &str, root: &Path, cwd: &Path) -> PinnedCommand {
+        self.try_pin(command, root, cwd).unwrap_or_else(|why| {
+            // 126 is never a vote, while a check may give any other code a meaning.
+            PinnedCommand::unchanged(&format!("printf '%s\\n' {} >&2; exit 126", shell_quote(&why)))
+        })
+    }
+
+    fn try_pin(&self, command: &str, root: &Path, cwd: &Path) -> Result<PinnedCommand, String> {
+        let (mut pinned, mut rest) = (PinnedCommand::unchanged(command), command.to_owned());
+        for Script { range, written, path } in scripts(command, cwd).into_iter().rev() {
+            let Ok(file) = path.strip_prefix(root) else { continue };
+            if !self.export.join(file).is_file() || !self.has_changed(file, root) {
+                continue;
             }
+            let copy = self.copy_beside(file, root).map_err(|cause| {
+                format!("cannot run {} as --config-ref has it: {cause}", file.display())
+            })?;
+            // Only the name is replaced, so in another folder than was expected nothing is found.
+            let word =
+                Path::new(".").join(written).with_file_name(copy.file_name().unwrap_or_default());
+            pinned.text.replace_range(range.clone(), &shell_quote(&word.to_string_lossy()));
+            rest.replace_range(range, " ");
+            pinned.copies.push(copy);
         }
-        pinned
+        let text = CommandText::new(&rest);
+        let is_unpinned = |file: &&PathBuf| {
+            text.names(file, root, cwd)
+                && [&self.export, root].iter().any(|tree| text.may_run(&tree.join(file)))
+                && self.has_changed(file, root)
+        };
+        match self.files.iter().find(is_unpinned) {
+            None => Ok(pinned),
+            Some(file) if !self.export.join(file).exists() => Err(format!(
+                "The command was not run: it names the script {}, which the revision of \
+                 --config-ref does not have. Merge the script first.",
+                file.display()
+            )),
+            Some(file) => Err(format!(
+                "The command was not run: it names the script {0}, which has changed since \
+                 --config-ref, in a way that could run the changed version. To run the revision's, \
+                 write `./{0}` or `sh {0}` as a plain command, or \"$CONVENE_CONFIG_ROOT/{0}\". To \
+                 check the changed file, name its folder or a pattern.",
+                file.display()
+            )),
+        }
     }
 
-    fn pinned_copy(&self, script: &Path) -> io::Result<Option<PathBuf>> {
-        let trusted = script.strip_prefix(&self.root).map(|rest| self.export.join(rest));
-        let (Ok(trusted), Some(folder)) = (trusted, script.parent()) else { return Ok(None) };
-        if !trusted.is_file() || fs::read(script).ok() == Some(fs::read(&trusted)?) {
-            return Ok(None);
-        }
-        let mut copies = self.copies.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(path) = copies.get(script) {
-            return Ok(Some(path.to_path_buf()));
-        }
-        if folder.ancestors().take_while(|above| *above != self.root).any(Path::is_symlink) {
+    fn has_changed(&self, file: &Path, root: &Path) -> bool {
+        let trees = [self.export.join(file), root.join(file)];
+        let [trusted, current] = trees.each_ref().map(|path| {
+            let found = path.metadata().ok().filter(|found| found.is_file())?;
+            Some((found.len(), found.permissions().mode() & 0o100))
+        });
+        let [first, second] = &trees;
+        trusted != current || trusted.is_some() && fs::read(first).ok() != fs::read(second).ok()
+    }
+
+    fn copy_beside(&self, file: &Path, root: &Path) -> io::Result<TempPath> {
+        let folder = root.join(file.parent().unwrap_or(file));
+        if folder.ancestors().take_while(|above| *above != root).any(Path::is_symlink) {
             return Err(io::Error::other("its folder has become a link"));
         }
-        fs::create_dir_all(folder)?;
-        let name = format!("-{}", script.file_name().unwrap_or_default().to_string_lossy());
-        let file =
-            tempfile::Builder::new().prefix(".convene-").suffix(&name).tempfile_in(folder)?;
-        let path = file.into_temp_path();
-        fs::copy(&trusted, &path)?;
-        Ok(Some(copies.entry(script.into()).or_insert(path).to_path_buf()))
+        fs::create_dir_all(&folder)?;
+        let name = format!("-{}", file.file_name().unwrap_or_default().to_string_lossy());
+        // Held from before the file exists, so that a snapshot never finds it unlisted.
+        let mut copies = COPIES.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut builder = tempfile::Builder::new();
+        let copy = builder.prefix(COPY_PREFIX).suffix(&name).tempfile_in(folder)?;
+        let copy = copy.into_temp_path();
+        copies.insert(copy.to_path_buf());
+        fs::copy(self.export.join(file), &copy)?;
+        Ok(copy)
     }
 }
 
 /// The scripts that `command` runs by a literal path, in the order they are written.
-fn scripts(command: &str, cwd: &Path) -> Vec<(Range<usize>, PathBuf)> {
+fn scripts(command: &str, cwd: &Path) -> Vec<Script> {
     let mut parser = Parser::new();
     let language = parser.set_language(&tree_sitter_bash::LANGUAGE.into());
     let Some(tree) = language.ok().and_then(|()| parser.parse(command, None)) else {
@@ -101,10 +170,14 @@ fn scripts(command: &str, cwd: &Path) -> Vec<(Range<usize>, PathBuf)> {
         let locate = |path: &str| absolute(Path::new(path), &cwd, &Env::default());
         match words.as_slice() {
             [(_, program), (_, dir)] if program == "cd" => cwd = locate(dir),
-            words => found.extend(script_of(words).map(|(at, path)| (at.clone(), locate(path)))),
+            words => found.extend(script_of(words).map(|(range, path)| Script {
+                range: range.clone(),
+                written: path.into(),
+                path: locate(path),
+            })),
         }
     }
-    found.sort_by_key(|(range, _)| range.start);
+    found.sort_by_key(|script: &Script| script.range.start);
     found
 }
 
@@ -112,17 +185,22 @@ fn scripts(command: &str, cwd: &Path) -> Vec<(Range<usize>, PathBuf)> {
 fn script_of(words: &[(Range<usize>, String)]) -> Option<&(Range<usize>, String)> {
     let mut interpreted = false;
     let script = words.iter().find(|(_, word)| {
-        let unversioned = word.trim_end_matches(|last: char| last.is_ascii_digit() || last == '.');
-        let launcher = Launcher::of(word);
-        if matches!(
-            launcher.or(Launcher::of(unversioned)),
-            Some(Launcher::Shell | Launcher::Interpreter)
-        ) {
+        if Launcher::runs_scripts(word) {
             interpreted = true;
             return false;
         }
+        let launcher = Launcher::of(word);
         let is_duration = word.trim_end_matches(['s', 'm', 'h']).parse::<f64>().is_ok();
-        let is_option = word.starts_with('-') || word.contains('=') || word == "pipefail";
+        // Another option of an interpreter may make it only check the script, as `bash -n` does.
+        let runs_script = |letters: &str| {
+            !interpreted
+                || letters == "-"
+                || letters.chars().all(|letter| "euxoBEIw".contains(letter))
+        };
+        let is_option = match word.strip_prefix('-') {
+            Some(letters) => runs_script(letters),
+            None => word.contains('=') || word == "pipefail",
+        };
         !(is_option
             || is_duration
             || matches!(launcher, Some(Launcher::Wrapper | Launcher::ProjectRunner)))

@@ -1,8 +1,13 @@
 //! The one place where YAML text is parsed.
 
+mod events;
+mod limits;
+
 use std::{fmt::Display, marker::PhantomData};
 
 use serde::de::{DeserializeOwned, DeserializeSeed};
+
+pub(super) use self::limits::Size;
 
 #[derive(Debug)]
 pub(crate) struct ParseError {
@@ -27,6 +32,7 @@ pub(crate) fn parse_seed<'a, S: DeserializeSeed<'a>>(
     text: &'a str,
     seed: S,
 ) -> Result<S::Value, ParseError> {
+    Size::default().add(text)?;
     seed.deserialize(serde_yaml::Deserializer::from_str(text))
         .map_err(|cause| ParseError::new(cause.location().map_or(1, |at| at.line()), &cause))
 }
