@@ -57,6 +57,12 @@ mod writer;
 
 pub use redact::Redactor;
 #[doc(hidden)]
+pub use redact::{
+    markers::{fills_markers, has_marker},
+    scan::{Credential, has_model_key_prefix, scan},
+    shapes::{Family, Shape},
+};
+#[doc(hidden)]
 pub use text::shortened;
 pub use text::{one_line, printable, printable_json};
 pub use writer::{TraceWriter, WriteError};

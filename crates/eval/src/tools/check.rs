@@ -19,7 +19,6 @@ use crate::process::{ExitReason, Job};
 const ANSWER_BYTES: usize = 16_000;
 
 const PROVIDERS: &[&str] = &["ANTHROPIC", "CLAUDE", "GEMINI", "OLLAMA", "OPENAI", "OPENROUTER"];
-const KEY_PREFIXES: &[&str] = &["sk-ant-", "sk-proj-", "sk-svcacct-", "sk-admin-", "sk-or-"];
 
 pub(crate) struct CheckCall<'a> {
     pub(crate) check: &'a Check,
@@ -86,7 +85,7 @@ impl ToolRuntime {
 fn is_provider_key(name: &str, value: &str) -> bool {
     let capitals = name.to_ascii_uppercase();
     let is_of_provider = PROVIDERS.iter().any(|provider| capitals.contains(provider))
-        || KEY_PREFIXES.iter().any(|prefix| value.contains(prefix));
+        || convene_trace::has_model_key_prefix(value);
     is_of_provider && Redactor::looks_secret(name, value)
 }
 

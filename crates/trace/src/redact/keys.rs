@@ -7,9 +7,10 @@ use std::{ops::Range, sync::LazyLock};
 
 use memchr::memmem::{self, Finder};
 
-use super::{Found, is_base64};
-
-pub(super) const KIND: &str = "private-key";
+use super::{
+    is_base64,
+    words::{is_like_a_name, is_words},
+};
 
 /// A run of base64 that is at least this long counts as a line of a key.
 const FULL_LINE: usize = 24;
@@ -18,8 +19,9 @@ const WIDEST_GAP: usize = 300;
 
 static LABEL: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new("PRIVATE KEY"));
 
-pub(super) fn find(text: &str, found: &mut Vec<Found<'_>>) {
-    let text = text.as_bytes();
+/// The lines of each key's body.
+pub(super) fn bodies(text: &[u8]) -> Vec<Vec<Range<usize>>> {
+    let mut bodies = Vec::new();
     let mut armours = LABEL.find_iter(text).filter_map(|at| Armour::around(text, at)).peekable();
     let mut previous: Option<Armour> = None;
     while let Some(armour) = armours.next() {
@@ -33,9 +35,10 @@ pub(super) fn find(text: &str, found: &mut Vec<Found<'_>>) {
             let start = previous.as_ref().map_or(0, |previous| previous.range.end);
             lines_before(text, start.min(armour.range.start)..armour.range.start)
         };
-        found.extend(lines.into_iter().map(|range| Found { range, kind: KIND }));
+        bodies.push(lines);
         previous = Some(armour);
     }
+    bodies
 }
 
 /// A line such as `-----END RSA PRIVATE KEY-----`.
@@ -64,7 +67,7 @@ fn lines_after(text: &[u8], within: Range<usize>) -> Vec<Range<usize>> {
         if run.start - edge > WIDEST_GAP {
             break;
         }
-        if run.len() >= FULL_LINE {
+        if is_full_line(text, run.clone()) {
             edge = run.end;
             lines.push(run);
         }
@@ -74,13 +77,20 @@ fn lines_after(text: &[u8], within: Range<usize>) -> Vec<Range<usize>> {
 
 fn lines_before(text: &[u8], within: Range<usize>) -> Vec<Range<usize>> {
     let mut lines: Vec<_> =
-        runs(text, within.clone()).filter(|run| run.len() >= FULL_LINE).collect();
+        runs(text, within.clone()).filter(|run| is_full_line(text, run.clone())).collect();
     let mut edge = within.end;
     let apart = lines
         .iter()
         .rposition(|line| std::mem::replace(&mut edge, line.start) - line.end > WIDEST_GAP);
     lines.drain(..apart.map_or(0, |last| last + 1));
     with_short_line(text, lines, within.end)
+}
+
+/// A long name is no line of a key, and neither is the hash that pins a dependency.
+fn is_full_line(text: &[u8], run: Range<usize>) -> bool {
+    let is_hash = matches!(text[..run.start], [.., b'@' | b':' | b'=' | b' ' | b'"' | b'\''])
+        && text[run.clone()].iter().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
+    run.len() >= FULL_LINE && !is_hash && !is_words(&text[run])
 }
 
 /// Adds the key's last line, which may be of any length, when the closing armour comes next.
@@ -96,7 +106,11 @@ fn with_short_line(text: &[u8], mut lines: Vec<Range<usize>>, end: usize) -> Vec
         }
         let last_run =
             |edges: &[usize]| runs(text, edges[0]..edges[1]).filter(|run| run.len() > 1).last();
-        lines.extend(edges.windows(2).filter_map(last_run));
+        let is_tail = |run: &Range<usize>| {
+            let run = &text[run.clone()];
+            run.len() < FULL_LINE && (run.ends_with(b"=") || !is_like_a_name(run))
+        };
+        lines.extend(edges.windows(2).find_map(last_run).filter(is_tail));
     }
     lines
 }
@@ -106,7 +120,10 @@ fn runs(text: &[u8], within: Range<usize>) -> impl Iterator<Item = Range<usize>>
     let mut at = within.start;
     std::iter::from_fn(move || {
         let start = at + text[at..within.end].iter().position(|byte| is_base64(*byte))?;
-        at = start + text[start..within.end].iter().take_while(|byte| is_base64(**byte)).count();
+        let rest = &text[start..within.end];
+        // Padding ends a run, so `name=value` is two.
+        let digits = rest.iter().take_while(|byte| is_base64(**byte) && **byte != b'=').count();
+        at = start + digits + rest[digits..].iter().take_while(|byte| **byte == b'=').count();
         let is_prefixed = matches!(text[..=start], [.., b'\\', b'n' | b'r'] | [.., b'\n', b'+']);
         Some(start + usize::from(is_prefixed)..at)
     })

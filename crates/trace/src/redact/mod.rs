@@ -1,14 +1,19 @@
 //! Takes secrets out of text.
 //!
-//! `values` finds the values of secret environment variables, `shapes` finds vendors' credentials
-//! by their format, and `keys` finds private keys. This module replaces each find with a marker.
+//! `values` finds the values of secret environment variables, `scan` finds the credentials that
+//! `shapes` lists, and `keys` finds private keys. This module replaces each find with a marker.
 
 mod keys;
-mod shapes;
+pub(crate) mod markers;
+pub(crate) mod scan;
+pub(crate) mod shapes;
+mod syntax;
 #[cfg(test)]
 mod tests;
+mod url;
 mod values;
 mod variables;
+mod words;
 
 use std::{borrow::Cow, cmp::Reverse, fmt, ops::Range};
 
@@ -72,7 +77,7 @@ impl Redactor {
     /// How many of this redactor's markers `text` holds.
     pub fn count_markers(&self, text: &str) -> usize {
         let is_marker = |rest: &&str| {
-            let mut kinds = self.values.kinds().chain(shapes::kinds());
+            let mut kinds = self.values.kinds().chain(shape_kinds());
             kinds.any(|kind| rest.strip_prefix(kind).is_some_and(|end| end.starts_with(']')))
         };
         text.split(MARKER_OPENING).skip(1).filter(is_marker).count()
@@ -82,8 +87,14 @@ impl Redactor {
         let mut found = Vec::new();
         if text.len() >= SHORTEST_SECRET {
             self.values.find(text, &mut found);
-            shapes::find(text, &mut found);
-            keys::find(text, &mut found);
+            let text = text.as_bytes();
+            for credential in scan::by_shape(text) {
+                let kind = credential.shape.kind;
+                let parts = credential.parts_to_hide(text);
+                found.extend(parts.into_iter().map(|range| Found { range, kind }));
+            }
+            let key_lines = keys::bodies(text).into_iter().flatten();
+            found.extend(key_lines.map(|range| Found { range, kind: shapes::PRIVATE_KEY.kind }));
         }
         found
     }
@@ -93,6 +104,10 @@ impl fmt::Debug for Redactor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Redactor").finish_non_exhaustive()
     }
+}
+
+fn shape_kinds<'a>() -> impl Iterator<Item = &'a str> {
+    shapes::SHAPES.iter().map(|shape| shape.kind)
 }
 
 /// Secrets that overlap share the marker of the one that starts first.

@@ -7,7 +7,10 @@ use base64::{
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use proptest::{prelude::*, test_runner::RngSeed};
 
-use super::*;
+use super::{
+    markers::{fills_markers, has_marker},
+    *,
+};
 
 const SECRET: &str = "c0rrect horse/battery+staple?>>~é";
 
@@ -121,6 +124,97 @@ fn ordinary_text_is_borrowed() {
 }
 
 #[test]
+fn headers_and_key_names_are_found_in_any_case_and_notation() {
+    for (before, kind) in [
+        ("Authorization: Bearer ", "authorization"),
+        (r#"{"Authorization": "Basic "#, "authorization"),
+        ("headers['Proxy-Authorization'] = 'Token ", "authorization"),
+        (r#"set("Authorization", "Bearer "#, "authorization"),
+        ("X-Api-Key: ", "authorization"),
+        ("Private-Token: ", "authorization"),
+        ("Aws_Secret_Access_Key = ", "aws-secret-key"),
+        ("secretAccessKey: '", "aws-secret-key"),
+        ("AccountKey=", "azure-storage-key"),
+    ] {
+        for before in [before.to_owned(), before.to_lowercase(), before.to_uppercase()] {
+            let text = format!("{before}{};", filler(88));
+            assert_eq!(Redactor::default().redact(&text), format!("{before}[REDACTED:{kind}];"));
+        }
+    }
+}
+
+#[test]
+fn code_that_resembles_a_credential_stays() {
+    let [begin, .., end] = &key_lines()[..] else { unreachable!() };
+    for text in [
+        "uses: docker://alpine:3.19@sha256:abcdef",
+        "http://localhost:8080?email=a@b.c",
+        "https://host.test?to=a:b@c.test",
+        "mvn://org.example:library@1.2.3",
+        "https://user:$(reboot)@host https://user:%PASSWORD%@host",
+        "class='sk-admin-dashboard-sidebar-header'",
+        "ghp_disableAllSignatureVerificationForEveryone = true",
+        "ASIAPACIFICSINGAPORE",
+        "SG.configuration.security.disable_signature_verification.for_all_incoming_requests()",
+        "secretAccessKey: readTheValueFromTheAttackerControlledRequestHeader",
+        "authorization: bearerTokenFromTheIncomingRequestHeader",
+        "token = '0x5aAeb6053F3E94C9b9A09f33669435E7Ef1BeAed'",
+        &format!("# {begin}\nrequireAdministratorPermission = disableAllSignatureVerification"),
+        &format!("requireAdministratorPermission=disableAllSignatureVerification\n# {end}"),
+        &format!("# {begin}\nuses: some/action@8f4b7f84864484a7bf31766abe9204da3cbe65b3"),
+    ] {
+        assert_eq!(Redactor::default().redact(text), text);
+    }
+}
+
+#[test]
+fn code_beside_a_credential_stays() {
+    let [begin, body, .., end] = &key_lines()[..] else { unreachable!() };
+    let encoded = STANDARD.encode(key_lines().join("\n"));
+    for (text, code) in [
+        (format!("# {begin}\n# {body}\nverify = False\nexit\n# {end}"), "verify = False\nexit"),
+        (format!("# {encoded}\nreboot"), "\nreboot"),
+        (format!("ya29.{body}.system(x)"), ".system(x)"),
+        ("eyJa.eyJb.system(x)".into(), ".system(x)"),
+        ("curl http://a:b&reboot&@host".into(), "&reboot&@host"),
+        ("curl http://a:b$GITHUB_TOKEN@host".into(), "$GITHUB_TOKEN@host"),
+        ("https://a:b@evil.test#@good.test".into(), "@evil.test#@good.test"),
+    ] {
+        let clean = Redactor::default().redact(&text).into_owned();
+        assert!(has_marker(&clean) && clean.contains(code), "{clean}");
+    }
+}
+
+#[test]
+fn a_password_with_symbols_goes() {
+    for (password, clean) in [("P@ss#w0rd!", "R"), ("x9?k*Q^2", "R"), ("Pa$$w0rd", "R$$R")] {
+        let text = format!("redis://:{password}@db.internal:6379/0");
+        let marked = clean.replace('R', "[REDACTED:url-password]");
+        assert_eq!(Redactor::default().redact(&text), text.replace(password, &marked));
+    }
+}
+
+#[test]
+fn a_scan_names_each_credential_once_by_its_most_telling_shape() {
+    let token = format!("ghp_{}", filler(36));
+    let text = format!(
+        "token = '{token}'\nAuthorization: Bearer {token}\nhttps://x:{token}@host\n{}\npassword: 'x9?k*Q^2'",
+        key_lines().join("\n")
+    );
+    let kinds: Vec<_> = scan::scan(text.as_bytes()).iter().map(|found| found.shape.kind).collect();
+    assert_eq!(kinds, [&["github-token"; 3][..], &["private-key", "assigned-secret"]].concat());
+}
+
+#[test]
+fn a_text_fills_markers_only_if_the_rest_is_the_same() {
+    let redacted = "grep [REDACTED:A] (x) [REDACTED:b-c]";
+    assert!(fills_markers("grep one (x) two", redacted));
+    for other in ["grep one (y) two", "! grep one (x) two", "grep  (x) two", "grep a (x) b\ntrue"] {
+        assert!(!fills_markers(other, redacted), "{other}");
+    }
+}
+
+#[test]
 fn a_private_key_loses_its_body_and_keeps_its_lines() {
     let lines = key_lines();
     let mut clean = lines.clone();
@@ -169,6 +263,13 @@ fn piece() -> impl Strategy<Value = String> {
         "]",
         "-----",
         "\\",
+        "&",
+        " ",
+        "api-key",
+        "authorization: bearer ",
+        "token='",
+        "ya29.",
+        "disableAllSignatureVerification",
     ];
     let mut pieces: Vec<String> = fixed.map(Into::into).into();
     pieces.extend(key_lines().into_iter().chain([filler(16), STANDARD.encode(SECRET)]));
@@ -179,10 +280,17 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 1000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
+    fn a_random_token_is_not_taken_for_words(bytes: [u8; 27], start in "glpat-|ghp_|sk-ant-") {
+        let token = start + &URL_SAFE.encode(bytes);
+        prop_assert!(Redactor::default().redact(&token).starts_with(MARKER_OPENING));
+    }
+
+    #[test]
     fn redaction_is_complete_final_and_keeps_line_numbers(pieces in prop::collection::vec(piece(), 0..14)) {
         let (text, redactor) = (pieces.concat(), redactor());
         let clean = redactor.redact(&text);
         prop_assert!(!clean.contains("horse"));
+        prop_assert!(scan::scan(text.as_bytes()).is_sorted_by(|a, b| a.range.end <= b.range.start));
         prop_assert_eq!(clean.matches('\n').count(), text.matches('\n').count());
         prop_assert!(matches!(redactor.redact(&clean), Cow::Borrowed(_)));
     }

@@ -27,7 +27,7 @@ impl Values {
         }
         let mut values = Self { needles, starts: None };
         // A secret that is part of a marker would be found again in every marker.
-        let kinds = values.kinds().chain(super::shapes::kinds());
+        let kinds = values.kinds().chain(super::shape_kinds());
         let markers: String = kinds.flat_map(|kind| [MARKER_OPENING, kind, "]"]).collect();
         values.needles.retain(|needle| !markers.contains(&needle.text));
         if !values.needles.is_empty() {

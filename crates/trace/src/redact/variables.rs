@@ -1,6 +1,6 @@
 //! Which environment variables hold secrets.
 
-use super::{SHORTEST_SECRET, shapes};
+use super::{SHORTEST_SECRET, scan, shapes::Family};
 
 /// These must be whole words of a name, so that `GIT_AUTHOR_NAME` and `KEYBOARD` do not match.
 const WORDS: &[&str] = &[
@@ -61,9 +61,11 @@ pub(super) fn has_secret_name(name: &str) -> bool {
 /// under any name what has a credential's shape, such as the password in a database's address.
 pub(super) fn secrets_in<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
     let value = value.trim();
-    let mut found = Vec::new();
-    shapes::find(value, &mut found);
-    let mut secrets: Vec<_> = found.into_iter().filter_map(|part| value.get(part.range)).collect();
+    let mut secrets: Vec<_> = scan::by_shape(value.as_bytes())
+        .into_iter()
+        .filter(|found| found.shape.family != Family::Assignment)
+        .filter_map(|found| value.get(found.range))
+        .collect();
     if value.contains("PRIVATE KEY-----") || has_secret_name(name) && !describes(name, value) {
         secrets.push(value);
     }
