@@ -8,7 +8,6 @@ use std::sync::{
 use insta::assert_snapshot;
 use serde_json::json;
 
-use super::made_up_token;
 use crate::{
     session::faults::{ASKS_THEN_SUCCEEDS, busy_run},
     support::{
@@ -27,7 +26,7 @@ fn first_lines(whole: &str, lines: usize) -> String {
     whole.split_inclusive('\n').take(lines).collect()
 }
 
-fn lines_through(whole: &str, text: &str) -> usize {
+pub(super) fn lines_through(whole: &str, text: &str) -> usize {
     whole.lines().position(|line| line.contains(text)).unwrap() + 1
 }
 
@@ -202,34 +201,4 @@ fn a_live_run_has_one_writer_and_a_killed_one_can_be_taken_up() {
     project.commit("Move on");
     project.convene(&["resume", TRACE]).exits(0);
     assert_eq!(project.events(TRACE, "tree")[0]["expires_votes"], true);
-}
-
-#[test]
-fn a_reply_that_redaction_changed_is_never_run_again() {
-    let (project, server) = served(|request| match request.agent() {
-        "a" if request.text.contains("digest") => review::answer("From the digest.", "go"),
-        "a" if request.turn == 0 => {
-            Reply::call("Bash", json!({ "command": format!("echo {} | wc -c", made_up_token()) }))
-                .thinking("Hm.")
-        }
-        _ => review::plain(request),
-    });
-    project.session("a", &[]).exits(0);
-    let whole = project.read(TRACE);
-    assert!(!whole.contains(&made_up_token()));
-    assert_has(&project.given_to("a")[1], "41");
-
-    assert_has(
-        &project.convene(&["replay", TRACE]).exits(1).stdout,
-        "a secret was taken out of a's next reply",
-    );
-    let calls_before = server.requests().len();
-    project.session("a", &["--reuse", TRACE, "--output", "again.ndjson"]).exits(0);
-    assert_eq!(server.requests()[calls_before].agent(), "a");
-
-    project.cut_trace(&whole, lines_through(&whole, r#""redacted":true"#));
-    project.convene(&["resume", TRACE]).exits(0);
-    assert_has(&project.given_to("a")[1], "Not run");
-    assert_eq!(project.events(TRACE, "digest")[0]["reason"], "redacted");
-    assert_eq!(project.summary()["votes"][0]["message"], "From the digest.");
 }

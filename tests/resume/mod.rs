@@ -1,6 +1,7 @@
 //! `resume`, `status`, `tell`, `replay` and `--reuse`.
 
 mod interrupted;
+mod redacted;
 mod replay;
 mod reuse;
 mod steer;

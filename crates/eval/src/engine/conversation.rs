@@ -42,6 +42,8 @@ pub(crate) struct Opening {
 #[derive(Clone)]
 pub(crate) struct OpenCall {
     pub(crate) call: ToolUse,
+    /// A secret was redacted from the reply that made this call.
+    pub(crate) is_redacted: bool,
     pub(crate) was_started: bool,
     pub(crate) effect: Option<Record>,
     pub(crate) result: Option<ToolResult>,
@@ -215,6 +217,7 @@ impl Conversation {
         self.calls = calls_in(content)
             .map(|call| OpenCall {
                 call: call.clone(),
+                is_redacted: reply.redacted,
                 was_started: false,
                 effect: None,
                 result: None,

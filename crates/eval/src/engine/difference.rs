@@ -3,7 +3,7 @@
 use convene_trace::{event::ToolResult, one_line};
 use similar::TextDiff;
 
-use super::{Conversation, Recording, conversation::calls_in, recording::RecordedOutcome};
+use super::{Conversation, Recording, conversation::calls_in};
 use crate::{error::Error, provider::Entry};
 
 const DIFF_LINES: usize = 30;
@@ -33,13 +33,9 @@ impl Recording {
             }
             fingerprint = next;
         }
-        Error::new(match self.outcome(fingerprint) {
-            Some(RecordedOutcome::Redacted) => format!(
-                "The replay cannot go on: a secret was taken out of {agent}'s next reply, so it \
-                 is not run."
-            ),
-            _ => format!("The replay cannot go on: the recorded run ended before {agent} replied."),
-        })
+        Error::new(format_args!(
+            "The replay cannot go on: the recorded run ended before {agent} replied."
+        ))
     }
 }
 

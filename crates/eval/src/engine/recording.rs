@@ -30,8 +30,8 @@ pub(crate) struct Recording {
 pub(crate) enum RecordedOutcome {
     /// Marked as reused, and ready to be recorded again.
     Reply(Box<Assistant>),
-    /// The model replied, but the trace does not have what it said.
-    Redacted,
+    /// A reply in the history had been redacted, so the agent went on from a digest.
+    Digested,
     Failure(Failure),
     LastTurn,
     OutOfTurns,
@@ -192,13 +192,15 @@ fn outcome_of(event: &Event) -> Option<RecordedOutcome> {
         Some(RecordedOutcome::Failure(Failure { kind, message: message.to_owned() }))
     };
     match event {
-        Event::Assistant(reply) if reply.redacted => Some(RecordedOutcome::Redacted),
         Event::Assistant(reply) => Some(RecordedOutcome::Reply(Box::new(as_reused(reply)))),
         Event::User(user) if user.notice == Some(Notice::LastTurn) => {
             Some(RecordedOutcome::LastTurn)
         }
         Event::Digest(digest) if digest.reason == DigestReason::Overflow => {
             failure(FailureKind::Overflow, "the context overflowed")
+        }
+        Event::Digest(digest) if digest.reason == DigestReason::Redacted => {
+            Some(RecordedOutcome::Digested)
         }
         Event::Result(result) if result.subtype == WakeEnd::ErrorMaxTurns => {
             Some(RecordedOutcome::OutOfTurns)

@@ -8,6 +8,7 @@ mod origin;
 pub(crate) mod preflight;
 mod recorded;
 mod replay;
+mod restore;
 mod resume;
 mod reuse;
 mod sources;

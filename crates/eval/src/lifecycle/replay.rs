@@ -22,6 +22,7 @@ use crate::{
 pub(crate) fn replay(
     trace: &Path,
     is_trusted: bool,
+    verify: Option<&str>,
     mut options: RunOptions,
     frontend: &dyn Frontend,
     env: &Env,
@@ -32,7 +33,7 @@ pub(crate) fn replay(
     let replies = Replies::Replay(Recording::of_run(&start, recorded.records()));
     let root = git::find_root(&env.cwd, env);
     let trust = Trust::of(&recorded, is_trusted);
-    let config_root = trust::enforce(&mut start, &root, trust, true, frontend, env)?;
+    let config_root = trust::enforce(&mut start, verify, &root, trust, true, frontend, env)?;
 
     let is_recording = |path: &Path| path.canonicalize().ok() == recorded.path.canonicalize().ok();
     if options.trace_file().is_some_and(is_recording) {

@@ -8,6 +8,7 @@ use std::{
 use convene_trace::{
     TraceWriter, WriteError,
     event::{Budgets, Event, Resumed, Warning},
+    has_marker,
 };
 
 use super::{
@@ -22,6 +23,8 @@ use crate::{config::RunOptions, engine::Replies, env::Env, error::Result, git};
 pub(crate) struct Resume<'a> {
     /// The user passed `--trust`.
     pub(crate) is_trusted: bool,
+    /// The recorded `--verify` again, for when the trace holds it redacted.
+    pub(crate) verify: Option<&'a str>,
     /// Turns the recorded budgets into those that apply from now on.
     pub(crate) budgets: &'a dyn Fn(Budgets) -> Budgets,
     pub(crate) options: RunOptions,
@@ -49,7 +52,7 @@ impl RecordedRun {
     pub(super) fn resume_with(
         &self,
         events: Vec<Event>,
-        Resume { is_trusted, budgets, mut options }: Resume<'_>,
+        Resume { is_trusted, verify, budgets, mut options }: Resume<'_>,
         frontend: &dyn Frontend,
         env: &Env,
     ) -> Result<Finished> {
@@ -61,7 +64,7 @@ impl RecordedRun {
         let mut start = (*self.state.start).clone();
         let trust = Trust::of(self, is_trusted);
         let root = self.root(trust, env);
-        let config_root = trust::enforce(&mut start, &root, trust, false, frontend, env)?;
+        let config_root = trust::enforce(&mut start, verify, &root, trust, false, frontend, env)?;
         options.output = Some(self.path.clone());
         options.reuse = reuse::traces(options.reuse);
 
@@ -87,7 +90,8 @@ impl RecordedRun {
         let recorded = &self.state.start.root;
         let holds_trace =
             || self.path.parent().is_some_and(|folder| git::find_root(folder, env) == *recorded);
-        if trust == Trust::StartedHere || holds_trace() {
+        let is_redacted = has_marker(&recorded.to_string_lossy());
+        if !is_redacted && (trust == Trust::StartedHere || holds_trace()) {
             recorded.clone()
         } else {
             git::find_root(&env.cwd, env)

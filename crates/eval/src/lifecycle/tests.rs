@@ -138,7 +138,7 @@ impl Repo {
     }
 
     fn replay(&self, is_trusted: bool) -> Result<Finished> {
-        replay(&self.trace(), is_trusted, RunOptions::default(), self, &self.env)
+        replay(&self.trace(), is_trusted, None, RunOptions::default(), self, &self.env)
     }
 
     fn target(&self) -> Target<'_> {
@@ -162,7 +162,12 @@ impl Repo {
 }
 
 fn settings(is_trusted: bool) -> Resume<'static> {
-    Resume { is_trusted, budgets: &std::convert::identity, options: RunOptions::default() }
+    Resume {
+        is_trusted,
+        verify: None,
+        budgets: &std::convert::identity,
+        options: RunOptions::default(),
+    }
 }
 
 #[track_caller]

@@ -8,7 +8,7 @@ use convene_trace::{
     one_line, printable,
 };
 
-use super::{Frontend, RecordedRun, origin::LocalRunMarker};
+use super::{Frontend, RecordedRun, origin::LocalRunMarker, restore::restore};
 use crate::{
     config::{self, ConfigRoot},
     env::Env,
@@ -36,10 +36,12 @@ impl Trust {
     }
 }
 
-/// Lists what the trace would run, and refuses what `trust` does not cover. Turns the sandbox on in
-/// a foreign `start`. Returns where the checks' scripts are found.
+/// Lists what the trace would run, and refuses what `trust` does not cover. Puts back into `start`
+/// what redaction took out, and turns the sandbox on if it is foreign. Returns where the checks'
+/// scripts are found.
 pub(super) fn enforce(
     start: &mut SessionStart,
+    verify: Option<&str>,
     root: &Path,
     trust: Trust,
     is_replay: bool,
@@ -55,6 +57,7 @@ pub(super) fn enforce(
         return Err(Error::new(format_args!("the trace names {odd:?} as a commit")));
     }
     let config_root = ConfigRoot::open(root, start.config_ref.as_deref(), env)?;
+    restore(start, verify, trust == Trust::Foreign, &config_root, env)?;
     if trust == Trust::Given {
         return Ok(config_root);
     }

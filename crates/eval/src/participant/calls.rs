@@ -5,7 +5,7 @@ use convene_trace::event::{
     ToolUse, User, UserMessage,
 };
 
-use super::{ModeTools, ToolOutcome};
+use super::{ModeTools, ToolOutcome, redacted};
 use crate::{
     engine::{Halt, Run, conversation::OpenCall},
     error::Result,
@@ -54,13 +54,16 @@ impl Calls<'_> {
 
     /// Runs the calls in order, since a later one may rest on an earlier one's effect.
     pub(super) async fn answer_all(&self, toolbox: &Toolbox<'_>) -> Result<(), Halt> {
+        let mode_specs = self.mode_tools.tools();
+        let is_unsafe = |open: &OpenCall| {
+            open.is_redacted && redacted::would_run_marker(&open.call, &mode_specs)
+        };
         let is_tainted = self
             .run
             .state()
             .conversations
             .get(self.conversation)
-            .is_some_and(|conversation| conversation.is_tainted);
-        let mode_specs = self.mode_tools.tools();
+            .is_some_and(|conversation| conversation.calls.iter().any(is_unsafe));
         for OpenCall { call, was_started, effect, .. } in self.unanswered() {
             if let Some(effect) = effect {
                 self.acknowledge(&call.id, &effect)?;

@@ -7,6 +7,7 @@ mod calls;
 mod check;
 mod digest;
 mod mode_tools;
+mod redacted;
 mod remind;
 mod turns;
 

@@ -11,7 +11,7 @@ use convene_trace::event::{
     UserMessage, WakeEnd, WakeResult,
 };
 
-use super::{ModeTools, calls::Calls, digest};
+use super::{ModeTools, calls::Calls, digest, redacted};
 use crate::{
     engine::{
         Conversation, Halt, Recording, Replies, Run, conversation::Wake, describe_limit,
@@ -243,8 +243,8 @@ impl Turns<'_> {
         };
         loop {
             calls.answer_all(&self.toolbox).await?;
-            let (wake, has_deferred, is_tainted) = self.inspect(|conversation| {
-                (conversation.wake.clone(), !conversation.calls.is_empty(), conversation.is_tainted)
+            let (wake, has_deferred) = self.inspect(|conversation| {
+                (conversation.wake.clone(), !conversation.calls.is_empty())
             })?;
             let (Some(wake), false) = (wake, has_deferred) else {
                 return Ok(WakeOutcome::Finished);
@@ -257,8 +257,6 @@ impl Turns<'_> {
                 self.prompt(CUT_OFF, Some(Notice::CutOff))?;
             } else if let Some(stopped) = self.stopped(wake) {
                 return Ok(stopped);
-            } else if is_tainted {
-                self.digest(DigestReason::Redacted)?;
             } else if let Some(ending) = self.run_one_turn().await? {
                 return Ok(ending);
             }
@@ -297,9 +295,18 @@ impl Turns<'_> {
             _ => {}
         }
         let reply = match &self.run.context.replies {
-            Replies::Replay(recording) => self.replay(recording)?,
+            Replies::Replay(recording) => match recording.outcome(fingerprint) {
+                Some(RecordedOutcome::Digested) => return self.leave_redacted_history(),
+                Some(RecordedOutcome::Reply(reply)) if !self.can_use(reply) => {
+                    return Err(redacted::cannot_replay(self.agent()).into());
+                }
+                _ => self.replay(recording)?,
+            },
             Replies::Live { models, reuse } => match reuse.outcome(fingerprint) {
-                Some(RecordedOutcome::Reply(reply)) => Ok((**reply).clone()),
+                Some(RecordedOutcome::Reply(reply)) if self.can_use(reply) => Ok((**reply).clone()),
+                _ if self.inspect(|conversation| conversation.is_tainted)? => {
+                    return self.leave_redacted_history();
+                }
                 _ => self.call(models).await?,
             },
         };
@@ -323,6 +330,16 @@ impl Turns<'_> {
                 )));
             }
         }
+        Ok(None)
+    }
+
+    fn can_use(&self, recorded: &Assistant) -> bool {
+        redacted::is_usable(recorded, &self.mode_tools.tools())
+    }
+
+    /// A provider refuses reasoning that was changed after it signed it.
+    fn leave_redacted_history(&self) -> Result<Option<WakeOutcome>, Halt> {
+        self.digest(DigestReason::Redacted)?;
         Ok(None)
     }
 

@@ -110,7 +110,8 @@ pub struct Assistant {
     #[serde(default, skip_serializing_if = "is_default")]
     #[new(default)]
     pub duration_ms: u64,
-    /// Whether a secret was removed from the reply. A redacted reply is never run or reused.
+    /// Whether a secret was removed from the reply. If it was in a command or a file tool's
+    /// arguments, the reply is never run or reused.
     #[serde(default, skip_serializing_if = "is_default")]
     #[new(default)]
     pub redacted: bool,

@@ -27,6 +27,9 @@ pub(in crate::cli) struct ResumeFlags {
     /// Run the trace's commands and grants even where the local profiles differ
     #[arg(long)]
     trust: bool,
+    /// Give a loop's --verify again, if a secret was taken out of it in the trace
+    #[arg(long, value_name = "COMMAND")]
+    verify: Option<String>,
     /// Take recorded replies from these traces where the whole request is the same
     #[arg(long, value_name = "TRACE|DIR")]
     reuse: Vec<PathBuf>,
@@ -46,6 +49,9 @@ pub(in crate::cli) struct ReplayArgs {
     /// Run the trace's commands and grants even where the local profiles differ
     #[arg(long)]
     trust: bool,
+    /// Give a loop's --verify again, if a secret was taken out of it in the trace
+    #[arg(long, value_name = "COMMAND")]
+    verify: Option<String>,
     #[command(flatten)]
     report: ReportFlags,
 }
@@ -64,7 +70,10 @@ impl ResumeFlags {
         let budgets = &|recorded| self.budgets.over(recorded);
         // Until the trace is read, only a timeout on the command line is known.
         env.deadline.allow(budgets(Budgets::default()).timeout_ms, Duration::ZERO);
-        match command(Resume { is_trusted: self.trust, budgets, options }, &terminal).transpose() {
+        let verify = self.verify.as_deref();
+        match command(Resume { is_trusted: self.trust, verify, budgets, options }, &terminal)
+            .transpose()
+        {
             Some(result) => publish(result, &terminal, env),
             None => Exit::Success,
         }
@@ -82,5 +91,7 @@ pub(super) fn replay(args: ReplayArgs, env: &Env) -> Exit {
     // Exit code 5 invites a retry, and a replay that differs would differ again.
     options.detailed_exit_codes = false;
     let terminal = Terminal::new(&options, env);
-    publish(lifecycle::replay(&args.trace, args.trust, options, &terminal, env), &terminal, env)
+    let verify = args.verify.as_deref();
+    let result = lifecycle::replay(&args.trace, args.trust, verify, options, &terminal, env);
+    publish(result, &terminal, env)
 }

@@ -40,6 +40,9 @@ impl Review<'_> {
         if !crate::tools::has_bash(author) {
             return ReproRun::new(None, format!("Not run: {} has no Bash.", author.name));
         }
+        if convene_trace::has_marker(command) {
+            return ReproRun::new(None, "Not run: a secret was taken out of it.".into());
+        }
         let (root, env) = (context.root.clone(), context.env.clone());
         let copy = move || {
             let holder = TempDir::new().context("cannot make a temporary folder")?;
