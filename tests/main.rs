@@ -6,6 +6,7 @@ mod layers;
 mod loop_mode;
 mod manual;
 mod providers;
+mod results;
 mod resume;
 mod review;
 mod session;

@@ -157,6 +157,8 @@ b: [Answer: {message: \"Two things:\\n1. this\\n2. that\", verdict: no-go}]
                   1. this
                   2. that
 
+    base: v1
+
     note: Success was declared over the no-go of b.
     note: Changed files that no agent looked at: skimmed.txt, unread.txt
 

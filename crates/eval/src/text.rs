@@ -89,6 +89,11 @@ pub(crate) struct Format {
 impl Format {
     pub(crate) const PLAIN: Self = Self { encoding: UTF_8, bom: false };
 
+    /// For text that is appended to a file.
+    pub(crate) fn without_bom(self) -> Self {
+        Self { bom: false, ..self }
+    }
+
     /// `text` as bytes, or `None` if this encoding lacks one of its characters.
     pub(crate) fn encode(self, text: &str) -> Option<Vec<u8>> {
         let text = if self.bom { Cow::Owned(format!("\u{feff}{text}")) } else { text.into() };

@@ -9,6 +9,7 @@ mod run;
 mod setup;
 mod suite;
 mod trace;
+mod waive;
 
 use std::{ffi::OsString, process::ExitCode};
 
@@ -47,6 +48,8 @@ enum Command {
     Planned(run::planned::Command),
     #[command(flatten)]
     Continue(run::Continue),
+    /// Accept findings of a run, so that they block no later one
+    Waive(waive::Args),
     /// Read, search and explain traces, offline
     Trace(trace::TraceArgs),
 
@@ -93,6 +96,7 @@ pub fn main() -> ExitCode {
     let exit = env.and_then(|env| match command {
         Command::Start(command) => Ok(run::start(command, &env)),
         Command::Continue(command) => run::continue_run(command, &env),
+        Command::Waive(args) => waive::run(args, &env),
         Command::Trace(args) => trace::run(args, &env),
         Command::Planned(command) => run::planned::run(command, &env),
         Command::Suite(command) => suite::run(command, &env),

@@ -29,7 +29,7 @@ pub(crate) use {
     options::{BudgetFlags, Format, ReportFlags, RunOptions},
     permissions::{Anchor, Limits, PathRule, Permissions, Tool, can_write, unenforceable},
     prepare::{LoadedSettings, Setup, scratch_cwd},
-    review::WAIVER_FILE,
+    review::{MOST_WAIVER_BYTES, WAIVER_FILE, parse_waivers},
     root::ConfigRoot,
     roster::{local_member, usual_profiles},
     session::{SourceFile, session_mode},

@@ -22,7 +22,7 @@ use crate::{
 };
 
 pub(crate) const WAIVER_FILE: &str = ".convene-allow";
-const MOST_WAIVER_BYTES: u64 = 4 * 1024 * 1024;
+pub(crate) const MOST_WAIVER_BYTES: u64 = 4 * 1024 * 1024;
 const PART_BYTES: u64 = 40_000;
 const MOST_DESCRIPTION_CHARS: usize = 4_000;
 
@@ -88,26 +88,32 @@ impl ReviewFlags {
         let file = config.path().join(WAIVER_FILE);
         let text =
             if file.is_file() { text::read(&file, MOST_WAIVER_BYTES)? } else { String::new() };
-        let mut waivers = Vec::new();
-        for (line, number) in text.lines().zip(1..) {
-            let mut words = line.split_whitespace();
-            // The file's other lines are for the checks.
-            let (Some("finding"), Some(id)) = (words.next(), words.next()) else { continue };
-            let reason = words.collect::<Vec<_>>().join(" ");
-            if reason.is_empty() {
-                return Err(Error::new(format_args!(
-                    "{WAIVER_FILE}:{number}: this waiver has no reason"
-                ))
-                .hint(format_args!("write it as `finding {id} REASON`")));
-            }
-            waivers.push(Waiver::new(id.to_lowercase().into(), reason));
-        }
+        let mut waivers = parse_waivers(&text)?;
         let flagged = self.waive.get().into_iter().flat_map(|ids| &ids.0);
         waivers.extend(
             flagged.map(|id| Waiver::new(id.to_lowercase().into(), "by --waive".to_owned())),
         );
         Ok(waivers)
     }
+}
+
+/// The `finding ID reason` lines of the waiver file.
+pub(crate) fn parse_waivers(text: &str) -> Result<Vec<Waiver>> {
+    let mut waivers = Vec::new();
+    for (line, number) in text.lines().zip(1..) {
+        let mut words = line.split_whitespace();
+        // The file's other lines are for the checks.
+        let (Some("finding"), Some(id)) = (words.next(), words.next()) else { continue };
+        let reason = words.collect::<Vec<_>>().join(" ");
+        if reason.is_empty() {
+            return Err(Error::new(format_args!(
+                "{WAIVER_FILE}:{number}: this waiver has no reason"
+            ))
+            .hint(format_args!("write it as `finding {id} REASON`")));
+        }
+        waivers.push(Waiver::new(id.to_lowercase().into(), reason));
+    }
+    Ok(waivers)
 }
 
 /// The title and the description, where GitHub or GitLab has given them.

@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use convene_trace::{
-    event::{Outcome, Verdict, Vote},
+    event::{FindingStatus, Outcome, Verdict, Vote},
+    explain::wording,
     one_line, printable,
 };
 
-use super::{Report, text};
+use super::{Report, findings::Entry, text};
 use crate::env::{Env, absolute};
 
 /// Each value is one line, so none can set another output.
@@ -24,6 +25,7 @@ pub(crate) fn outputs(report: &Report) -> String {
     .concat()
 }
 
+/// The findings come first, since GitHub shows only the first ten annotations of each level.
 pub(crate) fn annotations(report: &Report) -> Vec<String> {
     let summary = &report.summary;
     let level = if matches!(summary.outcome, Outcome::Success | Outcome::Paused) {
@@ -31,38 +33,61 @@ pub(crate) fn annotations(report: &Report) -> Vec<String> {
     } else {
         "error"
     };
-    let mut commands = Vec::new();
+    let listing = report.listing();
+    let mut commands: Vec<_> = listing.entries().filter_map(finding_annotation).collect();
     if !summary.success {
-        commands.push(annotation(
-            level,
-            &format!("convene: {}", summary.outcome),
-            None,
-            &summary.summary,
-        ));
+        let title = format!("convene: {}", summary.outcome);
+        commands.push(annotation(level, &title, Place::default(), &summary.summary));
     }
     for vote in summary.votes.iter().filter(|vote| vote.verdict == Some(Verdict::NoGo)) {
-        let message = vote.message.as_deref().unwrap_or_default();
-        commands.push(annotation(
-            level,
-            &format!("{}: no-go", vote.agent),
-            first_location(vote, report),
-            message,
-        ));
+        let mut own = report.findings_of(vote).peekable();
+        // The words of one that filed findings would name their places a second time.
+        let place = if own.peek().is_none() { first_location(vote, report) } else { None };
+        if !own.any(|finding| finding.blocker) {
+            let (file, lines) = place.map(|(file, line)| (file, (line, line))).unzip();
+            let (title, words) = (format!("{}: no-go", vote.agent), report.words(vote));
+            commands.push(annotation(level, &title, (file, lines), &words.unwrap_or_default()));
+        }
     }
+    let gap = summary.coverage.as_ref().filter(|coverage| !coverage.uncovered.is_empty());
+    let gap =
+        gap.filter(|_| summary.success).map(|gap| format!("Only {}.", wording::coverage(gap)));
+    let cautions = text::cautions(report, &listing).into_iter().chain(gap);
     commands.extend(
-        text::cautions(report)
-            .iter()
-            .map(|caution| annotation("warning", "convene", None, caution)),
+        cautions.map(|caution| annotation("warning", "convene", Place::default(), &caution)),
     );
     commands
 }
 
-fn annotation(level: &str, title: &str, place: Option<(String, u32)>, message: &str) -> String {
+/// A fixed finding has no code left to point at.
+fn finding_annotation(entry: &Entry<'_>) -> Option<String> {
+    let finding = entry.finding;
+    let (level, status) = match finding.status {
+        _ if finding.blocker => ("error", "blocker".to_owned()),
+        FindingStatus::Fixed => return None,
+        FindingStatus::Open => ("warning", "finding".to_owned()),
+        status => ("notice", status.to_string()),
+    };
+    let title = format!("{status} {} · {}", entry.id(), entry.tags.join(" · "));
+    let place = entry.location();
+    let message = match place {
+        (_, Some(_)) => entry.body(),
+        (_, None) => format!("{}: {}", entry.place, entry.body()),
+    };
+    Some(annotation(level, &title, place, &message))
+}
+
+/// A file, and its first and last line.
+type Place = (Option<String>, Option<(u32, u32)>);
+
+fn annotation(level: &str, title: &str, (file, lines): Place, message: &str) -> String {
     let data = |text: &str| printable(text).replace('%', "%25").replace('\n', "%0A");
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
-    let place = place
-        .map(|(file, line)| format!(",file={},line={line}", property(&file)))
-        .unwrap_or_default();
+    let mut place = file.map(|file| format!(",file={}", property(&file))).unwrap_or_default();
+    if let Some((line, end_line)) = lines {
+        place += &format!(",line={line}");
+        place.extend((end_line > line).then(|| format!(",endLine={end_line}")));
+    }
     format!("::{level} title={}{place}::{}", property(title), data(message))
 }
 

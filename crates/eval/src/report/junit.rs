@@ -1,14 +1,16 @@
-//! The result as JUnit XML: one case for the verdict, and one for each participant.
+//! The result as JUnit XML: one case for the verdict, one for each finding and one for each
+//! participant.
 
 use std::time::Duration;
 
 use convene_trace::{
-    event::{Outcome, Verdict, Vote},
+    event::{FindingStatus, Outcome, Verdict, Vote},
+    explain::wording,
     one_line, printable,
 };
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::{Report, text};
+use super::{Report, findings::Entry, text};
 use crate::error::{Context, Result};
 
 pub(crate) fn render(report: &Report) -> Result<String> {
@@ -18,27 +20,68 @@ pub(crate) fn render(report: &Report) -> Result<String> {
         Outcome::Failure => TestCaseStatus::non_success(NonSuccessKind::Failure),
         _ => TestCaseStatus::non_success(NonSuccessKind::Error),
     };
-    let mut verdict = case("verdict", status, &summary.summary, &text::cautions(report));
+    let listing = report.listing();
+    let mut notes = text::cautions(report, &listing);
+    notes.extend(listing.progress.clone());
+    notes.extend(listing.scope.iter().map(|fact| fact.plain(&fact.label)));
+    let mut verdict = case("verdict", status, &summary.summary, &notes);
     verdict.set_time(Duration::from_millis(summary.duration_ms));
 
     let mut suite = TestSuite::new("convene");
     suite.add_property(("outcome", summary.outcome.to_string().as_str()));
     suite.add_test_case(verdict);
-    suite.add_test_cases(summary.votes.iter().map(|vote| vote_case(vote, summary.success)));
+    suite.add_test_cases(listing.entries().map(|entry| finding_case(entry, summary.success)));
+    suite.add_test_cases(summary.votes.iter().map(|vote| vote_case(report, vote)));
     let mut xml = quick_junit::Report::new("convene");
     xml.add_test_suite(suite);
     xml.to_string().context("cannot write the JUnit report")
 }
 
 /// The report fails exactly when the exit code does, so a no-go that was overruled is a skip.
-fn vote_case(vote: &Vote, has_succeeded: bool) -> TestCase {
+fn vote_case(report: &Report, vote: &Vote) -> TestCase {
     let status = match vote.verdict {
+        _ if vote.is_skipped() => TestCaseStatus::skipped(),
         Some(Verdict::Go) => TestCaseStatus::success(),
-        Some(_) if !has_succeeded => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        Some(_) if !report.summary.success => TestCaseStatus::non_success(NonSuccessKind::Failure),
         None if vote.required => TestCaseStatus::non_success(NonSuccessKind::Error),
         _ => TestCaseStatus::skipped(),
     };
-    case(vote.agent.as_str(), status, vote.message.as_deref().unwrap_or("no vote"), &vote.notes)
+    let doubts = vote.unverified.iter().map(|doubt| format!("not verified: {doubt}"));
+    let notes: Vec<_> = vote.notes.iter().cloned().chain(doubts).collect();
+    let words = report.words(vote).unwrap_or_else(|| wording::vote(vote).into());
+    case(vote.agent.as_str(), status, &words, &notes)
+}
+
+/// Only a fixed finding passes. One that does not fail the run is a skip.
+fn finding_case(entry: &Entry<'_>, has_succeeded: bool) -> TestCase {
+    let finding = entry.finding;
+    let mut status = match finding.status {
+        _ if finding.blocker && !has_succeeded => {
+            TestCaseStatus::non_success(NonSuccessKind::Failure)
+        }
+        FindingStatus::Fixed => TestCaseStatus::success(),
+        _ => TestCaseStatus::skipped(),
+    };
+    let title = format!("{}  {}", entry.place, entry.tags.join(" · "));
+    let mut parts = vec![title, entry.code.clone(), entry.body()];
+    parts.retain(|part| !part.is_empty());
+    let text = legal(&parts.join("\n"));
+    status.set_message(one_line(&legal(&entry.description), 200)).set_description(text);
+    let mut case = TestCase::new(legal(&format!("{} {}", entry.place, entry.id())), status);
+    case.set_classname("convene.findings");
+    // GitLab links a case to its `file`.
+    let (file, line) = entry.location();
+    for (name, value) in [("file", file), ("line", line.map(|(first, _)| first.to_string()))] {
+        if let Some(value) = value {
+            case.extra.insert(name.into(), legal(&value).into());
+        }
+    }
+    case
+}
+
+/// XML cannot represent two characters that are otherwise printable.
+fn legal(text: &str) -> String {
+    printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }
 
 pub(crate) fn case(
@@ -47,8 +90,6 @@ pub(crate) fn case(
     message: &str,
     notes: &[String],
 ) -> TestCase {
-    // XML cannot represent these two characters.
-    let legal = |text: &str| printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
     status.set_message(one_line(&legal(message), 200)).set_description(legal(message));
     let mut case = TestCase::new(name, status);
     case.set_classname("convene")

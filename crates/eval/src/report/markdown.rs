@@ -2,12 +2,19 @@
 
 use convene_trace::{
     event::{Outcome, Verdict},
+    explain::wording,
     one_line, printable,
 };
 
-use super::{Report, text};
+use super::{
+    Report,
+    findings::{Detail, Entry, Group, Listing},
+    text, waiving,
+};
 
 const CELL_WIDTH: usize = 160;
+/// GitHub drops a step summary of over 1 MiB. The rest is room for the page's end.
+const MOST_BYTES: usize = 900_000;
 
 pub(crate) fn render(report: &Report) -> String {
     let summary = &report.summary;
@@ -16,36 +23,28 @@ pub(crate) fn render(report: &Report) -> String {
         Outcome::Paused => "⏸️",
         _ => "❌",
     };
-    let mut page =
-        format!("## {mark} convene: {}\n\n{}\n", summary.outcome, fenced(&summary.summary));
-    page.extend(
-        text::cautions(report)
+    let listing = report.listing();
+    let mut blocks = vec![
+        format!("## {mark} convene: {}\n\n", summary.outcome),
+        fenced(&summary.summary) + "\n",
+    ];
+    blocks.extend(
+        text::cautions(report, &listing)
             .iter()
             .map(|caution| format!("> ⚠️ {}\n\n", code(caution, usize::MAX))),
     );
-    if !summary.votes.is_empty() {
-        page += "| vote | participant | required | says | notes |\n|---|---|---|---|---|\n";
-    }
-    for vote in &summary.votes {
-        let cell = |text: &str| code_cell(text, CELL_WIDTH);
-        let (name, says) =
-            (cell(vote.agent.as_str()), cell(vote.message.as_deref().unwrap_or_default()));
-        let required = if vote.required { "yes" } else { "no" };
-        page += &format!(
-            "| **{}** | {name} | {required} | {says} | {} |\n",
-            text::verdict_word(vote),
-            code_cell(&vote.notes.join("; "), usize::MAX)
-        );
-    }
-    for vote in summary.votes.iter().filter(|vote| vote.verdict != Some(Verdict::Go)) {
-        if let Some(message) = &vote.message {
-            page +=
-                &format!("\n### {}\n\n{}", code(vote.agent.as_str(), CELL_WIDTH), fenced(message));
-        }
-    }
-    page.extend(
+    let findings = findings(report, &listing);
+    let needs_heading = !findings.is_empty() && !summary.votes.is_empty();
+    blocks.extend(findings);
+    blocks.extend(needs_heading.then(|| "### Votes\n\n".to_owned()));
+    blocks.extend(votes(report));
+    blocks.extend(
         report.gates.iter().map(|gate| format!("\n### To decide\n\n{}", fenced(&gate.shown))),
     );
+    let mut page = within_limit(blocks);
+    if !listing.scope.is_empty() {
+        page += &format!("\n{}", paragraph(listing.scope.iter().map(detail)));
+    }
     page += &format!("\n{}\n", text::totals(report));
     if let Some(revision) = &report.config_ref {
         page += &format!("\nGate read from: {}\n", code(&revision.to_string(), usize::MAX));
@@ -59,6 +58,125 @@ pub(crate) fn render(report: &Report) -> String {
     page
 }
 
+/// Leaves out whole blocks, since a cut could open a fence to what follows.
+fn within_limit(blocks: Vec<String>) -> String {
+    let (mut page, mut left_out) = (String::new(), 0);
+    for block in blocks {
+        if page.len() + block.len() <= MOST_BYTES {
+            page += &block;
+        } else {
+            left_out += 1;
+        }
+    }
+    if left_out > 0 {
+        let count = wording::counted(left_out, "long text");
+        page += &format!("\n> ⚠️ Left out to keep this page under 1 MiB: {count}.\n");
+    }
+    page
+}
+
+fn findings(report: &Report, listing: &Listing<'_>) -> Vec<String> {
+    let mut blocks: Vec<_> = listing.progress.iter().map(|line| format!("{line}\n\n")).collect();
+    for section in &listing.sections {
+        blocks.push(format!("### {}\n\n", section.title));
+        blocks.extend(section.entries.iter().map(entry));
+        if section.left_out > 0 {
+            blocks.push(format!("… and {} more\n\n", section.left_out));
+        }
+        if let Some(advice) = waiving::advice(report).filter(|_| section.group == Group::Blocker) {
+            blocks.push(format!("{}\n\n{}\n", advice.lead, fenced(&advice.command)));
+            blocks.extend(advice.caveat.map(|caveat| caveat + "\n\n"));
+        }
+    }
+    if !listing.unverified.is_empty() {
+        blocks.push("### Not verified\n\n".to_owned());
+        blocks.extend(listing.unverified.iter().map(|doubt| paragraph([detail(doubt)]) + "\n"));
+        blocks.extend(listing.more_unverified.iter().map(|more| format!("… {more}\n\n")));
+    }
+    blocks
+}
+
+fn entry(entry: &Entry<'_>) -> String {
+    let place = code(&entry.place, usize::MAX);
+    // A tag may be a rule's name, which the check's output chose.
+    let tags = code(&format!("{} · {}", entry.tags.join(" · "), entry.id()), usize::MAX);
+    let title = match entry.finding.blocker {
+        true => format!("#### {place} {tags}\n"),
+        false => format!("**{place}** {tags}"),
+    };
+    let code = (!entry.code.is_empty()).then(|| block(&entry.code));
+    let lines = [title].into_iter().chain(code).chain([prose(&entry.description)]);
+    paragraph(lines.chain(entry.details.iter().map(detail))) + "\n"
+}
+
+fn detail(detail: &Detail) -> String {
+    let said = format!("{}{}", detail.note, prose(&detail.quote));
+    let colon = if said.is_empty() { "" } else { ":" };
+    let gap = if said.is_empty() || said.starts_with('\n') { "" } else { " " };
+    let block = if detail.block.is_empty() { String::new() } else { block(&detail.block) };
+    format!("**{}{colon}**{gap}{said}{block}", escape(&detail.label))
+}
+
+/// A code span wraps where a block does not, but it cannot hold a line break.
+fn prose(text: &str) -> String {
+    if text.contains('\n') { block(text) } else { code(text, usize::MAX) }
+}
+
+/// A fenced block that starts on a line of its own, and keeps the indentation of its first line.
+fn block(text: &str) -> String {
+    let fence = fence_for(text, 3);
+    format!("\n{fence}text\n{text}\n{fence}\n")
+}
+
+/// Puts each piece on a line of its own.
+fn paragraph(pieces: impl IntoIterator<Item = String>) -> String {
+    let mut text = String::new();
+    for piece in pieces.into_iter().filter(|piece| !piece.is_empty()) {
+        if !text.is_empty() && !text.ends_with('\n') && !piece.starts_with('\n') {
+            text += "\\\n";
+        }
+        text += &piece;
+    }
+    if text.ends_with('\n') { text } else { text + "\n" }
+}
+
+fn votes(report: &Report) -> Vec<String> {
+    let votes = &report.summary.votes;
+    let mut blocks = Vec::new();
+    if !votes.is_empty() {
+        blocks.push(
+            "| vote | participant | required | says | notes |\n|---|---|---|---|---|\n".into(),
+        );
+    }
+    let mut in_full = Vec::new();
+    for vote in votes {
+        let words = report.words(vote);
+        let cell = |text: &str| code_cell(text, CELL_WIDTH);
+        let (name, says) = (cell(vote.agent.as_str()), cell(words.as_deref().unwrap_or_default()));
+        let required = if vote.required { "yes" } else { "no" };
+        blocks.push(format!(
+            "| **{}** | {name} | {required} | {says} | {} |\n",
+            wording::vote(vote),
+            code_cell(&vote.notes.join("; "), usize::MAX)
+        ));
+        let Some(words) = words else { continue };
+        let is_cut = one_line(&words, CELL_WIDTH) != one_line(&words, usize::MAX);
+        // Where findings give the reason, words that fit the table need no second place.
+        let is_unexplained =
+            vote.verdict != Some(Verdict::Go) && report.findings_of(vote).next().is_none();
+        if is_cut || is_unexplained {
+            let name = code(vote.agent.as_str(), CELL_WIDTH);
+            let is_test_log = vote.verdict == Some(Verdict::Go) && report.is_check(vote);
+            let words = match is_test_log {
+                true => one_line(&words, text::PASSING_CHECK_WIDTH).into(),
+                false => words,
+            };
+            in_full.push(format!("\n### {name}\n\n{}", fenced(&words)));
+        }
+    }
+    [blocks, in_full].concat()
+}
+
 /// More backticks than any run of them in `text`.
 fn fence_for(text: &str, at_least: usize) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
@@ -66,8 +184,7 @@ fn fence_for(text: &str, at_least: usize) -> String {
 }
 
 pub(crate) fn fenced(text: &str) -> String {
-    let fence = fence_for(text, 3);
-    format!("{fence}text\n{}\n{fence}\n", printable(text.trim()))
+    block(&printable(text.trim())).trim_start().to_owned()
 }
 
 /// A code span, since escaping would still leave links and mentions live.
@@ -94,10 +211,38 @@ pub(super) fn escape(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use convene_trace::event::{Summary, Vote};
+    use convene_trace::event::{
+        CodeFinding, Repro, ReproRun, Ruling, RulingResult, Severity, Summary, Vote,
+    };
     use pulldown_cmark::{Event, Options, Parser, Tag};
 
     use super::*;
+
+    fn finding_of(words: &str, blocker: bool) -> CodeFinding {
+        let text = || words.to_owned();
+        let mut finding =
+            CodeFinding::new(words.into(), words.into(), words.into(), Severity::High, text());
+        let mut ruling = Ruling::new(words.into(), words.into(), RulingResult::Confirmed, text());
+        (ruling.place, ruling.code) = (Some(text()), text());
+        (finding.code, finding.fix, finding.rule) = (text(), Some(text()), Some(text()));
+        finding.repro = Some(Repro::new(text(), ReproRun::new(Some(1), text())));
+        (finding.blocker, finding.ruling) = (blocker, Some(ruling));
+        finding.also.push(finding.clone());
+        finding
+    }
+
+    #[test]
+    fn the_longest_texts_leave_the_page_under_githubs_limit() {
+        let words = "`\u{202e}".repeat(30_000);
+        let mut summary = Summary::new(Outcome::Failure, false, "No.".to_owned());
+        summary.findings = vec![finding_of(&words, true); 30];
+        let mut vote = Vote::new("a".into(), true);
+        vote.message = Some(words);
+        summary.votes = vec![vote; 10];
+        let page = render(&Report::new(summary));
+        assert!(page.len() < 1 << 20, "{}", page.len());
+        assert!(page.contains("### 30 blockers") && page.contains("Left out to keep this page"));
+    }
 
     #[test]
     fn hostile_words_make_no_markup() {
@@ -112,7 +257,9 @@ mod tests {
             let mut vote = Vote::new("a".into(), true);
             vote.message = Some(words.to_owned());
             vote.notes.push(words.to_owned());
+            vote.unverified.push(words.to_owned());
             let mut summary = Summary::new(Outcome::Failure, false, words.to_owned());
+            summary.findings = [true, false].map(|blocker| finding_of(words, blocker)).into();
             summary.votes.push(vote);
             summary.flags.push(words.to_owned());
             let page = render(&Report::new(summary));

@@ -1,5 +1,6 @@
 //! Renders results as text, Markdown, JUnit XML and GitHub annotations. It prints nothing.
 
+pub(crate) mod findings;
 pub(crate) mod github;
 pub(crate) mod junit;
 pub(crate) mod markdown;
@@ -8,12 +9,18 @@ pub(crate) mod style;
 pub(crate) mod suite;
 pub(crate) mod table;
 pub(crate) mod text;
+pub(crate) mod waiving;
 
-use std::path::{Path, PathBuf};
+use std::{
+    borrow::Cow,
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
 
-use convene_trace::event::{Gate, Member, Outcome, Summary};
+use convene_trace::event::{CodeFinding, Gate, Member, Mind, Outcome, Summary, Vote};
 use serde::Serialize;
 
+use findings::{Extent, Listing, Review};
 pub(crate) use text::{show_gate, show_spend};
 
 use crate::{
@@ -40,6 +47,14 @@ pub(crate) struct Report {
     root: PathBuf,
     #[serde(skip)]
     roster: Vec<Member>,
+    #[serde(skip)]
+    has_previous: bool,
+    /// The trace's path, quoted for a shell.
+    #[serde(skip)]
+    trace_argument: Option<String>,
+    /// `convene waive` and its trace, as they can be run from the current directory.
+    #[serde(skip)]
+    waive_command: Option<String>,
 }
 
 /// The revision that the session and the profiles were read from.
@@ -60,15 +75,16 @@ impl Report {
         let mut report = Self { root, roster: state.start.roster.clone(), ..Self::new(summary) };
         let name = state.start.config_ref_name.clone();
         report.config_ref = state.start.config_ref.clone().map(|commit| ConfigRef { commit, name });
+        report.has_previous = findings::has_previous(&state.start);
         if report.summary.outcome == Outcome::Paused {
             report.gates = state.open_gates.values().cloned().collect();
         }
         if let Some(trace) = &trace {
-            report.next = state.commands_after(
-                &state.start,
-                Some(report.summary.outcome),
-                &shown_path(trace, env),
-            );
+            let argument = shown_path(trace, env);
+            report.next =
+                state.commands_after(&state.start, Some(report.summary.outcome), &argument);
+            report.waive_command = Some(waiving::command(trace, &report.root, env));
+            report.trace_argument = Some(argument);
             report.trace = Some(env.nearby(trace).display().to_string());
         }
         report
@@ -81,8 +97,70 @@ impl Report {
     }
 
     fn new(summary: Summary) -> Self {
-        let (trace, gates, next, config_ref, root, roster) = Default::default();
-        Self { summary, trace, gates, next, config_ref, root, roster }
+        let (trace, gates, next, root, roster) = Default::default();
+        let (has_previous, config_ref, trace_argument, waive_command) = Default::default();
+        Self {
+            summary,
+            trace,
+            gates,
+            next,
+            root,
+            roster,
+            has_previous,
+            config_ref,
+            trace_argument,
+            waive_command,
+        }
+    }
+
+    fn listing(&self) -> Listing<'_> {
+        let Summary { findings, votes, coverage, base, .. } = &self.summary;
+        let (coverage, base, has_previous) = (coverage.as_ref(), base.as_ref(), self.has_previous);
+        Listing::new(Review { findings, votes, coverage, base, has_previous }, Extent::Short)
+    }
+
+    /// Says what a listing leaves out, and where to find it.
+    fn omission(&self, listing: &Listing<'_>) -> Option<String> {
+        let counts = listing.omission()?;
+        Some(match &self.trace_argument {
+            Some(trace) => format!("{counts} To see all: convene trace findings {trace}"),
+            None => format!("{counts} `--format json` gives all."),
+        })
+    }
+
+    fn is_check(&self, vote: &Vote) -> bool {
+        let mut members = self.roster.iter();
+        members.any(|member| member.name == vote.agent && matches!(member.mind, Mind::Check(_)))
+    }
+
+    fn findings_of(&self, vote: &Vote) -> impl Iterator<Item = &CodeFinding> + Clone {
+        let merged = self.summary.findings.iter();
+        let all = merged.flat_map(|finding| [finding].into_iter().chain(&finding.also));
+        let agent = vote.agent.clone();
+        all.filter(move |finding| finding.agent == agent)
+    }
+
+    /// What a participant said. A check's list of its findings gives way to a count of them.
+    fn words<'a>(&self, vote: &'a Vote) -> Option<Cow<'a, str>> {
+        let Some(message) = vote.message.as_deref() else {
+            return vote.is_skipped().then_some("Nothing in the change concerns it.".into());
+        };
+        let own = self.findings_of(vote);
+        if !self.is_check(vote) || own.clone().next().is_none() {
+            return Some(message.into());
+        }
+        let listed: HashSet<_> =
+            own.clone().filter_map(|finding| finding.description.lines().next()).collect();
+        let is_finding = |line: &str| {
+            let mut ends = line.match_indices(": ").map(|(at, _)| line[at + 2..].trim_end());
+            ends.any(|end| listed.contains(end))
+                || (line.starts_with("and ") && line.ends_with(" more"))
+        };
+        let rest: Vec<_> = message.lines().filter(|line| !is_finding(line)).collect();
+        if rest.len() == message.lines().count() {
+            return Some(message.into());
+        }
+        Some(format!("{}.\n{}", findings::tally(own), rest.join("\n")).trim().to_owned().into())
     }
 
     /// Turns a success that could not be reported into an error. Other outcomes stay as they are.
@@ -110,7 +188,11 @@ pub(crate) fn json_line(value: &impl Serialize) -> Result<String> {
 
 /// A path as it can be pasted into a command.
 pub(crate) fn shown_path(path: &Path, env: &Env) -> String {
-    let path = env.nearby(path).display().to_string();
+    shell_word(&env.nearby(path))
+}
+
+fn shell_word(path: &Path) -> String {
+    let path = path.display().to_string();
     let is_plain = path.chars().all(|c| c.is_alphanumeric() || "/._-+=:@".contains(c));
     if is_plain { path } else { crate::text::shell_quote(&path) }
 }

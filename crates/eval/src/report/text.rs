@@ -5,16 +5,21 @@ use std::time::Duration;
 use anstyle::{AnsiColor, Style};
 use convene_trace::{
     event::{Gate, GateKind, Outcome, Spend, Verdict, Vote},
+    explain::wording,
     one_line, printable,
 };
 
 use super::{
-    Report, next,
+    Report,
+    findings::{Detail, Entry, Group, Listing},
+    next,
     style::{BAD, BOLD, CAUTION, DIM, GOOD},
+    waiving,
 };
 use crate::{columns, engine::approval};
 
-const GO_WIDTH: usize = 100;
+/// A passing check may print a whole test log.
+pub(super) const PASSING_CHECK_WIDTH: usize = 500;
 const BLOCKER_LINES: usize = 25;
 const LISTED_FILES: usize = 10;
 
@@ -28,18 +33,25 @@ pub(crate) fn render(report: &Report) -> String {
     let mut text: String = report.gates.iter().map(|gate| show_gate(gate) + "\n").collect();
     let message = printable(summary.summary.trim()).replace('\n', "\n  ").replace("\n  \n", "\n\n");
     text += &format!("{style}{}{style:#}: {message}\n", summary.outcome);
+    let listing = report.listing();
+    text += &show_findings(&listing);
 
     if !summary.votes.is_empty() {
         let width = columns::widest(summary.votes.iter().map(|vote| vote.agent.as_str()));
         text.push('\n');
-        text.extend(summary.votes.iter().map(|vote| show_vote(vote, width)));
+        text.extend(summary.votes.iter().map(|vote| show_vote(report, vote, width)));
     }
-    let cautions = cautions(report);
+    text += &show_scope(&listing);
+    let cautions = cautions(report, &listing);
     if !cautions.is_empty() {
         text.push('\n');
         text.extend(cautions.iter().map(|caution| {
             format!("{CAUTION}note{CAUTION:#}: {}\n", one_line(caution, usize::MAX))
         }));
+    }
+    if let Some(advice) = waiving::advice(report) {
+        text += &format!("\n{}\n  {}\n", advice.lead, advice.command);
+        text.extend(advice.caveat.map(|caveat| caveat + "\n"));
     }
     text += &format!("\n{}\n", totals(report));
     if let Some(revision) = &report.config_ref {
@@ -51,16 +63,67 @@ pub(crate) fn render(report: &Report) -> String {
     text + &next::show(&report.next)
 }
 
-fn show_vote(vote: &Vote, width: usize) -> String {
+/// The findings and what nobody could verify. Each section begins with an empty line.
+pub(crate) fn show_findings(listing: &Listing<'_>) -> String {
+    let mut text: String = listing.progress.iter().map(|line| format!("\n{line}\n")).collect();
+    for section in &listing.sections {
+        let style = match section.group {
+            Group::Blocker => BAD,
+            Group::Open => CAUTION,
+            Group::Fixed => GOOD,
+            Group::Dismissed | Group::Waived => BOLD,
+        };
+        let mut entries: Vec<_> = section.entries.iter().map(show_entry).collect();
+        if section.left_out > 0 {
+            entries.push(format!("  … and {} more\n", section.left_out));
+        }
+        let gap = if section.group == Group::Blocker { "\n" } else { "" };
+        text += &format!("\n{style}{}{style:#}\n{}", section.title, entries.join(gap));
+    }
+    if !listing.unverified.is_empty() {
+        text += &format!("\n{CAUTION}Not verified{CAUTION:#}\n");
+        text.extend(listing.unverified.iter().map(|doubt| indented(&show_detail(doubt), 2)));
+        text.extend(listing.more_unverified.iter().map(|more| format!("  … {more}\n")));
+    }
+    text
+}
+
+fn show_entry(entry: &Entry<'_>) -> String {
+    let (place, tags, id) = (&entry.place, entry.tags.join(" · "), entry.id());
+    let mut text = format!("  {BOLD}{place}{BOLD:#}  {tags} · {DIM}{id}{DIM:#}\n");
+    text += &indented(&entry.code, 4);
+    text += &indented(&entry.description, 4);
+    text.extend(entry.details.iter().map(|detail| indented(&show_detail(detail), 4)));
+    text
+}
+
+fn show_detail(detail: &Detail) -> String {
+    detail.plain(&format!("{BOLD}{}{BOLD:#}", detail.label))
+}
+
+fn indented(text: &str, indent: usize) -> String {
+    text.lines().map(|line| format!("{:indent$}{line}", "").trim_end().to_owned() + "\n").collect()
+}
+
+/// The coverage and the base, after an empty line.
+pub(crate) fn show_scope(listing: &Listing<'_>) -> String {
+    let lines: String = listing.scope.iter().map(|fact| show_detail(fact) + "\n").collect();
+    if lines.is_empty() { lines } else { format!("\n{lines}") }
+}
+
+fn show_vote(report: &Report, vote: &Vote, width: usize) -> String {
     let style = match vote.verdict {
+        _ if vote.is_skipped() => DIM,
         Some(Verdict::Go) => GOOD,
         Some(_) => BAD,
         None => CAUTION,
     };
-    let message = vote.message.as_deref().unwrap_or_default();
+    let message = report.words(vote).unwrap_or_default();
     let mut lines: Vec<String> = match vote.verdict {
-        Some(Verdict::Go) => vec![one_line(message, GO_WIDTH)],
-        _ => printable(message).lines().take(BLOCKER_LINES).map(str::to_owned).collect(),
+        Some(Verdict::Go) if report.is_check(vote) => vec![one_line(&message, PASSING_CHECK_WIDTH)],
+        // What a go leaves open is often in its last words.
+        Some(Verdict::Go) => printable(message.trim()).lines().map(str::to_owned).collect(),
+        _ => printable(&message).lines().take(BLOCKER_LINES).map(str::to_owned).collect(),
     };
     if vote.verdict != Some(Verdict::Go) && message.lines().nth(BLOCKER_LINES).is_some() {
         lines.push("… the trace has the rest".to_owned());
@@ -70,22 +133,20 @@ fn show_vote(vote: &Vote, width: usize) -> String {
     }
     let message = lines.join(&format!("\n{:indent$}", "", indent = width + 13));
     let (verdict, name) =
-        (verdict_word(vote), columns::pad(&printable(vote.agent.as_str()), width));
+        (wording::vote(vote), columns::pad(&printable(vote.agent.as_str()), width));
     format!("  {style}{verdict:7}{style:#}  {name}  {message}").trim_end().to_owned() + "\n"
 }
 
-pub(super) fn verdict_word(vote: &Vote) -> String {
-    vote.verdict.map_or_else(|| "no vote".to_owned(), |verdict| verdict.to_string())
-}
-
 /// What a reader should weigh beside the verdict.
-pub(super) fn cautions(report: &Report) -> Vec<String> {
+pub(super) fn cautions(report: &Report, listing: &Listing<'_>) -> Vec<String> {
     let paths = report.summary.unread.iter().map(|path| path.display().to_string());
     let (mut listed, more) = convene_trace::shortened(paths, LISTED_FILES);
     listed.extend(more);
-    let unread = (!listed.is_empty() && report.summary.verdict.is_some())
+    // Coverage names the same files, and more exactly.
+    let is_news = report.summary.verdict.is_some() && report.summary.coverage.is_none();
+    let unread = (!listed.is_empty() && is_news)
         .then(|| format!("Changed files that no agent looked at: {}", listed.join(", ")));
-    report.summary.flags.iter().cloned().chain(unread).collect()
+    report.summary.flags.iter().cloned().chain(unread).chain(report.omission(listing)).collect()
 }
 
 pub(super) fn totals(report: &Report) -> String {

@@ -182,6 +182,13 @@ pub struct Vote {
     pub unverified: Vec<String>,
 }
 
+impl Vote {
+    /// Whether it is a go only because the participant had nothing to judge.
+    pub fn is_skipped(&self) -> bool {
+        !self.applicable && self.verdict == Some(Verdict::Go)
+    }
+}
+
 /// What one agent spent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]

@@ -3,10 +3,13 @@
 mod assert;
 mod conditions;
 mod why;
+#[doc(hidden)]
+pub mod wording;
 
 pub use assert::{Assessment, Finding};
 pub use conditions::{ByAgent, ConditionError, Conditions, Ending};
 pub use why::{Explanation, Why};
+use wording::counted;
 
 /// `a`, `a and b`, or `a, b and c`; of a long list, the first few and a count of the rest.
 fn listed(items: impl IntoIterator<Item = impl ToString>, most: usize) -> String {
@@ -16,8 +19,4 @@ fn listed(items: impl IntoIterator<Item = impl ToString>, most: usize) -> String
         Some(end) => format!("{} {end}", names.join(", ")),
         None => names.concat(),
     }
-}
-
-fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -3,7 +3,15 @@
 use std::collections::{HashMap, HashSet};
 
 use super::filing_of;
-use crate::event::{AgentName, Change, Coverage, Event, Part, PartId};
+use crate::event::{
+    AgentName, Change, Coverage, CoverageRule, Event, Mind, Part, PartId, SessionStart,
+};
+
+/// Whether anything in a session depends on the changed lines, and not only on the paths.
+pub fn needs_lines(start: &SessionStart) -> bool {
+    let has_model = start.roster.iter().any(|member| matches!(member.mind, Mind::Model(_)));
+    start.review.as_ref().is_some_and(|review| review.coverage == CoverageRule::Full || has_model)
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct CoveredParts {
@@ -28,6 +36,11 @@ impl CoveredParts {
 
     pub fn is_answered(&self, part: &Part) -> bool {
         self.answered.contains(&(part.agent.clone(), part.id.clone()))
+    }
+
+    /// The coverage that a result gives: none for a session that never counted the lines.
+    pub fn reported(&self, start: &SessionStart) -> Option<Coverage> {
+        self.coverage().filter(|_| needs_lines(start))
     }
 
     /// `None` before a change has been recorded.

@@ -16,7 +16,7 @@ mod votes;
 pub use asks::{Ask, OpenAsks};
 pub(crate) use calls::OpenCalls;
 pub use clock::Clock;
-pub use coverage::CoveredParts;
+pub use coverage::{CoveredParts, needs_lines};
 pub use findings::{DEFAULT_FAIL_ON, Findings, filing_of, needs_verifier};
 pub use gates::OpenGates;
 pub use next::{NoListener, listener};

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use convene_trace::query::Breakdown;
+use convene_trace::{explain::wording, query::Breakdown};
 use serde_json::{Value, json};
 
 use super::{
@@ -22,8 +22,7 @@ pub(super) fn compare(a: Side<'_>, b: Side<'_>) -> Shown {
             tools.entry(tool.tool).or_default()[side] = tool.count;
         }
         for vote in run.summary().into_iter().flat_map(|summary| &summary.votes) {
-            votes.entry(vote.agent.to_string()).or_default()[side] =
-                vote.verdict.map_or("no vote".into(), |verdict| verdict.to_string());
+            votes.entry(vote.agent.to_string()).or_default()[side] = wording::vote(vote);
         }
     }
 

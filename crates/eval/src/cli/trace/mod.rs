@@ -3,6 +3,7 @@
 mod assert;
 mod compare;
 mod export;
+mod findings;
 mod input;
 mod list;
 mod overview;
@@ -15,6 +16,7 @@ mod why;
 use super::exit::Exit;
 use crate::{env::Env, error::Result, report::table};
 
+pub(super) use findings::Found;
 use input::Files;
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
@@ -38,6 +40,8 @@ pub(super) struct TraceArgs {
 enum Verb {
     /// Explain how a run ended: who blocked, in what words, and on what evidence
     Why(why::Args),
+    /// List every finding with its evidence, and the coverage
+    Findings(findings::Args),
     #[command(flatten)]
     Stats(stats::Command),
     #[command(flatten)]
@@ -58,6 +62,7 @@ pub(super) fn run(args: TraceArgs, env: &Env) -> Result<Exit> {
         Verb::List(command) => list::run(command),
         Verb::Split(split) => split::run(split),
         Verb::Why(args) => why::run(args),
+        Verb::Findings(args) => findings::run(args),
         Verb::Assert(args) => assert::run(*args),
         Verb::Export(args) => export::run(args),
         Verb::View(command) => view::run(command, env),

@@ -2,6 +2,7 @@
 
 use convene_trace::{
     event::{Outcome, Spend},
+    explain::wording,
     one_line, printable,
     query::{AgentTotals, Overview},
 };
@@ -35,13 +36,11 @@ pub(super) fn overview_text(overview: &Overview) -> String {
 fn facts(overview: &Overview) -> [(&'static str, String); 6] {
     let list = |items: Vec<String>| items.join(", ");
     let start = overview.start();
-    let votes = overview.summary().into_iter().flat_map(|summary| &summary.votes).map(|vote| {
-        format!(
-            "{} {}",
-            vote.agent,
-            vote.verdict.map_or("no vote".into(), |verdict| verdict.to_string())
-        )
-    });
+    let votes = overview
+        .summary()
+        .into_iter()
+        .flat_map(|summary| &summary.votes)
+        .map(|vote| format!("{} {}", vote.agent, wording::vote(vote)));
     let tools = overview
         .tools()
         .into_iter()

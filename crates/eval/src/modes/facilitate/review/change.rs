@@ -63,14 +63,6 @@ impl LoadedChange {
     }
 }
 
-/// Whether anything depends on the changed lines, and not only on the paths.
-pub(super) fn needs_lines(start: &SessionStart) -> bool {
-    let review = start.review.as_ref();
-    review.is_some_and(|review| {
-        review.coverage == CoverageRule::Full || start.roster.iter().any(is_agent)
-    })
-}
-
 impl Review<'_> {
     /// What was last loaded. A session that is no review has only the files of the tree.
     pub(super) fn change(&self) -> Rc<LoadedChange> {
@@ -99,7 +91,7 @@ impl Review<'_> {
                 exclude: &exclude,
                 is_output: &|path| own.contains(path),
                 redactor: &redactor,
-                needs_lines: needs_lines(&start),
+                needs_lines: convene_trace::state::needs_lines(&start),
             };
             LoadedChange::read(&start, &source, |change| {
                 CodeIndex::new(git.clone(), redactor.clone(), Some(change))

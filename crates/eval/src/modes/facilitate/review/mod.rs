@@ -132,9 +132,7 @@ impl Review<'_> {
 }
 
 pub(super) fn annotate(session: &FacilitateState, summary: &mut Summary) {
-    if change::needs_lines(&session.start) {
-        summary.coverage = session.votes.latest.covered.coverage();
-    }
+    summary.coverage = session.votes.latest.covered.reported(&session.start);
     if summary.success
         && summary.turns == 0
         && session.start.review.is_some()

@@ -1,0 +1,58 @@
+//! The words for votes, findings and coverage, which every view of a run shares.
+//!
+//! This module is public only for the `convene` binary, and may change in any release.
+
+use crate::event::{CodeFinding, Coverage, Repro, ReproRun, Ruling, RulingResult, Vote};
+
+/// What stands for the go of a participant that had nothing to judge.
+pub const SKIPPED: &str = "skipped";
+
+/// `go`, `no-go`, `no vote` or `skipped`.
+pub fn vote(vote: &Vote) -> String {
+    match vote.verdict {
+        _ if vote.is_skipped() => SKIPPED.to_owned(),
+        Some(verdict) => verdict.to_string(),
+        None => "no vote".to_owned(),
+    }
+}
+
+/// `file:line`, also for a check's finding that names no file.
+pub fn place(finding: &CodeFinding) -> String {
+    if finding.file.as_os_str().is_empty() { "(no file)".to_owned() } else { finding.place() }
+}
+
+/// A label, and how the runs at the head and at the base ended.
+pub fn repro(repro: &Repro) -> (&'static str, String) {
+    let ended = |run: &ReproRun, tree: &str| match run.exit_code {
+        Some(0) => format!("passes at the {tree}"),
+        Some(code) => format!("fails at the {tree} (exit {code})"),
+        None => format!("has no result at the {tree}"),
+    };
+    let mut runs = ended(&repro.head, "head");
+    runs.extend(repro.base.iter().map(|run| format!(", {}", ended(run, "base"))));
+    (if repro.is_reproduced() { "reproduced" } else { "repro" }, runs)
+}
+
+/// Such as `dismissed by verifier`.
+pub fn ruling(ruling: &Ruling) -> String {
+    match ruling.result {
+        RulingResult::Fixed => "fixed".to_owned(),
+        RulingResult::Undecided => format!("left open by {}", ruling.agent),
+        result => format!("{result} by {}", ruling.agent),
+    }
+}
+
+/// Says "sent", since coverage cannot show what a model understood.
+pub fn coverage(coverage: &Coverage) -> String {
+    match (coverage.covered_lines, coverage.changed_lines) {
+        (_, 0) => "no changed line needs a reviewer".to_owned(),
+        (covered, changed) => {
+            format!("{covered} of {} sent to a reviewer", counted(changed, "changed line"))
+        }
+    }
+}
+
+/// `1 line` or `2 lines`.
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
