@@ -1,6 +1,7 @@
 //! What a review shows: its result in each format, the verbs that read it back, and waivers.
 
 mod formats;
+mod reading;
 mod waive;
 
 use crate::support::project::{Output, Project};

@@ -130,7 +130,7 @@ fn a_flawed_scenario_is_refused_before_anything_runs() {
     ];
     assert_snapshot!(flaws.map(refusal).concat(), @r"
     error: suite/flawed/task.md:5: invalid `expect`: an outage is never expected
-    error: suite/flawed/task.md:5: invalid `expect`: unknown field `outcom`, expected one of `outcome`, `vote`, `called`, `never-called`, `message`, `no-message`, `phase`, `phases`, `max-cost`, `max-turns`, `max-tokens`, `agent`, `plan`, `files`, `cites`, `grade`
+    error: suite/flawed/task.md:5: invalid `expect`: unknown field `outcom`, expected one of `outcome`, `vote`, `called`, `never-called`, `message`, `no-message`, `finding`, `no-finding`, `blocker`, `no-blocker`, `min-coverage`, `phase`, `phases`, `max-cost`, `max-turns`, `max-tokens`, `agent`, `plan`, `files`, `cites`, `grade`
     error: suite/flawed/task.md:5: invalid `expect`: regex parse error:
         (
         ^

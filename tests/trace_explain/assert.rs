@@ -65,7 +65,7 @@ fn a_slip_never_passes() {
     exit 1
     --- stdout
     FAIL  never-called secc:Write: no agent is named `secc`; the run has facilitator, sec, ops and docs
-    FAIL  never-called write: no tool has that name; there are Announce, Answer, Ask, Bash, Conclude, Decide, Edit, Glob, Grep, Propose, Read, Report, Review, RollCall, Vote and Write
+    FAIL  never-called write: no tool has that name; there are Announce, Answer, Ask, Bash, Conclude, Decide, Diff, Edit, Glob, Grep, Judge, Propose, Read, Report, Review, RollCall, Vote and Write
     ");
 }
 

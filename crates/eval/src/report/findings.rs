@@ -286,6 +286,9 @@ fn evidence(finding: &CodeFinding, extent: Extent) -> Vec<Detail> {
 fn repro_detail(repro: &Repro, extent: Extent) -> Detail {
     let (label, runs) = wording::repro(repro);
     let output = printable(repro.head.output.trim_end());
+    // The label gives the exit code already.
+    let ending = repro.head.exit_code.map(|code| format!("[exit code {code}]")).unwrap_or_default();
+    let output = output.strip_suffix(&ending).unwrap_or(&output);
     let printed: Vec<_> = output.lines().filter(|line| !line.trim().is_empty()).collect();
     // A command's verdict is usually at its end.
     let skipped = printed.len().saturating_sub(extent.most(OUTPUT_LINES));

@@ -34,11 +34,13 @@ pub(crate) fn render(report: &Report) -> String {
     let message = printable(summary.summary.trim()).replace('\n', "\n  ").replace("\n  \n", "\n\n");
     text += &format!("{style}{}{style:#}: {message}\n", summary.outcome);
     let listing = report.listing();
-    text += &show_findings(&listing);
+    let findings = show_findings(&listing);
+    text += &findings;
 
     if !summary.votes.is_empty() {
         let width = columns::widest(summary.votes.iter().map(|vote| vote.agent.as_str()));
         text.push('\n');
+        text.extend((!findings.is_empty()).then(|| format!("{BOLD}Votes{BOLD:#}\n")));
         text.extend(summary.votes.iter().map(|vote| show_vote(report, vote, width)));
     }
     text += &show_scope(&listing);

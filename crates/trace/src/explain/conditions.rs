@@ -8,6 +8,7 @@ use serde::{
 };
 use serde_json::Value;
 
+use super::{Percent, Places};
 use crate::{
     event::{AgentName, Outcome, Phase, Verdict},
     query::Pattern,
@@ -29,11 +30,25 @@ pub struct Conditions {
     #[serde(deserialize_with = "tools")]
     pub never_called: Vec<ByAgent<String>>,
     /// Each pattern is in something that an agent said.
-    #[serde(deserialize_with = "patterns")]
+    #[serde(deserialize_with = "parsed")]
     pub message: Vec<ByAgent<Pattern>>,
     /// None of these patterns is in anything that an agent said.
-    #[serde(deserialize_with = "patterns")]
+    #[serde(deserialize_with = "parsed")]
     pub no_message: Vec<ByAgent<Pattern>>,
+    /// Each of these has an open finding.
+    #[serde(deserialize_with = "parsed")]
+    pub finding: Vec<ByAgent<Places>>,
+    /// None of these has an open finding.
+    #[serde(deserialize_with = "parsed")]
+    pub no_finding: Vec<ByAgent<Places>>,
+    /// Each of these has a blocker.
+    #[serde(deserialize_with = "parsed")]
+    pub blocker: Vec<ByAgent<Places>>,
+    /// None of these has a blocker.
+    #[serde(deserialize_with = "parsed")]
+    pub no_blocker: Vec<ByAgent<Places>>,
+    /// At least this share of the changed lines is covered.
+    pub min_coverage: Option<Percent>,
     /// Each phase was reached.
     #[serde(alias = "phases", deserialize_with = "phases")]
     pub phase: Vec<Phase>,
@@ -43,7 +58,7 @@ pub struct Conditions {
     pub max_turns: Option<u64>,
     /// There were at most this many tokens, in and out.
     pub max_tokens: Option<u64>,
-    /// Whose calls, messages and spending count, where a condition names nobody.
+    /// Whose calls, messages, findings and spending count, where a condition names nobody.
     pub agent: Option<AgentName>,
 }
 
@@ -53,7 +68,7 @@ pub struct Conditions {
 pub struct ByAgent<T> {
     /// The agent; `None` for any agent.
     pub agent: Option<AgentName>,
-    /// The tool or the pattern.
+    /// The tool, the pattern or the places.
     pub what: T,
 }
 
@@ -64,7 +79,7 @@ pub struct Ending(Option<Outcome>);
 /// A condition that cannot be read.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct ConditionError(String);
+pub struct ConditionError(pub(super) String);
 
 impl Ending {
     const INCOMPLETE: &str = "incomplete";
@@ -140,11 +155,15 @@ fn tools<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<ByAgent<String>>, D::
     texts(from)?.into_iter().map(tool).collect()
 }
 
-fn patterns<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<ByAgent<Pattern>>, D::Error> {
-    let pattern = |text: ByAgent<String>| {
+fn parsed<'de, D, T>(from: D) -> Result<Vec<ByAgent<T>>, D::Error>
+where
+    D: Deserializer<'de>,
+    T: FromStr<Err: fmt::Display>,
+{
+    let parse = |text: ByAgent<String>| {
         Ok(ByAgent::new(text.agent, text.what.parse().map_err(D::Error::custom)?))
     };
-    texts(from)?.into_iter().map(pattern).collect()
+    texts(from)?.into_iter().map(parse).collect()
 }
 
 fn phases<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Phase>, D::Error> {

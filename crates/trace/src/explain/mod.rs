@@ -2,12 +2,14 @@
 
 mod assert;
 mod conditions;
+mod places;
 mod why;
 #[doc(hidden)]
 pub mod wording;
 
 pub use assert::{Assessment, Finding};
 pub use conditions::{ByAgent, ConditionError, Conditions, Ending};
+pub use places::{Percent, Places};
 pub use why::{Explanation, Why};
 use wording::counted;
 

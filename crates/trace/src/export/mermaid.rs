@@ -91,7 +91,9 @@ impl Mermaid {
     fn draw(&mut self, line: &Line, entry: &Entry<'_>) {
         let arrow = match &line.event {
             Event::Message(message) if !message.to.is_empty() => match message.kind {
-                MessageKind::Answer if message.stand_in.is_some() => Some("--x"),
+                MessageKind::Answer if message.stand_in.is_some() && message.verdict.is_none() => {
+                    Some("--x")
+                }
                 MessageKind::Answer => Some("-->>"),
                 MessageKind::Ask | MessageKind::Announce => Some("->>"),
             },

@@ -8,15 +8,19 @@ use serde_json::Value;
 use super::row::Colour;
 use crate::{
     event::{
-        Block, Changes, CheckRun, Decide, Event, Finding, Mind, Plan, Report, SessionStart,
+        Block, Changes, CheckRun, Decide, Event, Filing, Finding, Mind, Plan, Report, SessionStart,
         Severity, ToolResult, ToolUse,
     },
+    explain::wording,
     query::Entry,
     read::Line,
+    shortened,
+    state::filing_of,
 };
 
 /// Keeps one runaway event from making the page too large to open.
 const MOST_BYTES: usize = 1 << 20;
+const MOST_FINDINGS: usize = 100;
 
 #[derive(Debug, Serialize)]
 pub(super) struct Part {
@@ -73,8 +77,25 @@ pub(super) fn of(line: &Line, entry: &Entry) -> Vec<Part> {
         Some(_) => vec![prose("", &entry.text)],
         None => of_event(line).unwrap_or_else(|| vec![prose("", &entry.text)]),
     };
+    if let Some((_, filing)) = filing_of(&line.event) {
+        parts.extend(of_filing(filing));
+    }
     parts.retain(|part| !part.text.trim().is_empty());
     parts
+}
+
+fn of_filing(filing: &Filing) -> Vec<Part> {
+    let (findings, more) = shortened(&filing.findings, MOST_FINDINGS);
+    let findings = findings.into_iter().flat_map(|finding| {
+        let label = format!("{}, {}, {}", wording::place(finding), finding.severity, finding.id);
+        [
+            prose(label, &finding.description).tone(Colour::Warn),
+            code("", &finding.code),
+            prose("Fix", finding.fix.as_deref().unwrap_or_default()),
+        ]
+    });
+    let rest = [prose("", &more.unwrap_or_default()), list("Not verified", &filing.unverified)];
+    findings.chain(rest).collect()
 }
 
 fn of_call(call: &ToolUse) -> Vec<Part> {
@@ -111,6 +132,10 @@ fn of_event(line: &Line) -> Option<Vec<Part>> {
             let place = run.is_final.then(|| prose("", "In a fresh checkout of the branch."));
             place.into_iter().chain(of_command(&run.check, &run.output)).collect()
         }
+        Event::Ruling(ruling) => vec![
+            prose("", &ruling.reason),
+            code(ruling.place.as_deref().unwrap_or_default(), &ruling.code),
+        ],
         Event::Plan(plan) => of_plan(plan),
         Event::Gate(gate) => of_shown(&gate.shown),
         Event::Decision(decision) => {

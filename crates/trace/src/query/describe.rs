@@ -6,9 +6,11 @@ use serde_json::Value;
 
 use crate::{
     event::{
-        AgentName, Block, CheckRun, Choice, Event, Message, MessageKind, Outcome, ReportStatus,
-        ReviewResult, RulingResult, System, TaskState, ToolUse, Verdict, WakeEnd, WakeResult,
+        AgentName, Block, CheckRun, Choice, Event, Filing, Message, MessageKind, Outcome,
+        ReportStatus, ReviewResult, RulingResult, StandIn, System, TaskState, ToolUse, Verdict,
+        WakeEnd, WakeResult,
     },
+    explain::wording,
     text::{OneLine, shortened},
 };
 
@@ -252,13 +254,15 @@ fn of_review<'a>(source: &'a AgentName, event: &'a Event) -> Option<Entry<'a>> {
         Event::PartAnswer(answer) => {
             let verdict = answer.verdict.map(|verdict| verdict.to_string()).unwrap_or_default();
             let entry = Entry::new(&answer.agent, "part", &answer.text).about(verdict);
-            entry.tone(if answer.verdict == Some(Verdict::NoGo) { Tone::Bad } else { Tone::Aside })
+            let tone = if answer.verdict == Some(Verdict::NoGo) { Tone::Bad } else { Tone::Aside };
+            with_findings(entry.tone(tone), Some(&answer.filing))
         }
         Event::SentBack(answer) => {
             Entry::new(&answer.agent, "sent back", &answer.reason).tone(Tone::Caution)
         }
         Event::Repro(rerun) => {
-            let entry = Entry::new(source, "repro", &rerun.repro.command).about(&rerun.finding);
+            let text = format!("`{}` {}", rerun.repro.command, wording::repro(&rerun.repro).1);
+            let entry = Entry::new(source, "repro", text).about(&rerun.finding);
             entry.good_if(rerun.repro.passes_at_head())
         }
         Event::Ruling(ruling) => Entry::new(&ruling.agent, "ruling", &ruling.reason)
@@ -282,12 +286,26 @@ fn of_message(message: &Message) -> Entry<'_> {
         MessageKind::Announce => "announce",
     };
     let mut entry = Entry { to: &message.to, ..Entry::new(&message.from, kind, &message.text) };
-    if let Some(verdict) = message.verdict {
-        entry = entry.about(verdict).good_if(verdict == Verdict::Go);
-    } else if message.stand_in.is_some() {
-        entry = entry.about("(by the runtime)").tone(Tone::Caution);
+    match (message.verdict, message.stand_in) {
+        (_, Some(StandIn::NotApplicable)) => entry = entry.about(wording::SKIPPED),
+        (Some(verdict), _) => entry = entry.about(verdict).good_if(verdict == Verdict::Go),
+        // Asking the checks first is routine.
+        (None, None | Some(StandIn::ChecksFirst)) => {}
+        (None, Some(_)) => entry = entry.about("(by the runtime)").tone(Tone::Caution),
     }
-    entry
+    with_findings(entry, message.filing.as_deref())
+}
+
+/// A go with findings may count as a no-go, so it is not shown as good.
+fn with_findings<'a>(entry: Entry<'a>, filing: Option<&Filing>) -> Entry<'a> {
+    let count = filing.map_or(0, |filing| filing.findings.len());
+    if count == 0 {
+        return entry;
+    }
+    let comma = if entry.subject.is_empty() { "" } else { ", " };
+    let subject = format!("{}{comma}{}", entry.subject, wording::counted(count as u64, "finding"));
+    let tone = if entry.tone == Tone::Bad { Tone::Bad } else { Tone::Caution };
+    entry.about(subject).tone(tone)
 }
 
 /// The events of the modes that have plans, gates and tasks.

@@ -2,7 +2,7 @@
 
 use convene_trace::{
     event::{AgentName, Phase, Verdict},
-    explain::{Assessment, ByAgent, Conditions, Ending, Finding},
+    explain::{Assessment, ByAgent, Conditions, Ending, Finding, Percent, Places},
     query::Pattern,
     read::Reader,
 };
@@ -32,7 +32,7 @@ pub(super) struct Args {
     conditions: ConditionFlags,
     #[command(flatten)]
     narrow: AgentFilter,
-    /// How to print the findings
+    /// How to print what was found
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -58,6 +58,21 @@ struct ConditionFlags {
     /// No agent did
     #[arg(long, value_name = "REGEX")]
     no_message: Vec<Pattern>,
+    /// An open finding is at this place: `any`, FILE, FILE:LINE or FILE:FIRST-LAST
+    #[arg(long, value_name = "PLACE")]
+    finding: Vec<Places>,
+    /// No open finding is there
+    #[arg(long, value_name = "PLACE")]
+    no_finding: Vec<Places>,
+    /// A blocker is at this place
+    #[arg(long, value_name = "PLACE")]
+    blocker: Vec<Places>,
+    /// No blocker is there
+    #[arg(long, value_name = "PLACE")]
+    no_blocker: Vec<Places>,
+    /// At least this share of the changed lines was sent to a reviewer
+    #[arg(long, value_name = "PERCENT")]
+    min_coverage: Option<Percent>,
     /// The run reached planning, review, approved, executing, done, cancelled or failed
     #[arg(long, value_parser = named::<Phase>)]
     phase: Vec<Phase>,
@@ -105,9 +120,6 @@ fn show(finding: &Finding) -> String {
 
 impl ConditionFlags {
     fn gather(self) -> Result<Conditions> {
-        let by_anyone = |patterns: Vec<Pattern>| {
-            patterns.into_iter().map(|pattern| ByAgent::new(None, pattern)).collect()
-        };
         let mut conditions = Conditions::default();
         for (agent, verdict) in self.vote {
             if conditions.vote.insert(agent.clone(), verdict).is_some_and(|other| other != verdict)
@@ -120,12 +132,21 @@ impl ConditionFlags {
         conditions.never_called = self.never_called;
         conditions.message = by_anyone(self.message);
         conditions.no_message = by_anyone(self.no_message);
+        conditions.finding = by_anyone(self.finding);
+        conditions.no_finding = by_anyone(self.no_finding);
+        conditions.blocker = by_anyone(self.blocker);
+        conditions.no_blocker = by_anyone(self.no_blocker);
+        conditions.min_coverage = self.min_coverage;
         conditions.phase = self.phase;
         conditions.max_cost = self.max_cost;
         conditions.max_turns = self.max_turns;
         conditions.max_tokens = self.max_tokens;
         Ok(conditions)
     }
+}
+
+fn by_anyone<T>(values: Vec<T>) -> Vec<ByAgent<T>> {
+    values.into_iter().map(|value| ByAgent::new(None, value)).collect()
 }
 
 fn vote(text: &str) -> Result<(AgentName, Verdict), String> {

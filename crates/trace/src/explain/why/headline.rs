@@ -34,7 +34,9 @@ fn why_success(run: &Explanation) -> Option<String> {
     if let Some(against) = names(run.messages.with(Standing::NoGo)) {
         return Some(format!("{lead} concluded it over the no-go of {against}"));
     }
-    let participants = run.messages.agents.iter().filter(|agent| agent.standing != Standing::Lead);
+    let has_no_vote = [Standing::Lead, Standing::Verifier, Standing::Skipped];
+    let participants =
+        run.messages.agents.iter().filter(|agent| !has_no_vote.contains(&agent.standing));
     let without_vote = names(participants.filter(|agent| agent.standing != Standing::Go));
     match (names(run.messages.with(Standing::Go)), without_vote) {
         (Some(go), None) => Some(format!("{go} voted go")),
@@ -52,16 +54,18 @@ fn why_failure(run: &Explanation) -> Option<String> {
         names(with(Standing::NoAnswer).filter(is_lost))
     };
     let unvoted = with(Standing::NoVote).chain(with(Standing::NeverAsked));
+    let blockers = run.review.blocked_at().map(|blockers| format!(", with {blockers}"));
+    let objected = format!("voted no-go{}", blockers.unwrap_or_default());
     let reasons = [
-        (names(with(Standing::NoGo)), "voted no-go"),
+        (names(with(Standing::NoGo)), objected.as_str()),
         (lost(StandIn::Error), "failed before answering"),
         (lost(StandIn::Budget), "ran out of turns"),
         (lost(StandIn::Silence), "would not answer"),
         (names(with(Standing::Silent)), "had not answered"),
         (names(unvoted.filter(|agent| agent.required)), "gave no vote, and one is required"),
     ];
-    let reasons: Vec<_> =
-        reasons.into_iter().filter_map(|(who, what)| Some(format!("{} {what}", who?))).collect();
+    let reasons = reasons.into_iter().filter_map(|(who, what)| Some(format!("{} {what}", who?)));
+    let reasons: Vec<_> = reasons.chain(run.review.lacking_coverage()).collect();
     if !reasons.is_empty() {
         return Some(reasons.join("; "));
     }

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     event::{
-        AgentName, CheckRun, Event, Message, MessageKind, Seq, StandIn, System, Verdict, Vote,
+        AgentName, CheckRun, Event, Message, MessageKind, Role, Seq, StandIn, System, Verdict, Vote,
     },
     read::{Line, Origin},
     state::{Counted, OpenAsks, Voter, Votes},
@@ -27,6 +27,12 @@ pub(super) struct AgentVotes {
     pub(super) vote: Option<Statement>,
     /// Its other answers.
     pub(super) answers: Recent<Statement, 5>,
+    /// Its answers of no-go to parts of a large change.
+    #[serde(skip_serializing_if = "Recent::is_empty")]
+    pub(super) part_objections: Recent<Quote, 5>,
+    /// What it could not verify.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) unverified: Vec<String>,
     /// What weakens its vote.
     pub(super) notes: Vec<String>,
     /// How many messages it sent itself.
@@ -51,6 +57,9 @@ pub(super) enum Standing {
     /// It answered without a vote.
     NoVote,
     Go,
+    /// It had nothing to judge.
+    Skipped,
+    Verifier,
     Lead,
 }
 
@@ -99,7 +108,7 @@ pub(super) struct Messages {
     #[serde(skip)]
     index: HashMap<AgentName, usize>,
     #[serde(skip)]
-    votes: Votes,
+    pub(super) votes: Votes,
     /// With the text of each question.
     #[serde(skip)]
     asks: OpenAsks<String>,
@@ -119,10 +128,19 @@ impl Messages {
         match event {
             Event::SessionStart(start) => {
                 for member in &start.roster {
-                    self.agent(&member.name);
+                    let agent = self.agent(&member.name);
+                    if member.role == Role::Verifier {
+                        agent.standing = Standing::Verifier;
+                    }
                 }
             }
             Event::AgentStart(start) => _ = self.agent(&start.agent),
+            Event::PartAnswer(answer) if answer.verdict == Some(Verdict::NoGo) => {
+                let quote = Quote::new(line.seq, &answer.agent, &answer.text);
+                self.agent(&answer.agent).part_objections.push(quote);
+            }
+            // Its calls were for this ruling, and are no unfinished work.
+            Event::Ruling(ruling) => _ = activity.take_evidence(&ruling.agent, None),
             Event::Round(_) => self.delivered = Some(self.announcements.total()),
             Event::System(System::Init(_)) => {
                 self.agent(&line.source).heard =
@@ -164,13 +182,20 @@ impl Messages {
         for agent in &mut self.agents {
             let voter = self.votes.get(&agent.name);
             agent.required = voter.is_some_and(|voter| voter.required);
+            let vote = voter.map(Voter::to_vote);
+            let is_skipped = vote.as_ref().is_some_and(Vote::is_skipped);
+            agent.unverified = vote.map(|vote| vote.unverified).unwrap_or_default();
             agent.standing = match (voter.and_then(Voter::verdict), agent.answers.last()) {
                 _ if self.votes.is_lead(&agent.name) => Standing::Lead,
+                _ if agent.standing == Standing::Verifier => Standing::Verifier,
+                _ if is_skipped => Standing::Skipped,
                 (Some(Verdict::Go), _) => Standing::Go,
                 (Some(Verdict::NoGo), _) => Standing::NoGo,
                 (None, Some(last)) if last.stand_in.is_some() => Standing::NoAnswer,
                 (None, Some(_)) => Standing::NoVote,
                 _ if self.waiting.iter().any(|wait| wait.on == agent.name) => Standing::Silent,
+                // Its go was about an earlier tree.
+                _ if agent.vote.is_some() => Standing::NoVote,
                 _ => Standing::NeverAsked,
             };
         }
@@ -248,6 +273,8 @@ impl Messages {
                 standing: Standing::NeverAsked,
                 vote: None,
                 answers: Recent::default(),
+                part_objections: Recent::default(),
+                unverified: Vec::new(),
                 notes: Vec::new(),
                 messages: 0,
                 heard: 0,

@@ -5,6 +5,7 @@ mod headline;
 mod layout;
 mod messages;
 mod recent;
+mod review;
 mod text;
 mod trouble;
 mod work;
@@ -22,18 +23,20 @@ use crate::{
 };
 use activity::{Activity, AgentActivity};
 use layout::TextLayout;
-use messages::Messages;
+use messages::{Messages, Standing};
 use recent::Recent;
+use review::Review;
 use trouble::Troubles;
 use work::{WithEvidence, Work};
 
-/// Folds a trace into an [`Explanation`], in memory that does not grow with the trace.
+/// Folds a trace into an [`Explanation`], in memory that grows only with the findings.
 #[derive(Debug, Default)]
 pub struct Why {
     overview: Overview,
     last: Seq,
     activity: Activity,
     messages: Messages,
+    review: Review,
     troubles: Troubles,
     work: Work,
     limits: Recent<At<Limit>, 20>,
@@ -55,6 +58,8 @@ pub struct Explanation {
     unread: Vec<PathBuf>,
     #[serde(flatten)]
     messages: Messages,
+    #[serde(flatten)]
+    review: Review,
     activity: Vec<AgentActivity>,
     limits: Recent<At<Limit>, 20>,
     troubles: Troubles,
@@ -104,6 +109,7 @@ impl Why {
             self.troubles.refused(*seq, source, &refusal);
         }
         self.messages.add(line, &mut self.activity);
+        self.review.add(*seq, event);
         self.troubles.add(*seq, source, event);
         self.work.add(*seq, event, &mut self.activity);
         match event {
@@ -121,20 +127,20 @@ impl Why {
 
     /// The explanation, once the last line has been added.
     pub fn finish(self, skipped: &Skipped) -> Explanation {
-        let Self { mut overview, mut messages, mut work, conclusion, .. } = self;
+        let Self { mut overview, mut messages, mut review, mut work, conclusion, .. } = self;
         overview.set_skipped(skipped);
         let summary = overview.summary();
         let mode = overview.start().map(|start| start.mode);
         messages.finish(summary.map_or(&[], |summary| &summary.votes));
+        review.finish(overview.start(), &messages.votes);
         work.finish();
         let has_votes = matches!(mode, None | Some(Mode::Facilitate | Mode::Supervise));
         // An idle agent's last words matter only if it never said anything else.
         let activity = self.activity.finish(|agent| {
-            messages
-                .agents
-                .iter()
-                .any(|participant| participant.name == *agent && participant.has_answered())
-                || conclusion.as_ref().is_some_and(|end| end.event.agent == *agent)
+            messages.agents.iter().any(|participant| {
+                participant.name == *agent
+                    && (participant.has_answered() || participant.standing == Standing::Verifier)
+            }) || conclusion.as_ref().is_some_and(|end| end.event.agent == *agent)
                 || !(has_votes || mode == Some(Mode::Run))
         });
         if !has_votes {
@@ -153,6 +159,7 @@ impl Why {
                 .collect(),
             unread: summary.map(|summary| summary.unread.clone()).unwrap_or_default(),
             messages,
+            review,
             activity,
             limits: self.limits,
             troubles: self.troubles,
@@ -186,6 +193,7 @@ impl Explanation {
         self.messages.agents.retain(|participant| participant.name == *agent);
         self.messages.vote_changes.retain(|change| change.agent == *agent);
         self.messages.waiting.retain(|wait| wait.on == *agent || wait.question.agent == *agent);
+        self.review.narrow(agent);
         self.activity.retain(|activity| activity.agent == *agent);
         self.limits.retain(|limit| concerns_agent(&limit.event.agent));
         self.troubles.0.retain(|trouble| concerns_agent(&trouble.agent));

@@ -9,7 +9,7 @@ use super::{
     work_text,
 };
 use crate::{
-    event::{Outcome, Verdict},
+    event::{AgentName, Outcome, Verdict},
     explain::{counted, listed},
 };
 
@@ -25,6 +25,12 @@ pub(super) fn write(run: &Explanation, mut layout: TextLayout) -> String {
         run.messages
             .with(standing)
             .for_each(|agent| participant(run, agent, verbosity, &mut layout));
+        if standing == Standing::NoGo && !run.is_narrowed {
+            // A blocker of an earlier run can outlast its author's seat.
+            let has_left =
+                |author: &AgentName| run.messages.with(standing).all(|agent| agent.name != *author);
+            run.review.write_blockers(has_left, &mut layout);
+        }
     }
     if let Some(work) = &run.work {
         work_text::write(work, run.is_narrowed, &mut layout);
@@ -32,6 +38,7 @@ pub(super) fn write(run: &Explanation, mut layout: TextLayout) -> String {
     vote_changes(run, &mut layout);
     unfinished(run, &mut layout);
     others(run, &mut layout);
+    run.review.write_rest(&mut layout);
     troubles(run, &mut layout);
     layout.finish()
 }
@@ -60,7 +67,7 @@ fn ending(run: &Explanation, layout: &mut TextLayout) {
     for flag in &run.flags {
         layout.row(None, CAUTION, &format!("note: {flag}"));
     }
-    if !run.unread.is_empty() {
+    if !run.unread.is_empty() && run.review.coverage.is_none() {
         let files = listed(run.unread.iter().map(|path| path.display()), 8);
         layout.row(None, CAUTION, &format!("changed, and read by no model: {files}"));
     }
@@ -75,9 +82,20 @@ fn participant(
     let name = format!("{}{}", agent.name, if agent.required { " (required)" } else { "" });
     let mut statements: Vec<_> = agent.answers.iter().chain(&agent.vote).collect();
     statements.sort_by_key(|statement| std::cmp::Reverse(statement.seq));
+    if agent.standing == Standing::Skipped {
+        let said = agent.vote.as_ref();
+        layout.row(said.map(|said| said.seq), DIM, &format!("{name} was skipped"));
+        return layout.quote(said.map_or("", |said| &said.text), Verbosity::Brief);
+    }
+    run.review.write_blockers(|author| *author == agent.name, layout);
+    for objection in agent.part_objections.iter().filter(|_| agent.standing == Standing::NoGo) {
+        layout.row(objection.seq, BAD, &format!("{} said no-go to a part", agent.name));
+        layout.quote(&objection.text, Verbosity::Brief);
+    }
     if statements.is_empty() {
         let did = match (agent.standing, agent.messages) {
             (Standing::NeverAsked, _) => "was never asked".into(),
+            (Standing::NoGo, 0) => "had not answered the lead".into(),
             (_, 0) => "was asked, and said nothing".into(),
             (_, sent) => format!("sent {}, and no answer", counted(sent, "message")),
         };
@@ -88,12 +106,22 @@ fn participant(
         let has_read_before =
             statements[age + 1..].iter().any(|earlier| !earlier.evidence.is_empty());
         let who = if age == 0 { name.clone() } else { format!("earlier, {}", agent.name) };
-        statement(&who, said, if is_standing { verbosity } else { Verbosity::Brief }, layout);
+        let counts_as = match (said.verdict, agent.standing) {
+            _ if !is_standing => "",
+            (Some(Verdict::Go) | None, Standing::NoGo) => ", which counts as no-go",
+            (Some(Verdict::NoGo), Standing::Go) => ", which counts as go",
+            _ => "",
+        };
+        let verbosity = if is_standing { verbosity } else { Verbosity::Brief };
+        statement(&who, said, counts_as, verbosity, layout);
         if said.evidence.is_empty() && said.check.is_none() && said.stand_in.is_none() {
             let nothing = if has_read_before { "nothing more" } else { "nothing" };
             layout.detail(None, DIM, &format!("read and ran {nothing}"));
         }
         if is_standing {
+            for doubt in agent.unverified.iter().take(10) {
+                layout.detail(None, CAUTION, &format!("not verified: {doubt}"));
+            }
             for note in &agent.notes {
                 layout.detail(None, CAUTION, &format!("note: {note}"));
             }
@@ -106,14 +134,21 @@ fn participant(
     }
 }
 
-fn statement(who: &str, statement: &Statement, verbosity: Verbosity, layout: &mut TextLayout) {
+fn statement(
+    who: &str,
+    statement: &Statement,
+    counts_as: &str,
+    verbosity: Verbosity,
+    layout: &mut TextLayout,
+) {
     let (style, did) = match (statement.verdict, statement.stand_in) {
         (Some(Verdict::Go), _) => (GOOD, "said go"),
         (Some(Verdict::NoGo), _) => (BAD, "said no-go"),
         (None, Some(_)) => (CAUTION, "gave no answer"),
         (None, None) => (PLAIN, "answered"),
     };
-    layout.row(statement.seq, style, &format!("{who} {did}"));
+    let style = if counts_as.is_empty() { style } else { CAUTION };
+    layout.row(statement.seq, style, &format!("{who} {did}{counts_as}"));
     layout.quote(&statement.text, verbosity);
     if let Some(Quote { seq, agent, text }) = &statement.question
         && statement.check.is_none()
@@ -194,7 +229,9 @@ fn others(run: &Explanation, layout: &mut TextLayout) {
     let any_shown_above = run.messages.agents.iter().any(is_shown_above);
     layout.section(if any_shown_above { "The others" } else { "Participants" });
     let verbosity = if run.is_narrowed { Verbosity::Full } else { Verbosity::Brief };
-    for standing in [Standing::Silent, Standing::NeverAsked, Standing::NoVote, Standing::Go] {
+    for standing in
+        [Standing::Silent, Standing::NeverAsked, Standing::NoVote, Standing::Go, Standing::Skipped]
+    {
         run.messages.with(standing).for_each(|agent| participant(run, agent, verbosity, layout));
     }
 }

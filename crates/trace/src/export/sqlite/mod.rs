@@ -110,13 +110,16 @@ fn prepare(connection: &mut Connection) -> rusqlite::Result<bool> {
     connection.pragma_update(None, "foreign_keys", true)?;
     let transaction = connection.transaction_with_behavior(Immediate)?;
     let number = |query| transaction.query_row(query, [], |row| row.get::<_, i64>(0));
-    if number("SELECT count(*) FROM sqlite_schema")? > 0 {
-        let marks = (number("PRAGMA application_id")?, number("PRAGMA user_version")?);
-        return Ok(marks == (APPLICATION_ID, SCHEMA_VERSION));
+    if number("SELECT count(*) FROM sqlite_schema")? == 0 {
+        transaction.execute_batch(include_str!("schema.sql"))?;
+        transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
+        transaction.pragma_update(None, "user_version", SCHEMA_VERSION)?;
     }
-    transaction.execute_batch(include_str!("schema.sql"))?;
-    transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
-    transaction.pragma_update(None, "user_version", SCHEMA_VERSION)?;
+    let marks = (number("PRAGMA application_id")?, number("PRAGMA user_version")?);
+    if marks != (APPLICATION_ID, SCHEMA_VERSION) {
+        return Ok(false);
+    }
+    transaction.execute_batch(include_str!("review.sql"))?;
     transaction.commit()?;
     Ok(true)
 }

@@ -6,10 +6,10 @@ use rusqlite::{Connection, Result, params_from_iter, types::Value as Cell};
 use serde_json::{Value, json};
 
 use crate::{
-    event::{Block, Decide, Event, Message, Outcome, Plan, Review, User},
+    event::{Block, Decide, Event, Message, Mode, Outcome, Plan, Review, SessionStart, User},
     query::Overview,
     read::Line,
-    state::{OpenCalls, OpenGates},
+    state::{OpenCalls, OpenGates, Voter, Votes},
 };
 
 /// Writes one run. Rows are given as JSON objects, so that names and enums read as in a trace.
@@ -19,6 +19,7 @@ pub(super) struct Rows<'a> {
     cycle: Option<u32>,
     plan: Option<u32>,
     open_gates: OpenGates,
+    votes: Votes,
     /// With the `rowid` of each in `tool_calls`.
     open_calls: OpenCalls<i64>,
 }
@@ -27,11 +28,12 @@ impl<'a> Rows<'a> {
     pub(super) fn begin(connection: &'a Connection, file: &Path) -> Result<Self> {
         connection.execute("INSERT INTO runs (file) VALUES (?)", [file.to_string_lossy()])?;
         let run = connection.last_insert_rowid();
-        let (open_gates, open_calls) = Default::default();
-        Ok(Self { connection, run, cycle: None, plan: None, open_gates, open_calls })
+        let (open_gates, open_calls, votes) = Default::default();
+        Ok(Self { connection, run, cycle: None, plan: None, open_gates, open_calls, votes })
     }
 
     pub(super) fn add(&mut self, line: &Line) -> Result<()> {
+        self.votes.apply(&line.source, line.seq, &line.event);
         match &line.event {
             Event::Assistant(reply) => {
                 for block in &reply.message.content {
@@ -137,6 +139,9 @@ impl<'a> Rows<'a> {
             self.insert_row("agents", row)?;
         }
         let (start, spend) = (overview.start(), overview.spend());
+        let has_votes =
+            |start: &&SessionStart| matches!(start.mode, Mode::Facilitate | Mode::Supervise);
+        start.filter(has_votes).map_or(Ok(()), |start| self.votes_and_findings(start))?;
         let (started, ended) = overview.span().unzip();
         let (columns, values) = split(json!({
             "name": start.map(|start| &start.run), "mode": start.map(|start| start.mode),
@@ -152,6 +157,37 @@ impl<'a> Rows<'a> {
         }));
         let sql = format!("UPDATE runs SET {} = ? WHERE id = ?", columns.join(" = ?, "));
         self.execute(&sql, values.into_iter().chain([self.run.into()]))
+    }
+
+    fn votes_and_findings(&self, start: &SessionStart) -> Result<()> {
+        for vote in self.votes.iter().map(Voter::to_vote) {
+            let row = json!({
+                "run": self.run, "agent": vote.agent, "required": vote.required, "verdict": vote.verdict,
+                "applicable": vote.applicable, "unverified": vote.unverified,
+            });
+            self.insert_row("votes", row)?;
+        }
+        for found in self.votes.findings.iter() {
+            let ruling = found.ruling.as_ref();
+            let row = json!({
+                "run": self.run, "id": found.id, "agent": found.agent, "file": found.file,
+                "line": found.line, "end_line": found.end_line, "severity": found.severity,
+                "status": found.status, "blocker": found.blocker, "carried": found.carried,
+                "rule": found.rule, "code": found.code, "description": found.description, "fix": found.fix,
+                "repro": found.repro.as_ref().map(|repro| &repro.command),
+                "reproduced": found.is_reproduced(), "ruling": ruling.map(|ruling| ruling.result),
+                "ruling_reason": ruling.map(|ruling| &ruling.reason), "waiver": found.waiver,
+            });
+            self.insert_row("code_findings", row)?;
+        }
+        let Some(coverage) = self.votes.covered.reported(start) else { return Ok(()) };
+        let base = start.base.as_ref();
+        let row = json!({
+            "run": self.run, "base": base.map(|base| &base.name), "base_commit": base.map(|base| &base.commit),
+            "changed_lines": coverage.changed_lines, "covered_lines": coverage.covered_lines,
+            "uncovered": coverage.uncovered, "excluded": coverage.excluded, "binary": coverage.binary,
+        });
+        self.insert_row("coverage", row)
     }
 
     fn results(&mut self, line: &Line, user: &User) -> Result<()> {

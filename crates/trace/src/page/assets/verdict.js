@@ -73,7 +73,8 @@ function drawVotes({ votes, agents, outcome }) {
   const isCheck = (vote) => agents[store.lanes.get(vote.agent)]?.check;
   const saysMuch = (vote) =>
     vote.message && !(isCheck(vote) && vote.verdict === "go" && !vote.notes);
-  const voteBadge = ({ verdict, required, message }) => {
+  const voteBadge = ({ verdict, required, message, applicable }) => {
+    if (verdict === "go" && applicable === false) return badge("skipped");
     if (verdict) return badge(verdict, verdict === "go" ? "good" : "bad");
     if (outcome === "running") return badge("no vote yet");
     if (required) return badge(message ? "no vote" : "silent", "warn");

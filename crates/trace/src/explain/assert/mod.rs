@@ -1,5 +1,7 @@
 //! Checks a trace against [`Conditions`]. A condition fails unless the trace proves it.
 
+mod review;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     fmt,
@@ -13,13 +15,13 @@ use crate::{
     one_line,
     query::{Overview, Pattern},
     read::{BUS_PREFIX, Line, Skipped},
-    state::{Voter, Votes},
+    state::{Voter, Votes, filing_of},
 };
 
 /// These names are never taken for misspellings, even in a run that did not offer the tool.
 const BUILT_IN_TOOLS: &[&str] = &[
     "Read", "Grep", "Glob", "Bash", "Edit", "Write", "Ask", "Answer", "Announce", "RollCall",
-    "Conclude", "Propose", "Vote", "Report", "Decide", "Review",
+    "Conclude", "Propose", "Vote", "Report", "Decide", "Review", "Diff", "Judge",
 ];
 
 /// Folds a trace into a [`Finding`] for each condition.
@@ -132,6 +134,7 @@ impl<'a> Assessment<'a> {
             let name = if is_wanted { "message" } else { "no-message" };
             findings.push(self.match_finding(name, pattern, seen.clone(), is_wanted));
         }
+        findings.extend(self.of_review());
         findings.extend(wanted.phase.iter().map(|phase| self.phase(*phase)));
         findings.extend(
             wanted.max_cost.map(|most| self.maximum("max-cost", most, |spend| spend.cost_usd)),
@@ -181,13 +184,15 @@ impl<'a> Assessment<'a> {
     fn vote(&self, agent: &AgentName, wanted: Verdict) -> Finding {
         let condition = format!("vote {agent}:{wanted}");
         let vote = self.votes.get(agent).map(Voter::to_vote);
-        match (self.unknown_agent(Some(agent)), vote.and_then(|vote| vote.verdict.zip(vote.seq))) {
-            (Some(found), _) => Finding::new(condition, false, found),
-            (None, None) => Finding::new(condition, false, "it did not vote"),
-            (None, Some((cast, seq))) => self.unless_incomplete(
-                Finding::new(condition, cast == wanted, format!("it is {cast}")).at(seq),
-            ),
+        if let Some(found) = self.unknown_agent(Some(agent)) {
+            return Finding::new(condition, false, found);
         }
+        let Some((cast, vote)) = vote.and_then(|vote| Some((vote.verdict?, vote))) else {
+            return Finding::new(condition, false, "it did not vote");
+        };
+        let aside = if vote.is_skipped() { ", since it was skipped" } else { "" };
+        let finding = Finding::new(condition, cast == wanted, format!("it is {cast}{aside}"));
+        self.unless_incomplete(Finding { seq: vote.seq, ..finding })
     }
 
     fn call(&self, name: &str, tool: &ByAgent<String>, is_wanted: bool) -> Finding {
@@ -292,8 +297,13 @@ fn patterns(conditions: &Conditions) -> impl Iterator<Item = &ByAgent<Pattern>> 
 
 /// What an agent says in a line: to others, in a document, or in the text of a reply.
 fn statements(line: &Line) -> Vec<(&AgentName, &String)> {
-    let (agent, texts): (_, Vec<&String>) = match &line.event {
+    let (agent, mut texts): (_, Vec<&String>) = match &line.event {
         Event::Message(message) => (Some(&message.from), vec![&message.text]),
+        Event::PartAnswer(answer) => (Some(&answer.agent), vec![&answer.text]),
+        Event::SentBack(answer) => (Some(&answer.agent), Vec::new()),
+        Event::Ruling(ruling) if ruling.call.is_some() => {
+            (Some(&ruling.agent), vec![&ruling.reason])
+        }
         Event::Conclusion(conclusion) => (Some(&conclusion.agent), vec![&conclusion.summary]),
         Event::Plan(plan) => {
             let tasks = plan.tasks.iter().flat_map(|task| [&task.title, &task.detail]);
@@ -327,5 +337,10 @@ fn statements(line: &Line) -> Vec<(&AgentName, &String)> {
         }
         _ => (None, Vec::new()),
     };
+    if let Some((_, filing)) = filing_of(&line.event) {
+        let findings = filing.findings.iter();
+        texts.extend(findings.flat_map(|found| found.fix.iter().chain([&found.description])));
+        texts.extend(&filing.unverified);
+    }
     texts.into_iter().filter_map(|text| Some((agent?, text))).collect()
 }
