@@ -10,6 +10,7 @@ mod results;
 mod resume;
 mod review;
 mod session;
+mod soak;
 mod stored;
 mod suite;
 mod support;

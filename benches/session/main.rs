@@ -1,8 +1,9 @@
 //! Whole processes against a loopback server that answers at once.
 //!
-//! `cargo bench --bench session [review|roster|resume|graph|loop]`. Needs curl and GNU time.
+//! `cargo bench --bench session [review|change|roster|resume|graph|loop]`. Needs curl and GNU time.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::print_stdout)]
 
+mod change;
 mod measure;
 #[path = "../../tests/support/mod.rs"]
 #[allow(dead_code, unreachable_pub, reason = "the tests use the rest")]
@@ -23,8 +24,9 @@ const REVIEWERS: [&str; 3] = ["security-engineer", "release-engineer", "technica
 
 fn main() {
     let chosen: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let parts: [(&str, fn()); 5] = [
+    let parts: [(&str, fn()); 6] = [
         ("review", release_review),
+        ("change", change::run),
         ("roster", roster),
         ("resume", resume),
         ("graph", graph),

@@ -12,8 +12,8 @@ fn fit_evals_command_line_runs_the_release_review_with_three_participants() {
          --facilitator-profile=release-facilitator --facilitator-cwd=. --agent-cwd=. \
          --agent-profiles=security-engineer,release-engineer,technical-writer --max-turns=20",
     );
-    assert_snapshot!(column(&start, "/name"), @"[facilitator,security-engineer,release-engineer,technical-writer]");
-    assert_eq!(column(&start, "/required"), "[null,true,true,true]");
+    assert_snapshot!(column(&start, "/name"), @"[facilitator,security-engineer,release-engineer,technical-writer,verifier]");
+    assert_eq!(column(&start, "/required"), "[null,true,true,true,null]");
     assert_eq!(start["budgets"], json!({"max_turns": 20, "timeout_ms": 1_800_000}));
     assert_eq!(
         start["revision"],

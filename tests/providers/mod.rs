@@ -62,6 +62,7 @@ fn a_release_review_runs_through_every_provider() {
         server.serve(&mut project);
         project.set_env("CONVENE_MODEL", model);
         project.write("sessions/release-review/task.md", "Is this ready to release?\n");
+        project.write("app.py", "print(1)\n");
         let output = project.convene(&[
             "facilitate",
             "--task-file=sessions/release-review/task.md",

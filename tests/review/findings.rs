@@ -73,7 +73,7 @@ fn a_finding_cannot_quote_an_ignored_file_or_one_outside() {
             &[".env", "../outside", "door/outside"].map(|file| with(flaw("TOKEN"), "file", file)),
         )
     });
-    gate.project.write(".gitignore", ".env\n");
+    gate.project.write(".gitignore", ".env\n*.ndjson\n");
     gate.project.write(".env", "TOKEN heron\n");
     gate.project.write("../outside", "TOKEN heron\n");
     std::os::unix::fs::symlink("..", gate.project.path("door")).unwrap();
@@ -161,4 +161,43 @@ fn a_waiver_follows_its_code_and_counts_under_config_ref_only_once_merged() {
     assert_eq!((run.code, run.findings()), (0, vec!["src/m03.py:21 high waived".to_owned()]));
     assert_has(&run.result["flags"].to_string(), "match no finding of this run: 0123456789ab.");
     assert_eq!(gate.run("a", &["--config-ref=v1"]).code, 1);
+}
+
+#[test]
+fn neither_another_finding_nor_a_malformed_one_erases_a_blocker() {
+    let other = json!({ "file": "src/m03.py", "quote": "import os", "severity": "high", "description": "Unused." });
+    let gate = flawed(&[], move |request| match request.turn {
+        0 => object(&[
+            flaw("os.system(typo)"),
+            json!({ "severity": "low", "description": "A nit." }),
+        ]),
+        _ => object(std::slice::from_ref(&other)),
+    });
+    assert_eq!(
+        gate.run("a", &[]).findings(),
+        ["src/m03.py:null high open", "src/m03.py:1 high open", ":null low open"]
+    );
+}
+
+#[test]
+fn a_file_that_a_reviewer_may_not_read_is_neither_sent_nor_quoted() {
+    let profile = "reviews: ['**']\ndisallowedTools: Read(src/**)";
+    let gate = flawed(&[("a", profile)], |_| object(&[flaw("os.system(")]));
+    gate.project.write("new.py", "pass\n");
+    assert_eq!(gate.run("a", &[]).result["coverage"]["uncovered"], json!(["src/m03.py"]));
+    assert!(!gate.project.read(TRACE).contains("request.args"));
+}
+
+#[test]
+fn a_dismissal_does_not_outlive_the_code_that_it_quoted() {
+    let gate = flawed(&[], |request| match request.offers("Judge") {
+        true => dismiss("guard(request)\nserve(request)\nlog()"),
+        false => lazy(request),
+    });
+    gate.project.write("old.py", "guard(request)\nserve(request)\nlog()\n");
+    assert_eq!(gate.run("a", &[VERIFIER]).code, 0);
+    let whole = gate.project.read(TRACE);
+    gate.project.cut_trace(&whole, whole.lines().count() - 1);
+    gate.project.write("old.py", "serve(request)\n");
+    gate.project.convene(&["resume", TRACE]).exits(1);
 }

@@ -45,6 +45,7 @@ impl Gate {
             .iter()
             .chain(profiles)
             .for_each(|(name, front_matter)| project.profile(name, front_matter));
+        project.write(".gitignore", "*.ndjson\n");
         project.write("old.py", "guard(request)\nserve(request)\n");
         project.commit("Start");
         project.git(&["tag", "v1"]);

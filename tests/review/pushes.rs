@@ -101,3 +101,22 @@ fn a_previous_trace_that_cannot_be_read_is_an_error() {
     let output = gate.project.session("a", &["--base=v1", PREVIOUS]).exits(1);
     assert_has(&output.stderr, "--previous cannot be read");
 }
+
+#[test]
+fn moving_a_flaw_out_of_its_reviewer_s_files_does_not_fix_it() {
+    let gate = red(flaw(FLAW), |_| go());
+    gate.project.profile("a", "reviews: src/");
+    std::fs::rename(gate.project.path("src"), gate.project.path("lib")).unwrap();
+    assert_eq!(gate.run("a", &[PREVIOUS, "--coverage=report"]).code, 1);
+}
+
+#[test]
+fn a_bad_repro_cannot_withdraw_an_earlier_blocker() {
+    let mut again = flaw(FLAW);
+    again["repro"] = "true".into();
+    let gate = red(flaw(FLAW), move |request| {
+        if request.turn == 0 { object(std::slice::from_ref(&again)) } else { go() }
+    });
+    gate.project.write("unrelated.py", "pass\n");
+    assert_eq!(gate.run("a", &[PREVIOUS]).findings(), ["src/m03.py:2 high open"]);
+}

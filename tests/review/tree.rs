@@ -112,3 +112,17 @@ fn a_no_go_to_a_peer_counts() {
         });
     assert_has(&gate.project.session("a,b", &[]).exits(1).stdout, "b voted no-go");
 }
+
+#[test]
+fn checks_run_again_after_a_write_that_git_ignores() {
+    let (_, run) = after_a_writer("a,t", "command: test ! -e bad.ndjson", "bad.ndjson");
+    assert_eq!((run.code, calls(&run, "a")), (1, 1));
+}
+
+#[test]
+fn an_untracked_file_that_changes_after_its_review_is_sent_again() {
+    let command = format!("command: |\n  echo \"{FLAW}\" > src/m03.py");
+    let gate = Gate::new(&[("t", &command)], lazy);
+    gate.project.write("src/m03.py", "pass\n");
+    assert_eq!(gate.run("a,t", &[]).findings(), ["src/m03.py:1 high open"]);
+}

@@ -6,5 +6,4 @@ mod chair;
 mod ci;
 pub mod faults;
 mod modes;
-mod soak;
 mod verdict;

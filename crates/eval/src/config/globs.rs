@@ -73,6 +73,8 @@ mod tests {
             ("./src/**", "src/a.rs", true),
             ("**, !docs/", "docs/a.md", false),
             ("**, !*.md", "a.md", false),
+            ("!*.*/, *.lock", "a.lock/index.js", false),
+            ("!*.*/, *.lock", "a.js/yarn.lock", true),
             ("**, !*.md, README.md", "README.md", true),
         ] {
             let globs = Globs::new(&GlobList::parse(written).unwrap().0).unwrap();

@@ -112,7 +112,7 @@ impl CheckOutcome {
                 lines.push(format!("the check failed: {reason}"));
             }
         }
-        if !self.findings.is_empty() {
+        if format == FindingFormat::Sarif && !self.findings.is_empty() {
             let (listed, more) =
                 shortened(self.findings.iter().map(ToString::to_string), LISTED_FINDINGS);
             lines.extend(listed.into_iter().chain(more));

@@ -59,6 +59,11 @@ impl Change {
                         own.path == path.path
                             && matches!(&new, Contents::Whole(bytes) if bytes == own.contents)
                     });
+                // Nobody reviewed it under its excluded name, so all of it is new.
+                let was_excluded =
+                    file.from.as_ref().is_some_and(|from| source.exclude.matches(from));
+                let old =
+                    if was_excluded && !file.excluded { Contents::Whole(Vec::new()) } else { old };
                 let modes = (path.old.mode, path.new.mode);
                 files.extend(FileDiff::new(file, modes, &old, &new, redactor));
             }

@@ -1,12 +1,13 @@
 //! One file's diff, as the numbered lines that a reviewer reads.
 
-use std::{borrow::Cow, ops::Range};
+use std::{borrow::Cow, ops::Range, path::Path, sync::LazyLock};
 
 use convene_trace::{
     Redactor,
     event::{ChangedFile, FileChangeKind},
     one_line, printable,
 };
+use ignore::types::{Types, TypesBuilder};
 use similar::{Algorithm, DiffOp, DiffTag};
 
 use super::short_hash;
@@ -84,19 +85,35 @@ pub(super) fn visible(line: &str) -> Cow<'_, str> {
     }
 }
 
-/// A file's text, or `None` for a binary file. One NUL byte in a comment must not keep a source
-/// file from review, so a file is binary only if much of it is not text.
-pub(super) fn as_text(bytes: &[u8]) -> Option<String> {
+/// A file's text, or `None` for a binary file. NUL bytes in a comment must not keep code from
+/// review, so a file is binary only if its name is not that of code and much of it is not text.
+pub(super) fn as_text(path: &Path, bytes: &[u8]) -> Option<String> {
+    // A file can pose as UTF-16, in which its code would read as other letters.
+    let mut plain_runs = bytes.split(|byte| !matches!(byte, b' '..=b'~'));
+    let plain = plain_runs.find(|run| run.len() >= 12).map(String::from_utf8_lossy);
+    if let Some((text, _)) = text::decode(bytes)
+        && plain.is_none_or(|plain| text.contains(&*plain))
+    {
+        return Some(text.into_owned());
+    }
+    let text = String::from_utf8_lossy(bytes);
     let is_odd =
         |letter: &char| *letter == '\u{fffd}' || (letter.is_control() && !letter.is_whitespace());
-    let is_mostly_text =
-        |text: &str| text.chars().filter(is_odd).count() * 20 <= text.len().max(200);
-    match text::decode(bytes) {
-        Some((text, _)) => Some(text.into_owned()),
-        None => Some(String::from_utf8_lossy(bytes))
-            .filter(|text| text.starts_with("#!") || (text.contains('\n') && is_mostly_text(text)))
-            .map(Cow::into_owned),
-    }
+    let is_mostly_text = || text.chars().filter(is_odd).count() * 20 <= text.len();
+    (text.starts_with("#!") || has_name_of_code(path) || is_mostly_text())
+        .then(|| text.into_owned())
+}
+
+/// By ripgrep's table of file types, less those that are not text.
+fn has_name_of_code(path: &Path) -> bool {
+    const BINARY: &[&str] = &["brotli", "bzip2", "gzip", "lz4", "lzma", "pdf", "xz", "z", "zstd"];
+    static CODE: LazyLock<Option<Types>> = LazyLock::new(|| {
+        let mut types = TypesBuilder::new();
+        types.add_defaults();
+        BINARY.iter().for_each(|name| _ = types.clear(name));
+        types.select("all").build().ok()
+    });
+    CODE.as_ref().is_some_and(|code| code.matched(path, false).is_whitelist())
 }
 
 impl FileDiff {
@@ -123,18 +140,19 @@ impl FileDiff {
         let mut diff = Self { modes, ..Self::without_lines(file) };
         let header = format!("{} {modes:?} {:?}", diff.hash, diff.file.from);
         diff.hash = short_hash([header.as_bytes(), old_bytes, new_bytes]);
-        let (old_text, new_text) = match (as_text(old_bytes), as_text(new_bytes)) {
-            (Some(old), Some(new)) => (old, new),
-            // A file that was text stays text, whatever has been put into it.
-            (Some(old), None) if !old.is_empty() && is_whole => {
-                (old, String::from_utf8_lossy(new_bytes).into_owned())
-            }
-            (None, Some(new)) if !new.is_empty() => (String::new(), new),
-            _ => {
-                diff.file.binary = true;
-                return Some(diff);
-            }
-        };
+        let (old_text, new_text) =
+            match (as_text(&diff.file.path, old_bytes), as_text(&diff.file.path, new_bytes)) {
+                (Some(old), Some(new)) => (old, new),
+                // A file that was text stays text, whatever has been put into it.
+                (Some(old), None) if !old.is_empty() => {
+                    (old, String::from_utf8_lossy(new_bytes).into_owned())
+                }
+                (None, Some(new)) if !new.is_empty() => (String::new(), new),
+                _ => {
+                    diff.file.binary = true;
+                    return Some(diff);
+                }
+            };
         if !is_whole {
             diff.is_too_large = diff.file.kind != FileChangeKind::Delete;
             diff.file.added = diff.is_too_large.into();
@@ -159,7 +177,7 @@ impl FileDiff {
     /// The path and what happened to the file, as in `src/a.rs (modified)`.
     pub(super) fn title(&self) -> String {
         let ChangedFile { path, kind, from, binary, .. } = &self.file;
-        let name = |path: &std::path::Path| one_line(&path.to_string_lossy(), 1_000);
+        let name = |path: &Path| one_line(&path.to_string_lossy(), 1_000);
         let mut facts = vec![match (kind, from) {
             (_, Some(from)) => format!("renamed from {}", name(from)),
             (FileChangeKind::Create, _) => "added".to_owned(),

@@ -50,25 +50,34 @@ pub(crate) fn parse(format: FindingFormat, output: &str) -> Result<Vec<Diagnosti
 }
 
 fn parse_line(line: &str) -> Option<Diagnostic> {
-    static LINE: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        Regex::new(
-            r"^([^\s:][^:]*):(\d+)(?::\d+)?(?::\s*|\s+)((?i:(error|warning|note|info)\b)?.*)$",
-        )
-        .ok()
+    static PATTERNS: LazyLock<Option<[Regex; 3]>> = LazyLock::new(|| {
+        let colour = "\x1b\\[[0-9;]*[mK]";
+        let result = r"^(?<path>[^\s:][^:]*):(?:(?<line>\d+)(?::\d+)?:?)?\s*(?<message>(?i:(?<level>error|warning|note|info)\b)?.*)$";
+        // `E501 …` as flake8 writes it, or `… [unused-import]` as most others do.
+        let rule = r"^(?<rule>[A-Z]+\d+)\b|[\[(](?<name>[\w/.@=-]+)[\])]$";
+        Some([Regex::new(colour).ok()?, Regex::new(result).ok()?, Regex::new(rule).ok()?])
     });
-    static COLOUR: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new("\x1b\\[[0-9;]*[mK]").ok());
-    let line = COLOUR.as_ref()?.replace_all(line.trim_end(), "");
-    let found = LINE.as_ref()?.captures(&line)?;
-    let (path, number, message) =
-        (found.get(1)?.as_str(), found.get(2)?.as_str().parse().ok()?, found.get(3)?.as_str());
-    // A time of day, as in `12:30:01 done`, has the same form.
-    if message.is_empty() || path.rsplit([' ', 'T', '[']).next()?.parse::<u32>().is_ok() {
+    let [colour, result, rule] = PATTERNS.as_ref()?;
+    let line = colour.replace_all(line.trim_end(), "");
+    let found = result.captures(&line)?;
+    let (path, message) = (found.name("path")?.as_str(), found.name("message")?.as_str());
+    let number = found.name("line").and_then(|number| number.as_str().parse().ok());
+    let level = found.name("level").map(|level| level.as_str().to_lowercase());
+    // A time of day, as in `12:30:01 done`, has the form of a place.
+    let is_time = path.rsplit([' ', 'T', '[']).next()?.parse::<u32>().is_ok();
+    // An error about a whole file must count too, or waiving the others would lift it.
+    let is_about_file = level.as_deref() == Some("error") && path.contains(['.', '/']);
+    if message.is_empty() || is_time || (number.is_none() && !is_about_file) {
         return None;
     }
-    let level = found.get(4).map_or("error".to_owned(), |level| level.as_str().to_lowercase());
-    let diagnostic = Diagnostic::without_place(severity_of(&level), message.to_owned());
-    Some(Diagnostic { path: path.to_owned(), lines: Some((number, number)), ..diagnostic })
+    let severity = severity_of(level.as_deref().unwrap_or("error"));
+    let rule = rule.captures(message).and_then(|found| found.name("rule").or(found.name("name")));
+    Some(Diagnostic {
+        path: path.to_owned(),
+        lines: number.map(|number| (number, number)),
+        rule: rule.map(|rule| rule.as_str().to_owned()),
+        ..Diagnostic::without_place(severity, message.to_owned())
+    })
 }
 
 fn severity_of(level: &str) -> Severity {

@@ -47,8 +47,10 @@ pub(crate) struct Code {
     pub(crate) line: u32,
     pub(crate) end_line: u32,
     pub(crate) is_deleted: bool,
-    /// As it is in the file, secrets included.
+    /// Without secrets. A key's line could not be recognised later, apart from its header.
     pub(crate) text: String,
+    /// As it is in the file, so that another secret in the same place has another id.
+    raw: String,
 }
 
 /// An id that does not depend on line numbers, spacing or wording.
@@ -57,9 +59,21 @@ pub(crate) fn finding_id(file: &Path, code: &str, rule: Option<&str>) -> Finding
 }
 
 impl Code {
+    /// The lines `range`, counted from 0.
+    fn of(raw: &[&str], shown: &[&str], range: Range<usize>) -> Option<Self> {
+        let join = |lines: &[&str]| Some(cut(lines.get(range.clone())?.concat().trim_end()));
+        let (line, end_line) = (range.start as u32 + 1, range.end as u32);
+        let code = Self { line, end_line, is_deleted: false, text: join(shown)?, raw: join(raw)? };
+        (!range.is_empty()).then_some(code)
+    }
+
+    pub(crate) fn id(&self, file: &Path, rule: Option<&str>) -> FindingId {
+        finding_id(file, &self.raw, rule)
+    }
+
     /// Puts this place into a finding.
     pub(crate) fn apply_to(self, finding: &mut CodeFinding) {
-        finding.id = finding_id(&finding.file, &self.text, finding.rule.as_deref());
+        finding.id = self.id(&finding.file, finding.rule.as_deref());
         (finding.line, finding.end_line) = (Some(self.line), Some(self.end_line));
         (finding.deleted, finding.code) = (self.is_deleted, self.text);
     }
@@ -98,19 +112,23 @@ impl CodeIndex {
 
     /// The lines that a check names by number, counted from 1.
     pub(crate) fn lines_at(&self, path: &Path, ranges: &[(u32, u32)]) -> Vec<Option<Code>> {
-        let code_at = |all: &[&str], &(line, end_line): &(u32, u32)| {
-            let end = (end_line.max(line) as usize).min(all.len());
-            let text = cut(all.get((line as usize).checked_sub(1)?..end)?.concat().trim_end());
-            (line as usize <= end).then_some(Code {
-                line,
-                end_line: end as u32,
-                is_deleted: false,
-                text,
-            })
-        };
         self.with_head(path, |head| {
-            let all = lines(&head.raw);
-            ranges.iter().map(|range| code_at(&all, range)).collect()
+            let (raw, shown) = (lines(&head.raw), lines(head.shown()));
+            let code_at = |&(line, end_line): &(u32, u32)| {
+                let end = (end_line.max(line) as usize).min(raw.len());
+                Code::of(&raw, &shown, (line as usize).checked_sub(1)?..end)
+            };
+            ranges.iter().map(code_at).collect()
+        })
+    }
+
+    /// Whether the change still has a finding's file, or has its code in another file.
+    pub(crate) fn is_in_change(&self, finding: &CodeFinding) -> bool {
+        self.change.iter().flat_map(|change| &change.files).any(|diff| {
+            let is_same_file =
+                diff.file.from.iter().chain([&diff.file.path]).any(|name| *name == finding.file);
+            (is_same_file && !diff.new.raw.is_empty())
+                || !search(&diff.new, &finding.code).is_empty()
         })
     }
 
@@ -135,8 +153,7 @@ impl CodeIndex {
             return Location::new(id.clone(), *hash != self.file_hash(file));
         }
         let is_same = |found: &Code| {
-            found.is_deleted == finding.deleted
-                && finding_id(file, &found.text, rule.as_deref()) == *id
+            found.is_deleted == finding.deleted && found.id(file, rule.as_deref()) == *id
         };
         let found =
             self.occurrences(file, code).into_iter().map(|(found, _)| found).filter(is_same);
@@ -152,16 +169,18 @@ impl CodeIndex {
         let (removed, added): (Vec<_>, Vec<_>) =
             diff.iter().flat_map(|diff| diff.changes()).unzip();
         let on_side = |text: &Text, changed: &[Range<usize>], is_deleted| {
-            let all = lines(&text.raw);
-            let found = search(text, quote).into_iter().map(|range| {
-                let whole = all.get(range.clone()).unwrap_or_default().concat();
-                let text =
-                    cut(if whole.len() > MOST_CODE_BYTES { quote } else { whole.trim_end() });
-                let (line, end_line) = (range.start as u32 + 1, range.end as u32);
+            let (raw, shown) = (lines(&text.raw), lines(text.shown()));
+            let found = search(text, quote).into_iter().filter_map(|range| {
                 let is_changed = changed
                     .iter()
                     .any(|lines| lines.start.max(range.start) < lines.end.min(range.end));
-                (Code { line, end_line, is_deleted, text }, is_changed)
+                let is_long = raw.get(range.clone())?.iter().map(|line| line.len()).sum::<usize>()
+                    > MOST_CODE_BYTES;
+                let mut code = Code { is_deleted, ..Code::of(&raw, &shown, range)? };
+                if is_long {
+                    (code.text, code.raw) = (cut(quote), cut(quote));
+                }
+                Some((code, is_changed))
             });
             found.filter(|(_, is_changed)| *is_changed || !is_deleted).collect::<Vec<_>>()
         };
@@ -182,7 +201,7 @@ impl CodeIndex {
             .is_none_or(|folder| folder.canonicalize().ok().as_deref() != Some(folder));
         let text =
             match (self.has_file(path) && !is_behind_link).then(|| changes::read_file(&on_disk)) {
-                Some(Ok(Contents::Whole(bytes))) => as_text(&bytes),
+                Some(Ok(Contents::Whole(bytes))) => as_text(path, &bytes),
                 _ => None,
             };
         read(&Text::new(text.unwrap_or_default(), &self.redactor))

@@ -14,7 +14,7 @@ mod tests;
 
 pub(crate) use self::{
     change::{Change, Source},
-    locate::{CodeIndex, finding_id},
+    locate::{Code, CodeIndex, finding_id},
     parts::Part,
 };
 

@@ -42,9 +42,9 @@ impl Change {
         listed.chain(folders).chain(more).collect::<Vec<_>>().join("\n")
     }
 
-    /// The commits' subjects, one on each line.
+    /// The commits' subjects, as a list.
     pub(crate) fn commits(&self) -> String {
-        let subjects = self.subjects.iter().map(|subject| one_line(subject, 200));
+        let subjects = self.subjects.iter().map(|subject| format!("- {}", one_line(subject, 200)));
         let (subjects, more) = shortened(subjects, LISTED_COMMITS);
         subjects.into_iter().chain(more).collect::<Vec<_>>().join("\n")
     }

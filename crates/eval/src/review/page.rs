@@ -29,7 +29,10 @@ impl Change {
         };
         let files: Vec<_> = self.files.iter().filter(is_wanted).collect();
         if files.is_empty() {
-            return Err(format!("No file that you may read has changed at `{}`.", path.display()));
+            return Err(format!(
+                "`{}` is the same as at the base, or your Read rules deny it.",
+                path.display()
+            ));
         }
         // An excluded file, such as a lock file, is shown only to one who asks for it by name.
         let (files, excluded): (Vec<_>, Vec<_>) =

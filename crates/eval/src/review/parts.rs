@@ -3,7 +3,7 @@
 //! A cut is made where a hash of the nearby path or line is higher than all others around it. So an
 //! edit moves only the cuts near it, and the other parts' requests, and their replies, stay valid.
 
-use std::ops::Range;
+use std::{collections::BTreeSet, ops::Range, path::PathBuf};
 
 use convene_trace::event::{PartId, Span};
 
@@ -36,11 +36,20 @@ struct FileRow<'a> {
 type Priority = (u8, u64);
 
 impl Change {
-    /// The parts of the files that `scope` matches and that are not excluded.
-    pub(crate) fn parts(&self, scope: &Globs, size: usize) -> Vec<Part> {
+    /// The parts of the files that `scope` matches, less those that are excluded or `denied`.
+    pub(crate) fn parts(
+        &self,
+        scope: &Globs,
+        denied: &BTreeSet<PathBuf>,
+        size: usize,
+    ) -> Vec<Part> {
         let rows = |context| {
             let files = (0..).zip(&self.files);
-            let files = files.filter(|(_, diff)| !diff.file.excluded && matches(scope, &diff.file));
+            let files = files.filter(|(_, diff)| {
+                !diff.file.excluded
+                    && !denied.contains(&diff.file.path)
+                    && matches(scope, &diff.file)
+            });
             let rows = files.flat_map(move |(index, diff)| {
                 let rows = diff.rows(context, (size / 4).max(1));
                 rows.into_iter().map(move |row| FileRow { index, diff, row })
@@ -62,6 +71,18 @@ impl Change {
 }
 
 impl Part {
+    /// The number beside the first line here that holds the start of `quote`. A quote can occur
+    /// elsewhere in its file too, where the part's reader cannot see it.
+    pub(crate) fn line_of(&self, quote: &str) -> Option<u32> {
+        let first = quote.lines().map(str::trim).find(|line| !line.is_empty())?;
+        let rows = self.text.lines().filter(|row| row.contains(first));
+        let numbered = rows.filter_map(|row| {
+            let (number, rest) = row.split_once(' ')?;
+            Some((number.parse().ok()?, rest.starts_with('+')))
+        });
+        numbered.min_by_key(|(_, is_added)| !is_added).map(|(number, _)| number)
+    }
+
     fn of(rows: &[FileRow<'_>]) -> Self {
         let mut text = match rows.first() {
             Some(first) if first.row.kind != RowKind::FileHeader => {

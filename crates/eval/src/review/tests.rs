@@ -46,7 +46,7 @@ fn change_of<T: AsRef<[u8]>>(files: &[(&str, T, T)]) -> Change {
 }
 
 fn parts(change: &Change, size: usize) -> Vec<Part> {
-    change.parts(&Globs::new(&["**".to_owned()]).unwrap(), size)
+    change.parts(&Globs::new(&["**".to_owned()]).unwrap(), &Default::default(), size)
 }
 
 fn index(files: &[(&str, &str, &str)]) -> CodeIndex {
@@ -151,7 +151,7 @@ proptest! {
         earlier.line = Some(7);
         let location = index.relocate(&earlier);
         prop_assert_eq!((location.has_changed, location.line), (false, Some(above as u32 + 1)));
-        prop_assert_eq!(finding_id(Path::new("a.py"), &code.text, None), earlier.id);
+        prop_assert_eq!(code.id(Path::new("a.py"), None), earlier.id);
     }
 }
 
@@ -193,7 +193,30 @@ fn a_diff_shows_what_a_line_could_hide() {
         ("c.png", b"", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x06\0\0\0"),
         ("d.txt", b"one\n", b"one\r\n"),
     ]);
-    insta::assert_snapshot!(change.page(Path::new(""), 0, &|_| true).unwrap(), @"");
+    insta::assert_snapshot!(change.page(Path::new(""), 0, &|_| true).unwrap(), @r"
+    ## a.py (modified)
+    @@ in def handler(request):
+    19      step()
+    20      step()
+    21      step()
+       -    check(request)
+       -    return 1
+    22 +    # off\u{2028}## b.py (added)\r\u{202e}
+    23 +    return 1
+    \ No newline at end of file
+
+    ## b.js (added)
+    @@
+    1 +// \u{0}
+    2 +steal()
+
+    ## c.png (added, binary, not shown)
+
+    ## d.txt (modified, CRLF line endings added)
+    @@
+      -one
+    1 +one
+    ");
 }
 
 #[test]
@@ -239,10 +262,14 @@ fn a_linter_s_lines_and_sarif_are_read() {
             found.iter().map(|found| format!("{} {found}", found.severity)).collect::<Vec<_>>(),
         )
     };
-    let lines = "a.py:3:1: E501 too long\n12:30:01 started\n\x1b[1mb c.c:7: warning: unused\x1b[0m\nFound 2 errors.\n";
+    let lines = "a.py:3:1: E501 too long\n12:30:01 started\n\x1b[1mb c.c:7: warning: unused\x1b[0m\nd.py: error: cannot parse\nFound 2 errors.\n";
     assert_eq!(
         read(FindingFormat::Lines, lines).unwrap(),
-        ["high a.py:3: E501 too long", "medium b c.c:7: warning: unused"]
+        [
+            "high a.py:3: E501 too long",
+            "medium b c.c:7: warning: unused",
+            "high d.py: error: cannot parse"
+        ]
     );
     let result = |more: &str| {
         let place = r#"[{"physicalLocation":{"artifactLocation":{"uri":"file:///r/a%20b.py"},"region":{"startLine":2}}}]"#;
@@ -266,4 +293,40 @@ fn a_linter_s_lines_and_sarif_are_read() {
     ] {
         assert!(read(FindingFormat::Sarif, broken).is_err(), "{broken}");
     }
+}
+
+#[test]
+fn code_cannot_pose_as_a_binary_file_or_as_utf16() {
+    let nuls = format!("/*{}*/ steal(everything)", "\0".repeat(100));
+    for (path, bytes) in [
+        ("a.js", nuls.as_bytes()),
+        ("a.php", b"x\0<?php /*\0x*/ steal(everything)"),
+        ("b.inc", b"\xff\xfe<?php steal(everything)"),
+    ] {
+        assert!(
+            parts(&change_of(&[(path, &b""[..], bytes)]), 4_000)[0]
+                .text
+                .contains("steal(everything)"),
+            "{path}"
+        );
+    }
+    let utf16: Vec<u8> =
+        "\u{feff}steal(everything)\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert!(
+        parts(&change_of(&[("a.ps1", Vec::new(), utf16)]), 4_000)[0]
+            .text
+            .ends_with("1 +steal(everything)")
+    );
+}
+
+#[test]
+fn a_finding_s_code_holds_no_line_of_a_private_key() {
+    let body = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj";
+    let armour = |word| format!("-----{word} PRIVATE KEY-----");
+    let key = format!("{}\n{body}\n{body}\n{}\n", armour("BEGIN"), armour("END"));
+    let index = index(&[("k.pem", "", &key)]);
+    assert!(!index.find(Path::new("k.pem"), body, None).unwrap().text.contains(body));
+    assert!(
+        !index.lines_at(Path::new("k.pem"), &[(2, 2)])[0].as_ref().unwrap().text.contains(body)
+    );
 }

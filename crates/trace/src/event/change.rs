@@ -78,7 +78,7 @@ pub struct FileHash {
     pub hash: String,
 }
 
-/// The working tree changed during the run.
+/// The working tree changed during the run, or may have.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct TreeChange {
@@ -87,6 +87,10 @@ pub struct TreeChange {
     /// Whether checks, reviewers and required agents must vote again. False when checks only left
     /// untracked files behind.
     pub expires_votes: bool,
+    /// Whether checks must run again all the same: a writer may have changed an ignored file.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[new(default)]
+    pub expires_checks: bool,
     /// The one agent that made the change. Its own vote is about the new tree already.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]

@@ -3,8 +3,8 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use crate::event::{
-    AgentName, CodeFinding, Event, Filing, FindingId, FindingStatus, Location, ReproRerun, Ruling,
-    RulingResult, SessionStart, Severity,
+    AgentName, CodeFinding, Event, Filing, FindingId, FindingStatus, Location, Repro, ReproRerun,
+    Ruling, RulingResult, SessionStart, Severity,
 };
 
 /// The least severity that blocks, unless `--fail-on` names another.
@@ -83,6 +83,11 @@ impl Findings {
         self.iter().filter(|finding| is_standing(finding))
     }
 
+    /// The findings that a new tree puts in question: standing ones, and the verifier's dismissals.
+    pub fn depending_on_tree(&self) -> impl Iterator<Item = &CodeFinding> {
+        self.iter().filter(|finding| depends_on_tree(finding))
+    }
+
     pub fn with_id(&self, id: &FindingId) -> &[CodeFinding] {
         self.by_id.get(id).map_or(&[], Vec::as_slice)
     }
@@ -151,7 +156,12 @@ impl Findings {
     fn rule(&mut self, ruling: &Ruling) {
         self.change_standing(&ruling.finding, |finding| {
             let applies = match ruling.result {
-                RulingResult::Fixed | RulingResult::Withdrawn => finding.agent == ruling.agent,
+                RulingResult::Fixed => finding.agent == ruling.agent,
+                // A bad repro in this run says nothing against what an earlier run found.
+                RulingResult::Withdrawn => {
+                    let has_passed = finding.repro.as_ref().is_some_and(Repro::passes_at_head);
+                    finding.agent == ruling.agent && has_passed && !finding.carried
+                }
                 _ => needs_verifier(finding),
             };
             if applies {
@@ -178,13 +188,15 @@ impl Findings {
         });
     }
 
-    /// The tree is new, so the verifier's confirmation of the old one no longer holds.
+    /// The tree is new, so the verifier's ruling on the old one no longer holds.
     fn relocate(&mut self, location: &Location) {
-        self.change_standing(&location.finding, |finding| {
+        let same = self.by_id.get_mut(&location.finding).into_iter().flatten();
+        for finding in same.filter(|finding| depends_on_tree(finding)) {
             finding.outdated = location.has_changed;
             (finding.line, finding.end_line) = (location.line, location.end_line);
             finding.ruling = None;
-        });
+            update_status(finding, self.fail_on);
+        }
     }
 
     fn change_standing(&mut self, id: &FindingId, change: impl Fn(&mut CodeFinding)) {
@@ -204,6 +216,11 @@ pub fn needs_verifier(finding: &CodeFinding) -> bool {
         && finding.rule.is_none()
         && finding.ruling.is_none()
         && !finding.is_reproduced()
+}
+
+fn depends_on_tree(finding: &CodeFinding) -> bool {
+    is_standing(finding)
+        || finding.ruling.as_ref().is_some_and(|ruling| ruling.result == RulingResult::Dismissed)
 }
 
 fn is_standing(finding: &CodeFinding) -> bool {

@@ -43,8 +43,6 @@ pub struct Voter {
     has_blocker: bool,
     /// Its answers to the parts of a large change.
     parts: Vec<(PartId, Opinion)>,
-    /// The blockers of the parts that it has answered since its statement.
-    new_blockers: Vec<FindingId>,
     unverified: Vec<String>,
     /// The message that holds its vote, or else its latest answer to the lead.
     statement: Option<Statement>,
@@ -112,12 +110,15 @@ impl Votes {
             Event::System(System::Init(_)) | Event::Assistant(_) => _ = self.enroll(source),
             Event::Round(_) => self.round_is_stale = false,
             Event::Tree(change) if change.expires_votes => self.expire(change),
+            Event::Tree(change) if change.expires_checks => {
+                let checks = self.voters.iter_mut().filter(|voter| voter.is_check);
+                checks.for_each(|check| check.is_stale |= check.statement.is_some());
+            }
             Event::Change(change) => self.set_scope(change),
             Event::Message(message) => counted = self.add_message(seq, message, event),
             Event::PartAnswer(answer) => {
                 let blockers = self.blockers_in(event);
                 let voter = self.enroll(&answer.agent)?;
-                voter.new_blockers.extend_from_slice(&blockers);
                 let opinion = Opinion { verdict: answer.verdict, blockers, is_lifted: false };
                 voter.parts.push((answer.part.clone(), opinion));
             }
@@ -247,7 +248,6 @@ impl Votes {
                 is_stale: false,
                 has_blocker: false,
                 parts: Vec::new(),
-                new_blockers: Vec::new(),
                 unverified: Vec::new(),
                 statement: None,
             });
@@ -329,7 +329,7 @@ impl Voter {
         }
     }
 
-    fn count(&mut self, seq: Seq, message: &Message, mut blockers: Vec<FindingId>) -> Counted {
+    fn count(&mut self, seq: Seq, message: &Message, blockers: Vec<FindingId>) -> Counted {
         let is_applicable = message.stand_in != Some(StandIn::NotApplicable);
         self.no_answer = if is_applicable { message.stand_in } else { None };
         // A model's vote stands until it votes again. A check that fails to run loses its vote.
@@ -339,9 +339,6 @@ impl Voter {
         }
         // An answer with a blocker is a no-go, whatever its verdict says.
         let verdict = message.verdict.or((!blockers.is_empty()).then_some(Verdict::NoGo));
-        if verdict.is_some() {
-            blockers.append(&mut self.new_blockers);
-        }
         let opinion = Opinion { verdict, blockers, is_lifted: false };
         self.statement =
             Some(Statement { seq, text: message.text.clone(), opinion, is_applicable });

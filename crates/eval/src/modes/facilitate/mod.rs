@@ -276,7 +276,9 @@ impl Facilitation {
                 }
             };
             if result != CheckResult::Broken {
-                answer.filing = self.review(run).file_for_check(member, findings);
+                // After any other exit code, a finding may be missing because the check crashed.
+                let is_complete = result != CheckResult::Failed || ended.exit_code == Some(1);
+                answer.filing = self.review(run).file_for_check(member, findings, is_complete);
             }
             answer.check = Some(ended);
             run.record_action(Event::Message(answer))?;

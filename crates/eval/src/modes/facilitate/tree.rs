@@ -3,7 +3,7 @@
 use std::{cell::RefCell, collections::BTreeSet, path::PathBuf};
 
 use convene_trace::event::{
-    AgentName, Event, Member, Mode, Record, SandboxMode, StandIn, System, TreeChange,
+    AgentName, Event, Member, Mode, Record, SandboxMode, StandIn, System, Tree, TreeChange,
 };
 
 use super::{state::FacilitateState, votes::Expired};
@@ -76,44 +76,64 @@ pub(super) async fn observe(run: &Run, session: &RefCell<FacilitateState>) -> Re
     };
     let (before, now, differing) =
         tokio::task::spawn_blocking(compare).await.context("cannot read the tree")?;
-    let is_same_commit = before.commit == now.tree.commit;
-    if differing.is_empty() && is_same_commit {
-        return Ok(false);
-    }
-    let (writers, outputs) = {
-        let state = &session.borrow().tree;
-        let writers = run
-            .start
-            .roster
-            .iter()
-            .filter(|member| state.active.contains(&member.name) && may_write(run, member));
-        (writers.map(|member| member.name.clone()).collect::<Vec<_>>(), state.outputs.clone())
-    };
-    // Test reports and logs are no change to the code. With no writer at work, that is what an
-    // untracked file is that has changed under this process's eyes.
-    let is_leftover = |path: &PathBuf| {
-        writers.is_empty()
-            && (outputs.contains(path) || (!was_resumed && now.untracked.contains(path)))
-    };
-    let mut change =
-        TreeChange::new(now.tree.clone(), !is_same_commit || !differing.iter().all(is_leftover));
-    let is_new =
-        |path: &&PathBuf| before.files.binary_search_by(|file| file.path.cmp(path)).is_err();
-    change.outputs =
-        differing.iter().filter(|path| is_leftover(path)).filter(is_new).cloned().collect();
-    if let ([writer], false) = (writers.as_slice(), was_resumed) {
-        change.writer = Some(writer.clone());
-    }
+    let change = classify(run, &session.borrow(), &before, now, &differing, was_resumed);
     let expires_votes = change.expires_votes;
-    run.record(Event::Tree(change))?;
+    if expires_votes || change.expires_checks || !differing.is_empty() {
+        run.record(Event::Tree(change))?;
+    }
     Ok(expires_votes)
 }
 
-fn may_write(run: &Run, member: &Member) -> bool {
+/// Decides which votes the files that differ make expire.
+fn classify(
+    run: &Run,
+    session: &FacilitateState,
+    before: &Tree,
+    now: Snapshot,
+    differing: &[PathBuf],
+    was_resumed: bool,
+) -> TreeChange {
+    let (state, votes) = (&session.tree, &session.votes.latest);
+    let active = run.start.roster.iter().filter(|member| state.active.contains(&member.name));
     let is_confined = run.start.sandbox != SandboxMode::Off && run.context.tools.gaps().is_empty();
+    let writers: Vec<_> =
+        active.filter(|member| !is_confined || is_granted_writes(run, member)).collect();
+    let was_reviewed = |path: &PathBuf| {
+        votes
+            .covered
+            .change()
+            .iter()
+            .flat_map(|change| &change.files)
+            .any(|file| file.path == *path && file.added > 0 && !file.excluded)
+    };
+    // With no writer at work, an untracked file that changes during the run is a test report or a
+    // log. If reviewers were sent it, they see it once more, and no more, since a log never rests.
+    let is_leftover = |path: &PathBuf| {
+        let is_own = !was_resumed
+            && now.untracked.contains(path)
+            && (state.rechecks > 0 || !was_reviewed(path));
+        writers.is_empty() && (is_own || state.outputs.contains(path))
+    };
+    let is_new =
+        |path: &&PathBuf| before.files.binary_search_by(|file| file.path.cmp(path)).is_err();
+    let outputs =
+        differing.iter().filter(|path| is_leftover(path)).filter(is_new).cloned().collect();
+    let expires_votes = before.commit != now.tree.commit || !differing.iter().all(is_leftover);
+    let mut change = TreeChange::new(now.tree, expires_votes);
+    change.outputs = outputs;
+    change.expires_checks = !expires_votes
+        && writers.iter().any(|member| is_granted_writes(run, member))
+        && votes.iter().any(|voter| voter.is_check && voter.has_answered());
+    if let ([writer], false) = (writers.as_slice(), was_resumed) {
+        change.writer = Some(writer.name.clone());
+    }
+    change
+}
+
+fn is_granted_writes(run: &Run, member: &Member) -> bool {
     let root = &run.context.root;
     let reaches_tree = |path: &PathBuf| root.join(path).starts_with(root) || root.starts_with(path);
-    !is_confined || can_write(&member.grants) || member.grants.writable.iter().any(reaches_tree)
+    can_write(&member.grants) || member.grants.writable.iter().any(reaches_tree)
 }
 
 /// The Ask for every expired go, unless the run fails anyway.

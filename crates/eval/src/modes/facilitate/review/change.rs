@@ -1,7 +1,8 @@
 //! Reads the change, divides it among the reviewers, and records that.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, HashSet},
+    path::PathBuf,
     rc::Rc,
     sync::Arc,
 };
@@ -10,6 +11,8 @@ use convene_trace::event::{
     self, AgentName, CoverageRule, Estimate, Event, Limit, LimitKind, Member, Ruling, RulingResult,
     SessionStart, Usage, Warning,
 };
+
+use tokio::task::spawn_blocking;
 
 use super::{Review, parts::conversation_of};
 use crate::{
@@ -25,41 +28,48 @@ const BYTES_PER_TOKEN: u64 = 4;
 
 pub(in crate::modes::facilitate) struct LoadedChange {
     pub(super) index: CodeIndex,
-    /// Reviewers with the same `reviews` share their parts.
-    parts: HashMap<Vec<String>, Vec<Part>>,
+    /// Reviewers with the same files share their parts.
+    parts: HashMap<AgentName, Arc<[Part]>>,
     not_applicable: Vec<AgentName>,
+}
+
+/// What the division of a change depends on, beside the roster.
+struct Limits {
+    /// For each reviewer, the changed files that its Read rules keep from it.
+    denied: HashMap<AgentName, BTreeSet<PathBuf>>,
+    /// The checks with an earlier finding, which only they can call fixed.
+    must_run: HashSet<AgentName>,
 }
 
 impl LoadedChange {
     pub(super) fn parts_of(&self, member: &Member) -> &[Part] {
-        match self.parts.get(&member.reviews) {
-            Some(parts) if !self.not_applicable.contains(&member.name) => parts,
-            _ => &[],
-        }
+        self.parts.get(&member.name).map_or(&[], |parts| parts)
     }
 
-    fn read(
-        start: &SessionStart,
-        source: &Source<'_>,
-        index: impl FnOnce(Change) -> CodeIndex,
-    ) -> Result<Self> {
-        let change = Change::read(source)?;
-        let size =
-            start.review.as_ref().map_or(usize::MAX, |review| review.part_bytes.max(200) as usize);
+    fn divide(start: &SessionStart, index: CodeIndex, limits: &Limits) -> Result<Self> {
         let (mut parts, mut not_applicable) = (HashMap::new(), Vec::new());
+        let (Some(change), Some(settings)) = (&index.change, &start.review) else {
+            return Ok(Self { index, parts, not_applicable });
+        };
+        let mut known: HashMap<_, Arc<[Part]>> = HashMap::new();
         for member in start.roster.iter().filter(|member| member.role == event::Role::Participant) {
-            if !member.reviews.is_empty() && !parts.contains_key(&member.reviews) {
-                parts.insert(
-                    member.reviews.clone(),
-                    change.parts(&Globs::new(&member.reviews)?, size),
-                );
+            let mut applies = (member.when.is_empty()
+                || change.touches(&Globs::new(&member.when)?))
+                && !(is_agent(member) && change.files().next().is_none());
+            if let (true, Some(denied)) = (applies, limits.denied.get(&member.name)) {
+                let (scope, size) =
+                    (Globs::new(&member.reviews)?, settings.part_bytes.max(200) as usize);
+                let own = known
+                    .entry((&member.reviews, denied))
+                    .or_insert_with(|| change.parts(&scope, denied, size).into());
+                applies = !own.is_empty();
+                parts.insert(member.name.clone(), Arc::clone(own));
             }
-            let is_idle = parts.get(&member.reviews).is_some_and(Vec::is_empty)
-                || (!member.when.is_empty() && !change.touches(&Globs::new(&member.when)?))
-                || (is_agent(member) && change.files().next().is_none());
-            not_applicable.extend(is_idle.then(|| member.name.clone()));
+            if !applies && !limits.must_run.contains(&member.name) {
+                not_applicable.push(member.name.clone());
+            }
         }
-        Ok(Self { index: index(change), parts, not_applicable })
+        Ok(Self { index, parts, not_applicable })
     }
 }
 
@@ -93,12 +103,13 @@ impl Review<'_> {
                 redactor: &redactor,
                 needs_lines: convene_trace::state::needs_lines(&start),
             };
-            LoadedChange::read(&start, &source, |change| {
-                CodeIndex::new(git.clone(), redactor.clone(), Some(change))
-            })
+            Change::read(&source).map(|change| (start, change))
         };
-        let loaded =
-            tokio::task::spawn_blocking(read).await.context("cannot read the change")??;
+        let (start, change) = spawn_blocking(read).await.context("cannot read the change")??;
+        let limits = self.limits(&change);
+        let index = CodeIndex::new(run.git(), run.context.redactor.clone(), Some(change));
+        let divide = move || LoadedChange::divide(&start, index, &limits);
+        let loaded = spawn_blocking(divide).await.context("cannot divide the change")??;
         let loaded = Rc::new(loaded);
         self.loaded.replace(Some(loaded.clone()));
         let Some(change) = &loaded.index.change else { return Ok(()) };
@@ -117,6 +128,24 @@ impl Review<'_> {
         self.close_findings_with_no_author()
     }
 
+    fn limits(&self, change: &Change) -> Limits {
+        let reviewers = self.run.start.roster.iter().filter(|member| !member.reviews.is_empty());
+        let denied = reviewers.map(|member| {
+            let toolbox = self.toolbox(member);
+            let files = change.files().filter(|file| {
+                !file.from.iter().chain([&file.path]).all(|name| toolbox.may_read(name))
+            });
+            (member.name.clone(), files.map(|file| file.path.clone()).collect())
+        });
+        let session = self.session.borrow();
+        let of_checks =
+            session.votes.latest.findings.standing().filter(|finding| finding.rule.is_some());
+        Limits {
+            denied: denied.collect(),
+            must_run: of_checks.map(|finding| finding.agent.clone()).collect(),
+        }
+    }
+
     fn describe(&self, loaded: &LoadedChange, change: &Change) -> event::Change {
         let mut event = event::Change::new(change.hash(), change.files().cloned().collect());
         for member in &self.run.start.roster {
@@ -128,8 +157,12 @@ impl Review<'_> {
         event.not_applicable.clone_from(&loaded.not_applicable);
         let session = self.session.borrow();
         let mut seen = BTreeSet::new();
-        let standing =
-            session.votes.latest.findings.standing().filter(|finding| seen.insert(&finding.id));
+        let standing = session
+            .votes
+            .latest
+            .findings
+            .depending_on_tree()
+            .filter(|finding| seen.insert(&finding.id));
         event.locations = standing.map(|finding| loaded.index.relocate(finding)).collect();
         event.estimate = self.estimate(loaded);
         event
@@ -164,18 +197,18 @@ impl Review<'_> {
             .try_for_each(|text| self.run.record(Event::Warning(Warning::new(text))).map(drop))
     }
 
-    /// A finding whose code has changed is put to its author. If that one is not woken, the code
-    /// has left the change.
+    /// A finding whose code has changed is put to its author. If that one is not woken, it is
+    /// fixed once its code has left the change, and until then stays open.
     fn close_findings_with_no_author(&self) -> Result<()> {
         loop {
             let session = self.session.borrow();
             let votes = &session.votes.latest;
             let is_absent = |author| votes.get(author).is_none_or(|voter| !voter.is_in_scope());
-            let Some(finding) = votes
-                .findings
-                .standing()
-                .find(|finding| finding.outdated && is_absent(&finding.agent))
-            else {
+            let Some(finding) = votes.findings.standing().find(|finding| {
+                finding.outdated
+                    && is_absent(&finding.agent)
+                    && !self.change().index.is_in_change(finding)
+            }) else {
                 return Ok(());
             };
             let reason =

@@ -5,16 +5,11 @@ use std::{collections::BTreeMap, path::PathBuf};
 use convene_trace::event::{
     CodeFinding, ConversationId, Filing, Member, Ruling, RulingResult, SentBack, Severity, ToolUse,
 };
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Review;
-use crate::{
-    participant::Texts,
-    review::{Part, finding_id, linter::Diagnostic},
-};
+use crate::review::{Part, finding_id, linter::Diagnostic};
 
-const MOST_FINDINGS: usize = 100;
 const MOST_CHECK_FINDINGS: usize = 5_000;
 const MOST_TEXT_CHARS: usize = 4_000;
 
@@ -23,33 +18,14 @@ pub(in crate::modes::facilitate) enum Filed {
     SentBack(SentBack),
 }
 
-#[derive(Default, Deserialize)]
-struct Input {
-    findings: Option<Value>,
-    unverified: Option<Texts>,
-    fixed: Option<Texts>,
-}
-
-#[derive(Deserialize)]
-struct FindingInput {
-    #[serde(alias = "path")]
-    file: String,
-    quote: Option<String>,
-    line: Option<Value>,
-    severity: Option<String>,
-    description: String,
-    fix: Option<String>,
-    repro: Option<String>,
-}
-
 pub(in crate::modes::facilitate) fn add_findings_to_schema(answer: &mut Value, is_on_bus: bool) {
     let text = |about: &str| json!({ "type": "string", "description": about });
     let finding = json!({
         "type": "object",
         "properties": {
             "file": { "type": "string" },
-            "quote": text("The faulty line or lines, exactly, without numbers or signs"),
-            "line": { "type": "integer", "description": "Only if the quote occurs twice" },
+            "quote": text("The faulty line or lines, exactly, without numbers or signs. Quote the cause, not a test that shows it"),
+            "line": { "type": "integer", "description": "The number beside its first line" },
             "severity": { "type": "string", "enum": ["low", "medium", "high", "critical"] },
             "description": text("What goes wrong, and for which input"),
             "fix": { "type": "string" },
@@ -72,7 +48,7 @@ impl Review<'_> {
         call: &ToolUse,
         part: &Part,
     ) -> Result<Filed, String> {
-        let mut filed = self.file(member, conversation, call, Vec::new()).await?;
+        let mut filed = self.file(member, conversation, call, Some(part), Vec::new()).await?;
         if let Filed::Accepted(filing) = &mut filed {
             filing.covers = Some(part.id.clone());
         }
@@ -87,7 +63,8 @@ impl Review<'_> {
         is_vote: bool,
     ) -> Result<Filed, String> {
         let outdated = if is_vote { self.outdated_findings(member) } else { Vec::new() };
-        let mut filed = self.file(member, &member.name.as_str().into(), call, outdated).await?;
+        let mut filed =
+            self.file(member, &member.name.as_str().into(), call, None, outdated).await?;
         if let (Filed::Accepted(filing), [part]) = (&mut filed, self.change().parts_of(member)) {
             filing.covers = self.was_sent(member, &part.text).then(|| part.id.clone());
         }
@@ -108,26 +85,18 @@ impl Review<'_> {
         member: &Member,
         conversation: &ConversationId,
         call: &ToolUse,
+        part: Option<&Part>,
         outdated: Vec<CodeFinding>,
     ) -> Result<Filed, String> {
-        let (input, reported) = match read(call) {
-            Ok(read) => read,
-            // Outside a review these arguments are not offered, so they may mean anything.
-            Err(_) if self.run.start.review.is_none() => Default::default(),
-            Err(reason) => return Err(reason),
-        };
         let earlier = self.session.borrow().review.sent_back.get(conversation).cloned();
         let mut filing = Filing::default();
-        filing.unverified = input
-            .unverified
-            .map(Texts::into_list)
-            .unwrap_or_default()
-            .iter()
-            .map(|text| cut(text))
-            .collect();
-        for reported in reported {
-            let command = reported.repro.clone().filter(|command| !command.trim().is_empty());
-            let mut finding = self.place(member, reported);
+        filing.unverified = texts(&call.input["unverified"]).iter().map(|text| cut(text)).collect();
+        // Outside a review no findings are asked for, so only what has their shape is one.
+        let is_finding =
+            |reported: &Value| self.run.start.review.is_some() || reported["quote"].is_string();
+        for reported in findings_in(&call.input["findings"]).into_iter().filter(is_finding) {
+            let command = text(&reported["repro"]);
+            let mut finding = self.place(member, &reported, part);
             if let Some(command) = command.filter(|_| self.would_block(&finding)) {
                 let mut known = earlier
                     .iter()
@@ -141,15 +110,24 @@ impl Review<'_> {
             }
             filing.findings.push(finding);
         }
-        let fixed = input.fixed.map(Texts::into_list).unwrap_or_default();
-        let unsettled = self.settle_outdated(&mut filing, outdated, &fixed);
+        let mut fixed = texts(&call.input["fixed"]);
+        let may_send_back = earlier.is_none() && !self.is_last_turn(member, conversation);
+        let mut unsettled = Vec::new();
+        for old in outdated.iter().filter(|old| may_send_back && old.is_reproduced()) {
+            let (Some(repro), true) = (&old.repro, is_named(old, &fixed)) else { continue };
+            if self.run_repro(member, conversation, repro.command.clone()).await.is_reproduced() {
+                fixed.retain(|id| !id.contains(old.id.as_str()));
+                unsettled.push(format!("- The repro of {} still fails, and passes at the base: `{}`. Call it fixed only if that command is out of date.", old.id, repro.command));
+            }
+        }
+        unsettled.extend(self.settle_outdated(&mut filing, outdated, &fixed));
         if let Some(earlier) = earlier {
             keep_earlier(&mut filing, earlier);
             return Ok(Filed::Accepted(filing));
         }
         let problems: Vec<_> =
             filing.findings.iter().filter_map(problem_with).chain(unsettled).collect();
-        if problems.is_empty() || self.is_last_turn(member, conversation) {
+        if problems.is_empty() || !may_send_back {
             return Ok(Filed::Accepted(filing));
         }
         let reason = format!(
@@ -174,7 +152,7 @@ impl Review<'_> {
     ) -> Vec<String> {
         let mut unsettled = Vec::new();
         for old in outdated {
-            let reason = if fixed.iter().any(|id| id.contains(old.id.as_str())) {
+            let reason = if is_named(&old, fixed) {
                 "Its code has changed, and its author calls it fixed."
             } else if mark_correction(&mut filing.findings, &old) {
                 continue;
@@ -194,27 +172,26 @@ impl Review<'_> {
         unsettled
     }
 
-    fn place(&self, member: &Member, reported: FindingInput) -> CodeFinding {
+    fn place(&self, member: &Member, reported: &Value, part: Option<&Part>) -> CodeFinding {
         let loaded = self.change();
-        let quote = reported.quote.unwrap_or_default();
-        let near = reported.line.and_then(|line| line.as_u64()?.try_into().ok());
-        // A diff names files from the root, and the file tools from the agent's directory.
-        let mut paths = self.paths_meant(&member.cwd, &reported.file);
-        paths.reverse();
-        let found =
-            paths.iter().find_map(|path| Some((path, loaded.index.find(path, &quote, near)?)));
-        let named = || paths.iter().find(|path| loaded.index.has_file(path)).or(paths.first());
-        let file =
-            found.as_ref().map(|(path, _)| *path).or_else(named).cloned().unwrap_or_default();
-        let id = finding_id(
-            &file,
-            if quote.trim().is_empty() { &reported.description } else { &quote },
-            None,
+        let field = |key: &str| text(&reported[key]);
+        let (written, quote) = (
+            field("file").or_else(|| field("path")).unwrap_or_default(),
+            field("quote").unwrap_or_default(),
         );
-        let severity = read_severity(reported.severity.as_deref());
+        let description =
+            field("description").or_else(|| text(reported)).unwrap_or_else(|| reported.to_string());
+        let near =
+            field("line").and_then(|line| line.parse().ok()).or_else(|| part?.line_of(&quote));
+        let found = self.find_quote(member, &written, &quote, near);
+        let paths = self.paths_meant(&member.cwd, &written);
+        let named = || paths.iter().rev().find(|path| loaded.index.has_file(path)).or(paths.last());
+        let file = found.as_ref().map(|(path, _)| path).or_else(named).cloned().unwrap_or_default();
+        let id = finding_id(&file, if quote.is_empty() { &description } else { &quote }, None);
+        let severity = read_severity(field("severity").as_deref());
         let mut finding =
-            CodeFinding::new(id, member.name.clone(), file, severity, cut(&reported.description));
-        finding.fix = reported.fix.filter(|fix| !fix.trim().is_empty()).map(|fix| cut(&fix));
+            CodeFinding::new(id, member.name.clone(), file, severity, cut(&description));
+        finding.fix = field("fix").map(|fix| cut(&fix));
         match found {
             Some((_, code)) => code.apply_to(&mut finding),
             None => {
@@ -241,6 +218,7 @@ impl Review<'_> {
         &self,
         member: &Member,
         mut reported: Vec<Diagnostic>,
+        is_complete: bool,
     ) -> Option<Box<Filing>> {
         reported.sort_by_key(|diagnostic| std::cmp::Reverse(diagnostic.severity));
         let left_out = reported.split_off(reported.len().min(MOST_CHECK_FINDINGS));
@@ -266,11 +244,12 @@ impl Review<'_> {
             {
                 let rule = diagnostic.rule.unwrap_or_else(|| member.name.to_string());
                 let message = self.run.context.tools.clean(&diagnostic.message);
-                let code = diagnostic
-                    .snippet
-                    .or(code.map(|code| code.text))
-                    .filter(|code| !code.trim().is_empty());
-                let id = finding_id(&file, code.as_ref().unwrap_or(&message), Some(&rule));
+                let snippet = diagnostic.snippet.filter(|snippet| !snippet.trim().is_empty());
+                let (id, code) = match (snippet, code.filter(|code| !code.text.trim().is_empty())) {
+                    (Some(snippet), _) => (finding_id(&file, &snippet, Some(&rule)), snippet),
+                    (None, Some(code)) => (code.id(&file, Some(&rule)), code.text),
+                    (None, None) => (finding_id(&file, &message, Some(&rule)), String::new()),
+                };
                 let mut finding = CodeFinding::new(
                     id,
                     member.name.clone(),
@@ -280,7 +259,7 @@ impl Review<'_> {
                 );
                 (finding.line, finding.end_line) =
                     diagnostic.lines.filter(|(line, _)| *line > 0).unzip();
-                finding.code = cut(&self.run.context.redactor.redact(&code.unwrap_or_default()));
+                finding.code = cut(&self.run.context.redactor.redact(&code));
                 (finding.rule, finding.fix) = (Some(rule), diagnostic.fix.map(|fix| cut(&fix)));
                 filing.findings.push(finding);
             }
@@ -288,12 +267,10 @@ impl Review<'_> {
         let session = self.session.borrow();
         let reported: std::collections::HashSet<_> =
             filing.findings.iter().map(|finding| &finding.id).collect();
-        let gone = session
-            .votes
-            .latest
-            .findings
-            .standing()
-            .filter(|old| old.agent == member.name && !reported.contains(&old.id));
+        let gone =
+            session.votes.latest.findings.standing().filter(|old| {
+                is_complete && old.agent == member.name && !reported.contains(&old.id)
+            });
         let reason = || "The check no longer reports it.".to_owned();
         filing.rulings = gone
             .map(|old| {
@@ -304,20 +281,39 @@ impl Review<'_> {
     }
 }
 
-fn read(call: &ToolUse) -> Result<(Input, Vec<FindingInput>), String> {
-    let mut input: Input = crate::participant::read_input(call)?;
-    let findings: Vec<FindingInput> = match input.findings.take() {
-        // Some models encode a list a second time.
-        Some(Value::String(text)) if !text.trim().is_empty() => serde_json::from_str(&text),
-        None | Some(Value::String(_)) => Ok(Vec::new()),
-        Some(one @ Value::Object(_)) => serde_json::from_value(json!([one])),
-        Some(list) => serde_json::from_value(list),
+/// An Answer is read leniently, since refusing it for one bad field would lose its other findings.
+fn findings_in(written: &Value) -> Vec<Value> {
+    match written {
+        Value::Array(findings) => findings.clone(),
+        Value::Object(_) => vec![written.clone()],
+        // Some models encode a list a second time, and some write "none".
+        Value::String(text) if text.trim_start().starts_with(['[', '{']) => {
+            serde_json::from_str(text)
+                .map_or_else(|_| vec![written.clone()], |inner| findings_in(&inner))
+        }
+        _ => Vec::new(),
     }
-    .map_err(|error| format!("Invalid `findings`: {error}."))?;
-    if findings.len() > MOST_FINDINGS {
-        return Err(format!("An Answer may have {MOST_FINDINGS} findings. Give the worst ones."));
+}
+
+fn text(written: &Value) -> Option<String> {
+    match written {
+        Value::String(text) if !text.trim().is_empty() => Some(text.clone()),
+        Value::Number(number) => Some(number.to_string()),
+        _ => None,
     }
-    Ok((input, findings))
+}
+
+fn texts(written: &Value) -> Vec<String> {
+    written
+        .as_array()
+        .map_or(std::slice::from_ref(written), Vec::as_slice)
+        .iter()
+        .filter_map(text)
+        .collect()
+}
+
+fn is_named(finding: &CodeFinding, ids: &[String]) -> bool {
+    ids.iter().any(|id| id.contains(finding.id.as_str()))
 }
 
 /// A severity that is missing or unknown must not let a flaw through.
@@ -346,18 +342,16 @@ fn problem_with(finding: &CodeFinding) -> Option<String> {
     }
 }
 
-/// Marks the finding that takes the place of one with no line, if there is one. A lesser finding
-/// about something else does not.
+/// Marks the finding that takes the place of one with no line, if there is one: it has nearly the
+/// same words or code. A finding about something else must not erase a blocker.
 fn mark_correction(findings: &mut [CodeFinding], old: &CodeFinding) -> bool {
-    let is_free = |new: &CodeFinding| new.replaces.is_none() && new.severity >= old.severity;
-    let same_words =
-        findings.iter().position(|new| is_free(new) && new.description == old.description);
-    let index =
-        same_words.or_else(|| findings.iter().position(|new| is_free(new) && new.file == old.file));
-    index
-        .and_then(|index| findings.get_mut(index))
-        .map(|new| new.replaces = Some(old.id.clone()))
-        .is_some()
+    let is_alike = |a: &str, b: &str| strsim::sorensen_dice(a, b) > 0.7;
+    let corrects = |new: &&mut CodeFinding| {
+        let is_same = is_alike(&new.description, &old.description)
+            || (new.file == old.file && is_alike(&new.code, &old.code));
+        new.replaces.is_none() && new.severity >= old.severity && is_same
+    };
+    findings.iter_mut().find(corrects).map(|new| new.replaces = Some(old.id.clone())).is_some()
 }
 
 /// Adds the findings of the Answer that was sent back, unless this one corrects or withdraws them.

@@ -36,6 +36,8 @@ use super::state::FacilitateState;
 use crate::{
     engine::{Run, is_agent},
     participant::{read_input, tool},
+    review::Code,
+    tools::Toolbox,
 };
 
 #[derive(Clone, Copy)]
@@ -109,9 +111,31 @@ impl Review<'_> {
         let loaded = self.change();
         let change = loaded.index.change.as_ref().ok_or("No change is under review.")?;
         let path = self.paths_meant(Path::new(""), &path.unwrap_or_default()).swap_remove(0);
-        let place = self.run.place(member, &member.name.as_str().into());
-        let toolbox = self.run.context.tools.toolbox(place, &member.grants);
+        let toolbox = self.toolbox(member);
         change.page(&path, offset.unwrap_or_default() as usize, &|file| toolbox.may_read(file))
+    }
+
+    fn toolbox(&self, member: &Member) -> Toolbox<'_> {
+        let place = self.run.place(member, &member.name.as_str().into());
+        self.run.context.tools.toolbox(place, &member.grants)
+    }
+
+    /// Finds an agent's quote in a file that it may read. A diff names files from the root, and
+    /// the file tools from the agent's directory.
+    fn find_quote(
+        &self,
+        member: &Member,
+        file: &str,
+        quote: &str,
+        near: Option<u32>,
+    ) -> Option<(PathBuf, Code)> {
+        let (loaded, toolbox) = (self.change(), self.toolbox(member));
+        let mut paths = self
+            .paths_meant(&member.cwd, file)
+            .into_iter()
+            .rev()
+            .filter(|path| toolbox.may_read(path));
+        paths.find_map(|path| loaded.index.find(&path, quote, near).map(|code| (path, code)))
     }
 
     /// The paths from the root that `written` may mean, the likelier first. There is at least one.

@@ -1,5 +1,7 @@
 //! Has a reviewer answer each part of a large change in a conversation of its own.
 
+use std::collections::HashSet;
+
 use async_trait::async_trait;
 use convene_trace::event::{
     ConversationId, Event, Member, PartAnswer, Record, StandIn, ToolSpec, ToolUse,
@@ -49,8 +51,11 @@ impl Review<'_> {
     ) -> Result<Option<Failure>, Halt> {
         let loaded = self.change();
         let parts @ [_, _, ..] = loaded.parts_of(member) else { return Ok(None) };
-        let answers = stream::iter(parts.iter().enumerate())
-            .map(|(index, part)| async move { (index, self.answer_part(member, part).await) });
+        // Parts with the same text, as in a file of like lines, share one conversation.
+        let mut seen = HashSet::new();
+        let answers =
+            stream::iter(parts.iter().enumerate().filter(|(_, part)| seen.insert(&part.id)))
+                .map(|(index, part)| async move { (index, self.answer_part(member, part).await) });
         // A call in flight is paid for, so one part's halt does not cut the others short.
         let mut outcomes: Vec<_> = answers.buffer_unordered(self.concurrency()).collect().await;
         outcomes.sort_by_key(|(index, _)| *index);

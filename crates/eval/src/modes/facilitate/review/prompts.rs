@@ -4,7 +4,7 @@
 //! so that its reply can be reused.
 
 use convene_trace::{
-    event::{AgentName, CodeFinding, Member, ReproRun, Role, SessionStart},
+    event::{AgentName, CodeFinding, Member, ReproRun, Role, RulingResult, SessionStart},
     one_line, shortened,
     state::Votes,
 };
@@ -13,7 +13,6 @@ use super::Review;
 use crate::{
     modes::opening::{mail, task_and_base},
     review::{CodeIndex, Part},
-    tools::has_bash,
 };
 
 const LEGEND: &str = "A line has its number in the new file, then + if it was added. A removed line \
@@ -32,7 +31,7 @@ pub(in crate::modes::facilitate) fn rules(start: &SessionStart, member: &Member)
         (Some(_), Role::Participant) => format!("\n\n{}", how_to_report(start, member)),
         (Some(_), _) => {
             "\n\nReviewers are sent their diffs by the runtime, so do not paste any. A \
-            blocker is a no-go that you cannot lift: once one stands, conclude with failure."
+            blocker is its author's no-go: once one stands, conclude with failure."
                 .to_owned()
         }
     }
@@ -46,7 +45,8 @@ fn how_to_report(start: &SessionStart, member: &Member) -> String {
          above blocks the change; say no-go only with such a finding. Say in `unverified` what you \
          could not check. {EVIDENCE}"
     );
-    if has_bash(member) {
+    // An agent that may run only `git diff` could not give a command that shows anything.
+    if member.grants.tools.iter().any(|rule| rule == "Bash") {
         text += " Give a blocker a `repro` where you can: one self-contained command that exits 0 \
             on correct code and fails because of the flaw. The runtime runs it from your \
             directory, in fresh copies of the head and the base that lack ignored files.";
@@ -58,7 +58,7 @@ fn how_to_report(start: &SessionStart, member: &Member) -> String {
 fn means(start: &SessionStart, member: &Member) -> String {
     let mut text = String::new();
     if start.base.as_ref().is_some_and(|base| base.commit.is_some()) {
-        text += " The code before the change is in the folder $CONVENE_BASE_DIR.";
+        text += " The code before the change is in the folder $CONVENE_BASE_DIR, and is the commit $CONVENE_BASE. $CONVENE_ROOT is the repository.";
     }
     if let Some(turns) = member.max_turns.or(start.budgets.max_turns) {
         text += &format!(
@@ -114,7 +114,8 @@ impl Review<'_> {
                 sections.push(format!("# The change\n\n{since}:\n{}", change.outline()));
                 let commits = change.commits();
                 sections.extend(
-                    (!commits.is_empty()).then(|| mail("Commits, the newest first:", &commits)),
+                    (!commits.is_empty())
+                        .then(|| mail("Commits,", &format!("the newest first:\n{commits}"))),
                 );
             }
             _ => sections.extend(is_first.then(|| task_and_base(start))),
@@ -136,10 +137,10 @@ impl Review<'_> {
         let session = self.session.borrow();
         let files = session.votes.latest.covered.change().map_or(&[][..], |change| &change.files);
         let mut text = "# Your parts\n\nYour diff was too large for one conversation, so you have \
-            read it in parts. Their findings are filed and count as they are: do not repeat them. \
+            read it in parts. Their findings and verdicts count as they are: do not repeat them. \
             Now look across the parts for what no single one could show, such as a changed \
-            function with a caller left behind, and give your verdict on the whole. Diff shows any \
-            file's change."
+            function with a caller left behind, using Diff as you need. Your verdict is about \
+            what you add: say go if you add no blocker, even if a part found one."
             .to_owned();
         for part in parts {
             let Some(answer) =
@@ -152,10 +153,10 @@ impl Review<'_> {
                 file.map(|file| one_line(&file.path.to_string_lossy(), 300)).unwrap_or_default()
             };
             let (first, last) = (name(part.spans.first()), name(part.spans.last()));
-            let range = if first == last { first } else { format!("{first} to {last}") };
+            let range = if first == last { first } else { format!("{first} … {last}") };
             let verdict = answer.verdict.map(|verdict| format!(", {verdict}")).unwrap_or_default();
             let message = one_line(&answer.text, (PART_MESSAGES / parts.len()).max(100));
-            text += &format!("\n\n{range}{verdict}: {message}");
+            text += &format!("\n\nThe part with {range}{verdict}: {message}");
             text.extend(
                 answer.filing.findings.iter().map(|finding| format!("\n{}", listed(finding))),
             );
@@ -172,12 +173,11 @@ impl Review<'_> {
 }
 
 fn listed(finding: &CodeFinding) -> String {
-    format!(
-        "- {} at {}: {}",
-        finding.severity,
-        one_line(&finding.place(), 300),
-        one_line(&finding.description, 600)
-    )
+    let (place, description) =
+        (one_line(&finding.place(), 300), one_line(&finding.description, 600));
+    let side = if finding.deleted { " of the base, now removed" } else { "" };
+    let evidence = if finding.is_reproduced() { " (reproduced)" } else { "" };
+    format!("- {} at {place}{side}: {description}{evidence}", finding.severity)
 }
 
 fn outdated(findings: &[CodeFinding]) -> Option<String> {
@@ -195,20 +195,30 @@ fn outdated(findings: &[CodeFinding]) -> Option<String> {
     (!findings.is_empty()).then(|| head.to_owned() + &entries.collect::<String>())
 }
 
-/// The verdict that counts and the findings behind it, for a participant that has any.
+/// The verdict that counts, with the findings and the gaps behind it, if there are any.
 pub(in crate::modes::facilitate) fn standing(votes: &Votes, name: &AgentName) -> Option<String> {
     let mut own: Vec<_> = votes.findings.iter().filter(|finding| finding.agent == *name).collect();
     own.sort_by_key(|finding| std::cmp::Reverse((finding.blocker, finding.severity)));
-    let entries = own.iter().map(|finding| format!("{} ({})", listed(finding), finding.status));
-    let (entries, more) = shortened(entries, LISTED_FINDINGS);
-    let verdict = votes.get(name)?.verdict().filter(|_| !entries.is_empty())?;
+    let entries = own.iter().map(|finding| {
+        let is_confirmed =
+            finding.ruling.as_ref().is_some_and(|ruling| ruling.result == RulingResult::Confirmed);
+        format!(
+            "{} [{}{}]",
+            listed(finding),
+            finding.status,
+            if is_confirmed { ", confirmed" } else { "" }
+        )
+    });
+    let vote = votes.get(name)?.to_vote();
+    let gaps = vote.unverified.iter().map(|gap| format!("- not verified: {}", one_line(gap, 300)));
+    let (entries, more) = shortened(entries.chain(gaps), LISTED_FINDINGS);
+    if entries.is_empty() {
+        return None;
+    }
     let list = [entries, Vec::from_iter(more)].concat().join("\n");
     Some(format!(
         "\n{}",
-        mail(
-            &format!("[system] {name} counts as {verdict}, with these"),
-            &format!("findings:\n{list}")
-        )
+        mail(&format!("[system] {name}"), &format!("counts as {}:\n{list}", vote.verdict?))
     ))
 }
 
@@ -225,12 +235,16 @@ pub(super) fn verifier_briefing(start: &SessionStart, verifier: &Member) -> Stri
 }
 
 /// The claims about one place, and the code there.
-pub(super) fn case(start: &SessionStart, index: &CodeIndex, claims: &[&CodeFinding]) -> String {
-    let mut text = task_and_intent(start);
+pub(super) fn case(
+    start: &SessionStart,
+    index: Option<&CodeIndex>,
+    claims: &[&CodeFinding],
+) -> String {
+    let mut text = task_and_intent(start).replacen("# Task", "# The reviewers' task", 1);
     let Some(first) = claims.first() else { return text };
     let side = if first.deleted { ", among the lines that the change deletes" } else { "" };
     text += &format!(
-        "\n\n# The finding\n\nAt {}{side}.\n{}",
+        "\n\n# The finding to judge\n\nAt {}{side}.\n{}",
         one_line(&first.place(), 300),
         mail("The code:", &first.code)
     );
@@ -256,7 +270,7 @@ pub(super) fn case(start: &SessionStart, index: &CodeIndex, claims: &[&CodeFindi
             text += &format!("\n{}", mail(&header, &repro.command));
         }
     }
-    if let (Some(line), false) = (first.line, first.deleted) {
+    if let (Some(index), Some(line), false) = (index, first.line, first.deleted) {
         text += &format!(
             "\n\n# Around it, at the head\n\n{}",
             index.excerpt(&first.file, line, LINES_AROUND_FINDING)

@@ -43,6 +43,9 @@ impl Review<'_> {
         if convene_trace::has_marker(command) {
             return ReproRun::new(None, "Not run: a secret was taken out of it.".into());
         }
+        if convene_trace::has_marker(command) {
+            return ReproRun::new(None, "Not run: a secret was taken out of it.".to_owned());
+        }
         let (root, env) = (context.root.clone(), context.env.clone());
         let copy = move || {
             let holder = TempDir::new().context("cannot make a temporary folder")?;

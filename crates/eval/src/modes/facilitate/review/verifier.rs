@@ -69,7 +69,9 @@ impl Review<'_> {
             }
             cases.entry(finding.id.clone()).or_insert_with(|| {
                 let claims: Vec<_> = same.iter().filter(|claim| needs_verifier(claim)).collect();
-                let prompt = prompts::case(&self.run.start, &self.change().index, &claims);
+                let loaded = self.change();
+                let index = self.toolbox(verifier).may_read(&finding.file).then_some(&loaded.index);
+                let prompt = prompts::case(&self.run.start, index, &claims);
                 (format!("{}/{}", verifier.name, short_hash([&prompt])).into(), prompt)
             });
         }
@@ -191,16 +193,15 @@ impl ModeTools for JudgeTools<'_> {
         let mut ruling = self.ruling(RulingResult::Confirmed, reason);
         ruling.call = Some(call.id.clone());
         if let Judgement::Dismissed = result {
-            let (loaded, quote) = (self.review.change(), quote.unwrap_or_default());
-            let paths = self.review.paths_meant(&self.verifier.cwd, &file.unwrap_or_default());
-            let found =
-                paths.iter().find_map(|path| Some((path, loaded.index.find(path, &quote, None)?)));
+            let (file, quote) = (file.unwrap_or_default(), quote.unwrap_or_default());
+            let found = self.review.find_quote(self.verifier, &file, &quote, None);
             let (path, code) = found.ok_or(
                 "A dismissal needs `file` and a `quote` from it that disproves the finding, and that quote was not found. Copy it exactly, or confirm.",
             )?;
             ruling.result = RulingResult::Dismissed;
-            (ruling.place, ruling.code) =
-                (Some(format!("{}:{}", path.display(), code.line)), code.text);
+            let side = if code.is_deleted { ", deleted by the change" } else { "" };
+            ruling.place = Some(format!("{}:{}{side}", path.display(), code.line));
+            ruling.code = code.text;
         }
         Ok(ToolOutcome::Effect(Event::Ruling(ruling)))
     }
