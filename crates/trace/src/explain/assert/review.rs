@@ -1,6 +1,6 @@
 //! The conditions on findings and coverage.
 
-use std::path::Path;
+use std::{collections::BTreeSet, path::Path};
 
 use super::{Assessment, Finding};
 use crate::{
@@ -49,10 +49,12 @@ impl Assessment<'_> {
                 (is_wanted, format!("{agent} has {id} at {place}"))
             }
             (None, Some(path)) => (false, format!("the change has no {}", path.display())),
-            (None, None) => match listed(candidates.map(wording::place), 5).as_str() {
-                "" => (!is_wanted, "there is none".to_owned()),
-                others => (!is_wanted, format!("there is none; elsewhere: {others}")),
-            },
+            (None, None) => {
+                match listed(BTreeSet::from_iter(candidates.map(wording::place)), 5).as_str() {
+                    "" => (!is_wanted, "there is none".to_owned()),
+                    others => (!is_wanted, format!("there is none; elsewhere: {others}")),
+                }
+            }
         };
         self.unless_incomplete(Finding::new(condition, holds, found))
     }

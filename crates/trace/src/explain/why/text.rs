@@ -116,7 +116,14 @@ fn participant(
         statement(&who, said, counts_as, verbosity, layout);
         if said.evidence.is_empty() && said.check.is_none() && said.stand_in.is_none() {
             let nothing = if has_read_before { "nothing more" } else { "nothing" };
-            layout.detail(None, DIM, &format!("read and ran {nothing}"));
+            let covered = &run.messages.votes.covered;
+            let mut parts = covered.change().into_iter().flat_map(|change| &change.parts);
+            let did = match parts.any(|part| part.agent == agent.name && covered.is_answered(part))
+            {
+                true => "was sent the diff, and read and ran nothing more".to_owned(),
+                false => format!("read and ran {nothing}"),
+            };
+            layout.detail(None, DIM, &did);
         }
         if is_standing {
             for doubt in agent.unverified.iter().take(10) {
