@@ -1,6 +1,7 @@
 //! End-to-end tests of the binary, linked as one target.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, unreachable_pub)]
 
+mod checks;
 mod config;
 mod layers;
 mod loop_mode;

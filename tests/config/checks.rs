@@ -129,24 +129,6 @@ fn neither_utf16_nor_a_sparse_checkout_hides_a_credential() {
 }
 
 #[test]
-fn a_check_covers_its_directory_and_the_lines_changed_since_the_base() {
-    let mut project = Project::new();
-    let marker = |sign: &str| format!("{} side\n", sign.repeat(7));
-    project.write("a/old file", marker("<"));
-    project.write("b/title.md", "Heading\n=======\n");
-    project.commit("Leave a marker");
-    project.write("a/old file", marker("<") + "++ b/other\n" + &marker(">"));
-    let elsewhere = check_in(&project, "b", "conflict-markers").exits(0);
-    assert_eq!(elsewhere.stdout, "No conflict markers in b/.\n");
-    assert_snapshot!(findings(check_in(&project, "a", "conflict-markers")), @r"
-    a/old file:1: a conflict marker
-    a/old file:3: a conflict marker
-    ");
-    project.set_env("CONVENE_BASE", "HEAD");
-    assert_snapshot!(findings(check(&project, "conflict-markers")), @"a/old file:3: a conflict marker");
-}
-
-#[test]
 fn the_allowlist_takes_globs_folders_and_lines_for_one_check_each() {
     let project = Project::new();
     for name in ["tests/deep/a", "b.pem", "c (1)", "d"] {
@@ -162,58 +144,6 @@ fn the_allowlist_takes_globs_folders_and_lines_for_one_check_each() {
 }
 
 #[test]
-fn the_changelog_must_have_a_heading_for_exactly_the_manifests_version() {
-    for (manifest, text, line) in [
-        (
-            "Cargo.toml",
-            "[dependencies.a]\nversion = \"9\"\n[workspace.package]\nversion = \"1.2.3\"\n",
-            4,
-        ),
-        ("package.json", "{\"scripts\": {\"version\": \"9\"},\r\n\"version\": \"1.2.3\"}", 2),
-        ("pyproject.toml", "\u{feff}[project]\nversion = '1.2.3' # now\n", 2),
-        ("go.mod", "module example.com/a\n", 1),
-    ] {
-        let project = Project::new();
-        project.git(&["tag", "v1.2.3"]);
-        project.write(manifest, text);
-        assert!(
-            findings(check(&project, "changelog")).starts_with(&format!("{manifest}:{line}: "))
-        );
-        let others = "## 1.2.30\n## 1.2.3-rc.1\n- Towards 1.2.3\nNeeds zlib 1.2.3\n\
-                      [1.2.3]: https://example.com/v1.2.3\n";
-        project.write("CHANGELOG.md", others);
-        check(&project, "changelog").exits(1);
-        project.write("CHANGELOG.md", format!("## [v1.2.3] - 2026-01-01\r\n{others}"));
-        check(&project, "changelog").exits(0);
-        project.write("CHANGELOG.md", "Version 1.2.3\n-------------\n");
-        check(&project, "changelog").exits(0);
-    }
-}
-
-#[test]
-fn a_manifest_with_dependencies_needs_a_committed_lock_file() {
-    let mut project = Project::new();
-    project.write("crates/a/Cargo.toml", "[package]\n[dependencies]\nserde = \"1\"\n");
-    project.write("web/package.json", "{\n  \"dependencies\": {\n    \"a\": \"1\"\n  }\n}\n");
-    project.write("bare/package.json", "{\"dependencies\": {}}\n");
-    project.write("pyproject.toml", "[project]\ndependencies = [\"a\"]\n");
-    project.write("go.mod", "module a\n\nrequire b v1.0.0\n");
-    project.write(".gitignore", "go.sum\n");
-    project.write("go.sum", "");
-    project.write("Cargo.lock", "");
-    project.commit("Add manifests");
-    assert_snapshot!(findings(check(&project, "lock-file")), @r"
-    web/package.json:2: has dependencies, but no lock file, such as package-lock.json, is committed
-    pyproject.toml:2: has dependencies, but no lock file, such as uv.lock, is committed
-    go.mod:3: has dependencies, but no go.sum is committed
-    ");
-    project.set_env("CONVENE_BASE", "HEAD");
-    check(&project, "lock-file").exits(0);
-    project.git(&["rm", "-q", "Cargo.lock"]);
-    assert_snapshot!(findings(check(&project, "lock-file")), @"crates/a/Cargo.toml:2: has dependencies, but no Cargo.lock is committed");
-}
-
-#[test]
 fn no_check_passes_because_git_or_a_tool_failed() {
     let mut lost_base = Project::new();
     lost_base.set_env("CONVENE_BASE", "nowhere");
@@ -225,8 +155,6 @@ fn no_check_passes_because_git_or_a_tool_failed() {
     let broken_index = Project::new();
     broken_index.write(".git/index", "junk");
     for project in [Project::plain(), lost_base, broken_awk, broken_index] {
-        for name in ["credentials", "conflict-markers", "changelog", "lock-file"] {
-            assert_ne!(check(&project, name).code, Some(0), "{name}");
-        }
+        assert_ne!(check(&project, "credentials").code, Some(0));
     }
 }

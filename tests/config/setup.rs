@@ -12,14 +12,13 @@ fn init_overwrites_nothing_and_the_command_that_it_prints_works() {
     assert_snapshot!(output.stdout, @r"
     wrote agents/chair.md
     wrote agents/checks/changelog.md
-    wrote agents/checks/changelog.sh
     wrote agents/checks/conflict-markers.md
-    wrote agents/checks/conflict-markers.sh
     wrote agents/checks/credentials.md
     wrote agents/checks/credentials.sh
+    wrote agents/checks/leftovers.md
     wrote agents/checks/lib.sh
     wrote agents/checks/lock-file.md
-    wrote agents/checks/lock-file.sh
+    wrote agents/checks/versions.md
     wrote agents/release-engineer.md
     wrote agents/release-facilitator.md
     wrote agents/security-engineer.md

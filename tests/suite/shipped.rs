@@ -3,8 +3,7 @@ use insta::assert_snapshot;
 use super::{score, trials};
 use crate::support::{project::Project, team::assert_has};
 
-const KEYLESS: &str =
-    "--facilitator-profile chair --agent-profiles credentials,conflict-markers,changelog,lock-file";
+const KEYLESS: &str = "--facilitator-profile chair --agent-profiles credentials,leftovers,versions,changelog,lock-file";
 
 fn shipped(path: &str) -> String {
     std::fs::read_to_string(Project::checkout().join(path)).unwrap()

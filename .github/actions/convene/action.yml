@@ -11,8 +11,9 @@ inputs:
   config-ref:
     description: >-
       The revision that the session, the profiles and their scripts are read from, so that a pull
-      request cannot rewrite its own gate. `none` reads them from the working tree.
-    default: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
+      request cannot rewrite its own gate. `auto` is the commit that the pull request or the merge
+      queue's entry was merged into. `none` reads them from the working tree.
+    default: auto
   args:
     description: More flags, one argument a line, such as `--max-cost=2`.
     default: ""

@@ -24,6 +24,7 @@ mod suite;
 mod tasks;
 mod text;
 mod tools;
+mod version;
 mod workspace;
 
 pub use cli::main;

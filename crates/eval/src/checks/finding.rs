@@ -9,6 +9,12 @@ pub(super) enum Level {
     Warning,
 }
 
+impl Level {
+    pub(super) fn error_if(is_surely_wrong: bool) -> Self {
+        if is_surely_wrong { Self::Error } else { Self::Warning }
+    }
+}
+
 /// A finding's id, and so a waiver of it, hashes its file, rule and code. The code is the snippet,
 /// or else the line, or else the message.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,7 +39,6 @@ impl Finding {
         Self { line: line.into(), ..self }
     }
 
-    #[allow(dead_code, reason = "no check sets a snippet yet")]
     pub(super) fn snippet(self, snippet: impl Display) -> Self {
         Self { snippet: Some(snippet.to_string()), ..self }
     }
@@ -58,7 +63,6 @@ impl Report {
         Self { summary: summary.to_string(), is_applicable: true, findings }
     }
 
-    #[allow(dead_code, reason = "every check applies so far")]
     pub(super) fn not_applicable(reason: impl Display) -> Self {
         Self { is_applicable: false, ..Self::new(reason, Vec::new()) }
     }
@@ -66,4 +70,11 @@ impl Report {
     pub(crate) fn has_blocker(&self) -> bool {
         self.findings.iter().any(|finding| finding.level == Level::Error)
     }
+}
+
+/// The first few of `items`, for a summary.
+pub(super) fn listed(items: Vec<String>) -> String {
+    let (mut items, more) = convene_trace::shortened(items, 5);
+    items.extend(more);
+    items.join(", ")
 }

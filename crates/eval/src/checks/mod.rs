@@ -2,11 +2,22 @@
 //! with `convene builtin-check NAME`.
 
 mod allowlist;
+mod changelog;
 mod conflict_markers;
+mod document;
 mod finding;
+mod leftovers;
+mod locks;
+mod packages;
+mod paths;
+mod pattern;
+mod release;
 mod repo;
 mod sarif;
 mod scan;
+mod tree;
+mod version_constant;
+mod versions;
 
 use std::{fmt, path::Path};
 
@@ -18,6 +29,10 @@ use crate::{env::Env, error::Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Name {
+    Versions,
+    Changelog,
+    LockFile,
+    Leftovers,
     ConflictMarkers,
 }
 
@@ -33,6 +48,10 @@ pub(crate) fn run(name: Name, env: &Env) -> Result<Report> {
     let config_root = env.get("CONVENE_CONFIG_ROOT").map_or(repo.root(), Path::new);
     let allowlist = Allowlist::read(config_root)?;
     let report = match name {
+        Name::Versions => versions::check(&repo)?,
+        Name::Changelog => changelog::check(&repo)?,
+        Name::LockFile => locks::check(&repo)?,
+        Name::Leftovers => leftovers::check(&repo)?,
         Name::ConflictMarkers => conflict_markers::check(&repo)?,
     };
     Ok(allowlist.apply(name, report))

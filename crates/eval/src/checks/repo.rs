@@ -1,7 +1,10 @@
 //! The repository as a check sees it: the tracked files, the base, and the files under review.
 
+mod history;
+mod listing;
+
 use std::{
-    cell::RefCell,
+    cell::{OnceCell, RefCell},
     collections::HashSet,
     ffi::OsStr,
     fs,
@@ -15,7 +18,7 @@ use rustix::fs::{Mode, OFlags};
 use crate::{
     env::Env,
     error::{Context, Error, Result},
-    git::{Git, Object, Objects, find_root, is_repository, paths},
+    git::{Git, Object, Objects, Tags, find_root, is_repository, paths},
 };
 
 /// No more than this is read of one file. GitHub refuses a larger one.
@@ -30,6 +33,12 @@ pub(super) struct Repo {
     /// What `git ls-files --stage -v -z` printed. It is parsed on demand, since it can be large.
     index: Vec<u8>,
     objects: RefCell<Option<Objects>>,
+    env: Env,
+    /// Each tracked path, and whether git expects it on the disk.
+    tracked: OnceCell<Vec<(String, bool)>>,
+    paths: OnceCell<Result<Vec<String>>>,
+    tags: OnceCell<Result<Tags>>,
+    previous: OnceCell<Result<Option<String>>>,
 }
 
 /// A file under review.
@@ -74,13 +83,24 @@ impl Repo {
             _ => String::new(),
         };
         let git = Git::new(root, env);
-        let index = git.bytes(["ls-files", "--stage", "-v", "-z"], None).map_err(explain_owner)?;
+        let index = git.bytes(["ls-files", "--stage", "-v", "-z"], None)?;
         let base = env.get("CONVENE_BASE").map(|base| {
             let commit = format!("{base}^{{commit}}");
             git.run(["rev-parse", "--verify", "--end-of-options", &commit])
                 .context(format_args!("cannot compare with the base {base}"))
         });
-        Ok(Self { base: base.transpose()?, git, folder, index, objects: RefCell::default() })
+        Ok(Self {
+            base: base.transpose()?,
+            git,
+            folder,
+            index,
+            objects: RefCell::default(),
+            env: env.clone(),
+            tracked: OnceCell::new(),
+            paths: OnceCell::new(),
+            tags: OnceCell::new(),
+            previous: OnceCell::new(),
+        })
     }
 
     pub(super) fn root(&self) -> &Path {
@@ -222,7 +242,7 @@ fn blob_id(printed: &[u8]) -> Option<String> {
 }
 
 /// Follows no link, which could lead out of the repository, and waits for no pipe.
-fn read_regular(path: &Path) -> io::Result<Option<Object>> {
+pub(super) fn read_regular(path: &Path) -> io::Result<Option<Object>> {
     use rustix::io::Errno;
     let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
     let file = match rustix::fs::open(path, flags, Mode::empty()) {
@@ -237,14 +257,4 @@ fn read_regular(path: &Path) -> io::Result<Option<Object>> {
     let mut bytes = Vec::with_capacity(usize::try_from(kept).unwrap_or_default());
     file.take(kept).read_to_end(&mut bytes)?;
     Ok(Some(Object { size: metadata.len(), bytes }))
-}
-
-/// git's own advice names a path, which a run's output replaces with a variable.
-fn explain_owner(error: Error) -> Error {
-    if !error.message.contains("safe.directory") {
-        return error;
-    }
-    Error::new("git refuses this checkout, because another user owns it").hint(
-        "if you trust it, run `git config --global --add safe.directory \"$PWD\"` at its root",
-    )
 }

@@ -20,7 +20,7 @@ pub(crate) fn to_sarif(name: Name, report: &Report) -> String {
 
 fn result(finding: &Finding) -> Value {
     let uri = utf8_percent_encode(&finding.file, ESCAPED_IN_URI).to_string();
-    let mut place = json!({"artifactLocation": {"uri": uri}});
+    let mut place = json!({"artifactLocation": {"uri": uri, "uriBaseId": "CONVENE_ROOT"}});
     if let Some(line) = finding.line {
         place["region"]["startLine"] = line.into();
     }

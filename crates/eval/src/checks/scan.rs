@@ -16,6 +16,7 @@ pub(super) struct Source<'a> {
     pub(super) path: &'a str,
     /// Its text. A binary file is included, since anyone can make a file look binary.
     pub(super) text: &'a str,
+    pub(super) size: u64,
 }
 
 /// Calls `search` on each file. With a base, a finding that has a line is kept only if that line is
@@ -29,7 +30,7 @@ pub(super) fn scan(
     for file in files {
         let Some(object) = repo.read(file)? else { continue };
         let (path, text) = (file.path.to_string_lossy(), decode(&object.bytes));
-        let mut found = search(&Source { path: &path, text: &text });
+        let mut found = search(&Source { path: &path, text: &text, size: object.size });
         if let (false, Some(blob)) = (found.is_empty(), &file.base_blob) {
             let changed = changed_lines(&decode(&repo.blob(blob)?.bytes), &text);
             let is_changed = |line| changed.iter().any(|lines| lines.contains(&line));

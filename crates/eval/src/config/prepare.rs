@@ -60,8 +60,11 @@ impl LoadedSettings {
     ) -> Result<Self> {
         settings.start_deadline(mode, env);
         let root = root(mode, &settings, env)?;
-        let config_root =
-            ConfigRoot::open(&root, settings.trust.config_ref.get().map(String::as_str), env)?;
+        let config_ref = match settings.trust.config_ref.get() {
+            Some(requested) => base::resolve_config_ref(requested, &root, env)?,
+            None => None,
+        };
+        let config_root = ConfigRoot::open(&root, config_ref.as_deref(), env)?;
         let paths = &Paths { env, config: &config_root };
         let mut warnings = Vec::new();
         let session = session::read(mode, &mut settings, paths, &mut warnings);

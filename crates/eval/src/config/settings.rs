@@ -65,7 +65,7 @@ flags! {
         #[arg(value_name = "TEXT", allow_hyphen_values = true)]
         task_amend: String, in TASKED;
         /// Review the changes since this revision. `auto` is the pull request's base, else the
-        /// previous tag, else the whole tree; `none` is the whole tree
+        /// previous release, else the whole tree; `none` is the whole tree
         #[arg(value_name = "REF")]
         base: String, in ALL;
     }
@@ -140,7 +140,8 @@ flags! {
         /// [default: auto]
         #[arg(value_name = "WHEN")]
         sandbox: SandboxMode, in ALL;
-        /// Read the session, the profiles and their scripts from this revision
+        /// Read the session, the profiles and their scripts from this revision. `auto` is the pull
+        /// request's target, else the working tree
         #[arg(value_name = "REF")]
         config_ref: String, in ALL;
     }

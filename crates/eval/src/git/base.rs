@@ -8,7 +8,7 @@ use std::{
 
 use convene_trace::event::{Base, Revision};
 
-use super::{Git, paths};
+use super::{Git, Tags, paths, pull_request::PullRequest};
 use crate::{
     env::Env,
     error::{Error, Result},
@@ -36,9 +36,12 @@ pub(crate) fn resolve_base(requested: &str, dir: &Path, env: &Env) -> Result<Bas
     let found = match requested {
         "none" => None,
         "auto" if !is_repository(git.dir()) => None,
-        "auto" => match pull_request_base(&git, env)? {
-            None => previous_tag(&git)?,
-            found => found,
+        "auto" => match PullRequest::detect(&git, env)? {
+            Some(request) => {
+                let commit = fork_point(&git, &request.target, &request.revisions)?;
+                Some((request.target, commit))
+            }
+            None => previous_release(&git, env)?,
         },
         name => Some((name.to_owned(), fork_point(&git, name, &spellings(name))?)),
     };
@@ -74,19 +77,27 @@ fn beyond_shallow_clone(flag: &str, name: &str) -> Error {
     Error::new(format_args!("this shallow clone cannot reach {flag} `{name}`")).hint(FETCH_HISTORY)
 }
 
-fn is_shallow(git: &Git) -> Result<bool> {
+pub(crate) fn is_shallow(git: &Git) -> Result<bool> {
     Ok(git.run(["rev-parse", "--is-shallow-repository"])? == "true")
 }
 
-/// The merge base of `HEAD` and the first of `candidates` that shares history with it.
+/// The merge base of `HEAD` and the first of `candidates` that shares history with it. One that
+/// already holds `HEAD`, as the target does once the request is merged, is the last choice.
 fn fork_point(git: &Git, name: &str, candidates: &[String]) -> Result<String> {
-    let mut unrelated = false;
+    let (mut unrelated, mut head) = (false, None);
     for candidate in candidates {
         let output = git.output(["merge-base", "--end-of-options", candidate, "HEAD"], None)?;
         if output.status.success() {
-            return Ok(String::from_utf8_lossy(&output.stdout).trim().into());
+            let commit = String::from_utf8_lossy(&output.stdout).trim().to_owned();
+            if name == candidate || git.run(["rev-parse", "HEAD"])? != commit {
+                return Ok(commit);
+            }
+            head = Some(commit);
         }
         unrelated |= output.status.code() == Some(1);
+    }
+    if let Some(head) = head {
+        return Ok(head);
     }
     Err(if unrelated && !is_shallow(git)? {
         Error::new(format_args!("the base `{name}` shares no history with HEAD"))
@@ -95,48 +106,29 @@ fn fork_point(git: &Git, name: &str, candidates: &[String]) -> Result<String> {
     })
 }
 
-fn pull_request_base(git: &Git, env: &Env) -> Result<Option<(String, String)>> {
-    let (branch, commit) = match env.get("GITHUB_BASE_REF") {
-        Some(branch) => (Some(branch), github_base_commit(env)),
-        None => (
-            env.get("CI_MERGE_REQUEST_TARGET_BRANCH_NAME"),
-            env.get("CI_MERGE_REQUEST_DIFF_BASE_SHA").map(String::from),
-        ),
-    };
-    let Some(name) = branch.map(String::from).or_else(|| commit.clone()) else { return Ok(None) };
-    let remote = branch.map(|branch| format!("refs/remotes/origin/{branch}"));
-    let local = branch.map(|branch| format!("refs/heads/{branch}"));
-    let candidates: Vec<String> = [commit, remote, local].into_iter().flatten().collect();
-    let commit = fork_point(git, &name, &candidates)?;
-    Ok(Some((name, commit)))
+/// The revision that a value of `--config-ref` means. `auto` is the target of the pull request, and
+/// not its merge base, since an author could get an older gate by branching from an older commit.
+pub(crate) fn resolve_config_ref(
+    requested: &str,
+    root: &Path,
+    env: &Env,
+) -> Result<Option<String>> {
+    if requested != "auto" {
+        return Ok(Some(requested.into()));
+    }
+    let git = Git::new(root, env);
+    let Some(request) = PullRequest::detect(&git, env)? else { return Ok(None) };
+    for revision in &request.revisions {
+        if let Some(commit) = find_commit(&git, revision)? {
+            return Ok(Some(commit));
+        }
+    }
+    Err(unknown_revision(&git, "--config-ref", &request.target))
 }
 
-fn github_base_commit(env: &Env) -> Option<String> {
-    let event = std::fs::read(env.get("GITHUB_EVENT_PATH")?).ok()?;
-    let event: serde_json::Value = serde_json::from_slice(&event).ok()?;
-    event.pointer("/pull_request/base/sha")?.as_str().map(String::from)
-}
-
-/// The nearest tag before `HEAD`. One on `HEAD` is the release under review, not its base.
-fn previous_tag(git: &Git) -> Result<Option<(String, String)>> {
-    // With no tag, `--always` prints the commit; so a failure is never taken for "no tag".
-    let nearest = |patterns: &[&str]| {
-        let options = ["describe", "--tags", "--abbrev=0", "--always"].iter();
-        let name = git.run(options.chain(patterns).chain(&["HEAD^"]))?;
-        let is_commit = name.len() >= 40 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
-        Ok::<_, Error>((!is_commit).then_some(name))
-    };
-    match nearest(&[]) {
-        Ok(Some(tag)) => {
-            // A tag such as `nightly` would hide all that has changed since the last release.
-            let tag = if is_version(&tag) { tag } else { nearest(&VERSIONS)?.unwrap_or(tag) };
-            let commit = git.run(["rev-parse", &format!("refs/tags/{tag}^{{commit}}")])?;
-            return Ok(Some((tag, commit)));
-        }
-        Err(error) if !git.run(["rev-parse", "--revs-only", "HEAD^@"])?.is_empty() => {
-            return Err(error);
-        }
-        _ => {}
+fn previous_release(git: &Git, env: &Env) -> Result<Option<(String, String)>> {
+    if let Some((tag, commit)) = Tags::read(git, env)?.previous()? {
+        return Ok(Some((tag.name.clone(), commit)));
     }
     if is_shallow(git)? {
         return Err(Error::new("this shallow clone cannot tell which tag came before HEAD")
@@ -144,13 +136,6 @@ fn previous_tag(git: &Git) -> Result<Option<(String, String)>> {
             .hint("or review the whole tree with --base none"));
     }
     Ok(None)
-}
-
-const VERSIONS: [&str; 2] = ["--match=v[0-9]*", "--match=*[0-9].[0-9]*"];
-
-/// Recognises the usual `v1.2` tag, which saves a second `git describe`.
-fn is_version(tag: &str) -> bool {
-    matches!(tag.as_bytes(), [b'v', b'0'..=b'9', ..])
 }
 
 fn changed_since(git: &Git, commit: &str) -> Result<Vec<PathBuf>> {

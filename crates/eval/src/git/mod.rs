@@ -4,8 +4,10 @@ pub(crate) mod base;
 pub(crate) mod changes;
 mod export;
 mod objects;
+mod pull_request;
 mod repository;
 mod root;
+mod tags;
 #[cfg(test)]
 mod tests;
 pub(crate) mod tree;
@@ -28,6 +30,7 @@ pub(crate) use self::{
     export::Export,
     objects::{Object, Objects},
     root::{find_root, is_repository},
+    tags::{Tag, Tags},
 };
 use crate::{
     deadline::end_with_this_thread,

@@ -17,6 +17,7 @@ pub(crate) mod steer;
 #[cfg(test)]
 mod tests;
 mod trust;
+mod upgrade;
 
 use std::{
     io::Write,

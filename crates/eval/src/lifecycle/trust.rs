@@ -8,7 +8,9 @@ use convene_trace::{
     one_line, printable,
 };
 
-use super::{Frontend, RecordedRun, origin::LocalRunMarker, restore::restore};
+use super::{
+    Frontend, RecordedRun, origin::LocalRunMarker, restore::restore, upgrade::upgrade_checks,
+};
 use crate::{
     config::{self, ConfigRoot},
     env::Env,
@@ -57,6 +59,7 @@ pub(super) fn enforce(
         return Err(Error::new(format_args!("the trace names {odd:?} as a commit")));
     }
     let config_root = ConfigRoot::open(root, start.config_ref.as_deref(), env)?;
+    upgrade_checks(start, &config_root, env);
     restore(start, verify, trust == Trust::Foreign, &config_root, env)?;
     if trust == Trust::Given {
         return Ok(config_root);

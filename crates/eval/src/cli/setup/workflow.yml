@@ -3,6 +3,7 @@ name: convene
 # Never use pull_request_target here: checks run the pull request's code.
 on:
   pull_request:
+  merge_group:
   push:
     tags: ["*"]
 
