@@ -49,6 +49,14 @@ fn a_changelog_that_is_not_kept_blocks_nothing() {
 }
 
 #[test]
+fn an_entry_that_a_tool_left_empty_only_warns() {
+    let project = project();
+    let entry = "## [1.1.0](https://a.example/compare/v1.0.0...v1.1.0)\n";
+    release(&project, "v1.1.0", &[("CHANGELOG.md", &format!("{entry}{FIRST}"))]);
+    assert_eq!(findings(&project, "changelog"), ["warning changelog-empty CHANGELOG.md:1"]);
+}
+
+#[test]
 fn between_releases_only_a_new_version_is_judged() {
     let mut project = project();
     project.commit("Raise the version");

@@ -98,7 +98,18 @@ fn a_licence_may_be_renamed_but_not_deleted_or_emptied() {
 #[test]
 fn what_the_previous_release_had_only_warns() {
     let project = Project::new();
-    release(&project, "v1.0.0", &[("a.py", "breakpoint()")]);
-    release(&project, "v1.1.0", &[]);
-    assert_eq!(findings(&project, "leftovers"), ["warning debugger a.py:1"]);
+    let marker = "<".repeat(7);
+    project.write("tests/merge.txt", &marker);
+    release(&project, "v1.0.0", &[("a.test.js", "it.only('a')"), ("notes", &marker)]);
+    release(&project, "v1.1.0", &[("a.test.js", "it.only(\"a\");")]);
+    assert_eq!(
+        findings(&project, "leftovers"),
+        [
+            "error conflict-marker notes:1",
+            "warning focused-test a.test.js:1",
+            "warning conflict-marker tests/merge.txt:1"
+        ]
+    );
+    project.write("a.test.js", "it.only('a')\nit.only('b')");
+    assert_eq!(findings(&project, "leftovers")[0], "error focused-test a.test.js:1");
 }

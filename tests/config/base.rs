@@ -116,6 +116,7 @@ fn auto_is_the_previous_stable_release_of_the_same_series() {
         ("helper-0.2.0 1.0.0 helper-0.3.0", Some("helper-0.2.0")),
         ("v1.9.0 v1.10.0+v1 helper-2.0.0 1.x -", Some("v1.10.0")),
         ("v1.0.0 helper-0.1.0", None),
+        ("kite-parent-1.0 1.1", Some("kite-parent-1.0")),
         ("nightly -", None),
     ] {
         assert_eq!(base_after(tags), json!(expected), "{tags}");

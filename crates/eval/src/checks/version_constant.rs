@@ -18,7 +18,7 @@ pub(super) fn read(tree: Tree, path: &str) -> Result<Option<Declared>> {
 
 pub(super) fn find(text: &str, path: &str) -> Option<Declared> {
     let assignment = pattern!(
-        r#"(?m)^[ \t]*(?:[a-zS][a-z.()]*[ \t]+)*(?:version = )?(?:__version__|VERSION|[Vv]ersion)(?:[ \t]*:[ \t]*[\w&' ]+| string)?[ \t]*=(?:[ \t]*(?:__)?version(?:__)? =)?[ \t]*["'`](v?[0-9]+\.[\w.+-]+)["'`]"#
+        r#"(?m)^[ \t]*(?:[a-zS][a-z.()]*[ \t]+)*(?:version = )?(?:__version__|VERSION|RELEASE|[Vv]ersion)(?:[ \t]*:[ \t]*[\w&' ]+| string)?[ \t]*=(?:[ \t]*(?:__)?version(?:__)? =)?[ \t]*["'`](v?[0-9]+\.[\w.+-]+)["'`]"#
     );
     captures(assignment, text).find_map(|([version], line)| Declared::new(version, path, line))
 }

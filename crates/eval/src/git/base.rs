@@ -59,6 +59,13 @@ fn spellings(name: &str) -> [String; 2] {
     [name.to_owned(), format!("refs/remotes/origin/{name}")]
 }
 
+/// The commit that a revision names, if git has it.
+pub(super) fn find_commit(git: &Git, revision: &str) -> Result<Option<String>> {
+    let peeled = format!("{revision}^{{commit}}");
+    let found = git.output(["rev-parse", "-q", "--verify", "--end-of-options", &peeled], None)?;
+    Ok(found.status.success().then(|| String::from_utf8_lossy(&found.stdout).trim().into()))
+}
+
 /// Says why git does not know the revision that `flag` names.
 pub(super) fn unknown_revision(git: &Git, flag: &str, name: &str) -> Error {
     let names = match git.run(["for-each-ref", "--format=%(refname:short)"]) {

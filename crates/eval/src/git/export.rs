@@ -30,13 +30,7 @@ impl Export {
     pub(crate) fn of(given: &str, git: &Git, holder: TempDir) -> Result<Self> {
         let unknown = || base::unknown_revision(git, "--config-ref", given);
         let name = unambiguous(given, git)?.ok_or_else(unknown)?;
-        let peeled = format!("{name}^{{commit}}");
-        let found =
-            git.output(["rev-parse", "-q", "--verify", "--end-of-options", &peeled], None)?;
-        if !found.status.success() {
-            return Err(unknown());
-        }
-        let commit = String::from_utf8_lossy(&found.stdout).trim().to_owned();
+        let commit = base::find_commit(git, &name)?.ok_or_else(unknown)?;
         let tree = Self::tree_in(holder.path());
         fs::create_dir(&tree).context(format_args!("cannot create {}", tree.display()))?;
         // With a tree and an index of its own, git sees none of the checkout's attributes.

@@ -40,7 +40,7 @@ pub(crate) struct Tags {
 const SERIES_LIFETIME_SECONDS: i64 = 2 * 365 * 24 * 3600;
 /// Each release that turns out to share no history with `HEAD` costs a walk of all of it.
 const MOST_TRIED: usize = 20;
-const NAMELESS_SERIES: &[&str] = &["release", "releases", "rel", "r", "version", "ver", "parent"];
+const NAMELESS_SERIES: &[&str] = &["release", "releases", "rel", "r", "version", "ver"];
 
 impl Tags {
     /// A repository with no commit has no tags.
@@ -171,7 +171,10 @@ impl Tag {
         let lower = series.to_ascii_lowercase();
         // `nightly-2026.01.05` is no release, and neither is `backup-2`.
         let is_nightly = DEVELOPMENT_WORDS.contains(&lower.as_str()) || lower.contains("nightly");
-        let series = if NAMELESS_SERIES.contains(&lower.as_str()) { "" } else { series };
+        // Maven names the tags of a whole project after its parent pom.
+        let is_parent = lower.rsplit('-').next() == Some("parent");
+        let series =
+            if is_parent || NAMELESS_SERIES.contains(&lower.as_str()) { "" } else { series };
         (!is_nightly && (series.is_empty() || !is_one_number)).then(|| Self {
             name: name.into(),
             series: series.into(),

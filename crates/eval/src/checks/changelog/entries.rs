@@ -23,6 +23,8 @@ pub(super) enum State {
     Written,
     /// It has notes, and also a line that says that it is unreleased.
     Doubtful,
+    /// A tool wrote the heading, and found no commit worth listing.
+    Generated,
     Empty,
     Unreleased,
 }
@@ -220,6 +222,8 @@ fn state<'a>(heading: &str, body: impl Iterator<Item = &'a str>) -> State {
     let has_notes = body.any(is_note) || words.count() >= 3;
     if is_unreleased(heading) || says_unreleased && !has_date && first.split(' ').count() <= 4 {
         State::Unreleased
+    } else if !has_notes && heading.contains("/compare/") {
+        State::Generated
     } else if !has_notes {
         State::Empty
     } else if says_unreleased && !is_note(first) {

@@ -170,7 +170,9 @@ impl Judge<'_> {
             is_sure = self.entry_at(tag, files)?.is_none_or(|then| then.state != entry.state);
         }
         let (rule, trouble, fix) = match entry.state {
-            State::Empty => ("changelog-empty", "is empty", "Say what this version changes."),
+            State::Empty | State::Generated => {
+                ("changelog-empty", "is empty", "Say what this version changes.")
+            }
             _ => (
                 "changelog-unreleased",
                 "is marked as unreleased",

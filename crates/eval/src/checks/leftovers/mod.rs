@@ -5,6 +5,8 @@ mod code;
 mod debugging;
 mod licence;
 
+use std::collections::BTreeMap;
+
 use super::{
     conflict_markers,
     finding::{Finding, Level, Report},
@@ -20,12 +22,10 @@ pub(super) fn check(repo: &Repo) -> Result<Report> {
     let (mut large, mut failure) = (Vec::new(), None);
     let mut findings = scan(repo, &files, |source| {
         large.extend(binaries::Binary::of(source));
-        let mut found = conflict_markers::search(source);
-        match unfinished(repo, source) {
-            Ok(more) => found.extend(more),
-            Err(error) => failure = Some(error),
-        }
-        found
+        judge(repo, source).unwrap_or_else(|error| {
+            failure = Some(error);
+            Vec::new()
+        })
     })?;
     failure.map_or(Ok(()), Err)?;
     findings.extend(binaries::findings(repo, &files, &large)?);
@@ -33,30 +33,45 @@ pub(super) fn check(repo: &Repo) -> Result<Report> {
     Ok(Report::new(format_args!("Searched {} for leftovers.", repo.scope()), findings))
 }
 
-/// A file's debugger statements, focused tests and dependencies on paths outside the repository.
-fn unfinished(repo: &Repo, source: &Source) -> Result<Vec<Finding>> {
-    let mut found = debugging::search(source);
-    found.extend(outside_paths(repo, source)?);
+/// What a file has no more of than the base or the previous release had is taken to be meant, and
+/// only warns. That holds for a conflict marker only in a test's input or a manual.
+fn judge(repo: &Repo, source: &Source) -> Result<Vec<Finding>> {
+    let mut found = search(repo, source)?;
     if found.is_empty() {
         return Ok(found);
     }
-    match paths::purpose(source.path) {
-        Purpose::Foreign => found.clear(),
-        Purpose::Example => found.iter_mut().for_each(|finding| finding.level = Level::Warning),
-        Purpose::Product | Purpose::Test => {}
-    }
-    // With no base, a line that the previous release had too is taken to be meant.
-    if let (None, Some(tree)) = (&repo.base, repo.earlier_tree()?) {
-        let released = tree.text(source.path)?.unwrap_or_default();
-        let lines: Vec<&str> = source.text.lines().map(str::trim).collect();
-        for finding in &mut found {
-            let line = finding.line.and_then(|line| lines.get(line - 1));
-            if line.is_some_and(|line| released.lines().any(|old| old.trim() == *line)) {
-                finding.level = Level::Warning;
-            }
+    let earlier = repo.earlier_tree()?.map(|tree| tree.text(source.path)).transpose()?.flatten();
+    let earlier = search(repo, &Source { text: &earlier.unwrap_or_default(), ..*source })?;
+    let (now, then) = (counts(&found), counts(&earlier));
+    let purpose = paths::purpose(source.path);
+    found.retain(|it| it.rule == conflict_markers::RULE || purpose != Purpose::Foreign);
+    for finding in &mut found {
+        let is_old = then.get(&finding.message) >= now.get(&finding.message);
+        let is_meant = match finding.rule {
+            conflict_markers::RULE => is_old && purpose != Purpose::Product && repo.base.is_none(),
+            _ => is_old || purpose == Purpose::Example,
+        };
+        if is_meant {
+            finding.level = Level::Warning;
         }
     }
     Ok(found)
+}
+
+fn search(repo: &Repo, source: &Source) -> Result<Vec<Finding>> {
+    let mut found = conflict_markers::search(source);
+    found.extend(debugging::search(source));
+    found.extend(outside_paths(repo, source)?);
+    Ok(found)
+}
+
+/// How many findings have each message.
+fn counts(findings: &[Finding]) -> BTreeMap<String, usize> {
+    let mut counts = BTreeMap::new();
+    for finding in findings {
+        *counts.entry(finding.message.clone()).or_default() += 1;
+    }
+    counts
 }
 
 fn outside_paths(repo: &Repo, source: &Source) -> Result<Vec<Finding>> {
