@@ -1,6 +1,7 @@
 //! The built-in release checks, each run by itself and in the shipped session.
 
 mod changelog;
+mod credentials;
 mod frame;
 mod leftovers;
 mod lock_file;

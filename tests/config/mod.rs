@@ -1,8 +1,8 @@
-//! Profiles, sessions, flags, the base, the shipped checks and the first five minutes.
+//! Profiles, sessions, flags, the base and the first five minutes.
 
 mod base;
-mod checks;
 mod config_ref;
+mod init;
 mod limits;
 mod profiles;
 mod sessions;

@@ -4,44 +4,6 @@ use super::{convene, project, refusal};
 use crate::support::project::Project;
 
 #[test]
-fn init_overwrites_nothing_and_the_command_that_it_prints_works() {
-    let project = Project::plain();
-    project.git(&["init", "-q"]);
-    project.write("agents/technical-writer.md", "Ours.");
-    let output = convene(&project, "init --workflow").exits(0);
-    assert_snapshot!(output.stdout, @r"
-    wrote agents/chair.md
-    wrote agents/checks/changelog.md
-    wrote agents/checks/conflict-markers.md
-    wrote agents/checks/credentials.md
-    wrote agents/checks/credentials.sh
-    wrote agents/checks/leftovers.md
-    wrote agents/checks/lib.sh
-    wrote agents/checks/lock-file.md
-    wrote agents/checks/versions.md
-    wrote agents/release-engineer.md
-    wrote agents/release-facilitator.md
-    wrote agents/security-engineer.md
-    kept  agents/technical-writer.md, which was there already
-    wrote sessions/release-checks/task.md
-    wrote sessions/release-review/task.md
-    wrote .github/workflows/convene.yml
-
-    Next, with no key:
-      convene facilitate sessions/release-checks
-    Then, with ANTHROPIC_API_KEY set:
-      convene facilitate sessions/release-review
-    For the workflow, set the secret ANTHROPIC_API_KEY, and the repository variable
-    CONVENE_REPOSITORY to the OWNER/NAME that you got convene from.
-    ");
-    assert_eq!(project.read("agents/technical-writer.md"), "Ours.");
-    let next = output.stdout.lines().find_map(|line| line.strip_prefix("  convene ")).unwrap();
-    convene(&project, next).exits(0);
-    convene(&project, "check").exits(0);
-    assert!(!convene(&project, "init").exits(0).stdout.contains("wrote"));
-}
-
-#[test]
 fn everything_shipped_is_valid_without_a_warning() {
     let project = Project::new();
     project.copy_shipped("agents");

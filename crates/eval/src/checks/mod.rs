@@ -4,6 +4,7 @@
 mod allowlist;
 mod changelog;
 mod conflict_markers;
+mod credentials;
 mod document;
 mod finding;
 mod leftovers;
@@ -34,6 +35,7 @@ pub(crate) enum Name {
     LockFile,
     Leftovers,
     ConflictMarkers,
+    Credentials,
 }
 
 impl fmt::Display for Name {
@@ -53,6 +55,7 @@ pub(crate) fn run(name: Name, env: &Env) -> Result<Report> {
         Name::LockFile => locks::check(&repo)?,
         Name::Leftovers => leftovers::check(&repo)?,
         Name::ConflictMarkers => conflict_markers::check(&repo)?,
+        Name::Credentials => credentials::check(&repo)?,
     };
     Ok(allowlist.apply(name, report))
 }

@@ -70,7 +70,7 @@ struct Entry<'a> {
     path: &'a Path,
 }
 
-const SUBMODULE_MODE: &[u8] = b"160000";
+pub(super) const SUBMODULE_MODE: &[u8] = b"160000";
 
 impl Repo {
     pub(super) fn open(env: &Env) -> Result<Self> {
@@ -166,7 +166,8 @@ impl Repo {
     fn tracked_files(&self) -> Result<Vec<File>> {
         let mut filtered = HashSet::new();
         if memchr::memmem::find(&self.index, b".gitattributes\0").is_some() {
-            let with_filter = ["ls-files", "-z", "--", ".", ":(exclude,attr:!filter)"];
+            let with_filter =
+                ["ls-files", "-z", "--", ".", ":(exclude,attr:!filter !working-tree-encoding)"];
             filtered.extend(paths(&self.git.bytes(with_filter, None)?));
         }
         let inside = |entry: &Entry| {
@@ -237,7 +238,7 @@ impl Repo {
 }
 
 /// git prints zeros for a blob that it does not hold.
-fn blob_id(printed: &[u8]) -> Option<String> {
+pub(super) fn blob_id(printed: &[u8]) -> Option<String> {
     printed.iter().any(|&digit| digit != b'0').then(|| String::from_utf8_lossy(printed).into())
 }
 

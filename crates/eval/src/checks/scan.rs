@@ -8,7 +8,7 @@ use super::{
     finding::{Finding, Level},
     repo::{File, MAX_FILE_BYTES, Repo},
 };
-use crate::error::Result;
+use crate::{error::Result, git::Object};
 
 /// A file, as a search gets it.
 pub(super) struct Source<'a> {
@@ -36,13 +36,18 @@ pub(super) fn scan(
             let is_changed = |line| changed.iter().any(|lines| lines.contains(&line));
             found.retain(|finding| finding.line.is_none_or(is_changed));
         }
-        if object.size > MAX_FILE_BYTES {
-            let message = format!("only the first {} MiB were searched", MAX_FILE_BYTES >> 20);
-            found.push(Finding::new(Level::Warning, "too-large", &path, message));
-        }
+        found.extend(too_large(&path, &object));
         findings.append(&mut found);
     }
     Ok(findings)
+}
+
+/// A warning, if the file was not read to its end.
+pub(super) fn too_large(path: &str, object: &Object) -> Option<Finding> {
+    (object.size > MAX_FILE_BYTES).then(|| {
+        let message = format!("only the first {} MiB were searched", MAX_FILE_BYTES >> 20);
+        Finding::new(Level::Warning, "too-large", path, message)
+    })
 }
 
 /// Bytes as text, whether they are UTF-8, marked UTF-16 or binary.

@@ -2,7 +2,7 @@
 
 use std::{
     borrow::Cow,
-    io::{self, ErrorKind, Write},
+    io::{self, ErrorKind, IsTerminal, Write},
     sync::LazyLock,
 };
 
@@ -26,6 +26,12 @@ pub(crate) fn print(text: &str) -> Result<()> {
 /// Writes a line to standard error, where a failure has nowhere to be reported.
 pub(crate) fn note(line: &str) {
     let _ = writeln!(anstream::stderr().lock(), "{}", defused(line));
+}
+
+/// Whether someone could answer a question. Some CI runners give a job a terminal that nobody sits
+/// at.
+pub(crate) fn has_person(env: &Env) -> bool {
+    !is_ci(env) && io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
 /// Writes a question to standard error, and stays on its line.

@@ -61,7 +61,7 @@ impl File {
         self.path.parent().unwrap_or(&self.path)
     }
 
-    pub(super) fn text(&self) -> String {
+    pub(crate) fn text(&self) -> String {
         crate::text::normalize(self.contents).unwrap_or_default()
     }
 }

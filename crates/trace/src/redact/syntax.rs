@@ -175,7 +175,7 @@ fn assigned(text: &[u8], from: usize) -> Option<Range<usize>> {
     };
     let found = &text[value.clone()];
     let is_name = found.iter().all(|byte| dotted(*byte) || *byte == b'/')
-        && (is_words(found) || is_like_a_name(found));
+        && (is_words(found) || !found.iter().any(u8::is_ascii_digit));
     (found.len() >= SHORTEST && !is_name).then_some(value)
 }
 

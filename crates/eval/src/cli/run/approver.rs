@@ -1,6 +1,6 @@
 //! Who decides at a gate: the person at the terminal, one at the dashboard, or nobody.
 
-use std::{cell::OnceCell, io::IsTerminal};
+use std::cell::OnceCell;
 
 use async_trait::async_trait;
 use convene_trace::event::{Choice, Gate, GateKind};
@@ -15,12 +15,9 @@ use crate::{
 };
 
 pub(super) fn find(has_dashboard: bool, env: &Env) -> Box<dyn Approver> {
-    // Some CI runners give a job a terminal that nobody sits at.
-    if console::is_ci(env) {
-        Box::new(Unattended)
-    } else if std::io::stdin().is_terminal() && std::io::stderr().is_terminal() {
+    if console::has_person(env) {
         Box::new(TerminalApprover::default())
-    } else if has_dashboard {
+    } else if has_dashboard && !console::is_ci(env) {
         Box::new(DashboardApprover)
     } else {
         Box::new(Unattended)

@@ -108,6 +108,19 @@ fn start_mode(mode: Mode, flags: Settings, env: &Env) -> Exit {
     )
 }
 
+/// Runs a session with its own settings. It writes no report and prints no result.
+pub(super) fn facilitate(session: &str, env: &Env) -> Result<lifecycle::Finished> {
+    let mut reports = RunOptions::default();
+    let setup = prepare(
+        Mode::Facilitate,
+        Settings::default().with_session(session.as_ref()),
+        &mut reports,
+        env,
+    )?;
+    let terminal = frontend::Terminal::new(&setup.options, env);
+    lifecycle::start(setup, &terminal, env)
+}
+
 pub(super) fn continue_run(command: Continue, env: &Env) -> Result<Exit> {
     let print = |reply: String| console::print(&reply).map(|()| Exit::Success);
     match command {

@@ -13,7 +13,7 @@ use crate::{
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
-    /// Write the starter profiles and sessions into this repository. Nothing is overwritten
+    /// Write a release gate into this repository, and run it once. Nothing is overwritten
     #[command(after_help = "Examples:\n  convene init\n  convene init --workflow")]
     Init(init::Args),
     /// Validate profiles, sessions and runbooks, and show what each agent may do. Calls no model
