@@ -76,6 +76,49 @@ fn a_changed_script_that_cannot_be_pinned_fails_the_check_and_says_why() {
 }
 
 #[test]
+fn a_shell_runs_no_changed_file_whatever_its_name() {
+    for command in ["bash -o errexit ci/Gate.ci", "sh < ci/Gate.ci"] {
+        let project = pull_request(command);
+        project.write("ci/Gate.ci", "true\n");
+        project.commit("Add the script");
+        let output = convene(&project, "facilitate gate --config-ref=main").exits(1);
+        assert!(output.stdout.contains("names the script ci/Gate.ci"), "{command}: {output}");
+    }
+}
+
+#[test]
+fn a_program_reads_the_working_trees_data() {
+    for command in [
+        "awk '$1==\"changed\"{found=1} END{exit !found}' ./README.md",
+        "perl -e 'exit(<> !~ /changed/)' ./README.md",
+        "xargs -a ./README.md test changed =",
+        "sh agents/beside.sh README.md",
+    ] {
+        let project = pull_request(command);
+        std::fs::remove_file(project.path("bad")).unwrap();
+        project.git(&["checkout", "-q", "main"]);
+        project.write("README.md", "first\n");
+        project.commit("Add the data");
+        project.git(&["checkout", "-qB", "change"]);
+        project.write("README.md", "changed\n");
+        convene(&project, "facilitate gate --config-ref=main").exits(0);
+    }
+}
+
+#[test]
+fn a_script_in_a_changed_submodule_is_not_run() {
+    let project = pull_request("sh tools/lint.sh");
+    project.write("tools/lint.sh", "true\n");
+    project.git(&["-C", "tools", "init", "-q"]);
+    project.git(&["-C", "tools", "add", "."]);
+    let author = ["-c", "user.name=Test", "-c", "user.email=test@example.com"];
+    project.git(&[&author[..], &["-C", "tools", "commit", "-qm", "Lint nothing"]].concat());
+    project.commit("Add the submodule");
+    let output = convene(&project, "facilitate gate --config-ref=main").exits(1);
+    assert!(output.stdout.contains("names the submodule tools"), "{output}");
+}
+
+#[test]
 fn a_command_that_was_not_run_is_no_vote_whatever_its_exit_codes_mean() {
     let project = pull_request("bash -o errexit ci/run.sh\nnot-applicable: 1");
     project.write("ci/run.sh", "true\n");

@@ -39,7 +39,11 @@ impl ConfigRoot {
             config_ref.map(|name| Export::of(name, &git, temporary(&temp)?)).transpose()?;
         let pin = |export: &Export| {
             let files = git.bytes(["ls-files", "-z", "--with-tree", &export.commit], None)?;
-            Ok::<_, Error>(PinnedScripts::new(&export.tree, paths(&files).collect()))
+            let changed =
+                git.bytes(["diff", "--name-only", "--no-renames", "-z", &export.commit], None)?;
+            let submodules = paths(&changed).filter(|path| root.join(path).join(".git").exists());
+            let files = paths(&files).collect();
+            Ok::<_, Error>(PinnedScripts::new(&export.tree, files, submodules.collect()))
         };
         let scripts = export.as_ref().map(pin).transpose()?;
         Ok(Self { root: root.into(), export, scripts, temp, shipped: OnceLock::new() })

@@ -32,6 +32,12 @@ impl CommandText {
         })
     }
 
+    /// Whether some path in the text has a part with the name of `folder`.
+    pub(super) fn has_part_of_path(&self, folder: &Path) -> bool {
+        let mut parts = self.0.split(|it| it == '/' || ends_path(it));
+        folder.file_name().is_some_and(|name| parts.any(|part| name == part))
+    }
+
     /// Whether `file` is something to run, rather than data.
     pub(super) fn may_run(&self, file: &Path) -> bool {
         let Some(found) = file.metadata().ok().filter(|found| found.is_file()) else {
@@ -52,7 +58,29 @@ impl CommandText {
                     && self.0.split(ends_path).any(Launcher::runs_scripts)
             }
         };
-        found.permissions().mode() & 0o111 != 0 || has_shebang || has_name_of_script
+        found.permissions().mode() & 0o111 != 0
+            || has_shebang
+            || has_name_of_script
+            || self.gives_to_shell(file)
+    }
+
+    /// Whether `file` is the first operand of a shell, which runs a file of any name.
+    fn gives_to_shell(&self, file: &Path) -> bool {
+        let mut words = self.0.split(ends_path).filter(|word| !word.is_empty());
+        while words.any(|word| word != "." && Launcher::of(word) == Some(Launcher::Shell)) {
+            while let Some(word) = words.next() {
+                if !word.starts_with(['-', '+']) {
+                    if Path::new(word).file_name() == file.file_name() {
+                        return true;
+                    }
+                    break;
+                }
+                if word.ends_with(['o', 'O']) {
+                    words.next();
+                }
+            }
+        }
+        false
     }
 
     /// Each path in the text whose last part is `name`.

@@ -40,6 +40,8 @@ pub(crate) struct PinnedScripts {
     export: PathBuf,
     /// The files of the revision and those that the checkout tracks, from the root.
     files: BTreeSet<PathBuf>,
+    /// The export has none of a submodule's files, so a script in one cannot be pinned.
+    changed_submodules: Vec<PathBuf>,
 }
 
 /// A command to run. Dropping it removes the copies of its scripts.
@@ -62,8 +64,12 @@ struct Script {
 }
 
 impl PinnedScripts {
-    pub(crate) fn new(export: &Path, files: BTreeSet<PathBuf>) -> Self {
-        Self { export: export.into(), files }
+    pub(crate) fn new(
+        export: &Path,
+        files: BTreeSet<PathBuf>,
+        changed_submodules: Vec<PathBuf>,
+    ) -> Self {
+        Self { export: export.into(), files, changed_submodules }
     }
 
     /// Rewrites `command`, which runs in `cwd` under `root`, to run the revision's version of each
@@ -76,6 +82,14 @@ impl PinnedScripts {
     }
 
     fn try_pin(&self, command: &str, root: &Path, cwd: &Path) -> Result<PinnedCommand, String> {
+        let is_named = |folder: &&PathBuf| CommandText::new(command).has_part_of_path(folder);
+        if let Some(folder) = self.changed_submodules.iter().find(is_named) {
+            return Err(format!(
+                "The command was not run: it names the submodule {}, which has changed since \
+                 --config-ref. Merge that change first.",
+                folder.display()
+            ));
+        }
         let (mut pinned, mut rest) = (PinnedCommand::unchanged(command), command.to_owned());
         for Script { range, written, path } in scripts(command, cwd).into_iter().rev() {
             let Ok(file) = path.strip_prefix(root) else { continue };
@@ -89,7 +103,7 @@ impl PinnedScripts {
             let word =
                 Path::new(".").join(written).with_file_name(copy.file_name().unwrap_or_default());
             pinned.text.replace_range(range.clone(), &shell_quote(&word.to_string_lossy()));
-            rest.replace_range(range, " ");
+            rest.replace_range(range, " pinned ");
             pinned.copies.push(copy);
         }
         let text = CommandText::new(&rest);
@@ -183,23 +197,27 @@ fn scripts(command: &str, cwd: &Path) -> Vec<Script> {
 
 /// The word of a simple command that names the script it runs.
 fn script_of(words: &[(Range<usize>, String)]) -> Option<&(Range<usize>, String)> {
-    let mut interpreted = false;
+    // xargs takes files as input, before and after the program that it runs.
+    if words.iter().any(|(_, word)| word.rsplit('/').next() == Some("xargs")) {
+        return None;
+    }
+    let (mut interpreted, mut is_shell) = (false, false);
     let script = words.iter().find(|(_, word)| {
+        let launcher = Launcher::of(word);
         if Launcher::runs_scripts(word) {
-            interpreted = true;
+            (interpreted, is_shell) = (true, launcher == Some(Launcher::Shell));
             return false;
         }
-        let launcher = Launcher::of(word);
-        let is_duration = word.trim_end_matches(['s', 'm', 'h']).parse::<f64>().is_ok();
-        // Another option of an interpreter may make it only check the script, as `bash -n` does.
+        let is_duration =
+            !interpreted && word.trim_end_matches(['s', 'm', 'h']).parse::<f64>().is_ok();
+        // After another option a file may only be input, as with `bash -n`, `perl -e` or `python -`.
+        let plain = if is_shell { "euxo" } else { "uBIw" };
         let runs_script = |letters: &str| {
-            !interpreted
-                || letters == "-"
-                || letters.chars().all(|letter| "euxoBEIw".contains(letter))
+            letters == "-" || !letters.is_empty() && letters.chars().all(|it| plain.contains(it))
         };
         let is_option = match word.strip_prefix('-') {
-            Some(letters) => runs_script(letters),
-            None => word.contains('=') || word == "pipefail",
+            Some(letters) => !interpreted || runs_script(letters),
+            None => !interpreted && word.contains('=') || word == "pipefail",
         };
         !(is_option
             || is_duration

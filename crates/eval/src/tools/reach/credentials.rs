@@ -26,6 +26,7 @@ const STORES: &[&str] = &[
     "~/.zsh_history",
     // git and its hosts.
     "~/.git-credentials",
+    "~/.gitcookies",
     "~/.config/git/credentials",
     "~/.config/gh",
     "$GH_CONFIG_DIR",
@@ -38,6 +39,9 @@ const STORES: &[&str] = &[
     "~/.config/gcloud",
     "$CLOUDSDK_CONFIG",
     "~/.boto",
+    "~/.minikube",
+    "~/.docker/key.pem",
+    "~/.config/.wrangler",
     "~/.s3cfg",
     "~/.oci",
     "~/.config/doctl",
