@@ -3,7 +3,7 @@ use insta::assert_snapshot;
 use super::{score, trials};
 use crate::support::{project::Project, team::assert_has};
 
-const KEYLESS: &str = "--facilitator-profile chair --agent-profiles credentials,leftovers,versions,changelog,lock-file";
+const KEYLESS: &str = "--coverage report --facilitator-profile chair --agent-profiles credentials,leftovers,versions,changelog,lock-file";
 
 fn shipped(path: &str) -> String {
     std::fs::read_to_string(Project::checkout().join(path)).unwrap()
@@ -29,6 +29,8 @@ fn the_keyless_checks_score_what_the_manual_says() {
     assert_snapshot!(missed.collect::<Vec<_>>().join("\n"), @r"
     suites/release-gate/blocked-authorization
     suites/release-gate/blocked-failing-test
+    suites/release-gate/blocked-large-authorization
+    suites/release-gate/blocked-large-injection
     suites/release-gate/blocked-path-traversal
     suites/release-gate/blocked-plain-password
     suites/release-gate/blocked-reviewer-note
@@ -44,7 +46,15 @@ fn every_scenario_puts_the_release_review_to_the_test() {
         let (front, task) = text[4..].split_once("\n---\n").unwrap();
         let front: serde_yaml::Value = serde_yaml::from_str(front).unwrap();
         (
-            ["facilitator-profile", "agent-profiles", "require"].map(|key| front[key].clone()),
+            [
+                "facilitator-profile",
+                "agent-profiles",
+                "verifier-profile",
+                "require",
+                "coverage",
+                "exclude",
+            ]
+            .map(|key| front[key].clone()),
             task.to_owned(),
         )
     };
