@@ -188,7 +188,7 @@ pub(crate) fn json_line(value: &impl Serialize) -> Result<String> {
 
 /// A path as it can be pasted into a command.
 pub(crate) fn shown_path(path: &Path, env: &Env) -> String {
-    shell_word(&env.nearby(path))
+    shell_word(env.nearby(path))
 }
 
 fn shell_word(path: &Path) -> String {
