@@ -67,7 +67,7 @@ fn a_checks_findings_are_not_repeated_as_its_output() {
     for text in [&output.stdout, &project.read("../step.md"), &annotations(&output).join("\n")] {
         assert_eq!(text.matches("bad line0").count(), 1, "{text}");
     }
-    assert_has(&project.read("junit.xml"), r#"<failure message="2 blockers.">"#);
+    assert_has(&project.read("junit.xml"), r#"<failure message="2 blockers. Try --fix.">"#);
 }
 
 #[test]

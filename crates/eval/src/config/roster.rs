@@ -118,7 +118,10 @@ impl Roster<'_> {
                 .at_location(error)
                 .hint("the verifier is not one of `agent-profiles`"));
         }
-        members.push(self.seat(name, Role::Verifier, &profile)?);
+        // Only a model's blocker is verified, so a team of checks must not need a key for it.
+        if members.iter().any(|member| matches!(member.mind, Mind::Model(_))) {
+            members.push(self.seat(name, Role::Verifier, &profile)?);
+        }
         Ok(())
     }
 
