@@ -42,6 +42,9 @@
 //! ```
 #![forbid(unsafe_code)]
 
+#[macro_use]
+mod macros;
+
 pub mod event;
 pub mod explain;
 pub mod export;

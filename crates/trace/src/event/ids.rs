@@ -5,8 +5,8 @@ use std::{borrow::Borrow, fmt, sync::Arc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-macro_rules! text_id {
-    ($(#[$doc:meta])* $name:ident) => {
+macro_rules! text_ids {
+    ($($(#[$doc:meta])* $name:ident,)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
         #[serde(transparent)]
@@ -42,11 +42,11 @@ macro_rules! text_id {
                 f.pad(&self.0)
             }
         }
-    };
+    )*};
 }
 
-macro_rules! number_id {
-    ($(#[$doc:meta])* $name:ident) => {
+macro_rules! number_ids {
+    ($($(#[$doc:meta])* $name:ident,)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
         #[serde(transparent)]
@@ -57,52 +57,35 @@ macro_rules! number_id {
                 self.0.fmt(f)
             }
         }
-    };
+    )*};
 }
 
-text_id! {
+text_ids! {
     /// An agent's name on the bus and in the trace.
-    AgentName
-}
-text_id! {
+    AgentName,
     /// One of an agent's conversations, unique in its run.
-    ConversationId
-}
-text_id! {
+    ConversationId,
     /// A tool call, unique in its conversation.
-    CallId
-}
-text_id! {
+    CallId,
     /// Why an agent was woken, such as `round-2`; unique in its conversation.
-    Cue
-}
-text_id! {
+    Cue,
     /// A task of a plan.
-    TaskId
-}
-text_id! {
+    TaskId,
     /// A run.
-    RunId
-}
-text_id! {
+    RunId,
     /// A finding, by its file and its code.
-    FindingId
-}
-text_id! {
+    FindingId,
     /// A part of a diff, by its text.
-    PartId
+    PartId,
 }
-number_id! {
+
+number_ids! {
     /// A record's place in its trace.
-    Seq
-}
-number_id! {
+    Seq,
     /// One question to one agent, counted from 1.
-    AskId
-}
-number_id! {
+    AskId,
     /// A gate, counted from 1. A gate that opens again gets a new id.
-    GateId
+    GateId,
 }
 
 impl AgentName {
