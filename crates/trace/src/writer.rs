@@ -1,10 +1,10 @@
 //! Appends records to a trace, each whole and as it happens.
 
+mod redaction;
 #[cfg(test)]
 mod tests;
 
 use std::{
-    borrow::Cow,
     fs::{File, OpenOptions, TryLockError},
     io::{self, Read, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
@@ -12,13 +12,13 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::{
     Redactor,
     event::{AgentName, Event, Record, Seq},
 };
+use redaction::{Origin, redact_strings};
 
 /// Why a trace could not be written.
 #[derive(Debug, thiserror::Error)]
@@ -225,89 +225,4 @@ fn hash_of(mut file: &File) -> io::Result<Sha256> {
     file.rewind()?;
     io::copy(&mut file, &mut hash)?;
     Ok(hash)
-}
-
-/// Who chose the keys of a JSON object.
-#[derive(Clone, Copy, PartialEq)]
-enum Origin {
-    Runtime,
-    Model,
-}
-
-/// Fields that hold tags and names. A password that happens to be `assistant`, or part of an
-/// agent's name, must not break the trace.
-const STRUCTURAL_KEYS: &[&str] = &[
-    "action",
-    "agent",
-    "approve",
-    "author",
-    "by",
-    "cause",
-    "choice",
-    "conversation",
-    "cue",
-    "finding",
-    "from",
-    "input_schema",
-    "kind",
-    "limit",
-    "mode",
-    "model",
-    "name",
-    "notice",
-    "outcome",
-    "owner",
-    "phase",
-    "profile",
-    "role",
-    "session_id",
-    "severity",
-    "stand_in",
-    "state",
-    "status",
-    "stop_reason",
-    "subtype",
-    "to",
-    "type",
-    "verdict",
-    "woken",
-    "workspace",
-];
-
-/// Returns whether anything changed.
-fn redact_strings(redactor: &Redactor, value: &mut Value, origin: Origin) -> bool {
-    let mut changed = false;
-    match value {
-        Value::String(text) => {
-            if let Cow::Owned(clean) = redactor.redact(text) {
-                *text = clean;
-                changed = true;
-            }
-        }
-        Value::Array(items) => {
-            for item in items {
-                changed |= redact_strings(redactor, item, origin);
-            }
-        }
-        Value::Object(fields) if origin == Origin::Model => {
-            for (key, mut item) in std::mem::take(fields) {
-                let clean = redactor.redact(&key);
-                changed |= clean != key;
-                changed |= redact_strings(redactor, &mut item, origin);
-                fields.insert(clean.into_owned(), item);
-            }
-        }
-        Value::Object(fields) => {
-            let is_call = fields.contains_key("input");
-            for (key, item) in fields {
-                if is_call && key != "type" {
-                    changed |= redact_strings(redactor, item, Origin::Model);
-                } else if !STRUCTURAL_KEYS.contains(&key.as_str()) {
-                    changed |= redact_strings(redactor, item, origin);
-                }
-            }
-        }
-        Value::Null | Value::Bool(_) | Value::Number(_) => {}
-    }
-    changed
 }

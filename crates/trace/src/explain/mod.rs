@@ -13,7 +13,7 @@ pub use places::{Percent, Places};
 pub use why::{Explanation, Why};
 use wording::counted;
 
-/// `a`, `a and b`, or `a, b and c`; of a long list, the first few and a count of the rest.
+/// `a`, `a and b`, or `a, b and c`; for a long list, the first few and a count of the rest.
 fn listed(items: impl IntoIterator<Item = impl ToString>, most: usize) -> String {
     let (mut names, more) = crate::shortened(items.into_iter().map(|item| item.to_string()), most);
     let last = if names.len() > 1 && more.is_none() { names.pop() } else { None };

@@ -28,18 +28,18 @@ struct Place {
 }
 
 impl Places {
-    /// Whether the finding is at one of the places. `is_unplaced_in` decides for a finding that has
-    /// no line, where its file matches and the place names lines.
-    pub(super) fn hold(&self, finding: &CodeFinding, is_unplaced_in: bool) -> bool {
+    /// Whether the finding is at one of the places. `if_no_line` is the answer for a finding that
+    /// has no line, in a file of which a place names some lines.
+    pub(super) fn contain(&self, finding: &CodeFinding, if_no_line: bool) -> bool {
         let overlaps = |lines: &RangeInclusive<u32>| {
-            finding.line.map_or(is_unplaced_in, |first| {
+            finding.line.map_or(if_no_line, |first| {
                 first <= *lines.end() && finding.end_line.unwrap_or(first) >= *lines.start()
             })
         };
-        let holds = |place: &Place| {
+        let contains = |place: &Place| {
             finding.file.starts_with(&place.path) && place.lines.as_ref().is_none_or(overlaps)
         };
-        self.alternatives.is_empty() || self.alternatives.iter().any(holds)
+        self.alternatives.is_empty() || self.alternatives.iter().any(contains)
     }
 
     pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {

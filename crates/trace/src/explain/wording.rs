@@ -1,10 +1,10 @@
-//! The words for votes, findings and coverage, which every view of a run shares.
+//! The words for votes, findings, coverage and checks, which every view of a run shares.
 //!
 //! This module is public only for the `convene` binary, and may change in any release.
 
 use crate::event::{CodeFinding, Coverage, Repro, ReproRun, Ruling, RulingResult, Vote};
 
-/// What stands for the go of a participant that had nothing to judge.
+/// Shown in place of the go of a participant that had nothing to judge.
 pub const SKIPPED: &str = "skipped";
 
 /// `go`, `no-go`, `no vote` or `skipped`.
@@ -50,6 +50,17 @@ pub fn coverage(coverage: &Coverage) -> String {
             format!("{covered} of {} sent to a reviewer", counted(changed, "changed line"))
         }
     }
+}
+
+/// A check's command, and how it ended.
+pub(crate) fn check_run(command: &str, exit_code: Option<i32>) -> String {
+    let end = exit_code.map_or("did not finish".into(), |code| format!("exited {code}"));
+    format!("`{command}` {end}")
+}
+
+/// A limit's amount, without the floating-point noise in a sum of prices.
+pub(crate) fn rounded(amount: f64) -> f64 {
+    (amount * 1e4).round() / 1e4
 }
 
 /// `1 line` or `2 lines`.

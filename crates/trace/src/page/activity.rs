@@ -6,7 +6,7 @@ use super::row::{Group, Row, RowId};
 use crate::{
     event::{AgentName, Block, ConversationId, Event, System},
     read::Line,
-    state::{OpenAsks, OpenCalls},
+    state::{OpenAsks, OpenCalls, conversation_of},
 };
 
 const THINKING: &str = "thinking";
@@ -33,7 +33,7 @@ impl Activity {
     pub(super) fn link(&mut self, id: RowId, row: &mut Row, line: &Line, block: Option<&Block>) {
         let event = &line.event;
         row.answers = self.asks.apply(line.seq, event, |_| id).map(|ask| ask.details);
-        let worker = (row.agent.clone(), conversation(event).cloned());
+        let worker = (row.agent.clone(), conversation_of(event).cloned());
         match (event, block) {
             (_, Some(Block::ToolUse(call))) => {
                 if let Some(wake_up) = self.awake.get_mut(&worker)
@@ -97,15 +97,4 @@ impl Activity {
             |(agent, names): (_, Vec<_>)| (agent, format!("waiting for {}", names.join(", ")));
         busy.chain(awaited.into_iter().map(waiting)).collect()
     }
-}
-
-fn conversation(event: &Event) -> Option<&ConversationId> {
-    Some(match event {
-        Event::System(System::Init(init)) => &init.session_id,
-        Event::System(System::ApiRetry(retry)) => &retry.session_id,
-        Event::Assistant(reply) => &reply.session_id,
-        Event::User(user) => &user.session_id,
-        Event::Result(result) => &result.session_id,
-        _ => return None,
-    })
 }

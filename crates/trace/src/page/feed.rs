@@ -102,20 +102,18 @@ impl Feed {
         is_live: bool,
     ) -> Result<Option<Update>, PageError> {
         let pass = self.pass.insert(pass);
-        let mut state = None;
+        let mut state = serde_json::Value::Null;
         if rows.len() < BATCH {
             let writer = if is_live { Writer::Live(Timestamp::now()) } else { Writer::Gone };
             pass.fold.overview.set_skipped(pass.reader.skipped());
             let now = serde_json::to_value(pass.fold.state(&self.path, writer));
-            let now = now.map_err(std::io::Error::from)?;
-            if rows.is_empty() && now == self.sent_state {
+            state = now.map_err(std::io::Error::from)?;
+            if rows.is_empty() && state == self.sent_state {
                 return Ok(None);
             }
-            self.sent_state = now;
-            state = Some(&self.sent_state);
-        } else {
-            self.sent_state = serde_json::Value::Null;
         }
+        self.sent_state = state;
+        let state = &self.sent_state;
         let data = serde_json::to_string(&Batch { from: self.sent.rows, rows, state });
         self.sent = pass.read;
         Ok(Some(Update { id: self.sent.to_string(), data: data.map_err(std::io::Error::from)? }))

@@ -6,11 +6,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use super::{
-    fold::Fold,
-    row::Row,
-    state::{State, Writer},
-};
+use super::{fold::Fold, row::Row, state::Writer};
 use crate::{
     event::AgentName,
     read::{ReadError, Reader},
@@ -37,7 +33,7 @@ const SCRIPT: &str = concat!(
     include_str!("assets/main.js"),
 );
 
-/// Rows travel in batches, so that neither end holds a whole trace as one string.
+/// Rows are sent in batches, so that a whole trace is never held as one string.
 pub(super) const BATCH: usize = 2000;
 
 /// Why a page could not be made.
@@ -52,12 +48,13 @@ pub enum PageError {
     Write(#[from] io::Error),
 }
 
-/// What the page's scripts take in: the rows from `from` on and, once they are all there, the state.
+/// What the page's scripts take in: the rows from `from` on, and the run's state.
 #[derive(Serialize)]
-pub(super) struct Batch<'a, S = State<'a>> {
+pub(super) struct Batch<'a, S> {
     pub(super) from: u64,
     pub(super) rows: &'a [Row],
-    pub(super) state: Option<S>,
+    /// Null until the last batch.
+    pub(super) state: S,
 }
 
 /// Writes all that `reader` gives as one page, which needs no other file and no network. With an
@@ -75,17 +72,14 @@ pub fn write(
     for line in first.map(Ok).into_iter().chain(reader.by_ref()) {
         rows.extend(fold.add(&line?));
         if rows.len() >= BATCH {
-            embed("update", &Batch { from, rows: &rows, state: None::<State> }, out)?;
+            embed("update", &Batch { from, rows: &rows, state: () }, out)?;
             from += rows.len() as u64;
             rows.clear();
         }
     }
     fold.overview.set_skipped(reader.skipped());
-    embed(
-        "update",
-        &Batch { from, rows: &rows, state: Some(fold.state(reader.name(), Writer::Gone)) },
-        out,
-    )?;
+    let state = fold.state(reader.name(), Writer::Gone);
+    embed("update", &Batch { from, rows: &rows, state }, out)?;
     Ok(out.flush()?)
 }
 

@@ -138,7 +138,7 @@ impl Sink for Breakdown {
             _ if self.agent.as_ref().is_some_and(|agent| *agent != line.source) => return,
             Event::Assistant(reply) => {
                 let turn = (reply.message.usage.total_tokens(), Vec::new());
-                if !line.continues_reply()
+                if !line.continues_reply
                     && let Some(earlier) = self.turns.insert(line.source.clone(), turn)
                 {
                     self.charge(earlier);

@@ -1,63 +1,28 @@
 //! What an event says, in a line: who, to whom, what.
 
+mod entry;
+mod review;
+mod work;
+
 use std::{borrow::Cow, fmt};
 
 use serde_json::Value;
 
 use crate::{
     event::{
-        AgentName, Block, CheckRun, Choice, Event, Filing, Message, MessageKind, Outcome,
-        ReportStatus, ReviewResult, RulingResult, StandIn, System, TaskState, ToolUse, Verdict,
-        WakeEnd, WakeResult,
+        AgentName, Block, Event, Filing, Message, MessageKind, Outcome, StandIn, System, ToolUse,
+        Verdict, WakeEnd, WakeResult,
     },
     explain::wording,
-    text::{OneLine, shortened},
+    state::end_of,
 };
+pub use entry::{Entry, Tone};
 
 /// Tools whose accepted calls have an event of their own, so a timeline leaves the calls out.
 const TOOLS_WITH_EVENTS: &[&str] = &[
     "Ask", "Answer", "Announce", "Conclude", "Propose", "Vote", "Report", "Decide", "Review",
     "Judge",
 ];
-
-/// One thing that happened. It displays as one printable line, with its text cut to the
-/// format's precision (`{entry:.80}`) or else to 160 characters.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Entry<'a> {
-    /// Who acted.
-    pub who: &'a AgentName,
-    /// The recipients, if any.
-    pub to: &'a [AgentName],
-    /// The kind of entry, in a word, such as `ask`, `call` or `gate`.
-    pub kind: &'static str,
-    /// What the entry is about, such as a tool, a vote or a task. It may be empty.
-    pub subject: Cow<'a, str>,
-    /// The whole text, with control characters not yet escaped.
-    pub text: Cow<'a, str>,
-    /// How to highlight the entry.
-    pub tone: Tone,
-    /// The block of a message that the entry describes.
-    pub(crate) block: Option<&'a Block>,
-}
-
-/// How an entry is highlighted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Tone {
-    /// Bookkeeping, or a repetition of another entry. A timeline leaves it out.
-    Quiet,
-    /// An agent's own text and tool calls, shown dimmed.
-    Aside,
-    /// The conversation and the run's progress.
-    Plain,
-    /// A go, a pass, a success.
-    Good,
-    /// Something that needs attention.
-    Caution,
-    /// A no-go, an error, a failure.
-    Bad,
-}
 
 /// What a timeline shows of an event: nothing for bookkeeping, and an entry for each part of a
 /// reply. A message appears once, and not again as the call that sent it.
@@ -79,45 +44,6 @@ pub(crate) fn entries<'a>(
     whole.into_iter().chain(blocks.iter().map(move |block| of_block(source, block, is_reply)))
 }
 
-impl<'a> Entry<'a> {
-    fn new(who: &'a AgentName, kind: &'static str, text: impl Into<Cow<'a, str>>) -> Self {
-        let (text, tone) = (text.into(), Tone::Plain);
-        Self { who, to: &[], kind, subject: "".into(), text, tone, block: None }
-    }
-
-    fn about(self, subject: impl fmt::Display) -> Self {
-        Self { subject: subject.to_string().into(), ..self }
-    }
-
-    fn tone(self, tone: Tone) -> Self {
-        Self { tone, ..self }
-    }
-
-    fn good_if(self, is_good: bool) -> Self {
-        self.tone(if is_good { Tone::Good } else { Tone::Bad })
-    }
-}
-
-impl fmt::Display for Entry<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        OneLine(self.who.as_str(), 80).fmt(f)?;
-        for (at, name) in self.to.iter().enumerate() {
-            f.write_str(if at == 0 { " → " } else { ", " })?;
-            OneLine(name.as_str(), 80).fmt(f)?;
-        }
-        f.write_str("  ")?;
-        f.write_str(self.kind)?;
-        let width = f.precision().unwrap_or(160);
-        for (joint, text, width) in [(" ", &self.subject, 80), (": ", &self.text, width)] {
-            if width > 0 && !text.trim_start().is_empty() {
-                f.write_str(joint)?;
-                OneLine(text, width).fmt(f)?;
-            }
-        }
-        Ok(())
-    }
-}
-
 fn of_block<'a>(who: &'a AgentName, block: &'a Block, is_reply: bool) -> Entry<'a> {
     let aside_unless = |is_quiet| if is_quiet { Tone::Quiet } else { Tone::Aside };
     let entry = match block {
@@ -131,7 +57,11 @@ fn of_block<'a>(who: &'a AgentName, block: &'a Block, is_reply: bool) -> Entry<'
         }
         Block::ToolUse(call) => {
             let tone = aside_unless(TOOLS_WITH_EVENTS.contains(&call.name.as_str()));
-            Entry { subject: (&call.name).into(), tone, ..Entry::new(who, "call", gist(call)) }
+            Entry {
+                subject: (&call.name).into(),
+                tone,
+                ..Entry::new(who, "call", main_argument(call))
+            }
         }
         Block::ToolResult(result) if result.is_error => {
             // A denial has an event of its own.
@@ -144,7 +74,7 @@ fn of_block<'a>(who: &'a AgentName, block: &'a Block, is_reply: bool) -> Entry<'
 }
 
 /// The argument that says most about a call.
-pub(crate) fn gist(call: &ToolUse) -> Cow<'_, str> {
+fn main_argument(call: &ToolUse) -> Cow<'_, str> {
     const MAIN_ARGUMENTS: &[&str] =
         &["command", "file_path", "question", "message", "summary", "pattern", "url", "query"];
     let Value::Object(input) = &call.input else { return call.input.to_string().into() };
@@ -206,7 +136,8 @@ fn of_event<'a>(source: &'a AgentName, event: &'a Event) -> Entry<'a> {
             .about(if end.success { Outcome::Success } else { Outcome::Failure })
             .good_if(end.success),
         Event::Limit(limit) => {
-            let text = format!("{} used of {}", number(limit.used), number(limit.allowed));
+            let [used, allowed] = [limit.used, limit.allowed].map(wording::rounded);
+            let text = format!("{used} used of {allowed}");
             let who = limit.agent.as_ref().unwrap_or(source);
             Entry::new(who, "limit", text).about(limit.limit).tone(Tone::Bad)
         }
@@ -218,65 +149,20 @@ fn of_event<'a>(source: &'a AgentName, event: &'a Event) -> Entry<'a> {
                 outcome => entry.good_if(outcome == Outcome::Success),
             }
         }
-        _ => of_work(source, event)
-            .or_else(|| of_review(source, event))
+        _ => work::entry(source, event)
+            .or_else(|| review::entry(source, event))
             .unwrap_or_else(|| quiet("unknown", String::new())),
     }
 }
 
 fn of_result<'a>(source: &'a AgentName, result: &'a WakeResult) -> Entry<'a> {
-    let (kind, tone) = match result.subtype {
-        WakeEnd::Success if !result.is_error => ("yield", Tone::Quiet),
+    let (kind, tone) = match end_of(result) {
+        WakeEnd::Success => ("yield", Tone::Quiet),
         WakeEnd::Interrupted => ("interrupted", Tone::Aside),
         WakeEnd::ErrorMaxTurns => ("exhausted", Tone::Bad),
-        WakeEnd::Success | WakeEnd::ErrorDuringExecution => ("failed", Tone::Bad),
+        WakeEnd::ErrorDuringExecution => ("failed", Tone::Bad),
     };
     Entry::new(source, kind, &result.result).tone(tone)
-}
-
-fn of_review<'a>(source: &'a AgentName, event: &'a Event) -> Option<Entry<'a>> {
-    Some(match event {
-        Event::Tree(change) if change.expires_votes => {
-            Entry::new(source, "tree", "the working tree has changed").tone(Tone::Caution)
-        }
-        Event::Tree(_) => {
-            Entry::new(source, "tree", "untracked files have changed").tone(Tone::Quiet)
-        }
-        Event::Change(change) => {
-            let (files, parts) = (change.files.len(), change.parts.len());
-            let mut text = format!("files: {files}; parts for the reviewers: {parts}");
-            if let Some(estimate) = change.estimate.as_ref().filter(|estimate| estimate.calls > 0) {
-                text += &format!("; at least {} prompt tokens", estimate.tokens);
-                text.extend(estimate.cost_usd.map(|cost| format!(" and ${cost:.2}")));
-            }
-            Entry::new(source, "change", text)
-        }
-        Event::PartAnswer(answer) => {
-            let verdict = answer.verdict.map(|verdict| verdict.to_string()).unwrap_or_default();
-            let entry = Entry::new(&answer.agent, "part", &answer.text).about(verdict);
-            let tone = if answer.verdict == Some(Verdict::NoGo) { Tone::Bad } else { Tone::Aside };
-            with_findings(entry.tone(tone), Some(&answer.filing))
-        }
-        Event::SentBack(answer) => {
-            Entry::new(&answer.agent, "sent back", &answer.reason).tone(Tone::Caution)
-        }
-        Event::Repro(rerun) => {
-            let text = format!("`{}` {}", rerun.repro.command, wording::repro(&rerun.repro).1);
-            let entry = Entry::new(source, "repro", text).about(&rerun.finding);
-            entry.good_if(rerun.repro.passes_at_head())
-        }
-        Event::Ruling(ruling) => Entry::new(&ruling.agent, "ruling", &ruling.reason)
-            .about(format_args!("{} {}", ruling.finding, ruling.result))
-            .good_if(!matches!(ruling.result, RulingResult::Confirmed | RulingResult::Undecided)),
-        Event::StaleReuse(reuse) => {
-            let (files, more) =
-                shortened(reuse.files.iter().map(|file| file.display().to_string()), 10);
-            let files = [files, Vec::from_iter(more)].concat().join(", ");
-            Entry::new(source, "reuse", format!("changed since the recording: {files}"))
-                .tone(Tone::Caution)
-        }
-        _ => return None,
-    })
 }
 
 fn of_message(message: &Message) -> Entry<'_> {
@@ -308,92 +194,6 @@ fn with_findings<'a>(entry: Entry<'a>, filing: Option<&Filing>) -> Entry<'a> {
     entry.about(subject).tone(tone)
 }
 
-/// The events of the modes that have plans, gates and tasks.
-fn of_work<'a>(source: &'a AgentName, event: &'a Event) -> Option<Entry<'a>> {
-    let or_source = |author: &'a Option<AgentName>| author.as_ref().unwrap_or(source);
-    Some(match event {
-        Event::Phase(change) => {
-            Entry::new(source, "phase", change.reason.as_deref().unwrap_or("")).about(change.phase)
-        }
-        Event::Plan(plan) => {
-            let tasks = join(plan.tasks.iter().map(|task| &task.id));
-            Entry::new(or_source(&plan.author), "plan", format!("[{tasks}] {}", plan.text))
-                .about(format_args!("v{}", plan.version))
-        }
-        Event::PlanVote(vote) => {
-            let stand = if vote.agree { "for" } else { "against" };
-            let entry = Entry::new(&vote.agent, "vote", &vote.reason);
-            entry.about(format_args!("{stand} v{}", vote.version)).good_if(vote.agree)
-        }
-        Event::Recap(recap) => Entry::new(or_source(&recap.author), "recap", &recap.text)
-            .about(format_args!("v{}", recap.version)),
-        Event::Gate(gate) => {
-            let task = gate.task.as_ref().map(|task| format!(" of {task}")).unwrap_or_default();
-            let entry = Entry::new(source, "gate", &gate.shown).tone(Tone::Caution);
-            entry.about(format_args!("{} ({}{task})", gate.id, gate.kind))
-        }
-        Event::Decision(decision) => {
-            let (choice, gate, by) = (decision.choice, decision.gate, decision.by);
-            let entry = Entry::new(source, "decision", &decision.feedback);
-            let tone = if choice == Choice::Approve { Tone::Good } else { Tone::Caution };
-            entry.about(format_args!("{choice} gate {gate} (by {by})")).tone(tone)
-        }
-        Event::Workspace(workspace) => {
-            Entry::new(source, "workspace", workspace.path.to_string_lossy()).about(workspace.kind)
-        }
-        Event::Task(change) => {
-            let forced = if change.forced { " (forced)" } else { "" };
-            let entry = Entry::new(&change.owner, "task", &change.reason);
-            entry.about(format_args!("{} {}{forced}", change.task, change.state)).tone(match change
-                .state
-            {
-                TaskState::Completed => Tone::Good,
-                TaskState::Blocked => Tone::Bad,
-                TaskState::Skipped => Tone::Caution,
-                TaskState::Pending | TaskState::Running | TaskState::Proposed => Tone::Plain,
-            })
-        }
-        Event::Report(report) => Entry::new(&report.agent, "report", &report.summary)
-            .about(format_args!("{} {}", report.task, report.status))
-            .good_if(report.status == ReportStatus::Completed),
-        Event::Changes(changes) => {
-            let files =
-                changes.files.iter().map(|file| format!("{} {}", file.kind, file.path.display()));
-            let text = if changes.files.is_empty() { "none".into() } else { join(files) };
-            Entry::new(source, "changes", text).about(&changes.task)
-        }
-        Event::Cycle(cycle) => Entry::new(source, "cycle", "").about(cycle.number),
-        Event::Decide(decide) => {
-            let text = match &decide.task {
-                Some(task) => format!("{} ({})", task.title, decide.reason),
-                None => decide.reason.clone(),
-            };
-            Entry::new(&decide.agent, "decide", text).about(decide.action)
-        }
-        Event::Verification(run) => {
-            let text = format!("{} {}", command_and_exit(&run.check), run.output);
-            let entry = Entry::new(source, "verify", text).good_if(run.passed);
-            entry.about(if run.passed { "pass" } else { "fail" })
-        }
-        Event::Review(review) => Entry::new(&review.agent, "review", &review.summary)
-            .about(format_args!("{} {}", review.task, review.result))
-            .good_if(review.result == ReviewResult::Pass),
-        _ => return None,
-    })
-}
-
-fn command_and_exit(check: &CheckRun) -> String {
-    match check.exit_code {
-        Some(code) => format!("`{}` exited {code}.", check.command),
-        None => format!("`{}` did not finish.", check.command),
-    }
-}
-
 fn join(items: impl IntoIterator<Item = impl fmt::Display>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
-}
-
-/// Rounds away the floating-point noise in a sum of prices.
-fn number(value: f64) -> f64 {
-    (value * 1e4).round() / 1e4
 }

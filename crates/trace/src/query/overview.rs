@@ -12,6 +12,7 @@ use crate::{
         WakeResult,
     },
     read::{Detail, Line, Origin, ReadError, Reader, SOLE_AGENT, Sink, Skipped},
+    state::end_of,
 };
 
 /// A run's outcome and totals, which can be read after any number of lines.
@@ -75,26 +76,23 @@ impl Overview {
             Event::System(System::Init(_)) => {
                 self.agent(&line.source).wake(line.origin != Origin::Convene);
             }
-            Event::System(System::ApiRetry(_)) => {
-                self.count(&line.source, |troubles| &mut troubles.retries)
-            }
+            Event::System(System::ApiRetry(_)) => self.troubles_of(&line.source).retries += 1,
             Event::Assistant(reply) => self.add_reply(line, reply),
             Event::User(user) => {
                 let failed =
                     |block: &&Block| matches!(block, Block::ToolResult(result) if result.is_error);
                 for _ in user.message.content.iter().filter(failed) {
-                    self.count(&line.source, |troubles| &mut troubles.tool_errors);
+                    self.troubles_of(&line.source).tool_errors += 1;
                 }
             }
             Event::Result(result) => self.add_result(line, result),
-            Event::Denial(denial) => self.count(&denial.agent, |troubles| &mut troubles.denials),
+            Event::Denial(denial) => self.troubles_of(&denial.agent).denials += 1,
             Event::ProtocolViolation(violation) => {
-                self.count(&violation.agent, |troubles| &mut troubles.protocol_violations)
+                self.troubles_of(&violation.agent).protocol_violations += 1;
             }
-            Event::Limit(limit) => self
-                .count(limit.agent.as_ref().unwrap_or(&line.source), |troubles| {
-                    &mut troubles.limits
-                }),
+            Event::Limit(limit) => {
+                self.troubles_of(limit.agent.as_ref().unwrap_or(&line.source)).limits += 1;
+            }
             Event::Summary(summary) if line.source.as_str() == AgentName::ORCHESTRATOR => {
                 self.ending = Some(Ending::Summary(summary.clone()));
             }
@@ -147,27 +145,27 @@ impl Overview {
         }
         if line.origin == Origin::Convene {
             agent.settled.add(reply);
-        } else if !line.continues_reply() {
+        } else if !line.continues_reply {
             agent.open.add(reply);
         }
     }
 
     fn add_result(&mut self, line: &Line, result: &WakeResult) {
-        let outcome = match result.subtype {
-            WakeEnd::Success if !result.is_error => Outcome::Success,
+        let outcome = match end_of(result) {
+            WakeEnd::Success => Outcome::Success,
             WakeEnd::ErrorMaxTurns => Outcome::Budget,
             WakeEnd::Interrupted => Outcome::Cancelled,
-            WakeEnd::Success | WakeEnd::ErrorDuringExecution => Outcome::Error,
+            WakeEnd::ErrorDuringExecution => Outcome::Error,
         };
         if outcome == Outcome::Error {
-            self.count(&line.source, |troubles| &mut troubles.api_errors);
+            self.troubles_of(&line.source).api_errors += 1;
         }
         // convene's replies carry their own true figures, and its limits are events.
         if line.origin == Origin::Convene {
             return;
         }
         if outcome == Outcome::Budget {
-            self.count(&line.source, |troubles| &mut troubles.limits);
+            self.troubles_of(&line.source).limits += 1;
         }
         if !self.is_session {
             self.ending = Some(Ending::Result(outcome, result.result.clone()));
@@ -179,8 +177,8 @@ impl Overview {
         agent.settled = sum(&agent.settled, &Spend { turns, usage, cost_usd, ..Spend::default() });
     }
 
-    fn count(&mut self, agent: &AgentName, kind: fn(&mut Troubles) -> &mut u64) {
-        update(&mut self.counts, agent, |counts| *kind(&mut counts.troubles) += 1);
+    fn troubles_of(&mut self, agent: &AgentName) -> &mut Troubles {
+        &mut self.counts.entry(agent.clone()).or_default().troubles
     }
 
     fn agent(&mut self, name: &AgentName) -> &mut AgentTotals {
@@ -245,20 +243,16 @@ impl Overview {
 
     /// The tools that were called, the most used first.
     pub fn tools(&self) -> Vec<ToolTotals> {
-        let mut callers = BTreeMap::<&str, BTreeMap<_, _>>::new();
+        let mut tools = BTreeMap::<&str, ToolTotals>::new();
         for (agent, counts) in &self.counts {
             for (tool, &count) in &counts.tools {
-                callers.entry(tool).or_default().insert(agent.clone(), count);
+                let new = || ToolTotals { tool: tool.clone(), count: 0, agents: BTreeMap::new() };
+                let totals = tools.entry(tool).or_insert_with(new);
+                totals.count += count;
+                totals.agents.insert(agent.clone(), count);
             }
         }
-        let mut tools: Vec<_> = callers
-            .into_iter()
-            .map(|(tool, agents)| ToolTotals {
-                tool: tool.into(),
-                count: agents.values().sum(),
-                agents,
-            })
-            .collect();
+        let mut tools: Vec<_> = tools.into_values().collect();
         tools.sort_by_key(|tool| std::cmp::Reverse(tool.count));
         tools
     }

@@ -75,7 +75,7 @@ impl Row<'_> {
             Shape::Entry(entry) => text.entry(entry.clone()),
             Shape::Context(entry) => text.entry(Entry { tone: Tone::Quiet, ..entry.clone() }),
             Shape::Hit(entry, hit) => {
-                let found = if is_full { hit.text.clone() } else { hit.excerpt() };
+                let found = hit.shown(is_full);
                 let entry = Entry { text: found.into(), tone: Tone::Plain, ..entry.clone() };
                 text.heading_and_text(&entry, &entry.text);
             }
@@ -133,8 +133,7 @@ impl Row<'_> {
             subject: if is_tool || verdict.is_some() { None } else { subject },
             verdict,
             text: match &self.shape {
-                Shape::Hit(_, hit) if is_full => (&hit.text).into(),
-                Shape::Hit(_, hit) => hit.excerpt().into(),
+                Shape::Hit(_, hit) => hit.shown(is_full).into(),
                 _ => (&*entry.text).into(),
             },
             id,

@@ -25,8 +25,11 @@ impl Hit {
         Self { text: entry.text.to_string(), found: 0..0 }
     }
 
-    /// The match and what is around it.
-    pub(super) fn excerpt(&self) -> String {
+    /// The whole text, or else the match and what is around it.
+    pub(super) fn shown(&self, is_full: bool) -> String {
+        if is_full {
+            return self.text.clone();
+        }
         let (before, after) = (&self.text[..self.found.start], &self.text[self.found.end..]);
         let start = before.char_indices().nth_back(LEAD_IN).map_or(0, |(at, _)| at);
         let end =

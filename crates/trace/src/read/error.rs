@@ -21,7 +21,7 @@ pub enum ReadError {
     /// A later version wrote the trace, in a newer format.
     #[error("{} is a trace of format {}, newer than this version's {FORMAT}", .0.display(), .1)]
     NewerFormat(PathBuf, u64),
-    /// Another program wrote the trace, so it lacks what resuming options.
+    /// Another program wrote the trace, so it lacks what resuming needs.
     #[error("{} does not begin as a trace that convene wrote", .0.display())]
     Foreign(PathBuf),
     /// A line is malformed, or its `seq` is out of order.

@@ -21,6 +21,7 @@ pub struct Line {
     /// What happened. For [`Event::Unknown`], see [`Self::raw`].
     pub event: Event,
     pub(crate) origin: Origin,
+    /// Whether this is a further block of a reply that an earlier line began, and not a new turn.
     pub(crate) continues_reply: bool,
     /// Whether the event has a known type, but fields that do not fit that type.
     pub(crate) is_malformed: bool,
@@ -73,11 +74,6 @@ impl Line {
     /// program's trace, and is not in the file. It has the `seq` of the line that implies it.
     pub fn is_rebuilt(&self) -> bool {
         self.origin == Origin::Rebuilt
-    }
-
-    /// Whether this is a further block of a reply that an earlier line began, and not a new turn.
-    pub(crate) fn continues_reply(&self) -> bool {
-        self.continues_reply
     }
 }
 

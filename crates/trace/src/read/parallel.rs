@@ -17,7 +17,7 @@ use super::{
     reader::LineCounter,
 };
 
-/// Beyond this, workers only wait for the one that is reading.
+/// More workers than this would only wait for the one that is reading.
 const MAX_WORKERS: usize = 16;
 
 /// What a scan needs of the lines.
@@ -69,7 +69,7 @@ struct Turn<'a, S> {
 }
 
 impl Reader {
-    /// Gives `sink` the lines that are left. Of a growing file, those written so far.
+    /// Gives `sink` the lines that are left. For a growing file, those written so far.
     pub(crate) fn read_into(
         &mut self,
         options: &ScanOptions,
@@ -167,7 +167,7 @@ impl<S: Sink> Turn<'_, S> {
                 *decoded = Some(decoder.decode(bytes));
             }
             let Some(decoded) = decoded else {
-                self.counter.count_filtered();
+                self.counter.lines += 1;
                 continue;
             };
             if let Err(error) = self.counter.take(decoded, &mut |line| self.sink.take(&line)) {

@@ -185,10 +185,6 @@ impl LineCounter {
         Ok(())
     }
 
-    pub(super) fn count_filtered(&mut self) {
-        self.lines += 1;
-    }
-
     pub(super) fn finish(&mut self, emit: &mut impl FnMut(Line)) -> Result<(), ReadError> {
         self.inferrer.finish(emit);
         match self.lines - self.blank_lines {

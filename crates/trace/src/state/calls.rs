@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use crate::{
-    event::{AgentName, CallId, ConversationId, Event, ToolResult, ToolUse},
+    event::{AgentName, CallId, ConversationId, ToolResult, ToolUse},
     read::Line,
 };
 
@@ -55,10 +55,5 @@ impl<T> OpenCalls<T> {
 
 /// Other programs' traces may leave the conversation out of a line.
 fn conversation(line: &Line) -> Option<&ConversationId> {
-    let id = match &line.event {
-        Event::Assistant(reply) => &reply.session_id,
-        Event::User(user) => &user.session_id,
-        _ => return None,
-    };
-    (!id.as_str().is_empty()).then_some(id)
+    super::conversation_of(&line.event).filter(|id| !id.as_str().is_empty())
 }

@@ -12,6 +12,7 @@ mod next;
 mod run;
 mod tasks;
 mod votes;
+mod wake_up;
 
 pub use asks::{Ask, OpenAsks};
 pub(crate) use calls::OpenCalls;
@@ -23,3 +24,4 @@ pub use next::{NoListener, listener};
 pub use run::RunState;
 pub use tasks::{Task, Tasks};
 pub use votes::{Counted, Voter, Votes};
+pub(crate) use wake_up::{conversation_of, end_of};

@@ -136,17 +136,11 @@ impl<'a> Assessment<'a> {
         }
         findings.extend(self.of_review());
         findings.extend(wanted.phase.iter().map(|phase| self.phase(*phase)));
-        findings.extend(
-            wanted.max_cost.map(|most| self.maximum("max-cost", most, |spend| spend.cost_usd)),
-        );
-        findings.extend(
-            wanted.max_turns.map(|most| {
-                self.maximum("max-turns", most as f64, |spend| Some(spend.turns.into()))
-            }),
-        );
-        findings.extend(wanted.max_tokens.map(|most| {
-            self.maximum("max-tokens", most as f64, |spend| Some(spend.usage.total_tokens() as f64))
-        }));
+        findings.extend(self.maximum("max-cost", wanted.max_cost, |spend| spend.cost_usd));
+        let [turns, tokens] = [wanted.max_turns, wanted.max_tokens].map(|most| Some(most? as f64));
+        findings.extend(self.maximum("max-turns", turns, |spend| Some(spend.turns.into())));
+        let total_tokens = |spend: &Spend| Some(spend.usage.total_tokens() as f64);
+        findings.extend(self.maximum("max-tokens", tokens, total_tokens));
         if findings.is_empty() {
             findings.push(Finding::new("some condition", false, "none was given"));
         }
@@ -216,10 +210,8 @@ impl<'a> Assessment<'a> {
         seen: Option<Match>,
         is_wanted: bool,
     ) -> Finding {
-        let whose = self.whose(of);
-        let prefix = whose.map(|agent| format!("{agent}:")).unwrap_or_default();
-        let condition = format!("{name} {prefix}{}", of.what);
-        match (self.unknown_agent(whose), seen) {
+        let condition = self.as_written(name, of);
+        match (self.unknown_agent(self.whose(of)), seen) {
             (Some(found), _) => Finding::new(condition, false, found),
             (None, Some(seen)) => Finding::new(condition, is_wanted, seen.what).at(seen.seq),
             (None, None) => {
@@ -236,27 +228,30 @@ impl<'a> Assessment<'a> {
         }
     }
 
-    fn maximum(&self, name: &str, most: f64, amount: fn(&Spend) -> Option<f64>) -> Finding {
+    fn maximum(
+        &self,
+        name: &str,
+        most: Option<f64>,
+        amount: fn(&Spend) -> Option<f64>,
+    ) -> Option<Finding> {
+        let most = most?;
         let condition = format!("{name} {most}");
         let (spend, is_lower_bound) = match &self.conditions.agent {
             None => (self.overview.spend(), self.overview.is_lower_bound()),
             Some(name) => match self.overview.agents().iter().find(|agent| agent.name() == name) {
                 Some(agent) => (agent.spend(), agent.is_lower_bound()),
-                None => return Finding::new(condition, false, "there is no such agent"),
+                None => return Some(Finding::new(condition, false, "there is no such agent")),
             },
         };
         // Prices are given to a millionth of a dollar, and their sums have digits beyond that.
-        match amount(&spend).map(|amount| (amount * 1e9).round() / 1e9) {
-            None => Finding::new(condition, false, "it is unknown"),
-            Some(amount) if is_lower_bound => {
-                Finding::new(condition, false, format!("it is known only to be at least {amount}"))
+        let (holds, found) = match amount(&spend).map(|amount| (amount * 1e9).round() / 1e9) {
+            None => (false, "it is unknown".to_owned()),
+            Some(sum) if is_lower_bound => {
+                (false, format!("it is known only to be at least {sum}"))
             }
-            Some(amount) => self.unless_incomplete(Finding::new(
-                condition,
-                amount <= most,
-                format!("it is {amount}"),
-            )),
-        }
+            Some(sum) => (sum <= most, format!("it is {sum}")),
+        };
+        Some(self.unless_incomplete(Finding::new(condition, holds, found)))
     }
 
     /// Fails a finding that holds if the trace is incomplete, since a missing line could undo it.
@@ -277,6 +272,12 @@ impl<'a> Assessment<'a> {
             0 => Some("the run has not ended".into()),
             skipped => Some(format!("{} could not be read", counted(skipped, "line"))),
         }
+    }
+
+    /// A condition as a person would write it, such as `called reviewer:Read`.
+    fn as_written(&self, name: &str, condition: &ByAgent<impl fmt::Display>) -> String {
+        let prefix = self.whose(condition).map(|agent| format!("{agent}:")).unwrap_or_default();
+        format!("{name} {prefix}{}", condition.what)
     }
 
     fn whose<'b, T>(&'b self, condition: &'b ByAgent<T>) -> Option<&'b AgentName> {

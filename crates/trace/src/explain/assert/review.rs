@@ -20,28 +20,26 @@ impl Assessment<'_> {
             ("no-blocker", &wanted.no_blocker, is_blocker, false),
         ];
         let placed = conditions.into_iter().flat_map(|(name, all, counts, is_wanted)| {
-            all.iter().map(move |places| self.placed(name, places, counts, is_wanted))
+            all.iter().map(move |places| self.at_places(name, places, counts, is_wanted))
         });
         placed.chain(wanted.min_coverage.map(|least| self.coverage(least))).collect()
     }
 
-    fn placed(
+    fn at_places(
         &self,
         name: &str,
         places: &ByAgent<Places>,
         counts: fn(&CodeFinding) -> bool,
         is_wanted: bool,
     ) -> Finding {
-        let whose = self.whose(places);
-        let prefix = whose.map(|agent| format!("{agent}:")).unwrap_or_default();
-        let condition = format!("{name} {prefix}{}", places.what);
+        let (condition, whose) = (self.as_written(name, places), self.whose(places));
         if let Some(found) = self.unknown_agent(whose) {
             return Finding::new(condition, false, found);
         }
         let candidates = (self.votes.findings.iter())
             .filter(|finding| counts(finding) && whose.is_none_or(|name| *name == finding.agent));
         // A finding with no line proves neither that it is at a line nor that it is not.
-        let seen = candidates.clone().find(|finding| places.what.hold(finding, !is_wanted));
+        let seen = candidates.clone().find(|finding| places.what.contain(finding, !is_wanted));
         let unknown = places.what.paths().find(|path| !is_wanted && self.is_unknown_path(path));
         let (holds, found) = match (seen, unknown) {
             (Some(seen), _) => {

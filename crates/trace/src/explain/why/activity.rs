@@ -13,7 +13,7 @@ use crate::{
     one_line,
     query::describe,
     read::Line,
-    state::OpenCalls,
+    state::{OpenCalls, conversation_of, end_of},
 };
 
 /// The tool name that is shown for a check's command.
@@ -97,7 +97,7 @@ pub(super) struct Activity {
 enum Call {
     /// The [`Step`] that began in this record.
     Step(Seq),
-    /// A call to this tool of the mode, such as `Answer` or `Report`. It is no evidence.
+    /// A call to this tool of the mode, such as `Answer` or `Report`. It does not count as evidence.
     Mode(String),
 }
 
@@ -109,19 +109,17 @@ impl Activity {
                     self.tasks.insert(start.conversation.clone(), task.clone());
                 }
             }
-            Event::System(System::Init(init)) => {
-                self.set_state(line, &init.session_id, State::Working);
-            }
+            Event::System(System::Init(_)) => self.set_state(line, State::Working),
             Event::Assistant(reply) => self.add_reply(line, reply),
             Event::User(user) => return self.add_results(line, user),
             Event::Result(end) => {
-                let state = match end.subtype {
+                let state = match end_of(end) {
                     WakeEnd::Interrupted => State::Interrupted,
                     WakeEnd::ErrorMaxTurns => State::OutOfTurns,
-                    WakeEnd::Success if !end.is_error => State::Idle,
-                    WakeEnd::Success | WakeEnd::ErrorDuringExecution => State::Failed,
+                    WakeEnd::Success => State::Idle,
+                    WakeEnd::ErrorDuringExecution => State::Failed,
                 };
-                self.set_state(line, &end.session_id, state);
+                self.set_state(line, state);
             }
             Event::CheckStart(check) => {
                 let activity = AgentActivity::of(&mut self.agents, line.seq, &check.agent, None);
@@ -129,7 +127,7 @@ impl Activity {
                 activity.steps = Evidence::default();
                 activity.begin(CHECK.into(), CHECK, &check.command);
             }
-            // A check's command is carried by its answer, its report or its verification.
+            // A finished check's command is shown with its answer, its report or its verification.
             Event::Message(Message { from: check, check: Some(_), .. })
             | Event::Report(Report { agent: check, check: Some(_), .. }) => {
                 self.agents.remove(&(check.clone(), None));
@@ -158,12 +156,12 @@ impl Activity {
 
     /// The agents whose state adds something to what they answered or reported.
     pub(super) fn finish(self, spoke: impl Fn(&AgentName) -> bool) -> Vec<AgentActivity> {
-        let is_news = |activity: &AgentActivity| {
+        let adds_something = |activity: &AgentActivity| {
             activity.state != State::Idle
-                || activity.steps.last().is_some_and(|step| Some(step.seq) > activity.spoke_in)
+                || activity.steps.back().is_some_and(|step| Some(step.seq) > activity.spoke_in)
                 || (activity.task.is_none() && !spoke(&activity.agent))
         };
-        self.agents.into_values().filter(is_news).collect()
+        self.agents.into_values().filter(adds_something).collect()
     }
 
     fn add_reply(&mut self, line: &Line, reply: &Assistant) {
@@ -207,8 +205,8 @@ impl Activity {
         refusal
     }
 
-    fn set_state(&mut self, line: &Line, conversation: &ConversationId, state: State) {
-        let task = self.tasks.get(conversation);
+    fn set_state(&mut self, line: &Line, state: State) {
+        let task = conversation_of(&line.event).and_then(|id| self.tasks.get(id));
         AgentActivity::of(&mut self.agents, line.seq, &line.source, task).state = state;
     }
 }

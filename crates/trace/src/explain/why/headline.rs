@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     event::{Limit, LimitKind, Outcome, ReviewResult, StandIn, TaskState, Verdict},
-    explain::{counted, listed},
+    explain::{counted, listed, wording},
 };
 
 pub(super) fn cause(run: &Explanation) -> String {
@@ -16,7 +16,7 @@ pub(super) fn cause(run: &Explanation) -> String {
     let found = match run.outcome.outcome() {
         Some(Outcome::Success) => work.and_then(work_done).or_else(|| why_success(run)),
         Some(Outcome::Failure) => work.and_then(work_undone).or_else(|| why_failure(run)),
-        Some(Outcome::Budget) => run.limits.last().map(|limit| describe_limit(&limit.event)),
+        Some(Outcome::Budget) => run.limits.back().map(|limit| describe_limit(&limit.event)),
         Some(Outcome::Paused) => work.and_then(what_is_awaited),
         Some(Outcome::Stalled | Outcome::Cancelled | Outcome::Error) => None,
         None => Some(format!("the trace has no ending; {}", unfinished(run))),
@@ -49,7 +49,7 @@ fn why_failure(run: &Explanation) -> Option<String> {
     let with = |standing| run.messages.with(standing);
     let lost = |cause| {
         let is_lost = move |agent: &&AgentVotes| {
-            agent.answers.last().and_then(|answer| answer.stand_in) == Some(cause)
+            agent.answers.back().and_then(|answer| answer.stand_in) == Some(cause)
         };
         names(with(Standing::NoAnswer).filter(is_lost))
     };
@@ -140,7 +140,7 @@ fn unfinished(run: &Explanation) -> String {
 /// Such as `writer reached --max-turns (20 of 20)`.
 pub(super) fn describe_limit(limit: &Limit) -> String {
     let amount = |value: f64| match limit.limit {
-        LimitKind::MaxCost => format!("${}", (value * 1e4).round() / 1e4),
+        LimitKind::MaxCost => format!("${}", wording::rounded(value)),
         LimitKind::Timeout | LimitKind::PlanningTimeout => format!("{value:.1}s"),
         _ => value.to_string(),
     };

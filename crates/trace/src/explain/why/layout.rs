@@ -7,7 +7,7 @@ use anstyle::{AnsiColor, Style};
 use super::activity::{Evidence, StepResult};
 use crate::{
     event::{CheckRun, Seq},
-    explain::counted,
+    explain::{counted, wording},
     one_line, printable,
 };
 
@@ -17,7 +17,7 @@ pub(super) const GOOD: Style = AnsiColor::Green.on_default();
 pub(super) const BAD: Style = AnsiColor::Red.on_default();
 pub(super) const CAUTION: Style = AnsiColor::Yellow.on_default();
 
-/// How much of an item is shown. What bears on the ending is shown in full.
+/// How much of an item is shown. Whatever caused the ending is shown in full.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Verbosity {
     Full,
@@ -106,8 +106,11 @@ impl TextLayout {
     }
 
     pub(super) fn check(&mut self, check: &CheckRun) {
-        let end = check.exit_code.map_or("did not finish".into(), |code| format!("exited {code}"));
-        self.detail(None, DIM, &format!("`{}` {end}", one_line(&check.command, 120)));
+        self.detail(
+            None,
+            DIM,
+            &wording::check_run(&one_line(&check.command, 120), check.exit_code),
+        );
     }
 
     /// Says how many items were dropped from the start of a list.

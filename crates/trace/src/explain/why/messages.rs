@@ -1,6 +1,6 @@
 //! Who asked, who answered, how each voted, and what they had heard by then.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 
 use serde::Serialize;
 
@@ -23,17 +23,17 @@ pub(super) struct AgentVotes {
     pub(super) name: AgentName,
     pub(super) required: bool,
     pub(super) standing: Standing,
-    /// The statement that holds its standing vote.
+    /// The statement with the vote that counts.
     pub(super) vote: Option<Statement>,
     /// Its other answers.
     pub(super) answers: Recent<Statement, 5>,
     /// Its answers of no-go to parts of a large change.
-    #[serde(skip_serializing_if = "Recent::is_empty")]
+    #[serde(skip_serializing_if = "VecDeque::is_empty")]
     pub(super) part_objections: Recent<Quote, 5>,
     /// What it could not verify.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) unverified: Vec<String>,
-    /// What weakens its vote.
+    /// Reasons to give its vote less weight.
     pub(super) notes: Vec<String>,
     /// How many messages it sent itself.
     pub(super) messages: u64,
@@ -44,7 +44,7 @@ pub(super) struct AgentVotes {
     heard_at_vote: u64,
 }
 
-/// From the most to the least likely cause of a red build.
+/// How an agent's part in the vote ended, from the most to the least likely cause of a red build.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum Standing {
@@ -109,7 +109,7 @@ pub(super) struct Messages {
     index: HashMap<AgentName, usize>,
     #[serde(skip)]
     pub(super) votes: Votes,
-    /// With the text of each question.
+    /// Each has the text of its question.
     #[serde(skip)]
     asks: OpenAsks<String>,
     #[serde(skip)]
@@ -139,14 +139,14 @@ impl Messages {
                 let quote = Quote::new(line.seq, &answer.agent, &answer.text);
                 self.agent(&answer.agent).part_objections.push(quote);
             }
-            // Its calls were for this ruling, and are no unfinished work.
+            // The verifier's calls led to this ruling, so they must not show as unfinished work.
             Event::Ruling(ruling) => _ = activity.take_evidence(&ruling.agent, None),
             Event::Round(_) => self.delivered = Some(self.announcements.total()),
             Event::System(System::Init(_)) => {
                 self.agent(&line.source).heard =
                     self.delivered.unwrap_or(self.announcements.total());
             }
-            Event::Message(message) if self.note(line.seq, message) => {
+            Event::Message(message) if self.count_message(line.seq, message) => {
                 let statement = Statement {
                     seq: line.seq,
                     question: answered.map(|ask| Quote::new(ask.seq, &ask.from, &ask.details)),
@@ -185,7 +185,7 @@ impl Messages {
             let vote = voter.map(Voter::to_vote);
             let is_skipped = vote.as_ref().is_some_and(Vote::is_skipped);
             agent.unverified = vote.map(|vote| vote.unverified).unwrap_or_default();
-            agent.standing = match (voter.and_then(Voter::verdict), agent.answers.last()) {
+            agent.standing = match (voter.and_then(Voter::verdict), agent.answers.back()) {
                 _ if self.votes.is_lead(&agent.name) => Standing::Lead,
                 _ if agent.standing == Standing::Verifier => Standing::Verifier,
                 _ if is_skipped => Standing::Skipped,
@@ -226,7 +226,7 @@ impl Messages {
     }
 
     /// Counts a message, and returns whether it is a [`Statement`].
-    fn note(&mut self, seq: Seq, message: &Message) -> bool {
+    fn count_message(&mut self, seq: Seq, message: &Message) -> bool {
         self.agent(&message.from).messages += u64::from(message.stand_in.is_none());
         match message.kind {
             MessageKind::Ask => {
@@ -250,13 +250,13 @@ impl Messages {
             return agent.answers.push(statement);
         };
         agent.vote = Some(statement);
-        let news = std::mem::replace(&mut agent.heard_at_vote, agent.heard)..agent.heard;
+        let heard_since = std::mem::replace(&mut agent.heard_at_vote, agent.heard)..agent.heard;
         if let Some((from, from_seq)) = earlier_vote
             && from != to
         {
             let after = (self.announcements.earlier()..)
                 .zip(self.announcements.iter())
-                .filter(|(index, quote)| news.contains(index) && quote.agent != *name)
+                .filter(|(index, quote)| heard_since.contains(index) && quote.agent != *name)
                 .map(|(_, quote)| quote.clone())
                 .collect();
             let agent = name.clone();

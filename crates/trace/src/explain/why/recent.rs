@@ -1,13 +1,15 @@
 //! A list of bounded length, which keeps an explanation small however long the run is.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, ops::Deref};
 
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 /// The last `KEPT` items of a list.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
+#[serde(transparent)]
 pub(super) struct Recent<T, const KEPT: usize> {
     items: VecDeque<T>,
+    #[serde(skip)]
     earlier: u64,
 }
 
@@ -30,20 +32,8 @@ impl<T, const KEPT: usize> Recent<T, KEPT> {
         self.earlier + self.items.len() as u64
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        self.items.is_empty()
-    }
-
-    pub(super) fn iter(&self) -> impl DoubleEndedIterator<Item = &T> + Clone {
-        self.items.iter()
-    }
-
     pub(super) fn iter_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut T> {
         self.items.iter_mut()
-    }
-
-    pub(super) fn last(&self) -> Option<&T> {
-        self.items.back()
     }
 
     pub(super) fn last_mut(&mut self) -> Option<&mut T> {
@@ -68,8 +58,10 @@ impl<T, const KEPT: usize> Default for Recent<T, KEPT> {
     }
 }
 
-impl<T: Serialize, const KEPT: usize> Serialize for Recent<T, KEPT> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.items.serialize(serializer)
+impl<T, const KEPT: usize> Deref for Recent<T, KEPT> {
+    type Target = VecDeque<T>;
+
+    fn deref(&self) -> &VecDeque<T> {
+        &self.items
     }
 }

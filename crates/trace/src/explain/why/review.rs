@@ -67,7 +67,7 @@ impl Review {
         (!coverage.uncovered.is_empty()).then(|| format!("only {}", wording::coverage(coverage)))
     }
 
-    /// Writes the blockers that `is_wanted` picks by their author.
+    /// Writes the blockers whose author `is_wanted` accepts.
     pub(super) fn write_blockers(
         &self,
         is_wanted: impl Fn(&AgentName) -> bool,

@@ -9,28 +9,22 @@ use super::{
     work_text,
 };
 use crate::{
-    event::{AgentName, Outcome, Verdict},
+    event::{Outcome, Verdict},
     explain::{counted, listed},
 };
 
 pub(super) fn write(run: &Explanation, mut layout: TextLayout) -> String {
     ending(run, &mut layout);
-    let sections = [
-        ("Blocked by", Standing::NoGo, Verbosity::Full),
-        ("No answer from", Standing::NoAnswer, Verbosity::Full),
-    ];
-    for (heading, standing, verbosity) in sections {
-        let is_overruled = run.success && standing == Standing::NoGo;
-        layout.section(if is_overruled { "Overruled" } else { heading });
-        run.messages
-            .with(standing)
-            .for_each(|agent| participant(run, agent, verbosity, &mut layout));
-        if standing == Standing::NoGo && !run.is_narrowed {
-            // A blocker of an earlier run can outlast its author's seat.
-            let has_left =
-                |author: &AgentName| run.messages.with(standing).all(|agent| agent.name != *author);
-            run.review.write_blockers(has_left, &mut layout);
-        }
+    layout.section(if run.success { "Overruled" } else { "Blocked by" });
+    let objectors = || run.messages.with(Standing::NoGo);
+    objectors().for_each(|agent| participant(run, agent, Verbosity::Full, &mut layout));
+    if !run.is_narrowed {
+        // A blocker of an earlier run can be by an agent that is no longer in the roster.
+        run.review.write_blockers(|by| objectors().all(|agent| agent.name != *by), &mut layout);
+    }
+    layout.section("No answer from");
+    for agent in run.messages.with(Standing::NoAnswer) {
+        participant(run, agent, Verbosity::Full, &mut layout);
     }
     if let Some(work) = &run.work {
         work_text::write(work, run.is_narrowed, &mut layout);
@@ -56,11 +50,11 @@ fn ending(run: &Explanation, layout: &mut TextLayout) {
         layout.quote(&end.event.summary, Verbosity::Full);
         layout.evidence(&end.evidence, Verbosity::Brief);
     }
-    let is_news = |summary: &&str| {
+    let is_new = |summary: &&str| {
         summary.trim() != run.cause
             && run.conclusion.as_ref().is_none_or(|end| end.event.summary != *summary)
     };
-    if let Some(summary) = run.summary.as_deref().filter(is_news) {
+    if let Some(summary) = run.summary.as_deref().filter(is_new) {
         layout.row(run.seq, PLAIN, "the run ended");
         layout.quote(summary, Verbosity::Full);
     }

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::{activity::Refusal, recent::Recent};
 use crate::event::{AgentName, DigestReason, Event, Seq, StopReason, System, WakeEnd};
+use crate::state::end_of;
 
 #[derive(Clone, Debug, Serialize)]
 pub(super) struct Trouble {
@@ -40,10 +41,7 @@ impl Troubles {
                     retry.error_status.map(|code| format!(" (HTTP {code})")).unwrap_or_default();
                 (source, Kind::Retry, format!("model call retried{status}: {}", retry.error))
             }
-            Event::Result(end)
-                if end.subtype == WakeEnd::ErrorDuringExecution
-                    || (end.subtype == WakeEnd::Success && end.is_error) =>
-            {
+            Event::Result(end) if end_of(end) == WakeEnd::ErrorDuringExecution => {
                 (source, Kind::ModelFailure, format!("model call failed: {}", end.result))
             }
             Event::Assistant(reply) if reply.message.stop_reason == StopReason::Refusal => {

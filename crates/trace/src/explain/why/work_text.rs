@@ -1,15 +1,16 @@
 //! The part of an explanation that is about plans, gates, tasks and cycles.
 
 use super::{
+    At,
     layout::{BAD, CAUTION, DIM, GOOD, PLAIN, TextLayout, Verbosity},
-    work::{Cycle, Delivered, Task, Work, subject},
+    work::{Cycle, Delivered, Task, WithEvidence, Work, subject},
 };
 use crate::{
     event::{Choice, Decider, ReportStatus, ReviewResult, TaskState},
     explain::{counted, listed},
 };
 
-/// Of the tasks in each state, no more than this many get a row.
+/// At most this many tasks in each state get a row.
 const TASKS_SHOWN: usize = 10;
 
 pub(super) fn write(work: &Work, is_narrowed: bool, layout: &mut TextLayout) {
@@ -22,23 +23,16 @@ pub(super) fn write(work: &Work, is_narrowed: bool, layout: &mut TextLayout) {
     layout.section("Cycles, the last first");
     let last_worked = work.cycles.iter().rev().position(|cycle| cycle.delivered.report.is_some());
     for (age, shown) in work.cycles.iter().rev().enumerate() {
-        cycle(
-            shown,
-            if age <= last_worked.unwrap_or(0) { Verbosity::Full } else { Verbosity::Brief },
-            layout,
-        );
+        let is_recent = age <= last_worked.unwrap_or(0);
+        cycle(shown, if is_recent { Verbosity::Full } else { Verbosity::Brief }, layout);
     }
     layout.earlier(work.cycles.earlier());
     plans(work, layout);
     people(work, layout);
     layout.section("Phases");
     layout.earlier(work.phases.earlier());
-    for change in work.phases.iter() {
-        layout.row(
-            change.seq,
-            PLAIN,
-            &with_reason(change.event.phase, change.event.reason.as_deref()),
-        );
+    for At { seq, event } in work.phases.iter() {
+        layout.row(*seq, PLAIN, &with_reason(event.phase, event.reason.as_deref()));
     }
     if let Some(workspace) = &work.workspace {
         layout.section("Workspace");
@@ -94,22 +88,18 @@ fn task(task: &Task, verbosity: Verbosity, layout: &mut TextLayout) {
 }
 
 fn delivered(delivered: &Delivered, verbosity: Verbosity, layout: &mut TextLayout) {
-    if let Some(report) = &delivered.report {
-        let style = if report.event.status == ReportStatus::Blocked { BAD } else { PLAIN };
-        layout.detail(
-            report.seq,
-            style,
-            &format!("{} reported {}", report.event.agent, report.event.status),
-        );
-        layout.quote(&report.event.summary, verbosity);
-        for issue in &report.event.known_issues {
+    if let Some(WithEvidence { seq, event: report, evidence }) = &delivered.report {
+        let style = if report.status == ReportStatus::Blocked { BAD } else { PLAIN };
+        layout.detail(*seq, style, &format!("{} reported {}", report.agent, report.status));
+        layout.quote(&report.summary, verbosity);
+        for issue in &report.known_issues {
             layout.detail(None, CAUTION, &format!("known issue: {issue}"));
         }
-        if let Some(check) = &report.event.check {
+        if let Some(check) = &report.check {
             layout.check(check);
         }
         if verbosity == Verbosity::Full {
-            layout.evidence(&report.evidence, verbosity);
+            layout.evidence(evidence, verbosity);
         }
     }
     if !delivered.files.is_empty() {

@@ -20,7 +20,7 @@ pub(super) struct Rows<'a> {
     plan: Option<u32>,
     open_gates: OpenGates,
     votes: Votes,
-    /// With the `rowid` of each in `tool_calls`.
+    /// Each has its `rowid` in `tool_calls`.
     open_calls: OpenCalls<i64>,
 }
 
@@ -49,13 +49,8 @@ impl<'a> Rows<'a> {
             }
             Event::User(user) => self.results(line, user),
             Event::Denial(denial) if line.is_rebuilt() => {
-                let call = json!([denial.call, denial.agent]);
-                self.update(
-                    "tool_calls",
-                    json!({"denied": true}),
-                    "call_id = ? AND agent = ?",
-                    call,
-                )
+                let (set, call) = (json!({"denied": true}), json!([denial.call, denial.agent]));
+                self.update("tool_calls", set, "call_id = ? AND agent = ?", call)
             }
             Event::Message(message) => self.message(line, message),
             Event::Delivery(delivery) => delivery.asks.iter().try_for_each(|ask| {
@@ -99,12 +94,8 @@ impl<'a> Rows<'a> {
             }
             Event::Task(change) => {
                 let set = json!({"state": change.state, "owner": change.owner});
-                self.update(
-                    "tasks",
-                    set,
-                    "task = ? AND version = ?",
-                    json!([change.task, self.plan]),
-                )?;
+                let task = json!([change.task, self.plan]);
+                self.update("tasks", set, "task = ? AND version = ?", task)?;
                 if change.forced {
                     let row = json!({
                         "kind": "forced", "actor": "command", "task": change.task, "choice": change.state,
@@ -242,11 +233,8 @@ impl<'a> Rows<'a> {
             self.insert("tasks", line, row)?;
         }
         if let Some(plan) = &decide.plan {
-            self.insert(
-                "plans",
-                line,
-                json!({"cycle": cycle, "author": decide.agent, "text": plan}),
-            )?;
+            let row = json!({"cycle": cycle, "author": decide.agent, "text": plan});
+            self.insert("plans", line, row)?;
         }
         decide.todos.iter().flatten().zip(1u64..).try_for_each(|(text, position)| {
             self.insert("todos", line, json!({"cycle": cycle, "position": position, "text": text}))
@@ -278,10 +266,8 @@ impl<'a> Rows<'a> {
     fn insert_row(&self, table: &str, row: Value) -> Result<()> {
         let (columns, values) = split(row);
         let marks = vec!["?"; columns.len()].join(", ");
-        self.execute(
-            &format!("INSERT INTO {table} ({}) VALUES ({marks})", columns.join(", ")),
-            values,
-        )
+        let sql = format!("INSERT INTO {table} ({}) VALUES ({marks})", columns.join(", "));
+        self.execute(&sql, values)
     }
 
     /// Sets columns in this run's rows that match the SQL condition `which`, bound to `arguments`.
@@ -293,7 +279,7 @@ impl<'a> Rows<'a> {
         self.execute(&format!("UPDATE {table} SET {columns} = ? WHERE run = ? AND {which}"), values)
     }
 
-    /// Only this file's own names reach `sql`: all that a trace says is bound as a value.
+    /// Only this file's own names reach `sql`: everything from a trace is bound as a value.
     fn execute(&self, sql: &str, values: impl IntoIterator<Item = Value>) -> Result<()> {
         let cells = params_from_iter(values.into_iter().map(cell));
         self.connection.prepare_cached(sql)?.execute(cells)?;

@@ -136,7 +136,7 @@ CREATE TABLE reviews (
   summary TEXT NOT NULL
 );
 
--- They have their review's `seq`.
+-- The findings of a loop's reviews. Each has its review's `seq`.
 CREATE TABLE findings (
   run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
   seq INTEGER NOT NULL,
