@@ -139,6 +139,12 @@ pub(crate) fn with_crlf(text: &str) -> String {
     text.replace("\r\n", "\n").replace('\n', "\r\n")
 }
 
+/// A flag's value, unless it is empty and so counts as not given. A CI template leaves an empty
+/// value for an unset variable, and only the comma of `$A,$B`.
+pub(crate) fn given(value: &str) -> Option<&str> {
+    value.contains(|letter: char| letter != ',' && !letter.is_whitespace()).then_some(value)
+}
+
 /// `text` as one word of a shell command.
 pub(crate) fn shell_quote(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))

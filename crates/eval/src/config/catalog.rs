@@ -81,29 +81,18 @@ impl<'a> Catalog<'a> {
     }
 
     fn unknown(&self, name: &str) -> Error {
-        let files = self.profile_dirs.iter().flat_map(|profile_dir| profile_dir.files(self.paths));
+        let (paths, dirs) = (self.paths, self.profile_dirs.iter());
+        let files = dirs.clone().flat_map(|dir| dir.files(paths));
         let stems = files.filter_map(|file| file.file_stem()?.to_str());
-        let names = self
-            .profile_dirs
-            .iter()
-            .flat_map(|profile_dir| profile_dir.names(self.paths))
-            .flatten();
+        let names = dirs.clone().flat_map(|dir| dir.names(paths)).flatten().map(String::as_str);
         let shipped: Vec<_> = shipped::profiles().collect();
-        let valid =
-            stems.chain(names.map(String::as_str)).chain(shipped.iter().map(|file| file.name()));
-        let dirs: Vec<String> = self
-            .profile_dirs
-            .iter()
-            .map(|profile_dir| self.paths.shown(&profile_dir.dir).display().to_string())
-            .collect();
-        let revision =
-            if self.paths.config.commit().is_some() { " as of --config-ref" } else { "" };
-        Error::new(format_args!("there is no profile `{name}`")).suggest(name, valid).hint(
-            format_args!(
-                "convene looked in {}{revision}, and at its built-in profiles",
-                dirs.join(", ")
-            ),
-        )
+        let valid = stems.chain(names).chain(shipped.iter().map(|file| file.name()));
+        let dirs: Vec<_> = dirs.map(|dir| paths.shown(&dir.dir).display().to_string()).collect();
+        let dirs = dirs.join(", ");
+        let revision = if paths.config.commit().is_some() { " as of --config-ref" } else { "" };
+        Error::new(format_args!("there is no profile `{name}`"))
+            .suggest(name, valid)
+            .hint(format_args!("convene looked in {dirs}{revision}, and at its built-in profiles"))
     }
 }
 

@@ -42,13 +42,13 @@ pub(crate) fn files(path: &Path) -> Vec<PathBuf> {
         let mut tasks = owners.map(|session| session.join("task.md")).filter(|task| task != file);
         tasks.any(|task| !file.ends_with("task.md") || has_key(&task, &["fixture"]))
     };
-    let is_ours = |file: &Path| {
+    let is_convene_file = |file: &Path| {
         file.ends_with("task.md")
             || (!file.ends_with("README.md")
                 && (is_under(file, "agents") || is_under(file, "runbooks")))
             || has_key(file, &["mode", "tasks", "expect", "fixture", "agentprofiles"])
     };
-    all.iter().filter(|file| !is_supporting_file(file) && is_ours(file)).cloned().collect()
+    all.iter().filter(|file| !is_supporting_file(file) && is_convene_file(file)).cloned().collect()
 }
 
 pub(crate) fn kind(file: &Path, env: &Env) -> Result<Kind> {

@@ -11,7 +11,7 @@ use clap::builder::ValueParser;
 use convene_trace::event::{Confinement, Mode, OnBlocked, SandboxMode};
 
 use super::front_matter::Location;
-use crate::error::Error;
+use crate::{error::Error, text::given};
 
 /// Declares a group of settings. Each is a flag of that name, and applies to the modes after `in`.
 macro_rules! flags {
@@ -45,7 +45,7 @@ macro_rules! flags {
 }
 pub(super) use flags;
 
-/// A setting. An empty value counts as not given.
+/// A setting, which may not have been given.
 #[derive(Clone, Debug)]
 pub(super) struct Flag<T>(Option<Sourced<T>>);
 
@@ -87,12 +87,7 @@ impl<T: Value> FromStr for Flag<T> {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        // A template such as "$A,$B" leaves only its comma.
-        if text.chars().all(|letter| letter == ',' || letter.is_whitespace()) {
-            Ok(Self(None))
-        } else {
-            T::parse(text.trim()).map(Self::of)
-        }
+        given(text).map_or(Ok(Self(None)), |text| T::parse(text.trim()).map(Self::of))
     }
 }
 
@@ -128,17 +123,17 @@ pub(super) trait AnyFlag {
 
 impl<T: Value> AnyFlag for Flag<T> {
     fn fill(&mut self, text: &str, location: &Location) -> Result<(), String> {
-        let Self(given) = text.parse()?;
+        let Self(parsed) = text.parse()?;
         if self.0.is_none() {
-            self.0 = given.map(|given| Sourced { location: Some(location.clone()), ..given });
+            self.0 = parsed.map(|parsed| Sourced { location: Some(location.clone()), ..parsed });
         }
         Ok(())
     }
 
     fn refusal(&self, mode: Mode) -> ValueParser {
-        ValueParser::new(move |text: &str| match text.trim() {
-            "" => Ok(Self::default()),
-            _ => Err(format!("this flag does not apply to `{mode}`")),
+        ValueParser::new(move |text: &str| match given(text) {
+            None => Ok(Self::default()),
+            Some(_) => Err(format!("this flag does not apply to `{mode}`")),
         })
     }
 }

@@ -176,7 +176,7 @@ impl Session {
                 ..FrontMatter::default()
             },
         };
-        // A session decides what is gated, so nothing in it is guessed.
+        // A session decides what the gate checks, so invalid YAML is not read line by line.
         if let Some(yaml_error) = front_matter.yaml_error {
             return Err(yaml_error);
         }
@@ -231,11 +231,8 @@ impl Session {
             let folded = commands.and_then(|commands| entry.folded_lines(commands));
             warnings.extend(folded.map(|note| format!("{}: {note}", entry.location)));
             let names = |field| aliases(field).into_iter().chain([field.to_owned()]);
-            let slots = settings.slots();
-            match slots
-                .into_iter()
-                .find(|slot| names(slot.field).any(|name| normalize_key(&name) == key))
-            {
+            let mut slots = settings.slots().into_iter();
+            match slots.find(|slot| names(slot.field).any(|name| normalize_key(&name) == key)) {
                 Some(slot) if slot.field == "config_ref" => {
                     return Err(entry
                         .invalid("a session cannot say where it is read from")
@@ -246,9 +243,8 @@ impl Session {
                 }
                 Some(slot) if slot.modes.contains(&mode) => {
                     filled.push(slot.field);
-                    slot.flag
-                        .fill(&entry.text()?, &entry.location)
-                        .map_err(|why| entry.invalid(why))?;
+                    let text = entry.text()?;
+                    slot.flag.fill(&text, &entry.location).map_err(|why| entry.invalid(why))?;
                 }
                 None if key == "routes" && work::WITH_GRAPH.contains(&mode) => {
                     settings.routes = work::routes(entry, paths)?;
@@ -262,13 +258,9 @@ impl Session {
             }
         }
         if let Some(first) = ignored.first() {
-            let keys: Vec<String> =
-                ignored.iter().map(|entry| format!("`{}`", entry.key)).collect();
-            warnings.push(format!(
-                "{}: `{mode}` has no use for {}",
-                first.location,
-                keys.join(", ")
-            ));
+            let keys: Vec<_> = ignored.iter().map(|entry| format!("`{}`", entry.key)).collect();
+            let (location, keys) = (&first.location, keys.join(", "));
+            warnings.push(format!("{location}: `{mode}` has no use for {keys}"));
         }
         Ok(())
     }

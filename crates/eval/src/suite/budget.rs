@@ -7,7 +7,7 @@ use std::cell::Cell;
 
 use tokio::sync::Notify;
 
-/// Less than this is a rounding error, not money.
+/// A smaller amount is only a rounding error.
 const EPSILON_USD: f64 = 1e-9;
 
 pub(super) struct SharedBudget {

@@ -1,4 +1,4 @@
-//! Whether the paths that a document cites are real, since models make up plausible ones.
+//! Whether the paths that a document cites exist, since models make up plausible ones.
 
 use std::{
     collections::BTreeSet,
@@ -8,8 +8,8 @@ use std::{
 
 use pulldown_cmark::{Event, Parser, Tag};
 
-/// A word with no slash is a file's name only with one of these endings: `self.name` is not one.
-const ENDINGS: &[&str] = &[
+/// A word with no slash is a file's name only with one of these extensions: `self.name` is not one.
+const EXTENSIONS: &[&str] = &[
     "c", "cc", "cpp", "cs", "css", "go", "h", "html", "java", "js", "json", "jsx", "kt", "md",
     "php", "py", "rb", "rs", "sh", "sql", "swift", "toml", "ts", "tsx", "txt", "yaml", "yml",
 ];
@@ -20,23 +20,22 @@ struct Citation {
     line: Option<usize>,
 }
 
-/// Checks the citations in `document`, whose text is `text`: an error unless it
-/// has some and all are real.
+/// Checks the citations in `text`, which is that of `document`. It must have some, and all must exist.
 pub(super) fn verify(text: &str, document: &Path, root: &Path) -> Result<String, String> {
     let cited = citations(text);
     let folders = [root.to_owned(), root.join(document.parent().unwrap_or(Path::new("")))];
-    let unreal: Vec<_> = (cited.iter())
-        .filter(|citation| !folders.iter().any(|folder| citation.is_real(folder)))
-        .filter(|citation| !citation.is_a_name_in(root))
+    let missing: Vec<_> = (cited.iter())
+        .filter(|citation| !folders.iter().any(|folder| citation.exists_in(folder)))
+        .filter(|citation| !citation.names_a_file_under(root))
         .map(|Citation { path, line }| match line {
             Some(line) => format!("{}:{line}", path.display()),
             None => path.display().to_string(),
         })
         .collect();
-    match (cited.len(), unreal.is_empty()) {
+    match (cited.len(), missing.is_empty()) {
         (0, _) => Err("it cites no path".into()),
         (count, true) => Ok(format!("all {count} exist")),
-        (_, false) => Err(format!("there is no {}", unreal.join(", "))),
+        (_, false) => Err(format!("there is no {}", missing.join(", "))),
     }
 }
 
@@ -66,24 +65,24 @@ impl Citation {
         let lines = place.split(':').next().unwrap_or_default().split('-');
         let line = lines.filter_map(|line| line.trim_start_matches('L').parse().ok()).max();
         let line = line.filter(|_| !word.contains('#') || place.starts_with('L'));
-        let ending = Path::new(path).extension()?.to_str()?;
+        let extension = Path::new(path).extension()?.to_str()?;
         let is_plain = path.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
         let is_file = match path.contains('/') {
-            true => ending.starts_with(char::is_alphabetic) && !is_elsewhere(path),
-            false => (is_marked || line.is_some()) && ENDINGS.contains(&ending),
+            true => extension.starts_with(char::is_alphabetic) && !is_outside_repository(path),
+            false => (is_marked || line.is_some()) && EXTENSIONS.contains(&extension),
         };
         (is_plain && is_file).then(|| Self { path: path.into(), line })
     }
 
     /// A bare name may be that of a file in any folder.
-    fn is_a_name_in(&self, root: &Path) -> bool {
-        let is_it = |file: PathBuf| {
-            file.ends_with(&self.path) && file.parent().is_some_and(|folder| self.is_real(folder))
+    fn names_a_file_under(&self, root: &Path) -> bool {
+        let is_cited = |file: PathBuf| {
+            file.ends_with(&self.path) && file.parent().is_some_and(|folder| self.exists_in(folder))
         };
-        self.path.iter().count() == 1 && super::fingerprint::files(root).any(is_it)
+        self.path.iter().count() == 1 && super::fingerprint::files(root).any(is_cited)
     }
 
-    fn is_real(&self, folder: &Path) -> bool {
+    fn exists_in(&self, folder: &Path) -> bool {
         let file = folder.join(&self.path);
         let Some(line) = self.line else { return file.exists() };
         let has_line =
@@ -93,7 +92,7 @@ impl Citation {
 }
 
 /// An absolute path, or an address without its scheme.
-fn is_elsewhere(path: &str) -> bool {
+fn is_outside_repository(path: &str) -> bool {
     let first = path.split('/').next().unwrap_or_default();
     first.is_empty()
         || [".com", ".dev", ".io", ".net", ".org"].iter().any(|ending| first.ends_with(ending))

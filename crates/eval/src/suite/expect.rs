@@ -71,23 +71,20 @@ impl Expect {
                 Value::Mapping(paths) => {
                     for (path, rule) in paths {
                         for rule in items(Some(rule)) {
-                            rules.push((part("files", path.clone())?, FileRule::read(rule)?));
+                            rules.push((read_key("files", path.clone())?, FileRule::read(rule)?));
                         }
                     }
                 }
-                path => rules.push((part("files", path)?, FileRule::Exists(true))),
+                path => rules.push((read_key("files", path)?, FileRule::Exists(true))),
             }
         }
         Ok(Self {
             outcome,
             conditions,
-            plan: plan.map(|shape| part("plan", shape)).transpose()?,
+            plan: plan.map(|shape| read_key("plan", shape)).transpose()?,
             files: rules,
-            cites: items(cites)
-                .into_iter()
-                .map(|document| part("cites", document))
-                .collect::<Result<_, _>>()?,
-            grade: grade.map(|command| part("grade", command)).transpose()?,
+            cites: read_key("cites", Value::Sequence(items(cites)))?,
+            grade: grade.map(|command| read_key("grade", command)).transpose()?,
         })
     }
 
@@ -156,7 +153,7 @@ impl FileRule {
         match rule {
             Value::Bool(exists) => Ok(Self::Exists(exists)),
             Value::Null => Ok(Self::Exists(true)),
-            pattern => part("files", pattern).map(Self::Matches),
+            pattern => read_key("files", pattern).map(Self::Matches),
         }
     }
 }
@@ -165,7 +162,7 @@ fn finding(condition: String, found: Result<String, String>) -> Finding {
     Finding::new(condition, found.is_ok(), found.unwrap_or_else(|fault| fault))
 }
 
-fn part<T: serde::de::DeserializeOwned>(key: &str, value: Value) -> Result<T, String> {
+fn read_key<T: serde::de::DeserializeOwned>(key: &str, value: Value) -> Result<T, String> {
     serde_yaml::from_value(value).map_err(|why| format!("{key}: {why}"))
 }
 

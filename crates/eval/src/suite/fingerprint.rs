@@ -14,7 +14,7 @@ use crate::{
     git::{Git, find_root, paths},
 };
 
-/// It is the same in any checkout of the same files. `output` is left out, wherever it lies.
+/// The hash is the same in any checkout of the same files. The folder `output` is left out.
 pub(super) fn of(scenario: &Scenario, settings: &Settings, output: &Path, env: &Env) -> String {
     let mut hash = Sha256::new();
     let mut add = |bytes: &[u8]| hash.update(Sha256::digest(bytes));
@@ -33,8 +33,8 @@ pub(super) fn of(scenario: &Scenario, settings: &Settings, output: &Path, env: &
     }
     if scenario.fixture.is_none() {
         let git = Git::new(&env.cwd, env);
-        for question in [["rev-parse", "HEAD"], ["diff", "HEAD"]] {
-            add(&git.bytes(question, None).unwrap_or_default());
+        for arguments in [["rev-parse", "HEAD"], ["diff", "HEAD"]] {
+            add(&git.bytes(arguments, None).unwrap_or_default());
         }
         let root = find_root(&env.cwd, env);
         for file in untracked(&git.at(&root), output) {

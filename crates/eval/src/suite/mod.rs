@@ -48,7 +48,7 @@ pub(crate) trait Runner {
     /// Ends when the suite is to stop.
     async fn stopped(&self);
 
-    /// There are `due` trials, of which an earlier process has `done` some.
+    /// The suite has `due` trials, and an earlier process has finished `done` of them.
     fn begin(&self, done: usize, due: usize);
 
     fn finished(&self, trial: &Trial);
@@ -108,12 +108,10 @@ pub(crate) async fn run(
     let work = async || {
         while let Some((scenario, number)) = next() {
             let trace = &folder.trace(&scenario.name, number);
-            let earlier = results::earlier_attempt(trace);
-            let earlier = Some(earlier.as_path()).filter(|trace| trace.exists());
-            let attempt =
-                Attempt { scenario, trace, earlier, output, settings, budget: &budget, runner };
+            let (budget, observed) = (&budget, None);
+            let attempt = Attempt { scenario, trace, output, settings, budget, runner, observed };
             let Some(trial) = attempt.run(number, env).await else { break };
-            folder.keep(&trial)?;
+            folder.save(&trial)?;
             runner.finished(&trial);
         }
         budget.leave();

@@ -3,73 +3,68 @@
 use std::path::{Path, PathBuf};
 
 use convene_trace::{
-    event::{AgentName, CheckRun, Event, LimitKind, Mode, Outcome, Plan, Role, WakeEnd},
-    explain::{Assessment, Conditions, Explanation, Finding, Why},
+    event::{AgentName, Event, LimitKind, Message, Mode, Outcome, Plan, Report, Role, WakeEnd},
+    explain::{Assessment, Conditions, Finding, Why},
     query::Overview,
-    read::Reader,
+    read::{Line, Reader},
 };
 
 use crate::error::{Error, Result};
 
+#[derive(Default)]
 pub(super) struct Observed {
     pub(super) overview: Overview,
-    pub(super) why: Explanation,
+    /// What `trace why` prints, and its first line.
+    pub(super) why: String,
+    pub(super) headline: String,
     pub(super) findings: Vec<Finding>,
     pub(super) plan: Option<Plan>,
     pub(super) warnings: Vec<String>,
     workspace: Option<PathBuf>,
     last_limit: Option<LimitKind>,
-    lost_model: Option<AgentName>,
-    lost_check: Option<AgentName>,
-    /// Only the latest counts: an early one may run a script that is yet to be written.
-    has_lost_verification: bool,
+    failed_model: Option<AgentName>,
+    unfinished_check: Option<AgentName>,
+    /// Only the latest verification counts: an early one may run a script that is yet to be written.
+    is_verification_unfinished: bool,
 }
 
 impl Observed {
     pub(super) fn read(trace: &Path, conditions: &Conditions) -> Result<Self> {
         let mut reader = Reader::open(trace).map_err(Error::caused_by)?;
-        let (mut overview, mut why) = (Overview::default(), Why::default());
+        let (mut observed, mut why) = (Self::default(), Why::default());
         let mut assessment = Assessment::new(conditions);
-        let (mut plan, mut workspace, mut last_limit) = Default::default();
-        let (mut lost_model, mut lost_check, mut has_lost_verification) = Default::default();
-        let mut warnings = Vec::new();
-        let is_lost =
-            |check: &Option<CheckRun>| check.as_ref().is_some_and(|run| run.exit_code.is_none());
         for line in reader.by_ref() {
             let line = line.map_err(Error::caused_by)?;
-            overview.add(&line);
             why.add(&line);
             assessment.add(&line);
-            match line.event {
-                Event::Warning(warning) => warnings.push(warning.text),
-                Event::Plan(version) => plan = Some(version),
-                Event::Workspace(place) => workspace = Some(place.path),
-                Event::Limit(limit) if limit.agent.is_none() => last_limit = Some(limit.limit),
-                Event::Result(end) if end.subtype == WakeEnd::ErrorDuringExecution => {
-                    lost_model = Some(line.source);
-                }
-                Event::Message(answer) if is_lost(&answer.check) => lost_check = Some(answer.from),
-                Event::Report(report) if is_lost(&report.check) => lost_check = Some(report.agent),
-                Event::Verification(verification) => {
-                    has_lost_verification = verification.check.exit_code.is_none()
-                }
-                _ => {}
-            }
+            observed.add(line);
         }
-        overview.set_skipped(reader.skipped());
+        observed.overview.set_skipped(reader.skipped());
         let (why, findings) = (why.finish(reader.skipped()), assessment.finish(reader.skipped()));
-        Ok(Self {
-            overview,
-            why,
-            findings,
-            plan,
-            warnings,
-            workspace,
-            last_limit,
-            lost_model,
-            lost_check,
-            has_lost_verification,
-        })
+        Ok(Self { why: why.to_string(), headline: why.headline(), findings, ..observed })
+    }
+
+    fn add(&mut self, line: Line) {
+        self.overview.add(&line);
+        match line.event {
+            Event::Warning(warning) => self.warnings.push(warning.text),
+            Event::Plan(plan) => self.plan = Some(plan),
+            Event::Workspace(workspace) => self.workspace = Some(workspace.path),
+            Event::Limit(limit) if limit.agent.is_none() => self.last_limit = Some(limit.limit),
+            Event::Result(end) if end.subtype == WakeEnd::ErrorDuringExecution => {
+                self.failed_model = Some(line.source);
+            }
+            Event::Message(Message { from: agent, check: Some(run), .. })
+            | Event::Report(Report { agent, check: Some(run), .. })
+                if run.exit_code.is_none() =>
+            {
+                self.unfinished_check = Some(agent)
+            }
+            Event::Verification(run) => {
+                self.is_verification_unfinished = run.check.exit_code.is_none()
+            }
+            _ => {}
+        }
     }
 
     pub(super) fn cost_usd(&self) -> Option<f64> {
@@ -83,11 +78,11 @@ impl Observed {
 
     /// Which model or check failed to answer, if any. The verdict then says nothing of their judgement.
     pub(super) fn outage(&self) -> Option<String> {
-        match (self.underlying_outcome(), &self.lost_model, &self.lost_check) {
-            (None | Some(Outcome::Error), ..) => Some(self.why.headline()),
+        match (self.underlying_outcome(), &self.failed_model, &self.unfinished_check) {
+            (None | Some(Outcome::Error), ..) => Some(self.headline.clone()),
             (_, Some(agent), _) => Some(format!("{agent}'s model failed")),
             (_, _, Some(check)) => Some(format!("the check {check} did not finish")),
-            _ => self.has_lost_verification.then(|| "the verification did not finish".into()),
+            _ => self.is_verification_unfinished.then(|| "the verification did not finish".into()),
         }
     }
 

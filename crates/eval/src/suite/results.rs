@@ -67,7 +67,7 @@ pub(crate) struct Trial {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Status {
     Pass,
-    /// It ran to its end, and was wrong.
+    /// The run reached a verdict, and missed an expectation.
     Fail,
     /// It stalled, spent a budget of its own, or waits at a gate for which it has no step.
     NoVerdict,
@@ -98,7 +98,7 @@ impl Manifest {
     pub(super) fn trials(&self) -> impl Iterator<Item = (usize, u32)> {
         let all = (1..=self.repeat)
             .flat_map(|number| (0..self.scenarios.len()).map(move |at| (at, number)));
-        // A scenario's repeats go round the shards, so that no shard gets all of a costly one.
+        // A scenario's repeats are spread over the shards, so that no shard gets all of a costly one.
         all.filter(|&(at, number)| {
             let place = at as u64 * u64::from(self.repeat) + u64::from(number - 1);
             place % u64::from(self.shard.count.max(1)) + 1 == u64::from(self.shard.index)
@@ -124,37 +124,24 @@ impl Manifest {
 impl Results {
     /// The whole suite, from the folders of its shards or from folders that hold those.
     pub(crate) fn merge(folders: &[PathBuf]) -> Result<Self> {
-        let mut shards = BTreeMap::new();
-        let mut whole: Option<Self> = None;
-        for folder in
-            folders.iter().map(|given| shards_in(given)).collect::<Result<Vec<_>>>()?.concat()
-        {
-            let part = Self::load(&folder)?;
-            let shard = part.manifest.shard;
-            if let Some(how) =
-                whole.as_ref().and_then(|whole| whole.manifest.difference(&part.manifest))
-            {
-                return Err(Error::new(format_args!(
-                    "{} is of another suite: {how}",
-                    folder.display()
-                )));
+        let folders = folders.iter().map(|given| shards_in(given));
+        let folders = folders.collect::<Result<Vec<_>>>()?.concat();
+        let (first, rest) = folders.split_first().ok_or(Error::new("there is nothing to merge"))?;
+        let mut whole = Self::load(first)?;
+        let mut shards = BTreeMap::from([(whole.manifest.shard.index, first.display())]);
+        for folder in rest {
+            let (Self { manifest, trials }, shown) = (Self::load(folder)?, folder.display());
+            if let Some(how) = whole.manifest.difference(&manifest) {
+                return Err(Error::new(format_args!("{shown} is of another suite: {how}")));
             }
-            if let Some(other) = shards.insert(shard.index, folder.clone()) {
-                let (other, folder) = (other.display(), folder.display());
-                return Err(Error::new(format_args!(
-                    "shard {shard} is in both {other} and {folder}"
-                )));
+            let shard = manifest.shard;
+            if let Some(other) = shards.insert(shard.index, folder.display()) {
+                return Err(Error::new(format!("shard {shard} is in both {other} and {shown}")));
             }
-            let Some(whole) = &mut whole else {
-                whole = Some(part);
-                continue;
-            };
-            whole.manifest.wasted_usd += part.manifest.wasted_usd;
-            whole.manifest.min_pass_rate =
-                whole.manifest.min_pass_rate.max(part.manifest.min_pass_rate);
-            whole.trials.extend(part.trials);
+            whole.manifest.wasted_usd += manifest.wasted_usd;
+            whole.manifest.min_pass_rate = whole.manifest.min_pass_rate.max(manifest.min_pass_rate);
+            whole.trials.extend(trials);
         }
-        let mut whole = whole.ok_or_else(|| Error::new("there is nothing to merge"))?;
         let count = whole.manifest.shard.count;
         if let Some(index) = (1..=count).find(|index| !shards.contains_key(index)) {
             return Err(Error::new(format_args!("shard {} is missing", Shard { index, count })));
@@ -195,10 +182,8 @@ impl Results {
 
     /// The known cost of all trials, including those that were run again.
     pub(super) fn spent_usd(&self) -> f64 {
-        self.trials
-            .values()
-            .filter_map(|trial| trial.cost_usd)
-            .fold(self.manifest.wasted_usd, |a, b| a + b)
+        let costs = self.trials.values().filter_map(|trial| trial.cost_usd);
+        costs.fold(self.manifest.wasted_usd, |sum, cost| sum + cost)
     }
 }
 
@@ -208,11 +193,12 @@ impl Folder {
     /// A trial that was cut short or met an error is to be run again. One that was judged never
     /// is, or running again would raise the rate.
     pub(super) fn open(path: &Path, mut manifest: Manifest) -> Result<(Self, Results)> {
-        let cannot = || format!("cannot use the folder {}", path.display());
+        let shown = path.display();
+        let cannot = || format!("cannot use the folder {shown}");
         fs::create_dir_all(path).context(cannot())?;
         let lock = File::open(path).context(cannot())?;
         if let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
-            return Err(Error::new(format_args!("another suite is writing {}", path.display())));
+            return Err(Error::new(format_args!("another suite is writing {shown}")));
         }
         let mut trials = BTreeMap::new();
         if path.join(MANIFEST).exists() {
@@ -220,11 +206,8 @@ impl Folder {
             let other_shard = (earlier.manifest.shard != manifest.shard)
                 .then(|| format!("it is shard {}", earlier.manifest.shard));
             if let Some(how) = earlier.manifest.difference(&manifest).or(other_shard) {
-                return Err(Error::new(format_args!(
-                    "{} holds another suite: {how}",
-                    path.display()
-                ))
-                .hint("give a new --output-dir, and this one as --baseline to compare"));
+                return Err(Error::new(format_args!("{shown} holds another suite: {how}"))
+                    .hint("give a new --output-dir, and this one as --baseline to compare"));
             }
             manifest.wasted_usd = earlier.manifest.wasted_usd;
             trials = earlier.trials;
@@ -251,7 +234,7 @@ impl Folder {
         trace(&self.path, scenario, number)
     }
 
-    pub(super) fn keep(&self, trial: &Trial) -> Result<()> {
+    pub(super) fn save(&self, trial: &Trial) -> Result<()> {
         write(&record(&self.path, &trial.scenario, trial.number), &json(trial)?)?;
         remove(&earlier_attempt(&self.trace(&trial.scenario, trial.number)))
     }
@@ -280,7 +263,7 @@ fn trace(folder: &Path, scenario: &str, number: u32) -> PathBuf {
     folder.join(format!("traces/{}.ndjson", stem(scenario, number)))
 }
 
-/// Where a trace waits while its trial is run again.
+/// Where a trial's old trace is kept while the trial is run again.
 pub(super) fn earlier_attempt(trace: &Path) -> PathBuf {
     trace.with_extension("earlier")
 }

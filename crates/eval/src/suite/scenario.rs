@@ -7,7 +7,7 @@ use std::{
 
 use convene_trace::event::Mode;
 use serde::Deserialize;
-use serde_yaml::Value;
+use serde_yaml::{Value, with::singleton_map};
 
 use super::expect::Expect;
 use crate::{
@@ -46,27 +46,22 @@ pub(crate) struct Scenario {
     pub(super) setup: Vec<String>,
     pub(super) steps: Vec<Step>,
     pub(super) expect: Expect,
-    /// The session's own settings, where the suite must know of them.
+    /// This and the rest are the session's own settings that the suite must take into account.
     pub(super) profiles_dir: Option<PathBuf>,
     pub(super) prices: Option<PathBuf>,
     pub(super) max_cost: Option<f64>,
     pub(super) reuses: bool,
 }
 
-/// What a person would do with a paused run, as the arguments of the command that does it.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Step {
-    pub(super) command: StepCommand,
-    pub(super) words: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum StepCommand {
+/// What a person would do with a paused run, written as `approve` or as `revise: FEEDBACK`.
+#[derive(Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Step {
     Approve,
-    Revise,
-    Task,
+    Revise(String),
+    Task(String),
     Resume,
-    Tell,
+    Tell(String),
     Cancel,
 }
 
@@ -110,14 +105,11 @@ impl Scenario {
         let name = own.strip_prefix(root.as_ref().unwrap_or(&env.cwd)).unwrap_or(own);
         // As in a run: from the session's folder, or else from the root.
         let input = |key| {
-            let places = |path: PathBuf| {
-                [folder, root.as_deref().unwrap_or(folder)].map(|base| base.join(&path))
-            };
             let Some(path) = front.deserialize::<PathBuf>(key)? else { return Ok(None) };
-            let found = places(path.clone()).iter().find_map(|path| path.canonicalize().ok());
-            found
-                .map(Some)
-                .ok_or_else(|| front.invalid(key, format!("there is no {}", path.display())))
+            let bases = [folder, root.as_deref().unwrap_or(folder)];
+            let found = bases.iter().find_map(|base| base.join(&path).canonicalize().ok());
+            let missing = || front.invalid(key, format!("there is no {}", path.display()));
+            found.map(Some).ok_or_else(missing)
         };
         let fixture = input("fixture")?;
         if fixture.as_ref().is_some_and(|dir| !dir.is_dir() || file.starts_with(dir)) {
@@ -127,7 +119,8 @@ impl Scenario {
         if let Some(stray) = ONLY_IN_EXPECT.iter().find(|key| front.value(key).is_some()) {
             return Err(front.invalid(stray, "it counts only under `expect`").hint("indent it"));
         }
-        let steps: Result<_, String> = front.list("steps").iter().map(Step::read).collect();
+        let steps: Result<_, _> =
+            front.list("steps").iter().map(singleton_map::deserialize).collect();
         let setup: Result<_, _> = front.list("setup").iter().map(String::deserialize).collect();
         let expect = Expect::read(front.deserialize("expect")?.unwrap_or_default());
         let max_cost = front.deserialize::<Value>("max-cost")?.and_then(|cost| {
@@ -139,7 +132,7 @@ impl Scenario {
             fixture,
             setup: setup
                 .map_err(|why| front.invalid("setup", why).hint("put each command in quotes"))?,
-            steps: steps.map_err(|why| front.invalid("steps", why))?,
+            steps: steps.map_err(|_| front.invalid("steps", Step::FORMS))?,
             expect: expect.map_err(|why| front.invalid("expect", why))?,
             profiles_dir: input("profiles-dir")?,
             prices: input("prices")?,
@@ -155,45 +148,22 @@ impl Scenario {
 }
 
 impl Step {
-    /// Reads `approve`, or `revise: FEEDBACK`.
-    fn read(step: &Value) -> Result<Self, String> {
-        use StepCommand::{Approve, Cancel, Resume, Revise, Task, Tell};
-        let (name, text) = match step.as_mapping().filter(|mapping| mapping.len() == 1) {
-            Some(only) => {
-                only.iter().next().map_or((step, None), |(key, value)| (key, Some(value)))
-            }
-            None => (step, None),
-        };
-        let (command, words) = match (name.as_str(), text.map(Value::as_str)) {
-            (Some("approve"), None) => (Approve, vec![]),
-            (Some("resume"), None) => (Resume, vec![]),
-            (Some("cancel"), None) => (Cancel, vec![]),
-            (Some("revise"), Some(Some(text))) => (Revise, vec![text]),
-            (Some("tell"), Some(Some(text))) => (Tell, vec![text]),
-            (Some("task"), Some(Some(text))) => (Task, text.split_whitespace().collect()),
-            _ => {
-                let forms = "`approve`, `revise: TEXT`, `tell: TEXT`, `task: ID ACTION`, `resume`";
-                return Err(format!("a step is {forms} or `cancel`"));
-            }
-        };
-        Ok(Self { command, words: words.into_iter().map(String::from).collect() })
-    }
-}
+    const FORMS: &str = "a step is `approve`, `revise: TEXT`, `tell: TEXT`, `task: ID ACTION`, `resume` or `cancel`";
 
-impl StepCommand {
-    pub(super) fn name(self) -> &'static str {
+    /// The command that takes this step, and its arguments after the trace.
+    pub(super) fn command_line(&self) -> (&'static str, Vec<&str>) {
         match self {
-            Self::Approve => "approve",
-            Self::Revise => "revise",
-            Self::Task => "task",
-            Self::Resume => "resume",
-            Self::Tell => "tell",
-            Self::Cancel => "cancel",
+            Self::Approve => ("approve", vec![]),
+            Self::Revise(text) => ("revise", vec![text]),
+            Self::Task(words) => ("task", words.split_whitespace().collect()),
+            Self::Resume => ("resume", vec![]),
+            Self::Tell(text) => ("tell", vec![text]),
+            Self::Cancel => ("cancel", vec![]),
         }
     }
 
-    /// Whether this command continues the run, rather than only adding to its trace.
-    pub(super) fn continues_run(self) -> bool {
-        !matches!(self, Self::Tell | Self::Cancel)
+    /// Whether this step continues the run, rather than only adding to its trace.
+    pub(super) fn continues_run(&self) -> bool {
+        !matches!(self, Self::Tell(_) | Self::Cancel)
     }
 }

@@ -17,7 +17,7 @@ impl Proportion {
         (self.of > 0).then(|| f64::from(self.count) / f64::from(self.of))
     }
 
-    /// Wilson's 95% score interval, which stays honest at 0, at 1 and for few runs.
+    /// Wilson's 95% score interval, which stays accurate at 0, at 1 and for few runs.
     pub(crate) fn interval(self) -> Option<(f64, f64)> {
         let (p, n) = (self.rate()?, f64::from(self.of));
         let centre = p + Z * Z / (2.0 * n);

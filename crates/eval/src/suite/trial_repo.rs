@@ -46,12 +46,12 @@ impl TrialRepo {
         };
         let env = Env { cwd, ..env.clone() };
         let (target, thread_env) = (root.clone(), env.clone());
-        let findings = output.strip_prefix(&source).map(|inside| root.join(inside).join(TRIALS));
+        let results = output.strip_prefix(&source).map(|inside| root.join(inside).join(TRIALS));
         off_thread(move || {
             scratch_copy(&source, &target, &thread_env)?;
             // What earlier trials got wrong would be a hint to this one.
-            if let Some(findings) = findings.ok().filter(|folder| folder.exists()) {
-                fs::remove_dir_all(findings).context("cannot leave the results out of a copy")?;
+            if let Some(results) = results.ok().filter(|folder| folder.exists()) {
+                fs::remove_dir_all(results).context("cannot leave the results out of a copy")?;
             }
             // The copy's own branch, `convene`, would stand in the way of a run's `convene/…`.
             let rename = |name| Git::new(&target, &thread_env).run(["branch", "--move", name]);

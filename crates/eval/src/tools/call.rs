@@ -60,6 +60,13 @@ pub(super) struct Outcome {
     pub(super) exit_code: Option<i32>,
 }
 
+impl Outcome {
+    /// Appends a note from convene to the text.
+    pub(super) fn note(&mut self, note: impl Display) {
+        super::clip::note(&mut self.text, note);
+    }
+}
+
 impl From<String> for Outcome {
     fn from(text: String) -> Self {
         Self { text, ..Self::default() }

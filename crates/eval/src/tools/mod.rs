@@ -28,8 +28,6 @@ use convene_trace::{
     event::{ConversationId, Grants, Member, SandboxMode},
 };
 
-#[expect(unused_imports, reason = "reviews are about to use it")]
-pub(crate) use self::toolbox::CommandResult;
 use self::{base_dir::BaseDir, sanitize::OutputSanitizer, temp::TempRoot};
 pub(crate) use self::{check::CheckCall, toolbox::Toolbox};
 pub(crate) use crate::config::{can_write, unenforceable};

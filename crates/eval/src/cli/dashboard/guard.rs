@@ -1,4 +1,4 @@
-//! Who may use the dashboard: whoever has its address, from no other site.
+//! Admits only requests that have the token and come from the dashboard's own page.
 
 use std::fmt;
 

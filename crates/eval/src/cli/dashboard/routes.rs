@@ -75,7 +75,7 @@ async fn next_event(
 ) -> Option<(Event, Option<Feed>)> {
     let last = |name, text: &str| Some((Event::default().event(name).data(text), None));
     loop {
-        // Read first: what was written before the dashboard began to close must still go out.
+        // Checked before polling, so that everything written before the close is still sent.
         let was_closing = *is_closing.borrow();
         let polled;
         (polled, feed) = spawn_blocking(move || (feed.poll(), feed)).await.ok()?;

@@ -25,7 +25,7 @@ use crate::{
 const POLL: Duration = Duration::from_millis(20);
 const RUNNING: &str = "cannot run convene";
 
-/// A decision names the hash of the gate that the page showed.
+/// What a person does on the page. `hash` is that of the gate that the page showed.
 #[derive(serde::Deserialize)]
 #[serde(tag = "action", rename_all = "snake_case")]
 pub(super) enum Action {

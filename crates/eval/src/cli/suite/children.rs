@@ -110,7 +110,7 @@ impl Runner for Children {
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
-            // Ctrl-C must reach the suite first, or it would take the run's end for a result.
+            // Ctrl-C must not reach the run, or the suite would take its end for a result.
             .process_group(0)
             .kill_on_drop(true)
             .spawn()

@@ -15,6 +15,7 @@ use crate::{
     git::find_root,
     report,
     suite::{self, Results, Score, Settings, Shard},
+    text::given,
     workspace::make_own_folder,
 };
 use children::Children;
@@ -202,7 +203,7 @@ fn settings(args: &Args, env: &Env) -> Result<Settings> {
     })
 }
 
-/// Drops each flag that has an empty value, as CI templates produce, and so counts as not given.
+/// Drops each flag whose value is not [`given`], before clap can count it as present.
 pub(super) fn without_empty_flags(arguments: Vec<OsString>) -> Vec<OsString> {
     let mut kept = Vec::new();
     let mut rest = arguments.into_iter().peekable();
@@ -210,8 +211,8 @@ pub(super) fn without_empty_flags(arguments: Vec<OsString>) -> Vec<OsString> {
         let text = word.to_string_lossy();
         let is_empty_flag = text.starts_with('-')
             && match text.split_once('=') {
-                Some((_, value)) => value.is_empty(),
-                None => rest.next_if(|value| value.is_empty()).is_some(),
+                Some((_, value)) => given(value).is_none(),
+                None => rest.next_if(|value| given(&value.to_string_lossy()).is_none()).is_some(),
             };
         if !is_empty_flag {
             kept.push(word);

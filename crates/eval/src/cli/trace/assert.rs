@@ -4,14 +4,13 @@ use convene_trace::{
     event::{AgentName, Phase, Verdict},
     explain::{Assessment, ByAgent, Conditions, Ending, Finding, Percent, Places},
     query::Pattern,
-    read::Reader,
 };
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::{
     Files, Format,
-    input::{AgentFilter, each, warn_skipped},
+    input::{AgentFilter, read_lines},
     printer::Printer,
 };
 use crate::{
@@ -91,26 +90,18 @@ pub(super) fn run(args: Args) -> Result<Exit> {
     let paths = args.files.paths()?;
     let mut conditions = args.conditions.gather()?;
     conditions.agent = args.narrow.agent();
-    let mut printer = Printer::new(args.format, paths.len() > 1 || args.format == Format::Json);
     let mut all_hold = true;
-    let exit = each(&paths, |path| {
-        let mut reader = Reader::open(path)?;
-        let mut assessment = Assessment::new(&conditions);
-        for line in &mut reader {
-            assessment.add(&line?);
-        }
-        warn_skipped(reader.name(), reader.skipped());
-        let findings = assessment.finish(reader.skipped());
-        let holds = findings.iter().all(Finding::holds);
-        all_hold &= holds;
-        printer.begin(path);
-        match args.format {
-            Format::Json => printer.json(json!({"holds": holds, "conditions": findings})),
-            Format::Text => printer.text(&findings.iter().map(show).collect::<String>()),
-        }
-        Ok(())
-    });
-    printer.finish().map(|()| if all_hold { exit } else { Exit::Failure })
+    let exit =
+        Printer::new(args.format, args.format == Format::Json).show_each(&paths, |path| {
+            let mut assessment = Assessment::new(&conditions);
+            let skipped = read_lines(path, |line| assessment.add(line))?;
+            let findings = assessment.finish(&skipped);
+            let holds = findings.iter().all(Finding::holds);
+            all_hold &= holds;
+            let json = json!({"holds": holds, "conditions": findings});
+            Ok((findings.iter().map(show).collect(), vec![json]))
+        })?;
+    Ok(if all_hold { exit } else { Exit::Failure })
 }
 
 fn show(finding: &Finding) -> String {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{
     overview::{self, joined},
-    stats::Shown,
+    printer::Shown,
     table::{Table, dollars, grouped},
 };
 

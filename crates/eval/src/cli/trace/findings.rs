@@ -6,15 +6,14 @@ use convene_trace::{
     event::{AgentName, BaseName, Outcome, SessionStart},
     explain::Ending,
     query::{AgentTotals, Overview},
-    read::Reader,
     state::{Voter, Votes},
 };
 use serde_json::json;
 
 use super::{
-    Files, Format,
-    input::{AgentFilter, each, warn_skipped, warn_unknown_agent},
-    printer::Printer,
+    Format,
+    input::{Traces, read_lines, warn_unknown_agent},
+    printer::{Printer, Shown},
 };
 use crate::{
     cli::{console::CAUTION, exit::Exit},
@@ -25,18 +24,6 @@ use crate::{
     },
 };
 
-#[derive(clap::Args)]
-#[command(after_help = "Example:\n  convene trace findings trace.ndjson")]
-pub(super) struct Args {
-    #[command(flatten)]
-    files: Files,
-    #[command(flatten)]
-    narrow: AgentFilter,
-    /// How to print the findings
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-}
-
 /// A run's findings and votes, folded from its events because a killed run has no summary.
 pub(in crate::cli) struct Found {
     overview: Overview,
@@ -45,15 +32,12 @@ pub(in crate::cli) struct Found {
 
 impl Found {
     pub(in crate::cli) fn read(path: &Path) -> Result<Self> {
-        let mut reader = Reader::open(path)?;
         let (mut overview, mut votes) = (Overview::default(), Votes::default());
-        for line in &mut reader {
-            let line = line?;
-            overview.add(&line);
+        let skipped = read_lines(path, |line| {
+            overview.add(line);
             votes.apply(&line.source, line.seq, &line.event);
-        }
-        overview.set_skipped(reader.skipped());
-        warn_skipped(reader.name(), reader.skipped());
+        })?;
+        overview.set_skipped(&skipped);
         if overview.joined_runs().is_some() {
             return Err(Error::new(format_args!("{} holds several runs", path.display()))
                 .hint("give each run in a file of its own"));
@@ -65,7 +49,7 @@ impl Found {
         self.overview.start()
     }
 
-    fn print(&self, agent: Option<&AgentName>, printer: &mut Printer) {
+    fn show(&self, agent: Option<&AgentName>) -> Shown {
         let is_wanted = |name: &AgentName| agent.is_none_or(|agent| agent == name);
         let mut findings = self.votes.findings.merged();
         findings.retain(|finding| {
@@ -77,16 +61,14 @@ impl Found {
         let base = self.start().and_then(|start| start.base.clone());
         let base = base.map(|base| BaseName::new(base.name, base.commit));
         let outcome = Ending::from(self.overview.outcome());
-        if printer.format == Format::Json {
-            let doubts = votes.iter().flat_map(|vote| {
-                vote.unverified.iter().map(|text| json!({"agent": vote.agent, "text": text}))
-            });
-            return printer.json(json!({
-                "outcome": outcome, "findings": findings, "unverified": doubts.collect::<Vec<_>>(),
-                "coverage": coverage, "base": base,
-                "skipped_lines": self.overview.skipped().count(),
-            }));
-        }
+        let unverified = votes.iter().flat_map(|vote| {
+            vote.unverified.iter().map(|text| json!({"agent": vote.agent, "text": text}))
+        });
+        let json = json!({
+            "outcome": outcome, "findings": findings,
+            "unverified": unverified.collect::<Vec<_>>(), "coverage": coverage, "base": base,
+            "skipped_lines": self.overview.skipped().count(),
+        });
         let review = Review {
             findings: &findings,
             votes: &votes,
@@ -103,21 +85,17 @@ impl Found {
                  what it had found.\n"
             );
         }
-        printer.text(text.trim_start_matches('\n'));
+        (text.trim_start_matches('\n').to_owned(), vec![json])
     }
 }
 
-pub(super) fn run(args: Args) -> Result<Exit> {
-    let (paths, agent) = (args.files.paths()?, args.narrow.agent());
-    let mut printer = Printer::new(args.format, paths.len() > 1 || args.format == Format::Json);
-    let exit = each(&paths, |path| {
+pub(super) fn run(Traces { files, narrow, format }: Traces) -> Result<Exit> {
+    let agent = narrow.agent();
+    Printer::new(format, format == Format::Json).show_each(&files.paths()?, |path| {
         let found = Found::read(path)?;
         if let Some(agent) = &agent {
             warn_unknown_agent(path, agent, found.overview.agents().iter().map(AgentTotals::name));
         }
-        printer.begin(path);
-        found.print(agent.as_ref(), &mut printer);
-        Ok(())
-    });
-    printer.finish().map(|()| exit)
+        Ok(found.show(agent.as_ref()))
+    })
 }

@@ -12,12 +12,13 @@ use convene_trace::{
     event::AgentName,
     one_line, printable,
     query::{AgentTotals, Overview},
-    read::{ReadError, Reader, Skipped},
+    read::{Line, ReadError, Reader, Skipped},
 };
 
 use crate::{
     cli::{console, exit::Exit},
     error::{Context, Error, Result},
+    text::given,
 };
 
 #[derive(clap::Args)]
@@ -34,8 +35,8 @@ pub(super) struct Files {
 impl Files {
     pub(super) fn paths(&self) -> Result<Vec<PathBuf>> {
         let mut paths = Vec::new();
-        for given in self.files.iter().chain(&self.flagged) {
-            paths.extend(expand(given)?);
+        for word in self.files.iter().chain(&self.flagged) {
+            paths.extend(expand(word)?);
         }
         Ok(paths)
     }
@@ -67,15 +68,22 @@ pub(super) struct AgentFilter {
     agent: Option<String>,
 }
 
-impl AgentFilter {
-    pub(super) fn agent(&self) -> Option<AgentName> {
-        given(self.agent.clone()).map(AgentName::from)
-    }
+/// The flags of a verb that prints one result for each trace.
+#[derive(clap::Args)]
+pub(super) struct Traces {
+    #[command(flatten)]
+    pub(super) files: Files,
+    #[command(flatten)]
+    pub(super) narrow: AgentFilter,
+    /// Text for people, or a JSON object a line
+    #[arg(long, value_enum, default_value_t)]
+    pub(super) format: super::Format,
 }
 
-/// An empty value, as CI templates produce, counts as not given.
-pub(super) fn given(value: Option<String>) -> Option<String> {
-    value.filter(|value| !value.is_empty())
+impl AgentFilter {
+    pub(super) fn agent(&self) -> Option<AgentName> {
+        self.agent.as_deref().and_then(given).map(AgentName::from)
+    }
 }
 
 /// Reads every trace, even after one that cannot be read.
@@ -84,14 +92,14 @@ pub(super) fn each(paths: &[PathBuf], mut read: impl FnMut(&Path) -> Result<()>)
     if failures == 0 { Exit::Success } else { Exit::Failure }
 }
 
-/// The files that `given` stands for: itself, unless it is a glob and no file has that name.
-fn expand(given: &Path) -> Result<Vec<PathBuf>> {
+/// The files that `word` stands for: itself, unless it is a glob and no file has that name.
+fn expand(word: &Path) -> Result<Vec<PathBuf>> {
     let is_glob = |text: &str| text.contains(['*', '?', '[', '{']);
-    let Some(pattern) = given.to_str().filter(|text| is_glob(text) && !given.exists()) else {
-        return Ok(vec![given.to_owned()]);
+    let Some(pattern) = word.to_str().filter(|text| is_glob(text) && !word.exists()) else {
+        return Ok(vec![word.to_owned()]);
     };
-    let base: PathBuf = given.iter().take_while(|part| !is_glob(&part.to_string_lossy())).collect();
-    let rest = given.strip_prefix(&base).unwrap_or(given);
+    let base: PathBuf = word.iter().take_while(|part| !is_glob(&part.to_string_lossy())).collect();
+    let rest = word.strip_prefix(&base).unwrap_or(word);
     let glob = globset::GlobBuilder::new(&rest.to_string_lossy())
         .literal_separator(true)
         .build()
@@ -113,6 +121,14 @@ fn expand(given: &Path) -> Result<Vec<PathBuf>> {
         return Err(Error::new(format_args!("no file matches {pattern}")));
     }
     Ok(found)
+}
+
+/// Gives each line of a trace to `add`, warns of the lines that were skipped, and returns those.
+pub(super) fn read_lines(path: &Path, mut add: impl FnMut(&Line)) -> Result<Skipped> {
+    let mut reader = Reader::open(path)?;
+    reader.by_ref().try_for_each(|line| line.map(|line| add(&line)))?;
+    warn_skipped(reader.name(), reader.skipped());
+    Ok(reader.skipped().clone())
 }
 
 pub(super) fn warn_skipped(name: &Path, skipped: &Skipped) {

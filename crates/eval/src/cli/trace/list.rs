@@ -11,12 +11,13 @@ use convene_trace::{
 
 use super::{
     Files, Format,
-    input::{AgentFilter, each, given, warn_if_unknown_agent, warn_skipped},
+    input::{AgentFilter, each, read_lines, warn_if_unknown_agent, warn_skipped},
     printer::Printer,
 };
 use crate::{
     cli::{console, exit::Exit},
     error::{Error, Result},
+    text::given,
 };
 
 #[derive(clap::Subcommand)]
@@ -201,7 +202,8 @@ pub(super) fn run(command: Command) -> Result<Exit> {
         }
         Command::Filter { listed, role, tool, error } => {
             query.role = role.map(Role::from).or(error.then_some(Role::ToolResult));
-            (query.tool, query.errors_only) = (given(tool), error);
+            query.tool = tool.as_deref().and_then(given).map(String::from);
+            query.errors_only = error;
             listed
         }
         Command::Reasoning { listed, from, to } => {
@@ -320,13 +322,9 @@ impl Timeline {
     fn draw(&self, paths: &[PathBuf]) -> Exit {
         each(paths, |path| {
             let mut diagram = self.rows.narrow.agent().map_or_else(Mermaid::default, Mermaid::of);
-            let mut reader = Reader::open(path)?;
-            for line in &mut reader {
-                diagram.add(&line?);
-            }
-            warn_skipped(reader.name(), reader.skipped());
+            let skipped = read_lines(path, |line| diagram.add(line))?;
             warn_if_unknown_agent(path, self.rows.narrow.agent().as_ref());
-            console::print(&diagram.finish(reader.skipped()))
+            console::print(&diagram.finish(&skipped))
         })
     }
 }

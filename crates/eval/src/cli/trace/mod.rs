@@ -17,7 +17,7 @@ use super::exit::Exit;
 use crate::{env::Env, error::Result, report::table};
 
 pub(super) use findings::Found;
-use input::Files;
+use input::{Files, Traces};
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 enum Format {
@@ -39,9 +39,13 @@ pub(super) struct TraceArgs {
 #[derive(clap::Subcommand)]
 enum Verb {
     /// Explain how a run ended: who blocked, in what words, and on what evidence
-    Why(why::Args),
+    #[command(after_help = "Example:\n  convene trace why trace.ndjson")]
+    #[command(mut_arg("format", |format| format.help("How to print the explanation")))]
+    Why(Traces),
     /// List every finding with its evidence, and the coverage
-    Findings(findings::Args),
+    #[command(after_help = "Example:\n  convene trace findings trace.ndjson")]
+    #[command(mut_arg("format", |format| format.help("How to print the findings")))]
+    Findings(Traces),
     #[command(flatten)]
     Stats(stats::Command),
     #[command(flatten)]
@@ -52,8 +56,8 @@ enum Verb {
     Assert(Box<assert::Args>),
     /// Add traces to a SQLite database, for questions in SQL
     Export(export::Args),
-    #[command(flatten)]
-    View(view::Command),
+    /// Show a trace as a web page: one file that works offline, or a live dashboard
+    View(view::ViewArgs),
 }
 
 pub(super) fn run(args: TraceArgs, env: &Env) -> Result<Exit> {
@@ -65,6 +69,6 @@ pub(super) fn run(args: TraceArgs, env: &Env) -> Result<Exit> {
         Verb::Findings(args) => findings::run(args),
         Verb::Assert(args) => assert::run(*args),
         Verb::Export(args) => export::run(args),
-        Verb::View(command) => view::run(command, env),
+        Verb::View(args) => view::run(args, env),
     }
 }

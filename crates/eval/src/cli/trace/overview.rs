@@ -36,15 +36,10 @@ pub(super) fn overview_text(overview: &Overview) -> String {
 fn facts(overview: &Overview) -> [(&'static str, String); 6] {
     let list = |items: Vec<String>| items.join(", ");
     let start = overview.start();
-    let votes = overview
-        .summary()
-        .into_iter()
-        .flat_map(|summary| &summary.votes)
-        .map(|vote| format!("{} {}", vote.agent, wording::vote(vote)));
-    let tools = overview
-        .tools()
-        .into_iter()
-        .map(|calls| format!("{} {}", calls.tool, grouped(calls.count)));
+    let votes = overview.summary().map_or(&[][..], |summary| &summary.votes);
+    let votes = votes.iter().map(|vote| format!("{} {}", vote.agent, wording::vote(vote)));
+    let tools = overview.tools();
+    let tools = tools.iter().map(|calls| format!("{} {}", calls.tool, grouped(calls.count)));
     let mut troubles = Vec::new();
     for (kind, count) in json!(overview.troubles()).as_object().into_iter().flatten() {
         if let Some(count @ 1..) = count.as_u64() {
@@ -81,12 +76,9 @@ pub(super) fn spend_text(overview: &Overview, by_cache: bool, by_agent: bool) ->
     let mut table = Table::new(&headings.concat());
     let mut row = |name: &str, spend: Spend, calls: u64, model: Option<&str>| {
         let usage = spend.usage;
+        let (read, written) = (usage.cache_read_input_tokens, usage.cache_creation_input_tokens);
         let input = match by_cache {
-            true => vec![
-                usage.input_tokens,
-                usage.cache_read_input_tokens,
-                usage.cache_creation_input_tokens,
-            ],
+            true => vec![usage.input_tokens, read, written],
             false => vec![usage.prompt_tokens()],
         };
         let counts = [vec![spend.turns.into(), calls], input, vec![usage.output_tokens]].concat();

@@ -12,16 +12,22 @@ use convene_trace::{
 };
 use serde_json::Value;
 
-use super::Format;
+use super::{Format, input::each};
 use crate::{
-    cli::console::{self, BOLD},
+    cli::{
+        console::{self, BOLD},
+        exit::Exit,
+    },
     error::{Context, Result},
 };
 
 const FULL_BUFFER: usize = 256 << 10;
 
+/// A result in both formats: its text, and its lines of JSON.
+pub(super) type Shown = (String, Vec<Value>);
+
 pub(super) struct Printer {
-    pub(super) format: Format,
+    format: Format,
     pub(super) is_full: bool,
     is_styled: bool,
     names_files: bool,
@@ -43,6 +49,29 @@ impl Printer {
             hits: 0,
             buffer: String::new(),
             failure: None,
+        }
+    }
+
+    /// Prints what `present` gives for each trace, even after one that cannot be read.
+    pub(super) fn show_each(
+        mut self,
+        paths: &[PathBuf],
+        mut present: impl FnMut(&Path) -> Result<Shown>,
+    ) -> Result<Exit> {
+        self.names_files |= paths.len() > 1;
+        let exit = each(paths, |path| {
+            let shown = present(path)?;
+            self.begin(path);
+            self.show(shown);
+            Ok(())
+        });
+        self.finish().map(|()| exit)
+    }
+
+    pub(super) fn show(&mut self, (text, lines): Shown) {
+        match self.format {
+            Format::Text => self.text(&text),
+            Format::Json => lines.into_iter().for_each(|line| self.json(line)),
         }
     }
 

@@ -14,12 +14,13 @@ use tempfile::NamedTempFile;
 
 use super::{
     Files, Format,
-    input::{AgentFilter, given, warn_skipped},
+    input::{AgentFilter, warn_skipped},
     printer::Printer,
 };
 use crate::{
     cli::exit::Exit,
     error::{Context, Error, Result},
+    text::given,
 };
 
 #[derive(clap::Args)]
@@ -44,7 +45,7 @@ pub(super) struct Split {
 }
 
 /// A temporary file that is renamed once complete, so a link at its name is not followed.
-struct Lane {
+struct SourceFile {
     file: BufWriter<NamedTempFile>,
     events: u64,
 }
@@ -54,44 +55,40 @@ pub(super) fn run(split: Split) -> Result<Exit> {
         return Err(Error::new("split takes one trace").hint("give each its own --case"));
     };
     let beside = || path.parent().unwrap_or(Path::new("")).to_owned();
-    let directory = given(split.output_dir).map_or_else(beside, PathBuf::from);
+    let directory = split.output_dir.as_deref().and_then(given).map_or_else(beside, PathBuf::from);
     let writing = format!("cannot write to {}", Path::new(".").join(&directory).display());
     let agent = split.narrow.agent();
 
     let mut reader = Reader::open(path)?;
-    let mut lanes = BTreeMap::new();
+    let mut files = BTreeMap::new();
     for line in &mut reader {
         let line = line?;
         if line.is_rebuilt() || agent.as_ref().is_some_and(|agent| *agent != line.source) {
             continue;
         }
-        let lane = match lanes.entry(line.source.clone()) {
-            Entry::Occupied(lane) => lane.into_mut(),
-            Entry::Vacant(place) => place.insert(Lane::open(&directory).context(&writing)?),
+        let output = match files.entry(line.source.clone()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => place.insert(SourceFile::open(&directory).context(&writing)?),
         };
-        writeln!(lane.file, "{}", line.raw()).context(&writing)?;
-        lane.events += 1;
+        writeln!(output.file, "{}", line.raw()).context(&writing)?;
+        output.events += 1;
     }
     warn_skipped(reader.name(), reader.skipped());
 
-    let case = file_safe(given(split.case).as_deref().unwrap_or("default"));
+    let case = file_safe(split.case.as_deref().and_then(given).unwrap_or("default"));
     let mut printer = Printer::new(split.format, false);
-    for (source, Lane { file, events }) in lanes {
+    for (source, SourceFile { file, events }) in files {
         let (name, role) = (file_safe(source.as_str()), role(&source));
         let target = directory.join(format!("trace--{case}--{name}.{role}.ndjson"));
         file.into_inner().context(&writing)?.persist(&target).context(&writing)?;
         let target = target.to_string_lossy();
-        match split.format {
-            Format::Text => printer.text(&format!("{}\n", printable(&target))),
-            Format::Json => {
-                printer.json(json!({"agent": source, "path": target, "events": events}))
-            }
-        }
+        let json = json!({"agent": source, "path": target, "events": events});
+        printer.show((format!("{}\n", printable(&target)), vec![json]));
     }
     printer.finish().map(|()| Exit::Success)
 }
 
-impl Lane {
+impl SourceFile {
     fn open(directory: &Path) -> std::io::Result<Self> {
         let directory = Path::new(".").join(directory);
         fs::create_dir_all(&directory)?;

@@ -8,13 +8,13 @@ use convene_trace::{
     read::Reader,
 };
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{
-    Files, Format, compare,
-    input::{AgentFilter, each, warn_if_unknown_agent, warn_skipped},
+    compare,
+    input::{Traces, warn_if_unknown_agent, warn_skipped},
     overview,
-    printer::Printer,
+    printer::{Printer, Shown},
     table::{Table, grouped},
 };
 use crate::{
@@ -26,12 +26,12 @@ use crate::{
 pub(super) enum Command {
     /// Show how a run ended, who took part and what it cost
     #[command(after_help = "Example:\n  convene trace overview trace.ndjson")]
-    Overview(Summed),
+    Overview(Traces),
     /// Show turns, tokens and cost, by agent or by tool
     #[command(after_help = "Example:\n  convene trace stats trace.ndjson --by-tool")]
     Stats {
         #[command(flatten)]
-        summed: Summed,
+        traces: Traces,
         /// Split each turn's tokens among the tools that it called
         #[arg(long)]
         by_tool: bool,
@@ -45,108 +45,83 @@ pub(super) enum Command {
     )]
     Cost {
         #[command(flatten)]
-        summed: Summed,
+        traces: Traces,
         /// Write a Markdown table
         #[arg(long, conflicts_with = "format")]
         markdown: bool,
     },
     /// Count the calls to each tool
     #[command(after_help = "Example:\n  convene trace tools trace.ndjson")]
-    Tools(Summed),
+    Tools(Traces),
     /// Count the reads and writes of each file
     #[command(after_help = "Example:\n  convene trace paths trace.ndjson --prefix src/")]
     Paths {
         #[command(flatten)]
-        summed: Summed,
+        traces: Traces,
         /// Only the paths that start with this
         #[arg(long, default_value = "", hide_default_value = true)]
         prefix: String,
     },
     /// Count the events
     #[command(after_help = "Example:\n  convene trace count trace.ndjson")]
-    Count(Summed),
+    Count(Traces),
     /// Set two runs side by side
     #[command(
         override_usage = "convene trace compare [OPTIONS] <FILE> <FILE>",
         after_help = "Example:\n  convene trace compare green.ndjson red.ndjson"
     )]
-    Compare(Summed),
+    Compare(Traces),
 }
-
-#[derive(clap::Args)]
-pub(super) struct Summed {
-    #[command(flatten)]
-    files: Files,
-    #[command(flatten)]
-    narrow: AgentFilter,
-    /// Text for people, or a JSON object a line
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-}
-
-/// A result in both formats: its text, and its lines of JSON.
-pub(super) type Shown = (String, Vec<Value>);
 
 pub(super) fn run(command: Command) -> Result<Exit> {
     match command {
-        Command::Overview(summed) => summed.print(Summed::overview, |run| {
+        Command::Overview(traces) => traces.print(Traces::overview, |run| {
             (overview::overview_text(run), vec![overview::overview_json(run)])
         }),
-        Command::Stats { summed, by_tool: true, .. } => summed.print(Summed::breakdown, by_tool),
-        Command::Stats { summed, summary, .. } => summed.print(Summed::overview, |run| {
+        Command::Stats { traces, by_tool: true, .. } => traces.print(Traces::breakdown, by_tool),
+        Command::Stats { traces, summary, .. } => traces.print(Traces::overview, |run| {
             (overview::spend_text(run, true, !summary), vec![overview::stats_json(run, !summary)])
         }),
-        Command::Cost { summed, markdown } => summed.print(Summed::overview, |run| {
+        Command::Cost { traces, markdown } => traces.print(Traces::overview, |run| {
             (overview::cost_text(run, markdown), vec![overview::cost_json(run)])
         }),
-        Command::Tools(summed) => summed.print(Summed::overview, |run| {
+        Command::Tools(traces) => traces.print(Traces::overview, |run| {
             listed(&run.tools(), &["tool", ">calls", "by"], |row| {
                 vec![row.tool.clone(), grouped(row.count), callers(&row.agents)]
             })
         }),
-        Command::Paths { summed, prefix } => summed.print(Summed::breakdown, |run| {
+        Command::Paths { traces, prefix } => traces.print(Traces::breakdown, |run| {
             let mut paths = run.paths();
             paths.retain(|row| row.path.starts_with(&prefix));
             listed(&paths, &["path", ">calls", ">writes", "by"], |row| {
-                vec![
-                    row.path.clone(),
-                    grouped(row.count),
-                    grouped(row.writes),
-                    callers(&row.agents),
-                ]
+                let [calls, writes] = [row.count, row.writes].map(grouped);
+                vec![row.path.clone(), calls, writes, callers(&row.agents)]
             })
         }),
-        Command::Count(summed) => summed.print(Summed::overview, |run| {
+        Command::Count(traces) => traces.print(Traces::overview, |run| {
             let json = json!({"count": run.events(), "skipped_lines": run.skipped().count()});
             (format!("{}\n", run.events()), vec![json])
         }),
-        Command::Compare(summed) => {
-            let [a, b] = &summed.files.paths()?[..] else {
+        Command::Compare(traces) => {
+            let [a, b] = &traces.files.paths()?[..] else {
                 return Err(Error::new("compare takes two traces"));
             };
-            let shown = compare::compare((a, &summed.breakdown(a)?), (b, &summed.breakdown(b)?));
-            let mut printer = Printer::new(summed.format, false);
-            show(&mut printer, shown);
+            let shown = compare::compare((a, &traces.breakdown(a)?), (b, &traces.breakdown(b)?));
+            let mut printer = Printer::new(traces.format, false);
+            printer.show(shown);
             printer.finish().map(|()| Exit::Success)
         }
     }
 }
 
-impl Summed {
+impl Traces {
     fn print<T>(
         &self,
         read: fn(&Self, &Path) -> Result<T>,
         present: impl Fn(&T) -> Shown,
     ) -> Result<Exit> {
-        let paths = self.files.paths()?;
-        let mut printer = Printer::new(self.format, paths.len() > 1);
-        let exit = each(&paths, |path| {
-            let shown = present(&read(self, path)?);
-            printer.begin(path);
-            show(&mut printer, shown);
-            Ok(())
-        });
-        printer.finish().map(|()| exit)
+        let printer = Printer::new(self.format, false);
+        printer.show_each(&self.files.paths()?, |path| Ok(present(&read(self, path)?)))
     }
 
     fn overview(&self, path: &Path) -> Result<Overview> {
@@ -174,13 +149,6 @@ impl Summed {
         if overview.agents().is_empty() {
             warn_if_unknown_agent(reader.name(), self.narrow.agent().as_ref());
         }
-    }
-}
-
-fn show(printer: &mut Printer, (text, lines): Shown) {
-    match printer.format {
-        Format::Text => printer.text(&text),
-        Format::Json => lines.into_iter().for_each(|line| printer.json(line)),
     }
 }
 

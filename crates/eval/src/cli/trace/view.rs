@@ -14,23 +14,18 @@ use convene_trace::{
     read::Reader,
 };
 
-use super::input::{Files, given, warn_if_unknown_agent, warn_skipped};
+use super::input::{Files, warn_if_unknown_agent, warn_skipped};
 use crate::{
     cli::{console, dashboard, exit::Exit, run::listen_for_signals},
     env::Env,
     error::{Context, Error, Result},
+    text::given,
 };
 
-#[derive(clap::Subcommand)]
-pub(super) enum Command {
-    /// Show a trace as a web page: one file that works offline, or a live dashboard
-    #[command(after_help = "Examples:
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
   convene trace view trace.ndjson --output page.html
   convene trace view trace.ndjson --serve")]
-    View(ViewArgs),
-}
-
-#[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("destination").required(true))]
 pub(super) struct ViewArgs {
     #[command(flatten)]
@@ -49,12 +44,16 @@ pub(super) struct ViewArgs {
     port: Option<u16>,
 }
 
-pub(super) fn run(Command::View(args): Command, env: &Env) -> Result<Exit> {
+pub(super) fn run(args: ViewArgs, env: &Env) -> Result<Exit> {
     let [trace] = &args.files.paths()?[..] else {
         return Err(Error::new("a page shows one trace").hint("run `trace view` once for each"));
     };
     match args.output {
-        Some(page) => write(trace, given(args.agent).map(AgentName::from).as_ref(), &page)?,
+        Some(page) => write(
+            trace,
+            args.agent.as_deref().and_then(given).map(AgentName::from).as_ref(),
+            &page,
+        )?,
         None => serve(trace, args.port.unwrap_or(0), env)?,
     }
     Ok(Exit::Success)

@@ -91,8 +91,13 @@ impl FrontMatter {
             Ok(_) => Self::from_lines(text, start, known, start.error("expected `key: value`"))?,
             Err(cause) => Self::from_lines(text, start, known, invalid_yaml(&cause, start))?,
         };
-        let keys: HashSet<_> =
-            front_matter.entries.iter().map(|entry| normalize_key(&entry.key)).collect();
+        let mut keys = HashSet::new();
+        for entry in &front_matter.entries {
+            let key = normalize_key(&entry.key);
+            if known(&key) && !keys.insert(key) {
+                return Err(entry.location.error(format_args!("`{}` is given twice", entry.key)));
+            }
+        }
         for (line, number) in text.lines().zip(start.line..) {
             let line = if front_matter.yaml_error.is_some() { line.trim_start() } else { line };
             if let Some(key) =
@@ -102,29 +107,20 @@ impl FrontMatter {
                 front_matter.unread_keys.push((key, start.at(number)));
             }
         }
-        let mut seen = std::collections::BTreeSet::new();
-        let mut keyed =
-            front_matter.entries.iter().filter(|entry| known(&normalize_key(&entry.key)));
-        if let Some(again) = keyed.find(|entry| !seen.insert(normalize_key(&entry.key))) {
-            return Err(again.location.error(format_args!("`{}` is given twice", again.key)));
-        }
         Ok(front_matter)
     }
 
     /// The front matter of a session or a runbook, which must be valid YAML.
     pub(crate) fn of_session(text: &str, file: &Path, is_runbook: bool) -> Result<Self> {
         let document = split_session(text, file, is_runbook)?;
-        let start = Location {
-            file: file.into(),
-            folder: PathBuf::new(),
-            line: document.front_matter_line,
-        };
+        let line = document.front_matter_line;
+        let start = Location { file: file.into(), folder: PathBuf::new(), line };
         let mut front_matter =
             Self::read(document.front_matter.unwrap_or_default(), &start, &|_| false)?;
         front_matter.yaml_error.take().map_or(Ok(front_matter), Err)
     }
 
-    /// The value of `key`. An empty value counts as not given.
+    /// The value of `key`, unless it is absent or null.
     pub(crate) fn value(&self, key: &str) -> Option<&Yaml> {
         self.get(key).map(|entry| &entry.value).filter(|value| !value.is_null())
     }

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 pub(crate) struct Document<'a> {
     /// What stands between the `---` lines, if they are there.
     pub(crate) front_matter: Option<&'a str>,
-    /// The line that `front` starts on.
+    /// The line that `front_matter` starts on.
     pub(crate) front_matter_line: usize,
     pub(crate) body: &'a str,
     /// The line that `body` starts on.
@@ -29,13 +29,8 @@ pub(crate) fn split<'a>(text: &'a str, file: &Path) -> Result<Document<'a>> {
     for line in front_matter.split_inclusive('\n') {
         if matches!(line.trim_end(), "---" | "...") {
             let body = &front_matter[length + line.len()..];
-            let front_matter = Some(&front_matter[..length]);
-            return Ok(Document {
-                front_matter,
-                front_matter_line,
-                body,
-                body_line: line_of(body),
-            });
+            let (front_matter, body_line) = (Some(&front_matter[..length]), line_of(body));
+            return Ok(Document { front_matter, front_matter_line, body, body_line });
         }
         length += line.len();
     }
@@ -57,12 +52,8 @@ pub(crate) fn split_session<'a>(
     let has_tasks =
         || markdown_lines(text).any(|(line, is_literal)| !is_literal && line.starts_with("tasks:"));
     if !is_fenced && (has_yaml_name(file) || is_runbook && has_tasks()) {
-        return Ok(Document {
-            front_matter: Some(text),
-            front_matter_line: 1,
-            body: "",
-            body_line: 1,
-        });
+        let front_matter = Some(text);
+        return Ok(Document { front_matter, front_matter_line: 1, body: "", body_line: 1 });
     }
     document
 }

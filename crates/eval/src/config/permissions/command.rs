@@ -97,12 +97,12 @@ impl Permissions {
             return Ok(());
         }
         let parts = parts.as_ref().map_err(|Opaque(piece)| {
-        let piece = convene_trace::one_line(piece, 200);
-        format!(
-            "`{piece}` cannot be checked against your Bash rules, so nothing was run. Use plain \
-             commands."
-        )
-    })?;
+            let piece = convene_trace::one_line(piece, 200);
+            format!(
+                "`{piece}` cannot be checked against your Bash rules, so nothing was run. Use \
+                 plain commands."
+            )
+        })?;
         for part in parts {
             if let Part::Command { words, source, .. } = part {
                 forbid(&limits.never, words, source)?;

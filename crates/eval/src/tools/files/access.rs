@@ -146,7 +146,7 @@ impl PathAccess {
         ))
     }
 
-    /// Whether a search may come upon this file.
+    /// Whether a search may list this file.
     pub(super) fn lists(&self, tool: Tool, real: &Path) -> bool {
         !self.hides(real)
             && self.readable.allows(&self.as_in_root(real))

@@ -28,6 +28,7 @@ use crate::{
 
 const DEFAULT_ENTRIES: usize = 250;
 const MAX_CONTEXT: usize = 200;
+const NAMED_FILES: usize = 10;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
@@ -213,6 +214,7 @@ impl Sink for Hits<'_> {
 }
 
 /// The entries from `offset` on, up to `head_limit`.
+#[derive(Default)]
 struct Listing {
     page: Page,
     offset: usize,
@@ -228,19 +230,9 @@ struct Listing {
 impl Listing {
     fn new(arguments: &Arguments) -> Result<Self, Refusal> {
         let offset = arguments.number("offset")?.unwrap_or(0);
-        let limit = arguments
-            .number("head_limit")?
-            .map(|limit| if limit == 0 { usize::MAX } else { limit });
-        Ok(Self {
-            page: Page::default(),
-            offset,
-            skip: offset,
-            limit,
-            has_more: false,
-            looked_at: Vec::new(),
-            binary: Vec::new(),
-            unsearched: Vec::new(),
-        })
+        let limit = arguments.number("head_limit")?;
+        let limit = limit.map(|limit| if limit == 0 { usize::MAX } else { limit });
+        Ok(Self { offset, skip: offset, limit, ..Self::default() })
     }
 
     fn add(&mut self, prefix: &str, line: &str) -> bool {
@@ -266,10 +258,8 @@ impl Listing {
         let (name, before) = (access.show(&path), self.page.lines);
         for &(number, sign) in lines {
             let line = numbered.find(|(at, _)| *at == number).map(|(_, line)| line);
-            if !self.add(
-                &format!("{name}{sign}{number}{sign}"),
-                line.unwrap_or("[beyond what Grep can show]"),
-            ) {
+            let line = line.unwrap_or("[beyond what Grep can show]");
+            if !self.add(&format!("{name}{sign}{number}{sign}"), line) {
                 break;
             }
         }
@@ -279,33 +269,26 @@ impl Listing {
     }
 
     fn finish(self) -> Outcome {
-        let Page { mut text, lines, cut_line } = self.page;
-        if text.is_empty() && self.binary.is_empty() {
-            text.push_str("No matches found.");
+        let Page { text, lines, cut_line } = self.page;
+        let clipped =
+            cut_line || !self.unsearched.is_empty() || self.has_more && self.limit != Some(lines);
+        let mut outcome = Outcome { clipped, looked_at: self.looked_at, ..text.into() };
+        if outcome.text.is_empty() && self.binary.is_empty() {
+            outcome.text.push_str("No matches found.");
         }
         if self.has_more {
             let next = self.offset.saturating_add(lines);
-            clip::note(
-                &mut text,
-                format_args!("there is more; narrow the search, or go on with offset {next}"),
-            );
+            outcome.note(format!("there is more; narrow the search, or go on with offset {next}"));
         }
-        note_files(
-            &mut text,
-            "binary files that match, which `grep -a` in Bash can show",
-            &self.binary,
-        );
-        note_files(&mut text, "not searched, as unreadable or too large", &self.unsearched);
-        let clipped =
-            cut_line || !self.unsearched.is_empty() || self.has_more && self.limit != Some(lines);
-        Outcome { text, clipped, looked_at: self.looked_at, ..Outcome::default() }
-    }
-}
-
-fn note_files(text: &mut String, what: &str, files: &[String]) {
-    const NAMED: usize = 10;
-    if !files.is_empty() {
-        let named = files[..files.len().min(NAMED)].join(", ");
-        clip::note(text, format_args!("{what}: {named} ({} in all)", files.len()));
+        for (what, files) in [
+            ("binary files that match, which `grep -a` in Bash can show", self.binary),
+            ("not searched, as unreadable or too large", self.unsearched),
+        ] {
+            if !files.is_empty() {
+                let named = files[..files.len().min(NAMED_FILES)].join(", ");
+                outcome.note(format_args!("{what}: {named} ({} in all)", files.len()));
+            }
+        }
+        outcome
     }
 }

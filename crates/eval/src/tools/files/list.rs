@@ -14,7 +14,7 @@ use crate::{
     git,
     tools::{
         call::{Arguments, Outcome, Refusal},
-        clip::{self, Page},
+        clip::Page,
     },
 };
 
@@ -47,10 +47,7 @@ pub(in crate::tools) fn glob(
     }
     let mut outcome = Outcome { text: page.text, clipped: left_out > 0, ..Outcome::default() };
     if left_out > 0 {
-        clip::note(
-            &mut outcome.text,
-            format_args!("{left_out} more files; narrow the pattern to see them"),
-        );
+        outcome.note(format_args!("{left_out} more files; narrow the pattern to see them"));
     } else if outcome.text.is_empty() {
         outcome.text = "No files found.".into();
     }

@@ -1,4 +1,5 @@
-//! Read, Grep, Glob, Edit and Write. They run in convene's own process, so `access` confines them.
+//! Read, Grep, Glob, Edit and Write. They run in convene's own process, where no sandbox
+//! applies, so `access` checks their paths.
 
 mod access;
 mod change;
@@ -43,8 +44,8 @@ impl Drop for Stop {
     }
 }
 
-/// Runs `work` on a thread of its own. The runtime would wait at its end for one from its pool,
-/// even one stuck on a dead network drive.
+/// Runs `work` on a thread of its own. On shutdown tokio waits for the threads of its pool, even
+/// for one that is stuck on a dead network drive.
 pub(super) async fn off_thread<T: Send + 'static>(
     work: impl FnOnce(&Stop) -> Result<T, Refusal> + Send + 'static,
 ) -> Result<T, Refusal> {

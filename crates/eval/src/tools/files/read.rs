@@ -60,33 +60,23 @@ pub(in crate::tools) fn read(
         }
     }
     let last = first - 1 + page.lines;
-    let mut outcome = Outcome {
-        text: page.text,
-        clipped: page.cut_line,
-        looked_at: vec![path],
-        ..Outcome::default()
-    };
+    let (clipped, looked_at) = (page.cut_line, vec![path]);
+    let mut outcome = Outcome { clipped, looked_at, ..page.text.into() };
     if page.cut_line {
-        clip::note(&mut outcome.text, "long lines are cut; `cut -c` in Bash shows the rest");
+        outcome.note("long lines are cut; `cut -c` in Bash shows the rest");
     }
     if last < total {
         // A result that holds all the requested lines does not count as clipped.
         outcome.clipped |= limit != Some(page.lines);
         let next = last + 1;
-        clip::note(
-            &mut outcome.text,
-            format_args!("lines {first}-{last} of {total}; go on with offset {next}"),
-        );
+        outcome.note(format_args!("lines {first}-{last} of {total}; go on with offset {next}"));
     } else if total == 0 && contents.whole {
-        clip::note(&mut outcome.text, "the file is empty");
+        outcome.note("the file is empty");
     }
     if !contents.whole {
         outcome.clipped = true;
         let size = LARGEST_FILE >> 20;
-        clip::note(
-            &mut outcome.text,
-            format_args!("Read stops after {size} MiB of a file; Bash can show the rest"),
-        );
+        outcome.note(format_args!("Read stops after {size} MiB of a file; Bash can show the rest"));
     }
     Ok(outcome)
 }
