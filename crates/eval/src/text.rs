@@ -117,17 +117,23 @@ pub(crate) fn decode(bytes: &[u8]) -> Option<(Cow<'_, str>, Format)> {
     (!is_binary).then_some((text, Format { encoding, bom: bom > 0 }))
 }
 
-/// The encoding of a file with no byte-order mark. Profiles saved as unmarked UTF-16 or as
-/// Windows-1252 must keep loading, and `encoding_rs` detects neither.
+/// The encoding of a file with no byte-order mark. UTF-16 is known as YAML knows it, by the zero
+/// byte of its first character. Windows-1252 is the fallback of browsers. A detector such as
+/// `chardetng` cannot replace this: it knows no UTF-16, and rules out UTF-8 for one stray byte.
 fn unmarked_encoding(bytes: &[u8]) -> &'static Encoding {
-    // One valid multi-byte character makes a file UTF-8, so that a stray byte cannot garble it.
-    let has_no_utf8 = || bytes.utf8_chunks().all(|chunk| chunk.valid().is_ascii());
     match bytes {
         [1..=127, 0, rest @ ..] if rest.contains(&0) => UTF_16LE,
         [0, 1..=127, rest @ ..] if rest.contains(&0) => UTF_16BE,
-        _ if !bytes.is_ascii() && has_no_utf8() => WINDOWS_1252,
-        _ => UTF_8,
+        _ if str::from_utf8(bytes).is_ok() || is_mostly_utf8(bytes) => UTF_8,
+        _ => WINDOWS_1252,
     }
+}
+
+/// UTF-8 can have a stray byte, and a pair such as `ß“` in Windows-1252 is valid UTF-8 by chance.
+fn is_mostly_utf8(bytes: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(bytes);
+    let non_ascii = text.matches(|letter: char| !letter.is_ascii()).count();
+    text.matches(char::REPLACEMENT_CHARACTER).count() * 2 <= non_ascii
 }
 
 /// Whether most lines end in CRLF.
@@ -169,6 +175,13 @@ mod tests {
             assert_eq!(normalize(&saved).as_deref(), Some("café\nx\n"), "{saved:?}");
         }
         assert_eq!(normalize(b"\x89PNG\0\0"), None);
+    }
+
+    #[test]
+    fn windows_1252_reads_whole_though_a_pair_in_it_is_valid_utf8() {
+        let text = "Für „Gruß“ und Größe\n";
+        let (saved, ..) = WINDOWS_1252.encode(text);
+        assert_eq!(normalize(&saved).as_deref(), Some(text));
     }
 
     #[test]
