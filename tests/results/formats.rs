@@ -75,7 +75,8 @@ fn thousands_of_findings_flood_nothing() {
     let mut project = linted(3_000);
     in_github_actions(&mut project);
     let output = project.session("lint", &["--junit=junit.xml"]).exits(1);
-    let said = "Not listed: 2975 of 3000 blockers. To see all: convene trace findings trace.ndjson";
+    let said =
+        "Not listed: 2975 of 3000 blockers. To see all: `convene trace findings trace.ndjson`";
     for text in
         [&output.stdout, &output.stderr, &project.read("../step.md"), &project.read("junit.xml")]
     {

@@ -2,6 +2,7 @@
 
 mod formats;
 mod reading;
+mod reports;
 mod waive;
 
 use crate::support::project::{Output, Project};

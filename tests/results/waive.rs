@@ -109,3 +109,27 @@ fn an_unknown_id_gets_a_suggestion_and_nothing_is_written() {
     assert!(!project.path(FILE).exists());
     waive(&project, &["--reason=x"]).exits(2);
 }
+
+#[test]
+fn no_waiver_is_advised_where_the_exit_code_may_be_a_crash() {
+    let project = linted(1);
+    project.write("agents/lint.md", project.read("agents/lint.md").replace("exit 1", "exit 2"));
+    let futile = "No waiver lifts the no-go of lint";
+    let output = project.session("lint", &[]).exits(1);
+    assert!(output.stdout.contains(futile) && !output.stdout.contains("To accept"), "{output}");
+    assert_has(&waive(&project, &["--all", "--reason=x"]).exits(0).stdout, futile);
+    assert_has(&project.session("lint", &[]).exits(1).stdout, futile);
+}
+
+#[test]
+fn a_waiver_file_in_the_repository_is_read_from_the_config_ref() {
+    let (project, id) = red();
+    let run = |file: &str| project.session("lint", &["--config-ref=HEAD", "--waiver-file", file]);
+    let lines = format!("finding {id} First.\r\n");
+    project.write("../waivers", &lines);
+    assert_has(&run("../waivers").stdout, "waived: First.");
+    project.write("waivers", &lines);
+    assert_has(&run("waivers").exits(1).stderr, "not in the revision");
+    project.write("../waivers", format!("\nfinding {id}\n"));
+    assert_has(&run("../waivers").exits(1).stderr, "waivers:2: this waiver has no reason");
+}

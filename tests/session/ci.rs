@@ -63,8 +63,8 @@ fn junit_markdown_and_json_tell_the_same_result() {
 
     | vote | participant | required | says | notes |
     |---|---|---|---|---|
-    | **no-go** | `a` | no | `README.md:1 says <b>100%</b> ::stop-commands::x \u{1b}[2J` |  |
-    | **go** | `b` | no | `Fine \| really` |  |
+    | **no-go** | `a` | no | `README.md:1` says `<b>100%</b>` `::stop-commands::x` `\u{1b}[2J` |  |
+    | **go** | `b` | no | Fine `\|` really |  |
 
     ### `a`
 

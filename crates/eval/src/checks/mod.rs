@@ -25,7 +25,10 @@ use std::{fmt, path::Path};
 use clap::ValueEnum;
 
 use self::{allowlist::Allowlist, repo::Repo};
-pub(crate) use self::{finding::Report, sarif::to_sarif};
+pub(crate) use self::{
+    finding::Report,
+    sarif::{to_sarif, uri},
+};
 use crate::{env::Env, error::Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]

@@ -18,8 +18,13 @@ pub(crate) fn to_sarif(name: Name, report: &Report) -> String {
         .to_string()
 }
 
+/// A path as a relative URI.
+pub(crate) fn uri(path: &str) -> String {
+    utf8_percent_encode(path, ESCAPED_IN_URI).to_string()
+}
+
 fn result(finding: &Finding) -> Value {
-    let uri = utf8_percent_encode(&finding.file, ESCAPED_IN_URI).to_string();
+    let uri = uri(&finding.file);
     let mut place = json!({"artifactLocation": {"uri": uri, "uriBaseId": "CONVENE_ROOT"}});
     if let Some(line) = finding.line {
         place["region"]["startLine"] = line.into();

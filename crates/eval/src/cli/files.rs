@@ -5,14 +5,14 @@ use std::{
     fs::{self, File},
     io::{Read, Write},
     os::unix::ffi::OsStrExt,
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use crate::{
-    config::RunOptions,
+    config::{ReportKind, RunOptions},
     env::{Env, absolute},
     error::{Context, Result},
-    report,
+    report::{self, Report},
 };
 
 pub(super) fn write(path: &Path, contents: &str) -> Result<()> {
@@ -25,6 +25,12 @@ pub(super) fn write(path: &Path, contents: &str) -> Result<()> {
         fs::write(path, contents)
     };
     write().context(format_args!("cannot write {}", path.display()))
+}
+
+/// Tries every file, even after one has failed.
+pub(super) fn write_reports(report: &Report, files: &[(ReportKind, PathBuf)]) -> Result<()> {
+    let written = files.iter().map(|(kind, path)| write(path, &report.render(*kind)?));
+    written.collect::<Vec<_>>().into_iter().collect()
 }
 
 pub(super) fn append(path: &str, text: String) -> Result<()> {
@@ -44,8 +50,10 @@ pub(super) fn remove_reports_named_in(arguments: &[OsString], env: &Env) {
     let mut words = arguments.iter().map(|word| word.as_bytes()).take_while(|word| *word != b"--");
     while let Some(word) = words.next() {
         let mut parts = word.splitn(2, |byte| *byte == b'=');
-        if matches!(parts.next(), Some(b"--junit" | b"--summary-file"))
-            && let Some(name) = parts.next().or_else(|| words.clone().next())
+        if matches!(
+            parts.next(),
+            Some(b"--junit" | b"--summary-file" | b"--sarif" | b"--code-quality")
+        ) && let Some(name) = parts.next().or_else(|| words.clone().next())
         {
             let path = absolute(Path::new(std::ffi::OsStr::from_bytes(name)), &env.cwd, env);
             let mut head = Vec::new();

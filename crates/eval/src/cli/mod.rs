@@ -5,6 +5,7 @@ mod console;
 mod dashboard;
 mod exit;
 mod files;
+mod finished;
 mod run;
 mod setup;
 mod suite;

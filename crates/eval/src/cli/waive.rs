@@ -71,6 +71,7 @@ pub(super) fn run(args: Args, env: &Env) -> Result<Exit> {
     if repeated > 0 {
         lines.push(format!("{file} already had {}.", counted(repeated as u64, "such waiver")));
     }
+    lines.extend(waiving::futility(ids.iter().flat_map(|id| found.votes.findings.with_id(id))));
     if found.start().is_some_and(|start| start.config_ref.is_some()) {
         lines.push(waiving::merge_caveat());
     }
@@ -91,10 +92,7 @@ fn chosen(args: &Args, findings: &Findings, env: &Env) -> Result<BTreeSet<Findin
         ids.insert(id);
     }
     // An id in an edited trace could hold a line break.
-    let is_word = |id: &str| {
-        !id.is_empty() && id.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'z'))
-    };
-    match ids.iter().find(|id| !is_word(id.as_str())) {
+    match ids.iter().find(|id| !id.is_well_formed()) {
         Some(id) => Err(Error::new(format_args!("{trace} is damaged: {:?} is no id", id.as_str()))),
         None => Ok(ids),
     }
@@ -112,7 +110,7 @@ fn append(path: &Path, ids: &BTreeSet<FindingId>, reason: &str) -> Result<usize>
     let not_text =
         || Error::new(format_args!("{shown} is not a text file")).hint("save it as UTF-8");
     let (old, format) = text::decode(&bytes).ok_or_else(not_text)?;
-    let known = parse_waivers(&text::normalize(&bytes).ok_or_else(not_text)?)?;
+    let known = parse_waivers(&text::normalize(&bytes).ok_or_else(not_text)?, path)?;
     let known: HashSet<_> = known.iter().map(|waiver| &waiver.finding).collect();
     let new: Vec<_> = ids.iter().filter(|id| !known.contains(id)).collect();
     if new.is_empty() {

@@ -26,7 +26,7 @@ pub(crate) use prepare::prepare;
 pub(crate) use {
     globs::Globs,
     model::alias_of,
-    options::{BudgetFlags, Format, ReportFlags, RunOptions},
+    options::{BudgetFlags, Format, ReportFlags, ReportKind, RunOptions},
     permissions::{Anchor, Limits, PathRule, Permissions, Tool, can_write, unenforceable},
     prepare::{LoadedSettings, Setup, scratch_cwd},
     review::{MOST_WAIVER_BYTES, WAIVER_FILE, parse_waivers},

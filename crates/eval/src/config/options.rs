@@ -8,7 +8,7 @@ use std::{
 use clap::ValueHint;
 use convene_trace::event::{Budgets, Mode};
 
-use super::flag::{ALL, Dollars, Flag, Millis, Value, choose, flags};
+use super::flag::{ALL, Dollars, Flag, Millis, Sourced, Value, choose, flags};
 use crate::env::{Env, absolute};
 
 flags! {
@@ -76,6 +76,12 @@ flags! {
         /// Also write the result as Markdown
         #[arg(value_name = "FILE", value_hint = ValueHint::FilePath)]
         summary_file: PathBuf, in ALL;
+        /// Also write the open findings as SARIF, for code scanning
+        #[arg(value_name = "FILE", value_hint = ValueHint::FilePath)]
+        sarif: PathBuf, in ALL;
+        /// Also write the open findings as a Code Quality report, for GitLab
+        #[arg(value_name = "FILE", value_hint = ValueHint::FilePath)]
+        code_quality: PathBuf, in ALL;
         /// Exit 1 only for a concluded failure, 4 for a spent budget and 5 for the rest
         #[arg(value_name = "BOOL", num_args = 0..=1, require_equals = true)]
         #[arg(default_missing_value = "true")]
@@ -93,11 +99,26 @@ flags! {
 impl ReportFlags {
     /// What these flags ask for, when a command line gave them.
     pub(crate) fn options(self, env: &Env) -> RunOptions {
-        let path = |flag: &Flag<PathBuf>| flag.get().map(|path| absolute(path, &env.cwd, env));
+        self.options_with(|given| absolute(&given.value, &env.cwd, env))
+    }
+
+    pub(super) fn options_with(
+        &self,
+        resolve: impl Fn(&Sourced<PathBuf>) -> PathBuf,
+    ) -> RunOptions {
+        let path = |flag: &Flag<PathBuf>| flag.given().map(&resolve);
+        let reports = [
+            (ReportKind::Junit, &self.junit),
+            (ReportKind::Markdown, &self.summary_file),
+            (ReportKind::Sarif, &self.sarif),
+            (ReportKind::CodeQuality, &self.code_quality),
+        ];
         RunOptions {
             format: self.format.copied().unwrap_or_default(),
-            junit: path(&self.junit),
-            summary_file: path(&self.summary_file),
+            reports: reports
+                .into_iter()
+                .filter_map(|(kind, flag)| Some((kind, path(flag)?)))
+                .collect(),
             detailed_exit_codes: self.detailed_exit_codes.copied().unwrap_or_default(),
             prices: path(&self.prices),
             dashboard: self.dashboard.copied().unwrap_or_default(),
@@ -106,14 +127,22 @@ impl ReportFlags {
     }
 }
 
+/// The format of a report file.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum ReportKind {
+    Junit,
+    Markdown,
+    Sarif,
+    CodeQuality,
+}
+
 /// What this process does around a run; no part of its trace. Paths are absolute.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct RunOptions {
     /// `-` is standard output.
     pub(crate) output: Option<PathBuf>,
     pub(crate) format: Format,
-    pub(crate) junit: Option<PathBuf>,
-    pub(crate) summary_file: Option<PathBuf>,
+    pub(crate) reports: Vec<(ReportKind, PathBuf)>,
     pub(crate) detailed_exit_codes: bool,
     pub(crate) prices: Option<PathBuf>,
     pub(crate) reuse: Vec<PathBuf>,
@@ -143,7 +172,7 @@ impl RunOptions {
     }
 
     pub(crate) fn report_files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.junit.iter().chain(&self.summary_file)
+        self.reports.iter().map(|(_, path)| path)
     }
 
     /// Every file that the run writes: its trace and its reports.

@@ -116,7 +116,7 @@ impl LoadedSettings {
         start.base = base;
         if mode == Mode::Facilitate {
             start.review = settings.review.settings(&start.roster, env);
-            start.waivers = settings.review.waivers(&config_root)?;
+            start.waivers = settings.review.waivers(paths)?;
         }
         place_supervised(&mut start, &settings, paths);
 
@@ -153,11 +153,7 @@ fn run_id() -> RunId {
 }
 
 fn report_options(settings: &Settings, paths: &Paths) -> RunOptions {
-    let resolve = |flag: &Flag<PathBuf>| flag.given().map(|given| paths.output(given));
-    let mut options = settings.report.clone().options(paths.env);
-    options.junit = resolve(&settings.report.junit);
-    options.summary_file = resolve(&settings.report.summary_file);
-    options
+    settings.report.options_with(|given| paths.output(given))
 }
 
 fn options(settings: &Settings, paths: &Paths) -> Result<RunOptions> {

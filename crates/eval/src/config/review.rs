@@ -1,6 +1,6 @@
 //! The settings of a review, and the waivers that a person has written down.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::ValueHint;
 use convene_trace::{
@@ -11,9 +11,9 @@ use convene_trace::{
 };
 
 use super::{
-    ConfigRoot,
     flag::{List, Value, choose, flags},
     globs::GlobList,
+    paths::Paths,
 };
 use crate::{
     env::Env,
@@ -55,6 +55,9 @@ flags! {
         /// Accept the findings with these ids, with commas between them
         #[arg(value_name = "IDS")]
         waive: List, in &[Facilitate];
+        /// Also accept the findings in this file of `finding ID reason` lines
+        #[arg(value_name = "FILE", value_hint = ValueHint::FilePath)]
+        waiver_file: PathBuf, in &[Facilitate];
     }
 }
 
@@ -83,12 +86,22 @@ impl ReviewFlags {
         Some(settings)
     }
 
-    /// Those of the file, which under `--config-ref` is that revision's, and those of `--waive`.
-    pub(super) fn waivers(&self, config: &ConfigRoot) -> Result<Vec<Waiver>> {
-        let file = config.path().join(WAIVER_FILE);
-        let text =
-            if file.is_file() { text::read(&file, MOST_WAIVER_BYTES)? } else { String::new() };
-        let mut waivers = parse_waivers(&text)?;
+    /// Those of the repository, of `--waiver-file` and of `--waive`. Under `--config-ref`, a file in
+    /// the repository is that revision's.
+    pub(super) fn waivers(&self, paths: &Paths) -> Result<Vec<Waiver>> {
+        let read = |file: &Path| {
+            let text = text::read(&paths.on_disk(file), MOST_WAIVER_BYTES)?;
+            parse_waivers(&text, &paths.shown(file))
+        };
+        let usual = paths.root().join(WAIVER_FILE);
+        let mut waivers = if paths.on_disk(&usual).is_file() { read(&usual)? } else { Vec::new() };
+        if let Some(given) = self.waiver_file.given() {
+            let file = paths.input(&given.value, given.folder());
+            if !paths.on_disk(&file).exists() {
+                return Err(given.at_location(paths.missing("waiver file", &file)));
+            }
+            waivers.extend(read(&file)?);
+        }
         let flagged = self.waive.get().into_iter().flat_map(|ids| &ids.0);
         waivers.extend(
             flagged.map(|id| Waiver::new(id.to_lowercase().into(), "by --waive".to_owned())),
@@ -97,8 +110,8 @@ impl ReviewFlags {
     }
 }
 
-/// The `finding ID reason` lines of the waiver file.
-pub(crate) fn parse_waivers(text: &str) -> Result<Vec<Waiver>> {
+/// The `finding ID reason` lines of a waiver file.
+pub(crate) fn parse_waivers(text: &str, file: &Path) -> Result<Vec<Waiver>> {
     let mut waivers = Vec::new();
     for (line, number) in text.lines().zip(1..) {
         let mut words = line.split_whitespace();
@@ -107,7 +120,8 @@ pub(crate) fn parse_waivers(text: &str) -> Result<Vec<Waiver>> {
         let reason = words.collect::<Vec<_>>().join(" ");
         if reason.is_empty() {
             return Err(Error::new(format_args!(
-                "{WAIVER_FILE}:{number}: this waiver has no reason"
+                "{}:{number}: this waiver has no reason",
+                file.display()
             ))
             .hint(format_args!("write it as `finding {id} REASON`")));
         }

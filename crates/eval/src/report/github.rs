@@ -8,8 +8,15 @@ use convene_trace::{
     one_line, printable,
 };
 
-use super::{Report, findings::Entry, text};
+use super::{
+    Report,
+    findings::{Entry, cut},
+    text,
+};
 use crate::env::{Env, absolute};
+
+/// The runner cuts a longer message without a sign.
+const MESSAGE_CHARS: usize = 4_095;
 
 /// Each value is one line, so none can set another output.
 pub(crate) fn outputs(report: &Report) -> String {
@@ -88,7 +95,11 @@ fn annotation(level: &str, title: &str, (file, lines): Place, message: &str) -> 
         place += &format!(",line={line}");
         place.extend((end_line > line).then(|| format!(",endLine={end_line}")));
     }
-    format!("::{level} title={}{place}::{}", property(title), data(message))
+    format!(
+        "::{level} title={}{place}::{}",
+        property(title),
+        data(&cut(&printable(message), MESSAGE_CHARS))
+    )
 }
 
 /// The first `path:line` in a vote that names a file in the repository. The path is returned from

@@ -1,10 +1,13 @@
-//! Renders results as text, Markdown, JUnit XML and GitHub annotations. It prints nothing.
+//! Renders results as text, Markdown, JUnit XML, SARIF, Code Quality and GitHub annotations. It
+//! prints nothing.
 
+mod code_quality;
 pub(crate) mod findings;
 pub(crate) mod github;
 pub(crate) mod junit;
 pub(crate) mod markdown;
 pub(crate) mod next;
+mod sarif;
 pub(crate) mod style;
 pub(crate) mod suite;
 pub(crate) mod table;
@@ -17,13 +20,16 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use convene_trace::event::{CodeFinding, Gate, Member, Mind, Outcome, Summary, Vote};
+use convene_trace::event::{
+    CodeFinding, FindingStatus, Gate, Member, Mind, Outcome, SessionStart, Summary, Vote,
+};
 use serde::Serialize;
 
-use findings::{Extent, Listing, Review};
+use findings::{Entry, Extent, Listing, Review};
 pub(crate) use text::{show_gate, show_spend};
 
 use crate::{
+    config::ReportKind,
     env::Env,
     error::{Context, Error, Result},
     lifecycle::Finished,
@@ -72,10 +78,7 @@ impl std::fmt::Display for ConfigRef {
 
 impl Report {
     pub(crate) fn of_run(Finished { summary, state, trace, root }: Finished, env: &Env) -> Self {
-        let mut report = Self { root, roster: state.start.roster.clone(), ..Self::new(summary) };
-        let name = state.start.config_ref_name.clone();
-        report.config_ref = state.start.config_ref.clone().map(|commit| ConfigRef { commit, name });
-        report.has_previous = findings::has_previous(&state.start);
+        let mut report = Self { root, ..Self::of_summary(summary, &state.start) };
         if report.summary.outcome == Outcome::Paused {
             report.gates = state.open_gates.values().cloned().collect();
         }
@@ -88,6 +91,21 @@ impl Report {
             report.trace = Some(env.nearby(trace).display().to_string());
         }
         report
+    }
+
+    /// The report of a stored trace, for readers who have none of this machine's paths.
+    pub(crate) fn of_trace(summary: Summary, start: &SessionStart) -> Self {
+        Self { trace_argument: Some("TRACE".to_owned()), ..Self::of_summary(summary, start) }
+    }
+
+    fn of_summary(summary: Summary, start: &SessionStart) -> Self {
+        let name = start.config_ref_name.clone();
+        Self {
+            roster: start.roster.clone(),
+            config_ref: start.config_ref.clone().map(|commit| ConfigRef { commit, name }),
+            has_previous: findings::has_previous(start),
+            ..Self::new(summary)
+        }
     }
 
     /// The report of a command that failed before its run began.
@@ -113,7 +131,28 @@ impl Report {
         }
     }
 
-    fn listing(&self) -> Listing<'_> {
+    pub(crate) fn render(&self, kind: ReportKind) -> Result<String> {
+        match kind {
+            ReportKind::Junit => junit::render(self),
+            ReportKind::Markdown => Ok(markdown::render(self)),
+            ReportKind::Sarif => json_line(&sarif::log(self)),
+            ReportKind::CodeQuality => json_line(&code_quality::issues(self)),
+        }
+    }
+
+    /// Whether the run concluded, with no answer lost to an error or a budget.
+    pub(crate) fn is_complete(&self) -> bool {
+        let Summary { outcome, cause, .. } = &self.summary;
+        matches!(cause.unwrap_or(*outcome), Outcome::Success | Outcome::Failure)
+    }
+
+    /// Every open finding, the blockers first.
+    fn open_entries(&self) -> impl Iterator<Item = Entry<'_>> {
+        let open = self.summary.findings.iter().filter(|found| found.status == FindingStatus::Open);
+        open.map(|finding| Entry::new(finding, false, Extent::Short))
+    }
+
+    pub(crate) fn listing(&self) -> Listing<'_> {
         let Summary { findings, votes, coverage, base, .. } = &self.summary;
         let (coverage, base, has_previous) = (coverage.as_ref(), base.as_ref(), self.has_previous);
         Listing::new(Review { findings, votes, coverage, base, has_previous }, Extent::Short)
@@ -123,7 +162,7 @@ impl Report {
     fn omission(&self, listing: &Listing<'_>) -> Option<String> {
         let counts = listing.omission()?;
         Some(match &self.trace_argument {
-            Some(trace) => format!("{counts} To see all: convene trace findings {trace}"),
+            Some(trace) => format!("{counts} To see all: `convene trace findings {trace}`"),
             None => format!("{counts} `--format json` gives all."),
         })
     }
@@ -134,8 +173,7 @@ impl Report {
     }
 
     fn findings_of(&self, vote: &Vote) -> impl Iterator<Item = &CodeFinding> + Clone {
-        let merged = self.summary.findings.iter();
-        let all = merged.flat_map(|finding| [finding].into_iter().chain(&finding.also));
+        let all = self.summary.findings.iter().flat_map(CodeFinding::claims);
         let agent = vote.agent.clone();
         all.filter(move |finding| finding.agent == agent)
     }
@@ -175,11 +213,16 @@ impl Report {
     }
 }
 
-/// Whether a file that begins with `head` is a JUnit or Markdown report of convene's.
+/// Whether a file that begins with `head` is a report of convene's.
 pub(crate) fn is_report(head: &str) -> bool {
     let is_junit = head.starts_with("<?xml") && head.contains(r#"<testsuites name="convene"#);
     let title = head.strip_prefix("## ").and_then(|title| title.split_once(' '));
-    is_junit || title.is_some_and(|(mark, rest)| !mark.is_ascii() && rest.starts_with("convene"))
+    let is_sarif = head.starts_with(r#"{"$schema""#) && head.contains(r#"{"name":"convene""#);
+    let is_code_quality = head == "[]\n" || head.starts_with(r#"[{"check_name":"convene/"#);
+    is_junit
+        || is_sarif
+        || is_code_quality
+        || title.is_some_and(|(mark, rest)| !mark.is_ascii() && rest.starts_with("convene"))
 }
 
 pub(crate) fn json_line(value: &impl Serialize) -> Result<String> {

@@ -37,11 +37,13 @@ impl Table {
 
     pub(crate) fn markdown(&self) -> String {
         let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
-        let mut lines: Vec<_> = self
-            .rows
-            .iter()
-            .map(|row| line(row.iter().map(|cell| markdown::escape(cell)).collect()))
-            .collect();
+        // A right-aligned column holds figures, and so none of anyone's words.
+        let cell = |(text, align): (&String, &Align)| match align {
+            Align::Right => text.clone(),
+            _ => markdown::cell(&markdown::phrase(text)),
+        };
+        let row = |row: &Vec<String>| line(row.iter().zip(&self.alignment).map(cell).collect());
+        let mut lines: Vec<_> = self.rows.iter().map(row).collect();
         let rule = |align: &Align| if *align == Align::Right { "--:" } else { "---" }.to_owned();
         lines.insert(1, line(self.alignment.iter().map(rule).collect()));
         lines.concat()

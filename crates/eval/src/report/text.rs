@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 use convene_trace::{
-    event::{Gate, GateKind, Outcome, Spend, Verdict, Vote},
+    event::{CodeFinding, Gate, GateKind, Outcome, Spend, Verdict, Vote},
     explain::wording,
     one_line, printable,
 };
@@ -148,10 +148,12 @@ pub(super) fn cautions(report: &Report, listing: &Listing<'_>) -> Vec<String> {
     let is_news = report.summary.verdict.is_some() && report.summary.coverage.is_none();
     let unread = (!listed.is_empty() && is_news)
         .then(|| format!("Changed files that no agent looked at: {}", listed.join(", ")));
-    report.summary.flags.iter().cloned().chain(unread).chain(report.omission(listing)).collect()
+    let futility = waiving::futility(report.summary.findings.iter().flat_map(CodeFinding::claims));
+    let more = [unread, futility, report.omission(listing)];
+    report.summary.flags.iter().cloned().chain(more.into_iter().flatten()).collect()
 }
 
-pub(super) fn totals(report: &Report) -> String {
+pub(crate) fn totals(report: &Report) -> String {
     let time = Duration::from_millis(report.summary.duration_ms);
     let time = match time.as_secs() {
         ..60 => format!("{:.1}s", time.as_secs_f64()),

@@ -1,17 +1,20 @@
 //! How a person accepts a blocker.
 
-use std::path::Path;
+use std::{collections::BTreeSet, path::Path};
 
-use convene_trace::{one_line, printable};
+use convene_trace::{
+    event::{CodeFinding, FindingStatus, Summary},
+    one_line, printable,
+};
 
 use super::{Report, shell_word, shown_path};
 use crate::{config::WAIVER_FILE, env::Env, git::find_root};
 
-pub(super) struct Advice {
+pub(crate) struct Advice {
     /// A sentence that leads to the command.
-    pub(super) lead: String,
-    pub(super) command: String,
-    pub(super) caveat: Option<String>,
+    pub(crate) lead: String,
+    pub(crate) command: String,
+    pub(crate) caveat: Option<String>,
 }
 
 /// `waive` writes to the repository that it is run in, and `--cwd` can have chosen another.
@@ -23,11 +26,33 @@ pub(super) fn command(trace: &Path, root: &Path, env: &Env) -> String {
     }
 }
 
-/// `None` where no waiver could change the result.
-pub(super) fn advice(report: &Report) -> Option<Advice> {
-    let mut blockers = report.summary.findings.iter().filter(|finding| finding.blocker);
-    let first = blockers.next().filter(|_| !report.summary.success)?;
-    let id = if blockers.next().is_none() { one_line(first.id.as_str(), 40) } else { "ID".into() };
+/// Whether it is a blocker that a waiver would clear.
+pub(crate) fn would_help(finding: &CodeFinding) -> bool {
+    finding.blocker && !finding.claims().any(|claim| claim.unwaivable)
+}
+
+/// The id to show in advice: that of the one blocker to waive, or else a placeholder. `None` where
+/// no waiver could change the result.
+pub(crate) fn id_to_waive(summary: &Summary) -> Option<String> {
+    let mut blockers = summary.findings.iter().filter(|finding| would_help(finding));
+    let first = blockers.next().filter(|_| !summary.success)?;
+    Some(if blockers.next().is_none() { one_line(first.id.as_str(), 40) } else { "ID".into() })
+}
+
+/// Names the checks among the authors of `findings` that stay no-go whatever is waived.
+pub(crate) fn futility<'a>(findings: impl Iterator<Item = &'a CodeFinding>) -> Option<String> {
+    let stuck = findings.filter(|found| found.unwaivable && found.status != FindingStatus::Fixed);
+    let checks = Vec::from_iter(stuck.map(|found| found.agent.as_str()).collect::<BTreeSet<_>>());
+    (!checks.is_empty()).then(|| {
+        format!(
+            "No waiver lifts the no-go of {}, since an exit code other than 1 may be a crash.",
+            one_line(&checks.join(", "), 300)
+        )
+    })
+}
+
+pub(crate) fn advice(report: &Report) -> Option<Advice> {
+    let id = id_to_waive(&report.summary)?;
     let (lead, command) = match &report.waive_command {
         Some(waive) => (
             format!("To accept a blocker, run this and commit {WAIVER_FILE}:"),

@@ -9,6 +9,7 @@ mod locate;
 mod outline;
 mod page;
 mod parts;
+mod replacement;
 #[cfg(test)]
 mod tests;
 
@@ -16,6 +17,7 @@ pub(crate) use self::{
     change::{Change, Source},
     locate::{Code, CodeIndex, finding_id},
     parts::Part,
+    replacement::replacement_lines,
 };
 
 /// The first 12 hexadecimal digits of a SHA-256 over `fields`.

@@ -49,6 +49,10 @@ pub struct CodeFinding {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub fix: Option<String>,
+    /// What the lines should be instead, where that alone mends it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[new(default)]
+    pub replacement: Option<String>,
     /// The rule that a check applied. Only a check's finding has one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
@@ -65,6 +69,10 @@ pub struct CodeFinding {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub waiver: Option<String>,
+    /// Whether its check failed with an exit code other than 1, which no waiver lifts.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[new(default)]
+    pub unwaivable: bool,
     /// Whether the previous run had it too.
     #[serde(default, skip_serializing_if = "is_default")]
     #[new(default)]
@@ -146,7 +154,21 @@ impl Repro {
     }
 }
 
+impl FindingId {
+    /// Whether it is one short word of digits and small letters. That of an edited trace may not be.
+    pub fn is_well_formed(&self) -> bool {
+        let id = self.as_str();
+        (1..=64).contains(&id.len())
+            && id.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'z'))
+    }
+}
+
 impl CodeFinding {
+    /// The finding, and the others that a summary has merged into it.
+    pub fn claims(&self) -> impl Iterator<Item = &Self> + Clone {
+        [self].into_iter().chain(&self.also)
+    }
+
     /// Whether the runtime has seen its `repro` fail at the head and pass at the base.
     pub fn is_reproduced(&self) -> bool {
         self.repro.as_ref().is_some_and(Repro::is_reproduced)

@@ -9,7 +9,7 @@ use crate::{
     env::Env,
     error::{Error, Result},
     lifecycle::Finished,
-    report::{self, Report, github, junit, markdown, text},
+    report::{self, Report, github, markdown, text},
 };
 
 /// A command that failed before its run began also reports, so that CI sees the error.
@@ -42,7 +42,7 @@ pub(super) fn report(result: Result<Finished>, options: &RunOptions, env: &Env) 
             fail(&mut report, &error, options);
         }
     };
-    attempt(&|report| write_files(report, options));
+    attempt(&|report| files::write_reports(report, &options.reports));
     attempt(&|report| publish_to_github(report, env));
     if has_run || options.format == Format::Json {
         attempt(&|report| print(report, options, has_run && options.streams_trace()));
@@ -55,7 +55,7 @@ fn fail(report: &mut Report, error: &Error, options: &RunOptions) {
     console::error(error);
     report.mark_unreported();
     // The files that could be written must not stay green. The first error is the one shown.
-    let _ = write_files(report, options);
+    let _ = files::write_reports(report, &options.reports);
 }
 
 fn print(report: &Report, options: &RunOptions, is_stdout_taken: bool) -> Result<()> {
@@ -68,14 +68,6 @@ fn print(report: &Report, options: &RunOptions, is_stdout_taken: bool) -> Result
         return Ok(());
     }
     console::print(&shown)
-}
-
-/// Tries both files, even if the first fails.
-fn write_files(report: &Report, options: &RunOptions) -> Result<()> {
-    let junit =
-        options.junit.iter().try_for_each(|path| files::write(path, &junit::render(report)?));
-    let mut summary_file = options.summary_file.iter();
-    junit.and(summary_file.try_for_each(|path| files::write(path, &markdown::render(report))))
 }
 
 fn publish_to_github(report: &Report, env: &Env) -> Result<()> {

@@ -54,7 +54,7 @@ enum Verb {
     Split(split::Split),
     /// Exit 0 if every condition holds of every trace, and 1 otherwise
     Assert(Box<assert::Args>),
-    /// Add traces to a SQLite database, for questions in SQL
+    /// Add traces to a SQLite database, or write a run's findings as SARIF or Code Quality
     Export(export::Args),
     /// Show a trace as a web page: one file that works offline, or a live dashboard
     View(view::ViewArgs),

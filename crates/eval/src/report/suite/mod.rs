@@ -12,7 +12,7 @@ use crate::{
     error::{Context, Result},
     report::{
         junit,
-        markdown::{code, code_cell, fenced},
+        markdown::{cell, code, fenced},
         style::{BAD, BOLD, GOOD},
     },
     suite::Score,
@@ -62,7 +62,7 @@ pub(crate) fn markdown(score: &Score) -> String {
     let heading = rows.next().unwrap_or_default();
     page += &format!("\n| | {} |\n|{}\n", heading.join(" | "), "---|".repeat(heading.len() + 1));
     for (mut row, scenario) in rows.zip(&score.scenarios) {
-        row[0] = code_cell(&row[0], 200);
+        row[0] = cell(&code(&row[0], 200));
         page += &format!("| {} | {} |\n", mark(scenario.success), row.join(" | "));
     }
     for scenario in &score.scenarios {

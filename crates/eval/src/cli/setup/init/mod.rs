@@ -127,7 +127,7 @@ fn run_gate(root: &Path, env: &Env) -> Result<()> {
             return Ok(());
         }
     };
-    let has_blockers = finished.summary.findings.iter().any(|finding| finding.blocker);
+    let has_blockers = finished.summary.findings.iter().any(report::waiving::would_help);
     let trace = finished.trace.clone().filter(|_| has_blockers);
     console::print(&report::text::render(&Report::of_run(finished, env)))?;
     let Some(trace) = trace else { return Ok(()) };

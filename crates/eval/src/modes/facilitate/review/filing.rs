@@ -8,7 +8,7 @@ use convene_trace::event::{
 use serde_json::{Value, json};
 
 use super::Review;
-use crate::review::{Part, finding_id, linter::Diagnostic};
+use crate::review::{Part, finding_id, linter::Diagnostic, replacement_lines};
 
 const MOST_CHECK_FINDINGS: usize = 5_000;
 const MOST_TEXT_CHARS: usize = 4_000;
@@ -29,6 +29,7 @@ pub(in crate::modes::facilitate) fn add_findings_to_schema(answer: &mut Value, i
             "severity": { "type": "string", "enum": ["low", "medium", "high", "critical"] },
             "description": text("What goes wrong, and for which input"),
             "fix": { "type": "string" },
+            "replacement": text("The code to put in place of the quote, indented as in the file. Only if that is the whole fix"),
             "repro": text("A shell command that fails because of it"),
         },
         "required": ["file", "quote", "severity", "description"],
@@ -193,7 +194,12 @@ impl Review<'_> {
             CodeFinding::new(id, member.name.clone(), file, severity, cut(&description));
         finding.fix = field("fix").map(|fix| cut(&fix));
         match found {
-            Some((_, code)) => code.apply_to(&mut finding),
+            Some((_, code)) => {
+                code.apply_to(&mut finding);
+                finding.replacement = field("replacement")
+                    .filter(|replacement| replacement.len() <= MOST_TEXT_CHARS)
+                    .and_then(|replacement| replacement_lines(&finding.code, &quote, &replacement));
+            }
             None => {
                 (finding.code, finding.file_hash) =
                     (cut(&quote), Some(loaded.index.file_hash(&finding.file)))
@@ -261,6 +267,7 @@ impl Review<'_> {
                     diagnostic.lines.filter(|(line, _)| *line > 0).unzip();
                 finding.code = cut(&self.run.context.redactor.redact(&code));
                 (finding.rule, finding.fix) = (Some(rule), diagnostic.fix.map(|fix| cut(&fix)));
+                finding.unwaivable = !is_complete;
                 filing.findings.push(finding);
             }
         }

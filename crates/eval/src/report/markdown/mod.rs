@@ -1,11 +1,14 @@
 //! The result as Markdown, in which a model's text is never markup.
 
+mod escape;
+
 use convene_trace::{
     event::{Outcome, Verdict},
     explain::wording,
-    one_line, printable,
+    one_line,
 };
 
+pub(crate) use self::escape::{block, cell, code, fenced, phrase, prose};
 use super::{
     Report,
     findings::{Detail, Entry, Group, Listing},
@@ -18,22 +21,17 @@ const MOST_BYTES: usize = 900_000;
 
 pub(crate) fn render(report: &Report) -> String {
     let summary = &report.summary;
-    let mark = match summary.outcome {
-        Outcome::Success => "✅",
-        Outcome::Paused => "⏸️",
-        _ => "❌",
-    };
     let listing = report.listing();
     let mut blocks = vec![
-        format!("## {mark} convene: {}\n\n", summary.outcome),
+        format!("## {} convene: {}\n\n", mark(summary.outcome), summary.outcome),
         fenced(&summary.summary) + "\n",
     ];
-    blocks.extend(
-        text::cautions(report, &listing)
-            .iter()
-            .map(|caution| format!("> ⚠️ {}\n\n", code(caution, usize::MAX))),
-    );
-    let findings = findings(report, &listing);
+    blocks.extend(cautions(report, &listing));
+    let advice = waiving::advice(report).map(|advice| {
+        let caveat = advice.caveat.map(|caveat| caveat + "\n\n").unwrap_or_default();
+        format!("{}\n\n{}\n{caveat}", advice.lead, fenced(&advice.command))
+    });
+    let findings = findings(&listing, advice, entry);
     let needs_heading = !findings.is_empty() && !summary.votes.is_empty();
     blocks.extend(findings);
     blocks.extend(needs_heading.then(|| "### Votes\n\n".to_owned()));
@@ -41,10 +39,8 @@ pub(crate) fn render(report: &Report) -> String {
     blocks.extend(
         report.gates.iter().map(|gate| format!("\n### To decide\n\n{}", fenced(&gate.shown))),
     );
-    let mut page = within_limit(blocks);
-    if !listing.scope.is_empty() {
-        page += &format!("\n{}", paragraph(listing.scope.iter().map(detail)));
-    }
+    let mut page = within_limit(blocks, MOST_BYTES);
+    page += &scope(&listing);
     page += &format!("\n{}\n", text::totals(report));
     if let Some(revision) = &report.config_ref {
         page += &format!("\nGate read from: {}\n", code(&revision.to_string(), usize::MAX));
@@ -58,11 +54,30 @@ pub(crate) fn render(report: &Report) -> String {
     page
 }
 
+pub(crate) fn mark(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::Success => "✅",
+        Outcome::Paused => "⏸️",
+        _ => "❌",
+    }
+}
+
+pub(crate) fn cautions(report: &Report, listing: &Listing<'_>) -> Vec<String> {
+    let cautions = text::cautions(report, listing);
+    cautions.iter().map(|caution| format!("> ⚠️ {}\n\n", phrase(caution))).collect()
+}
+
+/// The coverage and the base, after an empty line.
+pub(crate) fn scope(listing: &Listing<'_>) -> String {
+    let facts = listing.scope.iter().map(detail);
+    if listing.scope.is_empty() { String::new() } else { format!("\n{}", paragraph(facts)) }
+}
+
 /// Leaves out whole blocks, since a cut could open a fence to what follows.
-fn within_limit(blocks: Vec<String>) -> String {
+pub(crate) fn within_limit(blocks: Vec<String>, most_bytes: usize) -> String {
     let (mut page, mut left_out) = (String::new(), 0);
     for block in blocks {
-        if page.len() + block.len() <= MOST_BYTES {
+        if page.len() + block.len() <= most_bytes {
             page += &block;
         } else {
             left_out += 1;
@@ -70,23 +85,25 @@ fn within_limit(blocks: Vec<String>) -> String {
     }
     if left_out > 0 {
         let count = wording::counted(left_out, "long text");
-        page += &format!("\n> ⚠️ Left out to keep this page under 1 MiB: {count}.\n");
+        page += &format!("\n> ⚠️ Left out to keep this page within its size limit: {count}.\n\n");
     }
     page
 }
 
-fn findings(report: &Report, listing: &Listing<'_>) -> Vec<String> {
+/// The sections of findings, with `advice` under the blockers, and what nobody could verify.
+pub(crate) fn findings(
+    listing: &Listing<'_>,
+    mut advice: Option<String>,
+    entry: impl Fn(&Entry<'_>) -> String,
+) -> Vec<String> {
     let mut blocks: Vec<_> = listing.progress.iter().map(|line| format!("{line}\n\n")).collect();
     for section in &listing.sections {
         blocks.push(format!("### {}\n\n", section.title));
-        blocks.extend(section.entries.iter().map(entry));
+        blocks.extend(section.entries.iter().map(&entry));
         if section.left_out > 0 {
             blocks.push(format!("… and {} more\n\n", section.left_out));
         }
-        if let Some(advice) = waiving::advice(report).filter(|_| section.group == Group::Blocker) {
-            blocks.push(format!("{}\n\n{}\n", advice.lead, fenced(&advice.command)));
-            blocks.extend(advice.caveat.map(|caveat| caveat + "\n\n"));
-        }
+        blocks.extend(advice.take_if(|_| section.group == Group::Blocker));
     }
     if !listing.unverified.is_empty() {
         blocks.push("### Not verified\n\n".to_owned());
@@ -96,40 +113,32 @@ fn findings(report: &Report, listing: &Listing<'_>) -> Vec<String> {
     blocks
 }
 
-fn entry(entry: &Entry<'_>) -> String {
-    let place = code(&entry.place, usize::MAX);
-    // A tag may be a rule's name, which the check's output chose.
-    let tags = code(&format!("{} · {}", entry.tags.join(" · "), entry.id()), usize::MAX);
+pub(crate) fn entry(entry: &Entry<'_>) -> String {
+    let (place, tags) = (code(&entry.place, usize::MAX), tags(entry));
     let title = match entry.finding.blocker {
         true => format!("#### {place} {tags}\n"),
         false => format!("**{place}** {tags}"),
     };
-    let code = (!entry.code.is_empty()).then(|| block(&entry.code));
+    let code = (!entry.code.is_empty()).then(|| block("text", &entry.code));
     let lines = [title].into_iter().chain(code).chain([prose(&entry.description)]);
     paragraph(lines.chain(entry.details.iter().map(detail))) + "\n"
 }
 
-fn detail(detail: &Detail) -> String {
+/// The tags and the id.
+pub(crate) fn tags(entry: &Entry<'_>) -> String {
+    format!("{} · {}", phrase(&entry.tags.join(" · ")), code(&entry.id(), usize::MAX))
+}
+
+pub(crate) fn detail(detail: &Detail) -> String {
     let said = format!("{}{}", detail.note, prose(&detail.quote));
     let colon = if said.is_empty() { "" } else { ":" };
     let gap = if said.is_empty() || said.starts_with('\n') { "" } else { " " };
-    let block = if detail.block.is_empty() { String::new() } else { block(&detail.block) };
-    format!("**{}{colon}**{gap}{said}{block}", escape(&detail.label))
-}
-
-/// A code span wraps where a block does not, but it cannot hold a line break.
-fn prose(text: &str) -> String {
-    if text.contains('\n') { block(text) } else { code(text, usize::MAX) }
-}
-
-/// A fenced block that starts on a line of its own, and keeps the indentation of its first line.
-fn block(text: &str) -> String {
-    let fence = fence_for(text, 3);
-    format!("\n{fence}text\n{text}\n{fence}\n")
+    let block = if detail.block.is_empty() { String::new() } else { block("text", &detail.block) };
+    format!("**{}{colon}**{gap}{said}{block}", phrase(&detail.label))
 }
 
 /// Puts each piece on a line of its own.
-fn paragraph(pieces: impl IntoIterator<Item = String>) -> String {
+pub(crate) fn paragraph(pieces: impl IntoIterator<Item = String>) -> String {
     let mut text = String::new();
     for piece in pieces.into_iter().filter(|piece| !piece.is_empty()) {
         if !text.is_empty() && !text.ends_with('\n') && !piece.starts_with('\n') {
@@ -140,7 +149,8 @@ fn paragraph(pieces: impl IntoIterator<Item = String>) -> String {
     if text.ends_with('\n') { text } else { text + "\n" }
 }
 
-fn votes(report: &Report) -> Vec<String> {
+/// The table, and then the words that it cannot hold.
+pub(crate) fn votes(report: &Report) -> Vec<String> {
     let votes = &report.summary.votes;
     let mut blocks = Vec::new();
     if !votes.is_empty() {
@@ -151,13 +161,13 @@ fn votes(report: &Report) -> Vec<String> {
     let mut in_full = Vec::new();
     for vote in votes {
         let words = report.words(vote);
-        let cell = |text: &str| code_cell(text, CELL_WIDTH);
-        let (name, says) = (cell(vote.agent.as_str()), cell(words.as_deref().unwrap_or_default()));
+        let name = cell(&code(vote.agent.as_str(), CELL_WIDTH));
+        let says = cell(&phrase(&one_line(words.as_deref().unwrap_or_default(), CELL_WIDTH)));
         let required = if vote.required { "yes" } else { "no" };
         blocks.push(format!(
             "| **{}** | {name} | {required} | {says} | {} |\n",
             wording::vote(vote),
-            code_cell(&vote.notes.join("; "), usize::MAX)
+            cell(&phrase(&vote.notes.join("; ")))
         ));
         let Some(words) = words else { continue };
         let is_cut = one_line(&words, CELL_WIDTH) != one_line(&words, usize::MAX);
@@ -175,38 +185,6 @@ fn votes(report: &Report) -> Vec<String> {
         }
     }
     [blocks, in_full].concat()
-}
-
-/// More backticks than any run of them in `text`.
-fn fence_for(text: &str, at_least: usize) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
-    "`".repeat(at_least.max(longest + 1))
-}
-
-pub(crate) fn fenced(text: &str) -> String {
-    block(&printable(text.trim())).trim_start().to_owned()
-}
-
-/// A code span, since escaping would still leave links and mentions live.
-pub(crate) fn code(text: &str, width: usize) -> String {
-    let line = one_line(text, width);
-    let fence = fence_for(&line, 1);
-    match line.contains('`') {
-        _ if line.is_empty() => line,
-        true => format!("{fence} {line} {fence}"),
-        false => format!("{fence}{line}{fence}"),
-    }
-}
-
-/// A code span in a table, where a bare `|` would end the cell.
-pub(super) fn code_cell(text: &str, width: usize) -> String {
-    code(text, width).replace('|', "\\|")
-}
-
-/// Backslash-escapes a name or a figure. Use [`code`] for a model's text.
-pub(super) fn escape(text: &str) -> String {
-    let is_markup = |c: char| c.is_ascii_punctuation() && !"-,.$".contains(c);
-    text.chars().map(|c| if is_markup(c) { format!("\\{c}") } else { c.to_string() }).collect()
 }
 
 #[cfg(test)]
