@@ -3,8 +3,8 @@
 use std::{path::PathBuf, rc::Rc};
 
 use convene_trace::event::{
-    AgentStart, Assistant, Block, CallId, Cue, Digest, DigestReason, Notice, Persona, Record,
-    Spend, StopReason, ToolResult, ToolUse, User, WakeEnd, WakeResult,
+    AgentStart, Assistant, Block, CallId, Cue, Digest, DigestReason, LostReply, Notice, Persona,
+    Record, Spend, StopReason, ToolResult, ToolUse, User, WakeEnd, WakeResult,
 };
 use jiff::Timestamp;
 use sha2::{Digest as _, Sha256};
@@ -30,9 +30,12 @@ pub(crate) struct Conversation {
     pub(crate) denied_calls: u32,
     pub(crate) clipped_results: u32,
     pub(crate) was_digested: bool,
+    /// How many times another model has taken over.
+    pub(crate) fallbacks: usize,
 }
 
-/// What never changes in a conversation.
+/// What only a fallback changes in a conversation.
+#[derive(Clone)]
 pub(crate) struct Opening {
     pub(crate) start: AgentStart,
     pub(crate) system: String,
@@ -117,6 +120,7 @@ impl Conversation {
             denied_calls: 0,
             clipped_results: 0,
             was_digested: false,
+            fallbacks: 0,
         }
     }
 
@@ -229,6 +233,30 @@ impl Conversation {
             wake.last_words = words_in(content);
         }
         self.push(Entry::Reply(content.clone()));
+    }
+
+    pub(crate) fn lost_reply(&mut self, lost: &LostReply) {
+        if let Some(wake) = &mut self.wake {
+            wake.spend.add_lost(lost);
+        }
+    }
+
+    /// The fingerprint stays, so that a replay, which makes no retries, finds the same replies.
+    pub(crate) fn withhold(&mut self, images: &[CallId]) {
+        if !images.is_empty() {
+            crate::provider::withhold_images(
+                Rc::make_mut(&mut self.history).as_mut_slice(),
+                images,
+            );
+        }
+    }
+
+    /// Reasoning is signed for the model that wrote it, so the next one gets the history without.
+    pub(crate) fn fell_back(&mut self, model: &str) {
+        model.clone_into(&mut Rc::make_mut(&mut self.opening).start.model);
+        self.fingerprint = Fingerprint::of(&(self.fingerprint.0, "fallback", model));
+        self.fallbacks += 1;
+        crate::provider::drop_reasoning(Rc::make_mut(&mut self.history).as_mut_slice());
     }
 
     pub(crate) fn slept(&mut self, result: &WakeResult) {

@@ -10,8 +10,8 @@ use std::{
 
 use convene_trace::{
     event::{
-        AgentName, Assistant, CallId, ConversationId, Decision, Event, GateId, GateKind, Member,
-        Record, SessionStart, Spend, System, TaskId, Tree,
+        AgentName, Assistant, CallId, ConversationId, Decision, Event, GateId, GateKind, LostReply,
+        Member, Record, SessionStart, Spend, System, TaskId, Tree, Verdict,
     },
     state::RunState,
 };
@@ -45,6 +45,7 @@ struct Agent {
     seat: usize,
     spend: Spend,
     conversations: Vec<ConversationId>,
+    says_no_go: bool,
 }
 
 impl Deref for State {
@@ -57,7 +58,12 @@ impl Deref for State {
 
 impl State {
     pub(crate) fn new(start: Rc<SessionStart>) -> Self {
-        let agent = |seat| Agent { seat, spend: Spend::default(), conversations: Vec::new() };
+        let agent = |seat| Agent {
+            seat,
+            spend: Spend::default(),
+            conversations: Vec::new(),
+            says_no_go: false,
+        };
         Self {
             agents: start
                 .roster
@@ -91,6 +97,11 @@ impl State {
 
     pub(crate) fn spend_of(&self, name: &str) -> Spend {
         self.agents.get(name).map(|agent| agent.spend).unwrap_or_default()
+    }
+
+    /// Whether the last verdict in an agent's messages is no-go.
+    pub(crate) fn says_no_go(&self, name: &str) -> bool {
+        self.agents.get(name).is_some_and(|agent| agent.says_no_go)
     }
 
     pub(crate) fn conversation(&self, id: &str) -> Option<&Conversation> {
@@ -153,6 +164,22 @@ impl State {
                     }
                 })
             }
+            Event::System(System::ApiRetry(retry)) => self
+                .change(&retry.session_id, |conversation| {
+                    conversation.withhold(&retry.withheld_images)
+                }),
+            Event::System(System::LostReply(lost)) => self.count_lost_reply(&record.source, lost),
+            Event::System(System::Fallback(fallback)) => self
+                .change(&fallback.session_id, |conversation| {
+                    conversation.fell_back(&fallback.model)
+                }),
+            Event::Message(message) => {
+                if let Some((agent, verdict)) =
+                    self.agents.get_mut(&message.from).zip(message.verdict)
+                {
+                    agent.says_no_go = verdict == Verdict::NoGo;
+                }
+            }
             Event::Assistant(reply) => self.count_reply(&record.source, reply),
             Event::User(user) => {
                 self.change(&user.session_id, |conversation| conversation.was_given(user))
@@ -187,6 +214,14 @@ impl State {
             self.seen_files.extend(conversation.unseen_files.drain(..));
             conversation.replied(reply);
         }
+    }
+
+    fn count_lost_reply(&mut self, agent: &AgentName, lost: &LostReply) {
+        self.spend.add_lost(lost);
+        if let Some(agent) = self.agents.get_mut(agent) {
+            agent.spend.add_lost(lost);
+        }
+        self.change(&lost.session_id, |conversation| conversation.lost_reply(lost));
     }
 
     /// Marks the call that caused this event, so that a resumed run does not make it again.

@@ -53,6 +53,7 @@ impl<'a> Launch<'a> {
             redactor: redactor.clone(),
             sandbox: start.sandbox,
             has_bash: start.roster.iter().any(tools::has_bash),
+            models: super::preflight::models(start).map(str::to_owned).collect(),
             base: start.base.as_ref().and_then(|base| base.commit.clone()),
             hidden: hidden.chain([ControlInbox::folder()]).collect(),
         })?;

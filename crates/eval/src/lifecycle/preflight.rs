@@ -1,6 +1,6 @@
 //! What is checked before any model call, by a run and by `convene check` alike.
 
-use convene_trace::event::{Budgets, Mind, SessionStart};
+use convene_trace::event::{Budgets, Member, Mind, Persona, SessionStart};
 
 use crate::{
     config::{ConfigRoot, RunOptions},
@@ -12,8 +12,7 @@ use crate::{
 
 /// Every model that the run may call.
 pub(crate) fn models(start: &SessionStart) -> impl Iterator<Item = &str> {
-    let of_members =
-        start.roster.iter().filter_map(|member| Some(member.persona()?.model.as_str()));
+    let of_members = start.roster.iter().filter_map(Member::persona).flat_map(Persona::models);
     let of_routes =
         start.work.iter().flat_map(|work| &work.routes).map(|route| route.model.as_str());
     of_members.chain(of_routes)
@@ -27,7 +26,7 @@ pub(super) fn connect(
     options: &RunOptions,
     env: &Env,
 ) -> Result<Models> {
-    Models::connect(models(start), env, scripts, prices(start, budgets, options)?)
+    Models::connect(models(start), env, scripts, prices(start, budgets, options, env)?)
 }
 
 /// The price table. Under a cost limit it must know every model.
@@ -35,10 +34,11 @@ pub(crate) fn prices(
     start: &SessionStart,
     budgets: &Budgets,
     options: &RunOptions,
+    env: &Env,
 ) -> Result<Prices> {
     let prices =
         options.prices.as_deref().map_or_else(|| Ok(Prices::built_in()), Prices::with_overrides)?;
-    match models(start).find(|name| budgets.max_cost_usd.is_some() && !prices.knows(name)) {
+    match models(start).find(|name| budgets.max_cost_usd.is_some() && !prices.knows(name, env)) {
         Some(name) => Err(Error::new(format_args!(
             "--max-cost cannot be kept: the price of {name} is unknown"
         ))

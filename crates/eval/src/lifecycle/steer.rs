@@ -244,6 +244,7 @@ fn idle_context(env: &Env) -> Result<RunContext> {
             redactor: redactor.clone(),
             sandbox: SandboxMode::Off,
             has_bash: false,
+            models: Vec::new(),
             base: None,
             hidden: Vec::new(),
         })?,

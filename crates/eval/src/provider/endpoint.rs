@@ -219,3 +219,9 @@ fn has_tls_proxy(env: &Env) -> bool {
     let variables = ["HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"];
     variables.iter().filter_map(|name| env.get(name)).any(|proxy| proxy.starts_with("https:"))
 }
+
+/// Whether the model is reached through a gateway that puts its cost in every reply.
+pub(super) fn states_costs(model: &str, env: &Env) -> bool {
+    let url = Provider::named(super::split(model).0).and_then(|provider| base_url(provider, env));
+    url.is_ok_and(|url| url.domain() == Some("openrouter.ai"))
+}

@@ -4,13 +4,14 @@
 //! A message depends only on the entries up to its end. Caches and thinking signatures are bound to
 //! all that precedes them, so what has been answered must never be written differently.
 
-use convene_trace::event::{Block, Image, ToolResult};
+use convene_trace::event::{Block, CallId, Image, ToolResult};
 
 use super::Entry;
 
 const NO_REPLY: &str = "(no reply)";
 const NO_OUTPUT: &str = "(no output)";
 const GO_ON: &str = "Go on.";
+const IMAGE_NOTE: &str = "\n[The image is left out: this model does not take it.]";
 
 pub(super) enum Message<'a> {
     User { results: Vec<&'a ToolResult>, prompts: Vec<&'a str> },
@@ -88,4 +89,30 @@ pub(super) fn pictures(history: &[Entry]) -> impl Iterator<Item = (&ToolResult, 
         Entry::Result(result) => Some((result, result.image.as_ref()?)),
         _ => None,
     })
+}
+
+/// Puts a note in the place of the images that these calls returned.
+pub(crate) fn withhold_images(history: &mut [Entry], calls: &[CallId]) {
+    for entry in history {
+        if let Entry::Result(result) = entry
+            && calls.contains(&result.tool_use_id)
+            && result.image.take().is_some()
+        {
+            result.content.push_str(IMAGE_NOTE);
+        }
+    }
+}
+
+/// Leaves of each reply what any model can be sent: its text and its calls.
+pub(crate) fn drop_reasoning(history: &mut [Entry]) {
+    for entry in history {
+        let Entry::Reply(blocks) = entry else { continue };
+        blocks.retain_mut(|block| match block {
+            Block::ToolUse(call) => {
+                call.provider_data = None;
+                true
+            }
+            block => matches!(block, Block::Text { .. }),
+        });
+    }
 }

@@ -30,6 +30,7 @@ use std::{
 use convene_trace::event::{Reply, Usage};
 
 pub(crate) use self::{
+    history::{drop_reasoning, withhold_images},
     prices::Prices,
     request::{Entry, Failure, FailureKind, Request, Retry},
 };

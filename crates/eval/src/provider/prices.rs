@@ -11,6 +11,7 @@ use serde::{
 use super::{split, table};
 use crate::{
     config::{self, provider::SCRIPT},
+    env::Env,
     error::Result,
 };
 
@@ -65,8 +66,9 @@ impl Prices {
         Self { overrides: BTreeMap::new() }
     }
 
-    pub(crate) fn knows(&self, model: &str) -> bool {
-        self.of(model).is_some()
+    /// Whether a call's cost will be known: from a price, or because the gateway states it.
+    pub(crate) fn knows(&self, model: &str, env: &Env) -> bool {
+        self.of(model).is_some() || super::endpoint::states_costs(model, env)
     }
 
     pub(crate) fn with_overrides(file: &Path) -> Result<Self> {

@@ -65,6 +65,7 @@ impl TrialRepo {
             redactor: Arc::new(env.redactor()),
             sandbox: SandboxMode::Off,
             has_bash: false,
+            models: Vec::new(),
             base: None,
             hidden: Vec::new(),
         })?;

@@ -46,6 +46,8 @@ pub(crate) struct ToolSetup {
     pub(crate) sandbox: SandboxMode,
     /// Whether any model has Bash. If none has, gaps in the sandbox do not matter.
     pub(crate) has_bash: bool,
+    /// The run's models, whose cloud's credentials no check is given.
+    pub(crate) models: Vec<String>,
     /// The commit under review, for `CONVENE_BASE`.
     pub(crate) base: Option<String>,
     /// The run's own outputs, as absolute paths. Any `.convene/runs` is hidden too.

@@ -15,6 +15,7 @@ fn runtime(root: &Path) -> ToolRuntime {
         redactor: Arc::default(),
         sandbox: SandboxMode::Auto,
         has_bash: true,
+        models: Vec::new(),
         base: Some("abc123".into()),
         hidden: vec![root.join(".convene/runs")],
     })

@@ -40,6 +40,10 @@ pub enum System {
     Init(Init),
     /// A model call failed and will be made again.
     ApiRetry(ApiRetry),
+    /// A reply broke off after the provider had begun it.
+    LostReply(LostReply),
+    /// Another model takes over the conversation.
+    Fallback(Fallback),
     /// A tool call with side effects began.
     ToolStart(ToolStart),
     /// A subtype that this version does not know.
@@ -82,7 +86,52 @@ pub struct ApiRetry {
     #[serde(default)]
     #[new(default)]
     pub error_status: Option<u16>,
+    /// The tool calls whose images the model refused. They are not sent again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[new(default)]
+    pub withheld_images: Vec<CallId>,
 }
+
+/// What a reply that broke off had used by then. It counts towards the totals, but is no turn.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
+#[non_exhaustive]
+pub struct LostReply {
+    /// The conversation.
+    pub session_id: ConversationId,
+    /// The tokens, estimated where the provider had not counted them yet.
+    pub usage: Usage,
+    /// Their cost in US dollars; null when the price is unknown.
+    pub cost_usd: Option<f64>,
+}
+
+/// A change of model in the middle of a conversation. The history goes on, less its reasoning.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
+#[non_exhaustive]
+pub struct Fallback {
+    /// The conversation.
+    pub session_id: ConversationId,
+    /// The model that answers from now on, as `provider:name`.
+    pub model: String,
+    /// Why the last model was given up.
+    pub reason: FallbackReason,
+    /// What that model's provider said.
+    pub error: String,
+}
+
+/// Why a model was given up for its fallback.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum FallbackReason {
+    /// Its provider was down, overloaded or out of quota, and retries did not help.
+    Outage,
+    /// Its provider refused the request.
+    Refusal,
+}
+
+display_as_serialized!(FallbackReason);
 
 /// The start of a tool call with side effects, which a resumed run must not repeat.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
@@ -119,6 +168,22 @@ pub struct Assistant {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub reused: Option<Reused>,
+    /// The provider's reasons, when it refused the request and gave any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[new(default)]
+    pub refusal: Option<Refusal>,
+}
+
+/// Why a provider refused a request.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
+#[non_exhaustive]
+pub struct Refusal {
+    /// The provider's name for the policy, such as `cyber` or `content_filter`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub category: Option<String>,
+    /// The provider's explanation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub explanation: Option<String>,
 }
 
 /// What a model said.
@@ -257,6 +322,8 @@ pub enum Notice {
     LastTurn,
     /// The last reply was cut off at the limit on output tokens.
     CutOff,
+    /// The last reply held a tool call as plain text, which was not run.
+    CallAsText,
 }
 
 display_as_serialized!(Notice);
@@ -328,6 +395,8 @@ pub enum DigestReason {
     Overflow,
     /// A secret was removed from a recorded reply, so the reply cannot be sent back to the model.
     Redacted,
+    /// The provider no longer accepts the reasoning that it signed earlier in the history.
+    Rejected,
 }
 
 display_as_serialized!(DigestReason);

@@ -234,14 +234,23 @@ impl Spend {
     /// Counts one reply.
     pub fn add(&mut self, reply: &super::Assistant) {
         self.turns = self.turns.saturating_add(1);
-        self.usage += reply.message.usage;
-        self.cost_usd = self.cost_usd.zip(reply.cost_usd).map(|(sum, cost)| sum + cost);
+        self.charge(reply.message.usage, reply.cost_usd);
         if let Some(reused) = &reply.reused {
             self.reused_turns = self.reused_turns.saturating_add(1);
             if let Some(cost) = reused.cost_usd {
                 *self.saved_usd.get_or_insert(0.0) += cost;
             }
         }
+    }
+
+    /// Counts what a reply that broke off had used.
+    pub fn add_lost(&mut self, lost: &super::LostReply) {
+        self.charge(lost.usage, lost.cost_usd);
+    }
+
+    fn charge(&mut self, usage: Usage, cost_usd: Option<f64>) {
+        self.usage += usage;
+        self.cost_usd = self.cost_usd.zip(cost_usd).map(|(sum, cost)| sum + cost);
     }
 }
 

@@ -208,6 +208,17 @@ pub struct Persona {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub effort: Option<String>,
+    /// The models that take over, in this order, after an outage or a refusal.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[new(default)]
+    pub fallback_models: Vec<String>,
+}
+
+impl Persona {
+    /// Its own model, and then the fallbacks.
+    pub fn models(&self) -> impl Iterator<Item = &str> {
+        [&self.model].into_iter().chain(&self.fallback_models).map(String::as_str)
+    }
 }
 
 /// A command that answers in place of a model.

@@ -106,6 +106,14 @@ fn of_event<'a>(source: &'a AgentName, event: &'a Event) -> Entry<'a> {
             let attempt = format_args!("{}/{}", retry.attempt, retry.max_retries);
             Entry::new(source, "retry", text).about(attempt).tone(Tone::Caution)
         }
+        Event::System(System::LostReply(lost)) => {
+            quiet("lost", format!("{} tokens of a reply that broke off", lost.usage.total_tokens()))
+        }
+        Event::System(System::Fallback(fallback)) => {
+            Entry::new(source, "fallback", &fallback.error)
+                .about(&fallback.model)
+                .tone(Tone::Caution)
+        }
         Event::System(System::ToolStart(start)) => quiet("running", start.tool_use_id.to_string()),
         Event::Assistant(_) => quiet("text", String::new()),
         Event::User(_) => quiet("prompt", String::new()),

@@ -135,7 +135,7 @@ impl Query {
                 message.check.as_ref().is_some_and(|check| check.exit_code.is_none())
             }
             Event::Summary(summary) => summary.outcome == Outcome::Error,
-            Event::System(System::ApiRetry(_))
+            Event::System(System::ApiRetry(_) | System::Fallback(_))
             | Event::Denial(_)
             | Event::ProtocolViolation(_)
             | Event::Limit(_) => true,

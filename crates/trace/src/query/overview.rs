@@ -77,6 +77,9 @@ impl Overview {
                 self.agent(&line.source).wake(line.origin != Origin::Convene);
             }
             Event::System(System::ApiRetry(_)) => self.troubles_of(&line.source).retries += 1,
+            Event::System(System::LostReply(lost)) => {
+                self.agent(&line.source).settled.add_lost(lost)
+            }
             Event::Assistant(reply) => self.add_reply(line, reply),
             Event::User(user) => {
                 let failed =

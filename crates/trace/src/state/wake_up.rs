@@ -6,6 +6,8 @@ pub(crate) fn conversation_of(event: &Event) -> Option<&ConversationId> {
     Some(match event {
         Event::System(System::Init(init)) => &init.session_id,
         Event::System(System::ApiRetry(retry)) => &retry.session_id,
+        Event::System(System::LostReply(lost)) => &lost.session_id,
+        Event::System(System::Fallback(fallback)) => &fallback.session_id,
         Event::Assistant(reply) => &reply.session_id,
         Event::User(user) => &user.session_id,
         Event::Result(result) => &result.session_id,

@@ -138,7 +138,7 @@ fn check(file: &Path, settings: &Settings, env: &Env) -> Result<Validated> {
     let settings = settings.clone().with_session(file);
     let Setup { start, options, config_root, mut warnings, source } =
         run::prepare(mode, settings, &mut RunOptions::default(), env)?;
-    let prices = preflight::prices(&start, &start.budgets, &options)?;
+    let prices = preflight::prices(&start, &start.budgets, &options, env)?;
     warnings.extend(preflight::warnings(&start));
     // A script is part of the session, so it is checked. Keys are not needed until it runs.
     Models::connect(

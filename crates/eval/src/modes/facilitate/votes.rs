@@ -200,6 +200,8 @@ fn weaknesses(message: &Message, state: &State) -> Vec<String> {
         counted(conversation.denied_calls, "call was denied", "calls were denied"),
         counted(conversation.clipped_results, "result was clipped", "results were clipped"),
         conversation.was_digested.then(|| "went on from a digest".to_owned()),
+        (conversation.fallbacks > 0)
+            .then(|| format!("came from the fallback {}", conversation.opening.start.model)),
         was_last_turn.then(|| "came on the last turn".to_owned()),
     ]
     .into_iter()

@@ -41,6 +41,10 @@ impl Troubles {
                     retry.error_status.map(|code| format!(" (HTTP {code})")).unwrap_or_default();
                 (source, Kind::Retry, format!("model call retried{status}: {}", retry.error))
             }
+            Event::System(System::Fallback(fallback)) => {
+                let text = format!("{} took over: {}", fallback.model, fallback.error);
+                (source, Kind::ModelFailure, text)
+            }
             Event::Result(end) if end_of(end) == WakeEnd::ErrorDuringExecution => {
                 (source, Kind::ModelFailure, format!("model call failed: {}", end.result))
             }
@@ -62,6 +66,7 @@ impl Troubles {
                 let cause = match digest.reason {
                     DigestReason::Overflow => "its context overflowed",
                     DigestReason::Redacted => "a reply held a secret",
+                    DigestReason::Rejected => "its provider rejected the history",
                 };
                 (&digest.agent, Kind::Digest, format!("went on from a digest: {cause}"))
             }

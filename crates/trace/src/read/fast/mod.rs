@@ -118,7 +118,7 @@ impl EventDecoder<'_> {
                 b"message" => message = Some(reply(cursor, detail)?),
                 b"cost_usd" => cost_usd = cursor.nullable(Cursor::parse_number)?,
                 b"duration_ms" => duration_ms = cursor.parse_number()?,
-                b"redacted" | b"reused" => return None,
+                b"redacted" | b"reused" | b"refusal" => return None,
                 _ => cursor.skip_unknown()?,
             }
             Some(())
