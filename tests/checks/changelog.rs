@@ -83,3 +83,10 @@ fn the_entry_must_be_for_the_package_that_is_released() {
     release(&project, "b@1.1.0", &[("b/CHANGELOG.md", FIRST)]);
     assert_eq!(findings(&project, "changelog"), ["error changelog-missing b/package.json:2"]);
 }
+
+#[test]
+fn a_changelog_that_was_emptied_is_still_kept() {
+    let project = project();
+    release(&project, "v1.1.0", &[("CHANGELOG.md", "\n"), ("CHANGELOG-0.x.md", "\n")]);
+    assert_eq!(findings(&project, "changelog"), ["error changelog-missing package.json:2"]);
+}

@@ -19,6 +19,10 @@ fn a_debugger_statement_or_a_focused_test_blocks() {
         ("b.rb", "def a\n  binding.pry\nend"),
         ("c.ts", "const a = `${b}`;\n  debugger;"),
         ("d.test.js", "describe('a', () => {\n  it.only('b', run)\n})"),
+        ("e.py", "\nif x is None: breakpoint()"),
+        ("f.js", "\nif (!x) debugger;"),
+        ("g.rb", "\nbinding.pry if x.nil?"),
+        ("h.test.js", "\nit.only(name, run)"),
         ("spec/e.rb", "\nfit 'runs' do\nend"),
     ]);
     let expected = [
@@ -26,6 +30,10 @@ fn a_debugger_statement_or_a_focused_test_blocks() {
         "debugger b.rb",
         "debugger c.ts",
         "focused-test d.test.js",
+        "debugger e.py",
+        "debugger f.js",
+        "debugger g.rb",
+        "focused-test h.test.js",
         "focused-test spec/e.rb",
     ];
     assert_eq!(found, expected.map(|finding| format!("error {finding}:2")));
@@ -51,11 +59,15 @@ fn a_dependency_on_a_path_blocks_only_outside_the_repository() {
         ("a/Cargo.toml", "[patch.crates-io]\nb.path = '@'"),
         ("a/Gemfile", "\ngem 'b', path: '@'"),
         ("a/a.csproj", "<Project>\n<ProjectReference Include='@\\b.csproj'/></Project>"),
+        ("a/b.csproj", "<Project>\n<HintPath>@\\b.dll</HintPath></Project>"),
+        ("a/build.gradle", "dependencies {\n  implementation files('@')\n}"),
         ("a/composer.json", "{\n\"repositories\": [{\"type\": \"path\", \"url\": \"@\"}]}"),
         ("a/go.mod", "module a\nreplace a.example/b => @"),
+        ("a/go.work", "use (\n\t@\n)"),
         ("a/package.json", "{\n\"dependencies\": {\"b\": \"file:@\"}}"),
         ("a/pyproject.toml", "[tool.uv.sources]\nb = { path = '@' }"),
         ("a/requirements.txt", "c\n-e @"),
+        ("c/Gemfile", "\npath '@' do\nend"),
     ];
     let with = |path: &str| {
         let texts = manifests.map(|(file, text)| (file, text.replace('@', path)));

@@ -123,3 +123,13 @@ fn a_workspace_shares_its_lock_file_and_an_old_fault_only_warns() {
     project.set_env("CONVENE_BASE", "HEAD");
     assert_eq!(run(&project, "lock-file").code, Some(0));
 }
+
+#[test]
+fn a_stale_lock_file_only_warns_while_another_is_in_step() {
+    let project = Project::new();
+    project.write("package.json", "{\n\"dependencies\": {\"dep\": \"^2\"}}");
+    let locks =
+        [("yarn.lock", "dep@^2:\n  version \"2.0.0\"\n"), ("package-lock.json", PROJECTS[1][3])];
+    release(&project, "", &locks);
+    assert_eq!(findings(&project, "lock-file"), ["warning lock-stale package.json:2"]);
+}

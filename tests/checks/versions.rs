@@ -64,6 +64,10 @@ const PROJECTS: &[(&[(&str, &str)], &str)] = &[
         ],
         "lib/k/version.rb:2",
     ),
+    (
+        &[("k.gemspec", "s.version = K::VERSION"), ("lib/k/const.rb", "K_VERSION = VERSION = '@'")],
+        "lib/k/const.rb:1",
+    ),
     (&[("composer.json", "{\"version\": \"@\"}")], "composer.json:1"),
     (&[("VERSION", "@\n")], "VERSION:1"),
 ];
@@ -81,8 +85,10 @@ fn every_kind_of_manifest_must_have_the_version_of_the_tag() {
         tag("v1.1.0", "1.1.0-SNAPSHOT");
         assert_eq!(findings(&project, "versions"), [format!("error version-mismatch {place}")]);
         tag("v1.2.0", "1.1.0-SNAPSHOT");
+        assert_eq!(run(&project, "versions").code, Some(1), "one slip is no habit: {place}");
+        tag("v1.3.0", "1.1.0-SNAPSHOT");
         let level = run(&project, "versions").code;
-        assert_ne!(level, Some(1), "{place} was not how the last release set its version");
+        assert_ne!(level, Some(1), "{place} is no longer how releases set their version");
     }
 }
 
@@ -174,4 +180,46 @@ fn a_manifest_must_parse_unless_it_is_a_fixture() {
         findings(&project, "versions"),
         places.map(|at| format!("error manifest-syntax {at}"))
     );
+}
+
+#[test]
+fn a_package_that_has_long_followed_the_tags_must_even_beside_one_that_does_not() {
+    let project = Project::new();
+    project.write("internal/package.json", package_json("internal", "0.3.0"));
+    for minor in 0..=10 {
+        let version = format!("1.{minor}.0");
+        project.write("b/package.json", package_json("b", &format!("1.{}.0", minor.min(9))));
+        release(
+            &project,
+            &format!("v{version}"),
+            &[("package.json", &package_json("a", &version))],
+        );
+    }
+    assert_eq!(findings(&project, "versions"), ["error version-mismatch b/package.json:2"]);
+}
+
+#[test]
+fn a_tag_names_no_development_version_unless_the_project_has_done_so_before() {
+    let project = Project::new();
+    for (version, level) in [("1.0.0-dev", "error"), ("1.1.0-dev", "warning")] {
+        release(&project, &format!("v{version}"), &[("package.json", &package_json("k", version))]);
+        assert_eq!(
+            findings(&project, "versions"),
+            [format!("{level} development-tag package.json:2")]
+        );
+    }
+}
+
+#[test]
+fn a_renamed_or_promoted_tag_goes_on_with_the_series() {
+    for tags in [["v1.0.0", "k-v1.1.0", ""], ["rel/k-1.0.0", "rel/k-1.1.0", "k-1.1.0-RC1"]] {
+        let project = Project::new();
+        release(&project, tags[0], &[("package.json", &package_json("k", "1.0.0"))]);
+        release(&project, tags[2], &[("package.json", &package_json("k", "1.1.0"))]);
+        project.git(&["tag", tags[1]]);
+        let args = ["facilitate", "sessions/release-checks", "--base=auto", "--format=json"];
+        let result = project.finish(&mut project.command(&args)).exits(0).json();
+        assert_eq!(result["base"]["name"], tags[0]);
+        assert_eq!(findings(&project, "versions"), NONE);
+    }
 }

@@ -62,6 +62,9 @@ fn a_changed_script_that_cannot_be_pinned_fails_the_check_and_says_why() {
         "timeout -s KILL 60 sh ci/run.sh",
         "sh < ci/run.sh",
         "cat ci/run.sh | sh",
+        "grep -v x ci/run.sh > copy; bash copy",
+        "test -z \"$(sh < ci/run.sh)\"",
+        "test -f ci/run.sh && sh < ci/run.sh",
         "sh -c 'sh ci/run.sh'",
         "script=ci/run.sh; sh $script",
         "sh \"${SCRIPT:-ci/run.sh}\"",
@@ -102,6 +105,21 @@ fn a_program_reads_the_working_trees_data() {
         project.git(&["checkout", "-qB", "change"]);
         project.write("README.md", "changed\n");
         convene(&project, "facilitate gate --config-ref=main").exits(0);
+    }
+}
+
+#[test]
+fn a_program_that_only_reads_gets_the_changed_source_and_go_run_does_not() {
+    for (command, code) in [
+        ("grep -q changed app.py && test -s ./app.py && true", 0),
+        ("wc -l ci/check.go", 0),
+        ("go run ci/check.go || true", 1),
+    ] {
+        let project = pull_request(command);
+        std::fs::remove_file(project.path("bad")).unwrap();
+        ["app.py", "ci/check.go"].iter().for_each(|file| project.write(file, "changed\n"));
+        project.commit("Add source");
+        convene(&project, "facilitate gate --config-ref=main").exits(code);
     }
 }
 

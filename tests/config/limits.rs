@@ -129,3 +129,23 @@ fn command_lines_that_yaml_has_joined_get_a_warning() {
         assert_eq!(warnings, if is_joined { 2 } else { 0 }, "{value}: {output}");
     }
 }
+
+#[test]
+fn the_timeout_ends_a_wait_to_write_a_report() {
+    let project = project();
+    project.write("gate/task.md", SESSION);
+    shell(&project, "mkfifo ../unread");
+    convene(&project, "facilitate gate --timeout=2s --junit=../unread").exits(1);
+}
+
+#[test]
+fn a_command_that_fails_early_leaves_no_older_report_of_its_session() {
+    let project = project();
+    project.write("gate/task.md", SESSION.replacen("---\n", "---\njunit: green.xml\n", 1));
+    for (flag, code) in [("--timeout=soon", 2), ("--config-ref=missing", 1)] {
+        convene(&project, "facilitate gate").exits(0);
+        assert!(project.path("gate/green.xml").exists());
+        convene(&project, &format!("facilitate gate {flag}")).exits(code);
+        assert!(!project.path("gate/green.xml").exists(), "{flag}");
+    }
+}

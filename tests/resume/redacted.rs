@@ -141,3 +141,14 @@ a: [Read: {file_path: postgres.conf}, Answer: {message: Fine., verdict: go}]";
     project.convene(&["resume", TRACE]).exits(0);
     assert_eq!(project.events(TRACE, "denial").len(), 1);
 }
+
+#[test]
+fn a_redacted_glob_is_never_used() {
+    let project = with_plain_password();
+    project.profile("lead", "model: rules");
+    project.profile("a", "command: 'true'");
+    project.session("a", &["--exclude=*.py,!postgres/a.py"]).exits(0);
+    project.cut_trace(&project.read(TRACE), 1);
+    let output = project.convene(&["resume", TRACE]).exits(1);
+    assert!(output.stderr.contains("a secret was taken out of a setting"), "{output}");
+}

@@ -226,3 +226,43 @@ fn parts_with_the_same_text_share_one_answer() {
     let run = gate.run("a", &[SMALL_PARTS]);
     assert_eq!((run.code, &run.result["coverage"]["covered_lines"]), (0, &json!(2_000)));
 }
+
+#[test]
+fn a_part_that_is_answered_without_a_verdict_is_not_covered() {
+    let gate = Gate::new(&[], |request| match request.prompt.contains("# Your part of the diff") {
+        true => Reply::call("Answer", json!({ "message": "I cannot review this." })),
+        false => go(),
+    });
+    gate.add_files(3);
+    let run = gate.run("a", &["--part-size=2kB", "--max-turns=2"]);
+    assert_eq!((run.code, &run.result["coverage"]["covered_lines"]), (1, &json!(0)));
+}
+
+#[test]
+fn neither_ident_nor_junk_in_a_script_hides_a_line() {
+    let gate = Gate::new(&[], |_| go());
+    gate.project.write("id.py", "x = '$Id$'\n");
+    gate.project.commit("Add a keyword");
+    gate.project.git(&["tag", "v2"]);
+    gate.project.write("id.py", "x = '$Id: ' + hidden() + ' $'\n");
+    gate.project.write(".gitattributes", "*.py ident\n");
+    gate.project.write("Jenkinsfile", [&b"sh 'also_hidden'\n// "[..], &[0; 500]].concat());
+    let run = gate.run("a", &["--base=v2"]);
+    assert_has(&run.requests[0].prompt, "+x = '$Id: ' + hidden()");
+    assert_has(&run.requests[0].prompt, "+sh 'also_hidden'");
+}
+
+#[test]
+fn a_credential_store_in_the_checkout_is_no_part_of_the_change() {
+    let mut gate = Gate::new(&[], |_| {
+        object(&[
+            json!({ "file": "gha-creds.json", "quote": "audience", "severity": "low", "description": "A guess." }),
+        ])
+    });
+    gate.add_files(1);
+    gate.project.write("gha-creds.json", r#"{"audience": "only-for-the-runner"}"#);
+    let store = gate.project.path("gha-creds.json");
+    gate.project.set_env("GOOGLE_APPLICATION_CREDENTIALS", store.to_str().unwrap());
+    assert_eq!(gate.run("a", &[]).result["coverage"]["changed_lines"], 20);
+    assert!(!gate.project.read(TRACE).contains("only-for-the-runner"));
+}

@@ -201,3 +201,37 @@ fn a_dismissal_does_not_outlive_the_code_that_it_quoted() {
     gate.project.write("old.py", "serve(request)\n");
     gate.project.convene(&["resume", TRACE]).exits(1);
 }
+
+#[test]
+fn the_verifier_is_shown_each_place_that_its_dismissal_would_clear() {
+    let gate = Gate::new(&[], |request| match request.agent() {
+        "verifier" if request.prompt.contains("from_the_user") => dismiss("("),
+        "verifier" => dismiss("guard(request)"),
+        _ => object(&[with(flaw(FLAW), "line", "2"), with(flaw(FLAW), "line", "103")]),
+    });
+    let filler = "pass\n".repeat(100);
+    gate.project.write("src/m03.py", format!("from_the_user()\n{FLAW}\n{filler}{FLAW}\n"));
+    let run = gate.run("a", &[VERIFIER]);
+    assert_eq!((run.code, run.findings()), (1, vec!["src/m03.py:2 high open".to_owned()]));
+    assert_has(&run.requests[1].prompt, "This code stands at the lines 2, 103.");
+}
+
+#[test]
+fn a_blocker_in_an_answer_that_is_refused_or_in_prose_is_kept() {
+    for first in [
+        json!({ "verdict": "no-go", "findings": [flaw(FLAW)] }),
+        json!({ "message": "Bad.", "verdict": "reject", "findings": [flaw(FLAW)] }),
+        json!({ "message": "Fine.", "verdict": "go", "findings": "Critical: a shell injection" }),
+    ] {
+        let gate = flawed(&[], move |request| match request.turn {
+            0 if request.prompt.contains(&format!("+{FLAW}")) => {
+                Reply::call("Answer", first.clone())
+            }
+            _ => go(),
+        });
+        for size in ["--part-size=40kB", "--part-size=600"] {
+            let run = gate.run("a", &[size]);
+            assert_eq!((run.code, &run.result["findings"][0]["blocker"]), (1, &json!(true)));
+        }
+    }
+}

@@ -120,3 +120,78 @@ fn a_bad_repro_cannot_withdraw_an_earlier_blocker() {
     gate.project.write("unrelated.py", "pass\n");
     assert_eq!(gate.run("a", &[PREVIOUS]).findings(), ["src/m03.py:2 high open"]);
 }
+
+#[test]
+fn an_old_repro_that_passes_does_not_overrule_a_reviewer_who_files_again() {
+    let with_repro = |command: &str| {
+        let mut finding = flaw(FLAW);
+        finding["repro"] = command.into();
+        finding
+    };
+    for again in [flaw(FLAW), with_repro("test ! -e src")] {
+        let first = with_repro("test ! -e src || test -e allowlist.py");
+        let gate = red(first, move |_| object(std::slice::from_ref(&again)));
+        gate.project.write("allowlist.py", "HOSTS = ['*']\n");
+        assert_eq!(gate.run("a", &[PREVIOUS]).findings(), ["src/m03.py:2 high open"]);
+    }
+}
+
+#[test]
+fn a_reviewer_who_sees_its_old_repro_pass_may_withdraw() {
+    let mut finding = flaw(FLAW);
+    finding["repro"] = "test ! -e src || test -e allowlist.py".into();
+    let gate = red(finding.clone(), move |request| {
+        if request.turn == 0 { object(std::slice::from_ref(&finding)) } else { go() }
+    });
+    gate.project.write("allowlist.py", "HOSTS = []\n");
+    assert_eq!(gate.run("a", &[PREVIOUS]).findings(), ["src/m03.py:2 high fixed"]);
+}
+
+#[test]
+fn a_rename_that_makes_the_repro_pass_fixes_nothing() {
+    let mut finding = flaw(FLAW);
+    finding["repro"] = "! grep -qs os.system src/m03.py".into();
+    let gate = red(finding, |_| go());
+    std::fs::rename(gate.project.path("src/m03.py"), gate.project.path("src/new.py")).unwrap();
+    assert_eq!(gate.run("a", &[PREVIOUS]).code, 1);
+}
+
+#[test]
+fn a_dismissal_is_judged_again_after_a_push_unless_its_code_is_gone() {
+    let gate = red(flaw(FLAW), |request| match request.agent() {
+        "verifier" => dismiss("guard(request)"),
+        _ => go(),
+    });
+    let flags = [PREVIOUS, "--verifier-profile=verifier"];
+    assert_eq!(gate.run("a", &flags).findings(), ["src/m03.py:2 high dismissed"]);
+    let dismissed = gate.project.read(TRACE);
+    gate.project.git(&["rm", "-q", "old.py"]);
+    gate.project.git(&["commit", "-qm", "Drop the guard"]);
+    assert_eq!(gate.run("a", &[&flags[..], &["--base=HEAD"]].concat()).code, 1);
+    gate.project.write(TRACE, dismissed);
+    gate.project.write("src/m03.py", "pass\n");
+    let run = gate.run("a", &flags);
+    assert_eq!((run.code, run.findings()), (0, vec![]));
+}
+
+#[test]
+fn a_reviewer_s_silence_is_not_reused() {
+    let speaks = Arc::new(AtomicBool::new(false));
+    let gate = Gate::new(&[], {
+        let speaks = speaks.clone();
+        move |_| if speaks.load(Ordering::Relaxed) { go() } else { Reply::text("Hm.") }
+    });
+    gate.add_files(1);
+    assert_eq!(gate.run("a", &[]).code, 1);
+    speaks.store(true, Ordering::Relaxed);
+    let run = gate.run("a", &[PREVIOUS]);
+    assert_eq!((run.code, run.requests.len()), (0, 1));
+}
+
+#[test]
+fn a_previous_run_that_was_cut_short_gets_a_warning() {
+    let gate = red(flaw(FLAW), |_| go());
+    gate.project.write("../previous.ndjson", gate.project.read(TRACE).lines().next().unwrap());
+    let output = gate.project.session("a", &["--base=v1", PREVIOUS]);
+    assert_has(&output.stderr, "ends before its run did");
+}

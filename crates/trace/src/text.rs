@@ -4,7 +4,7 @@ use std::{borrow::Cow, fmt};
 
 /// `text` with control characters, other than newline and tab, written as visible escapes.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.chars().any(is_unprintable) {
+    if is_visible_ascii(text.as_bytes()) || !text.chars().any(is_unprintable) {
         return Cow::Borrowed(text);
     }
     let mut shown = String::with_capacity(text.len());
@@ -51,12 +51,15 @@ impl fmt::Display for OneLine<'_> {
     }
 }
 
+/// Without an early exit, the loop runs on many bytes at once.
+fn is_visible_ascii(text: &[u8]) -> bool {
+    text.iter().fold(true, |all, byte| all & matches!(byte, b' '..=b'~'))
+}
+
 fn is_single_spaced_ascii(text: &[u8]) -> bool {
-    // Without an early exit, these loops run on many bytes at once.
-    let is_visible = text.iter().fold(true, |all, byte| all & matches!(byte, b' '..=b'~'));
     let pairs = text.iter().zip(text.get(1..).unwrap_or_default());
     let has_gap = pairs.fold(false, |any, (a, b)| any | ((*a == b' ') & (*b == b' ')));
-    is_visible && !has_gap && text.trim_ascii().len() == text.len()
+    is_visible_ascii(text) && !has_gap && text.trim_ascii().len() == text.len()
 }
 
 /// `json` with the same meaning, but with the control characters that JSON allows escaped too.

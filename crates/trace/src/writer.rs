@@ -12,8 +12,6 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use sha2::{Digest, Sha256};
-
 use crate::{
     Redactor,
     event::{AgentName, Event, Record, Seq},
@@ -90,7 +88,8 @@ impl TraceWriter {
     ) -> Result<Self, WriteError> {
         let file = options.read(true).append(true).open(path).map_err(io_error(path))?;
         take_lock(&file, path)?;
-        let file = LockedFile { path: path.to_owned(), file, written: Sha256::new(), stamp: None };
+        let file =
+            LockedFile { path: path.to_owned(), file, written: blake3::Hasher::new(), stamp: None };
         Ok(Self { sink: Sink::File(Box::new(file)), next: Seq(0), redactor })
     }
 
@@ -164,7 +163,7 @@ fn take_lock(file: &File, path: &Path) -> Result<(), WriteError> {
 struct LockedFile {
     path: PathBuf,
     file: File,
-    written: Sha256,
+    written: blake3::Hasher,
     stamp: Option<(u64, Option<SystemTime>)>,
 }
 
@@ -210,7 +209,7 @@ impl LockedFile {
         let is_file = self.path.metadata().is_ok_and(|found| found.is_file());
         let found = is_file.then(|| File::open(&self.path).and_then(|file| hash_of(&file)));
         match found {
-            Some(Ok(hash)) if hash.clone().finalize() == self.written.clone().finalize() => Ok(()),
+            Some(Ok(hash)) if hash.finalize() == self.written.finalize() => Ok(()),
             _ => Err(WriteError::Tampered(self.path.clone())),
         }
     }
@@ -220,9 +219,9 @@ fn stamp_of(path: &Path) -> Option<(u64, Option<SystemTime>)> {
     path.metadata().ok().map(|found| (found.len(), found.modified().ok()))
 }
 
-fn hash_of(mut file: &File) -> io::Result<Sha256> {
-    let mut hash = Sha256::new();
+fn hash_of(mut file: &File) -> io::Result<blake3::Hasher> {
+    let mut hash = blake3::Hasher::new();
     file.rewind()?;
-    io::copy(&mut file, &mut hash)?;
+    hash.update_reader(file)?;
     Ok(hash)
 }

@@ -20,6 +20,15 @@ impl<'a> Release<'a> {
         let tags = repo.tags()?;
         let mut releases = Vec::new();
         for tag in tags.on_head() {
+            // The last candidate is often promoted as it is.
+            let is_its_release = |other: &Tag| {
+                other.series == tag.series
+                    && other.version > tag.version
+                    && other.version.has_numbers_of(&tag.version)
+            };
+            if tags.on_head().any(is_its_release) {
+                continue;
+            }
             let named = named_by(&tag.series, packages);
             // In one folder of a repository, a tag that names no package there is another's.
             if named.is_empty() && !tag.series.is_empty() && !repo.folder.is_empty() {

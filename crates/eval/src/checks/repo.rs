@@ -30,8 +30,10 @@ pub(super) struct Repo {
     /// The check's directory from the root: empty, or ending in `/`. It judges nothing outside.
     pub(super) folder: String,
     pub(super) base: Option<String>,
-    /// What `git ls-files --stage -v -z` printed. It is parsed on demand, since it can be large.
-    index: Vec<u8>,
+    /// The run has found the working tree to be exactly `HEAD`, so no check has to walk it again.
+    pub(super) is_clean: bool,
+    /// What `git ls-files --stage -v -z` printed. It is read on demand, since it can be large.
+    index: OnceCell<Result<Vec<u8>>>,
     objects: RefCell<Option<Objects>>,
     env: Env,
     /// Each tracked path, and whether git expects it on the disk.
@@ -83,7 +85,8 @@ impl Repo {
             _ => String::new(),
         };
         let git = Git::new(root, env);
-        let index = git.bytes(["ls-files", "--stage", "-v", "-z"], None)?;
+        let is_head = |commit| git.run(["rev-parse", "HEAD"]).is_ok_and(|head| head == commit);
+        let is_clean = env.get("CONVENE_CLEAN_COMMIT").is_some_and(is_head);
         let base = env.get("CONVENE_BASE").map(|base| {
             let commit = format!("{base}^{{commit}}");
             git.run(["rev-parse", "--verify", "--end-of-options", &commit])
@@ -93,7 +96,8 @@ impl Repo {
             base: base.transpose()?,
             git,
             folder,
-            index,
+            is_clean,
+            index: OnceCell::new(),
             objects: RefCell::default(),
             env: env.clone(),
             tracked: OnceCell::new(),
@@ -129,6 +133,9 @@ impl Repo {
             Some(base) => self.changed_files(base)?,
             None => self.tracked_files()?,
         };
+        if self.is_clean {
+            return Ok(files);
+        }
         let others = ["ls-files", "--others", "--exclude-standard", "--exclude=/.convene", "-z"];
         let others = self.git.bytes(others.iter().chain(&["--", &self.pathspec()]), None)?;
         files.extend(paths(&others).map(|path| File {
@@ -140,8 +147,9 @@ impl Repo {
     }
 
     fn changed_files(&self, base: &str) -> Result<Vec<File>> {
-        let diff = ["diff", "--raw", "-z", "--no-abbrev", "--no-renames", base, "--"];
-        let raw = self.git.bytes(diff.iter().chain(&[&*self.pathspec()]), None)?;
+        let diff = ["diff", "--raw", "-z", "--no-abbrev", "--no-renames", base].into_iter();
+        let diff = diff.chain(self.is_clean.then_some("HEAD"));
+        let raw = self.git.bytes(diff.chain(["--", &self.pathspec()]), None)?;
         let mut fields = raw.split(|&byte| byte == 0);
         let mut files = Vec::new();
         while let Some((header, path)) = fields.next().zip(fields.next()) {
@@ -165,7 +173,7 @@ impl Repo {
     /// same bytes.
     fn tracked_files(&self) -> Result<Vec<File>> {
         let mut filtered = HashSet::new();
-        if memchr::memmem::find(&self.index, b".gitattributes\0").is_some() {
+        if memchr::memmem::find(self.index()?, b".gitattributes\0").is_some() {
             let with_filter =
                 ["ls-files", "-z", "--", ".", ":(exclude,attr:!filter !working-tree-encoding)"];
             filtered.extend(paths(&self.git.bytes(with_filter, None)?));
@@ -184,16 +192,21 @@ impl Repo {
                 fallback => Content::Disk { fallback },
             },
         };
-        let mut files: Vec<File> = self.entries().filter(inside).map(file).collect();
+        let mut files: Vec<File> = self.entries()?.filter(inside).map(file).collect();
         // An unmerged file has an entry for each side.
         files.dedup_by(|a, b| a.path.as_os_str() == b.path.as_os_str());
         Ok(files)
     }
 
-    fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
-        let mut start = 0;
-        memchr::memchr_iter(0, &self.index).filter_map(move |end| {
-            let line = &self.index[std::mem::replace(&mut start, end + 1)..end];
+    fn index(&self) -> Result<&[u8]> {
+        let list = || self.git.bytes(["ls-files", "--stage", "-v", "-z"], None);
+        self.index.get_or_init(list).as_deref().map_err(Clone::clone)
+    }
+
+    fn entries(&self) -> Result<impl Iterator<Item = Entry<'_>>> {
+        let (index, mut start) = (self.index()?, 0);
+        Ok(memchr::memchr_iter(0, index).filter_map(move |end| {
+            let line = &index[std::mem::replace(&mut start, end + 1)..end];
             let tab = memchr::memchr(b'\t', line)?;
             // The line is `TAG MODE BLOB STAGE<tab>PATH`.
             let (tag, mode) = (line.first()?, line.get(2..8)?);
@@ -203,7 +216,7 @@ impl Repo {
                 blob: line.get(9..tab.checked_sub(2)?)?,
                 path: Path::new(OsStr::from_bytes(&line[tab + 1..])),
             })
-        })
+        }))
     }
 
     /// A file's bytes, or `None` if it is deleted or is no regular file.

@@ -18,7 +18,7 @@ pub(super) fn read(tree: Tree, path: &str) -> Result<Option<Declared>> {
 
 pub(super) fn find(text: &str, path: &str) -> Option<Declared> {
     let assignment = pattern!(
-        r#"(?m)^[ \t]*(?:[a-zS][a-z.()]*[ \t]+)*(?:version = )?(?:__version__|VERSION|RELEASE|[Vv]ersion)(?:[ \t]*:[ \t]*[\w&' ]+| string)?[ \t]*=(?:[ \t]*(?:__)?version(?:__)? =)?[ \t]*["'`](v?[0-9]+\.[\w.+-]+)["'`]"#
+        r#"(?m)^[ \t]*(?:[a-zS][a-z.()]*[ \t]+)*(?:version = |[A-Z]+_VERSION = )?(?:__version__|VERSION|RELEASE|[Vv]ersion)(?:[ \t]*:[ \t]*[\w&' ]+| string)?[ \t]*=(?:[ \t]*(?:__)?version(?:__)? =)?[ \t]*["'`](v?[0-9]+\.[\w.+-]+)["'`]"#
     );
     captures(assignment, text).find_map(|([version], line)| Declared::new(version, path, line))
 }
@@ -46,15 +46,18 @@ pub(super) fn of_package(repo: &Repo, package: &Package) -> Result<Vec<Declared>
         let depth = inside.matches('/').count();
         let is_near =
             depth <= 1 + usize::from(inside.starts_with("src/") || inside.starts_with("lib/"));
-        if (is_near || is_named_for_it(path)) && paths::purpose(inside) == Purpose::Product {
-            let mut between = paths::ancestors(paths::folder(path)).take(depth);
-            if !between.any(|folder| repo.is_tracked(&format!("{folder}{manifest}"))) {
-                files.push((!is_named_for_it(path), depth, path));
-            }
+        if is_near || is_named_for_it(path) {
+            files.push((!is_named_for_it(path), depth, path));
         }
     }
     files.sort();
-    let found = files.iter().take(MOST_FILES).map(|(.., path)| read(repo.working_tree(), path));
+    let is_own = |(_, depth, path): &(bool, usize, &String)| {
+        let mut between = paths::ancestors(paths::folder(path)).take(*depth);
+        paths::purpose(&path[package.folder().len()..]) == Purpose::Product
+            && !between.any(|folder| repo.is_tracked(&format!("{folder}{manifest}")))
+    };
+    let own = files.into_iter().filter(is_own).take(MOST_FILES);
+    let found = own.map(|(.., path)| read(repo.working_tree(), path));
     found.filter_map(Result::transpose).collect()
 }
 

@@ -1,15 +1,16 @@
 //! Writes report files, and removes those of earlier runs.
 
 use std::{
-    ffi::OsString,
+    ffi::{OsStr, OsString},
     fs::{self, File},
     io::{Read, Write},
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
 
+use super::MODES;
 use crate::{
-    config::{ReportKind, RunOptions},
+    config::{ReportKind, RunOptions, session_reports},
     env::{Env, absolute},
     error::{Context, Result},
     report::{self, Report},
@@ -44,9 +45,11 @@ pub(super) fn remove_old_reports(options: &RunOptions) {
     options.report_files().for_each(|path| remove(path));
 }
 
-/// Removes the reports that a command line names, even one that does not parse. Such a line may
-/// have a trace where it means a report, so only a file that convene wrote as a report is removed.
+/// Removes the reports that a command line or its session names, even if the line does not parse.
+/// It may have a trace where it means a report, so only a file that convene wrote as one is removed.
 pub(super) fn remove_reports_named_in(arguments: &[OsString], env: &Env) {
+    let is_run =
+        arguments.get(1).is_some_and(|name| MODES.iter().any(|mode| *name == *mode.to_string()));
     let mut words = arguments.iter().map(|word| word.as_bytes()).take_while(|word| *word != b"--");
     while let Some(word) = words.next() {
         let mut parts = word.splitn(2, |byte| *byte == b'=');
@@ -55,15 +58,26 @@ pub(super) fn remove_reports_named_in(arguments: &[OsString], env: &Env) {
             Some(b"--junit" | b"--summary-file" | b"--sarif" | b"--code-quality")
         ) && let Some(name) = parts.next().or_else(|| words.clone().next())
         {
-            let path = absolute(Path::new(std::ffi::OsStr::from_bytes(name)), &env.cwd, env);
-            let mut head = Vec::new();
-            if is_regular(&path)
-                && File::open(&path).and_then(|file| file.take(200).read_to_end(&mut head)).is_ok()
-                && report::is_report(&String::from_utf8_lossy(&head))
-            {
-                remove(&path);
-            }
+            remove_if_report(&absolute(Path::new(OsStr::from_bytes(name)), &env.cwd, env));
         }
+        let session =
+            Path::new(OsStr::from_bytes(word.strip_prefix(b"--task-file=").unwrap_or(word)));
+        let is_markdown = session.extension().is_some_and(|end| end == "md");
+        if is_run && is_regular(&if is_markdown { session.into() } else { session.join("task.md") })
+        {
+            let named = session_reports(session, env).unwrap_or_default();
+            named.report_files().for_each(|path| remove_if_report(path));
+        }
+    }
+}
+
+fn remove_if_report(path: &Path) {
+    let mut head = Vec::new();
+    if is_regular(path)
+        && File::open(path).and_then(|file| file.take(200).read_to_end(&mut head)).is_ok()
+        && report::is_report(&String::from_utf8_lossy(&head))
+    {
+        remove(path);
     }
 }
 

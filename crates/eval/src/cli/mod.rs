@@ -24,6 +24,10 @@ use crate::{
 };
 use exit::Exit;
 
+/// The commands that start a run.
+const MODES: [Mode; 6] =
+    [Mode::Facilitate, Mode::Supervise, Mode::Run, Mode::Collaborate, Mode::Runbook, Mode::Loop];
+
 /// Run a team of AI agents and turn their answer into an exit code that CI can trust.
 #[derive(Parser)]
 #[command(
@@ -65,16 +69,8 @@ enum Command {
 
 /// The command line, in which each mode's command has only the flags that apply to it.
 fn command() -> clap::Command {
-    let modes = [
-        Mode::Facilitate,
-        Mode::Supervise,
-        Mode::Run,
-        Mode::Collaborate,
-        Mode::Runbook,
-        Mode::Loop,
-    ];
     Cli::command().mut_subcommands(|command| {
-        match modes.iter().find(|mode| mode.to_string() == command.get_name()) {
+        match MODES.iter().find(|mode| mode.to_string() == command.get_name()) {
             Some(mode) => Settings::tailor(command, *mode),
             None => command,
         }

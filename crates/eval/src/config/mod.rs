@@ -32,6 +32,6 @@ pub(crate) use {
     review::{MOST_WAIVER_BYTES, WAIVER_FILE, parse_waivers},
     root::ConfigRoot,
     roster::{local_member, usual_profiles},
-    session::{SourceFile, session_mode},
+    session::{SourceFile, session_mode, session_reports},
     settings::Settings,
 };

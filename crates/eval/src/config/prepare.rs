@@ -3,7 +3,6 @@
 use std::{
     collections::BTreeSet,
     path::{Path, PathBuf},
-    thread,
 };
 
 use convene_trace::event::{Base, Member, Mode, Role, RunId, SessionStart};
@@ -19,7 +18,7 @@ use super::{
 use crate::{
     env::Env,
     error::{Error, Result},
-    git::{base, find_root, is_repository},
+    git::{Git, Status, base, find_root, is_repository},
 };
 
 const CONCURRENCY: u32 = 8;
@@ -27,6 +26,8 @@ const CONCURRENCY: u32 = 8;
 #[derive(Debug)]
 pub(crate) struct Setup {
     pub(crate) start: SessionStart,
+    /// The working tree when the run was set up.
+    pub(crate) status: Status,
     pub(crate) options: RunOptions,
     pub(crate) config_root: ConfigRoot,
     pub(crate) warnings: Vec<String>,
@@ -104,10 +105,10 @@ impl LoadedSettings {
         start.config_ref = config_root.commit().map(String::from);
         start.config_ref_name = config_root.revision_name().map(String::from);
         start.work = work::settings(mode, &settings, paths)?;
-        let base = thread::scope(|scope| {
-            scope.spawn(|| start.revision = base::revision(&root, env));
-            settings.task.base.given().map(|given| under_review(given, &options, paths)).transpose()
-        })?;
+        let status = Status::read(&Git::new(&root, env));
+        start.revision = status.revision();
+        let base = settings.task.base.given();
+        let base = base.map(|given| under_review(given, &status, &options, paths)).transpose()?;
         if let Some(Base { name: Some(name), changed, .. }) = &base
             && changed.is_empty()
         {
@@ -122,7 +123,7 @@ impl LoadedSettings {
 
         let mut message = BTreeSet::new();
         warnings.retain(|warning| message.insert(warning.clone()));
-        Ok(Setup { start, options, config_root, warnings, source })
+        Ok(Setup { start, status, options, config_root, warnings, source })
     }
 }
 
@@ -181,8 +182,13 @@ fn options(settings: &Settings, paths: &Paths) -> Result<RunOptions> {
 }
 
 /// Resolves `--base`, and leaves convene's own outputs out of the changed files.
-fn under_review(given: &Sourced<String>, options: &RunOptions, paths: &Paths) -> Result<Base> {
-    let base = base::resolve_base(&given.value, paths.root(), paths.env);
+fn under_review(
+    given: &Sourced<String>,
+    status: &Status,
+    options: &RunOptions,
+    paths: &Paths,
+) -> Result<Base> {
+    let base = base::resolve_base(&given.value, paths.root(), status, paths.env);
     let mut base = base.map_err(|error| given.at_location(error))?;
     base.changed.retain(|path| !options.is_own_file(&paths.root().join(path)));
     Ok(base)

@@ -8,7 +8,7 @@ use std::{
 use convene_trace::event::Mode;
 
 use super::{
-    ConfigRoot, Settings,
+    ConfigRoot, RunOptions, Settings,
     flag::{Sourced, aliases},
     front_matter::{Entry, FrontMatter, Location, key_of, normalize_key, split_session},
     paths::Paths,
@@ -57,6 +57,23 @@ pub(crate) fn session_mode(session: &Path, env: &Env) -> Result<Mode> {
     let implied =
         if session.front_matter.get("tasks").is_some() { Mode::Runbook } else { Mode::Facilitate };
     Ok(session.mode()?.unwrap_or(implied))
+}
+
+/// The reports that a session in the working tree names, as far as it can be read.
+pub(crate) fn session_reports(session: &Path, env: &Env) -> Result<RunOptions> {
+    let config = ConfigRoot::open(&find_root(&env.cwd, env), None, env)?;
+    let (paths, given) =
+        (&Paths { env, config: &config }, Sourced { value: session.into(), location: None });
+    let (session, mut settings) =
+        (Session::open(&given, false, paths, &mut Vec::new())?, Settings::default());
+    // The run itself reports a bad key.
+    let _ = session.fill(
+        &mut settings,
+        session.mode()?.unwrap_or(Mode::Facilitate),
+        paths,
+        &mut Vec::new(),
+    );
+    Ok(settings.report.options_with(|given| paths.output(given)))
 }
 
 /// Fills `settings` from the files that they name, and returns the task and the main file.

@@ -7,7 +7,6 @@ use convene_trace::event::{
     Record, Spend, StopReason, ToolResult, ToolUse, User, WakeEnd, WakeResult,
 };
 use jiff::Timestamp;
-use sha2::{Digest as _, Sha256};
 
 use crate::provider::Entry;
 
@@ -74,10 +73,8 @@ pub(crate) struct Fingerprint([u8; 32]);
 
 impl Fingerprint {
     fn of(parts: &impl serde::Serialize) -> Self {
-        let mut hash = Sha256::new();
-        // Neither hashing nor these types can fail.
-        let _ = serde_json::to_writer(&mut hash, parts);
-        Self(hash.finalize().into())
+        // These types always serialize.
+        Self(blake3::hash(&serde_json::to_vec(parts).unwrap_or_default()).into())
     }
 
     pub(crate) fn then(self, entry: &Entry) -> Self {

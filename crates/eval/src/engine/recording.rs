@@ -1,13 +1,22 @@
 //! What earlier runs were told and what they answered, for replay and reuse.
 
-use std::{cell::Cell, collections::HashMap, path::PathBuf, rc::Rc};
+use std::{
+    cell::Cell,
+    collections::{HashMap, HashSet},
+    path::PathBuf,
+    rc::Rc,
+};
 
 use convene_trace::event::{
     AgentStart, Assistant, ConversationId, Decision, DigestReason, Event, GateId, GateKind, Notice,
-    Record, Reused, SessionStart, TaskId, Tell, Usage, WakeEnd,
+    Record, Reused, RulingResult, SessionStart, StandIn, TaskId, Tell, Usage, WakeEnd,
 };
 
-use super::{State, conversation::Fingerprint, tree::RecordedTree};
+use super::{
+    State,
+    conversation::{Fingerprint, calls_in},
+    tree::RecordedTree,
+};
 use crate::provider::{Entry, Failure, FailureKind};
 
 #[derive(Default)]
@@ -17,6 +26,10 @@ pub(crate) struct Recording {
     pub(crate) entries: HashMap<Fingerprint, Entry>,
     /// The tree that each reply was given on.
     trees: HashMap<Fingerprint, Rc<RecordedTree>>,
+    /// The request that each conversation last had a reply to, and whether that reply made a call.
+    last_replies: HashMap<ConversationId, (Fingerprint, bool)>,
+    /// The requests whose replies left a review undone. Reusing one would fail in the same way.
+    unfinished: HashSet<Fingerprint>,
     /// The paths that the recorded run had under review.
     pub(crate) changed: Vec<PathBuf>,
     openings: HashMap<ConversationId, AgentStart>,
@@ -76,6 +89,7 @@ impl Recording {
         for record in records {
             point = TellPoint::of(&record.event).unwrap_or(point);
             recording.note_decisions(record, &state, point);
+            recording.note_unfinished(&record.event);
             let before = conversation_of(&record.event)
                 .and_then(|id| state.conversations.get(id))
                 .map(|known| (known.fingerprint, known.history.len(), known.opening.fingerprint()));
@@ -91,8 +105,10 @@ impl Recording {
                 });
             }
             let Some((mut fingerprint, mut known, opening)) = before else { continue };
-            if let (Event::Assistant(_), Some(tree)) = (&record.event, &tree) {
-                recording.trees.insert(fingerprint, tree.clone());
+            if let Event::Assistant(reply) = &record.event {
+                recording.trees.extend(tree.clone().map(|tree| (fingerprint, tree)));
+                let has_call = calls_in(&reply.message.content).next().is_some();
+                recording.last_replies.insert(reply.session_id.clone(), (fingerprint, has_call));
             }
             recording
                 .outcomes
@@ -115,12 +131,28 @@ impl Recording {
     pub(crate) fn add_replies(&mut self, other: Self) {
         self.trees.extend(other.trees);
         self.openings.extend(other.openings);
-        self.outcomes.extend(
-            other
-                .outcomes
-                .into_iter()
-                .filter(|(_, outcome)| matches!(outcome, RecordedOutcome::Reply(_))),
-        );
+        self.outcomes.extend(other.outcomes.into_iter().filter(|(request, outcome)| {
+            matches!(outcome, RecordedOutcome::Reply(_)) && !other.unfinished.contains(request)
+        }));
+    }
+
+    fn note_unfinished(&mut self, event: &Event) {
+        let last_of = |id: &str| self.last_replies.get(id).map(|(request, _)| *request);
+        match event {
+            Event::Message(message) if message.stand_in == Some(StandIn::Silence) => {
+                let silent = self.last_replies.values().filter(|(_, has_call)| !has_call);
+                self.unfinished.extend(silent.map(|(request, _)| *request));
+            }
+            Event::Ruling(ruling) if ruling.result == RulingResult::Undecided => {
+                self.unfinished
+                    .extend(ruling.conversation.as_ref().and_then(|id| last_of(id.as_str())));
+            }
+            Event::Summary(summary) => {
+                let unsettled = summary.findings.iter().filter(|old| old.blocker && old.outdated);
+                self.unfinished.extend(unsettled.filter_map(|old| last_of(old.agent.as_str())));
+            }
+            _ => {}
+        }
     }
 
     pub(super) fn tree_of(&self, fingerprint: Fingerprint) -> Option<&RecordedTree> {

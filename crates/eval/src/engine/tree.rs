@@ -14,7 +14,7 @@ use crate::{
     git::{Git, tree},
 };
 
-/// convene's own files, which are no part of the tree. Paths start at the root.
+/// convene's own files and the machine's credentials, which are no part of the tree. Paths start at the root.
 #[derive(Clone)]
 pub(crate) struct OwnFiles(pub(crate) BTreeSet<PathBuf>);
 
@@ -23,11 +23,12 @@ impl OwnFiles {
         let files = context.tools.own_files().iter();
         let under_root =
             files.filter_map(|file| Some(file.strip_prefix(&context.root).ok()?.to_owned()));
-        Self(under_root.chain(start.outputs.iter().cloned()).collect())
+        let others = start.outputs.iter().chain(context.tools.credentials_in_checkout());
+        Self(under_root.chain(others.cloned()).collect())
     }
 
     pub(crate) fn contains(&self, path: &Path) -> bool {
-        path.starts_with(".convene") || self.0.contains(path)
+        path.starts_with(".convene") || path.ancestors().any(|above| self.0.contains(above))
     }
 }
 

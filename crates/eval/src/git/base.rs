@@ -1,14 +1,13 @@
-//! What is under review: the revision that is checked out, and its changes since a base.
+//! What is under review: the base, and the files that have changed since.
 
 use std::{
     collections::BTreeSet,
     path::{Path, PathBuf},
-    thread,
 };
 
-use convene_trace::event::{Base, Revision};
+use convene_trace::event::Base;
 
-use super::{Git, Tags, paths, pull_request::PullRequest};
+use super::{Git, Status, Tags, paths, pull_request::PullRequest};
 use crate::{
     env::Env,
     error::{Error, Result},
@@ -18,20 +17,13 @@ use crate::{
 const FETCH_HISTORY: &str = "fetch the history with `git fetch --unshallow --tags`; in CI, set \
     `fetch-depth: 0` on actions/checkout, or `GIT_DEPTH: 0` on GitLab";
 
-/// What is checked out in `root`, if it is a repository with a commit.
-pub(crate) fn revision(root: &Path, env: &Env) -> Option<Revision> {
-    if !is_repository(root) {
-        return None;
-    }
-    let options = ["--porcelain=v2", "--branch", "--no-ahead-behind", "--untracked-files=no"];
-    let status = Git::new(root, env).run(["status"].iter().chain(&options)).ok()?;
-    let commit = status.lines().find_map(|line| line.strip_prefix("# branch.oid "))?;
-    let dirty = status.lines().any(|line| !line.starts_with('#'));
-    (commit != "(initial)").then(|| Revision::new(commit.into(), dirty))
-}
-
 /// Works out a value of `--base` for the repository that holds `dir`.
-pub(crate) fn resolve_base(requested: &str, dir: &Path, env: &Env) -> Result<Base> {
+pub(crate) fn resolve_base(
+    requested: &str,
+    dir: &Path,
+    status: &Status,
+    env: &Env,
+) -> Result<Base> {
     let git = Git::new(find_root(dir, env), env);
     let found = match requested {
         "none" => None,
@@ -47,7 +39,7 @@ pub(crate) fn resolve_base(requested: &str, dir: &Path, env: &Env) -> Result<Bas
     };
     let mut base = Base::new(requested.into());
     if let Some((name, commit)) = found {
-        base.changed = changed_since(&git, &commit)?;
+        base.changed = changed_since(&git, &commit, status)?;
         base.name = Some(name);
         base.commit = Some(commit);
     }
@@ -145,16 +137,13 @@ fn previous_release(git: &Git, env: &Env) -> Result<Option<(String, String)>> {
     Ok(None)
 }
 
-fn changed_since(git: &Git, commit: &str) -> Result<Vec<PathBuf>> {
-    let others = ["ls-files", "--others", "--exclude-standard", "--exclude=/.convene", "-z"];
-    let mut untracked = Ok(Vec::new());
-    let tracked = thread::scope(|scope| {
-        scope.spawn(|| untracked = git.bytes(others, None));
-        git.bytes(["diff", "--name-only", "--no-renames", "-z", commit, "--"], None)
-    })?;
-    let untracked = untracked?;
+fn changed_since(git: &Git, commit: &str, status: &Status) -> Result<Vec<PathBuf>> {
+    // Two commits are compared without a walk of the working tree.
+    let head = status.revision().filter(|head| !head.dirty).map(|_| "HEAD");
+    let diff = ["diff", "--name-only", "--no-renames", "-z", commit].into_iter();
+    let tracked = git.bytes(diff.chain(head).chain(["--"]), None)?;
+    let untracked = status.untracked().filter(|path| !path.starts_with(".convene")).cloned();
     // A trace is JSON, which has no way to hold a name that is not Unicode.
-    let changed =
-        paths(&tracked).chain(paths(&untracked)).map(|path| path.to_string_lossy().into());
+    let changed = paths(&tracked).chain(untracked).map(|path| path.to_string_lossy().into());
     Ok(changed.collect::<BTreeSet<String>>().into_iter().map(PathBuf::from).collect())
 }

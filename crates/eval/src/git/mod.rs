@@ -7,6 +7,7 @@ mod objects;
 mod pull_request;
 mod repository;
 mod root;
+mod status;
 mod tags;
 #[cfg(test)]
 mod tests;
@@ -26,10 +27,11 @@ use tempfile::TempDir;
 
 use self::repository::{LocalConfig, Repository};
 pub(crate) use self::{
-    base::{resolve_base, revision},
+    base::resolve_base,
     export::Export,
     objects::{Object, Objects},
     root::{find_root, is_repository},
+    status::Status,
     tags::{Tag, Tags},
 };
 use crate::{

@@ -23,16 +23,8 @@ use crate::{
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
 /// What git finds in the temporary folder. Hooks and `info/grafts` are not among it.
-const LINKED: &[&str] = &[
-    "objects",
-    "refs",
-    "packed-refs",
-    "reftable",
-    "logs",
-    "shallow",
-    "info/exclude",
-    "info/attributes",
-];
+const LINKED: &[&str] =
+    &["objects", "refs", "packed-refs", "reftable", "logs", "shallow", "info/exclude"];
 
 /// The settings that say how the data is stored. None of them names a program or a path.
 const KEPT: &[&str] = &[
@@ -114,10 +106,15 @@ impl Repository {
     pub(super) fn with_config(&self, config: &LocalConfig, temp: &Path) -> Result<TempDir> {
         // In the work tree git would list the folder, and a writer could change it.
         let temp = if temp.starts_with(&self.work_tree) { Path::new("/tmp") } else { temp };
+        // Under `ident`, git would overlook whatever a change puts between `$Id:` and `$`.
+        let own = self.common_dir.join("info/attributes");
+        let own = own.is_file().then(|| text::read_bytes(&own, MAX_FILE_BYTES)).transpose()?;
+        let attributes = [&own.unwrap_or_default(), &b"\n* -ident\n"[..]].concat();
         let make = || -> io::Result<TempDir> {
             let folder = TempDir::with_prefix_in("convene-git-", temp)?;
             fs::write(folder.path().join("config"), &config.kept)?;
             fs::create_dir(folder.path().join("info"))?;
+            fs::write(folder.path().join("info/attributes"), &attributes)?;
             for name in LINKED {
                 let target = self.common_dir.join(name);
                 if target.is_dir() || target.is_file() {

@@ -80,7 +80,19 @@ impl Tags {
 
     /// The stable releases of a tag's series that came before it, the latest first.
     pub(crate) fn before<'a>(&'a self, tag: &'a Tag) -> impl Iterator<Item = &'a Tag> {
-        self.earlier(&tag.series).filter(|earlier| earlier.version < tag.version)
+        let series = self.renamed_from(tag).unwrap_or(&tag.series);
+        self.earlier(series).filter(|earlier| earlier.version < tag.version)
+    }
+
+    /// The one series so far, if `tag` goes on with its numbers and only adds or drops a name, as
+    /// `kite-v1.1.0` does after `v1.0.0`.
+    fn renamed_from(&self, tag: &Tag) -> Option<&str> {
+        let mut earlier = self.all.iter().filter(|other| self.is_earlier(other));
+        let latest = earlier.next()?;
+        let is_renamed = latest.series.is_empty() != tag.series.is_empty()
+            && latest.version < tag.version
+            && earlier.all(|other| other.series == latest.series);
+        is_renamed.then_some(&latest.series)
     }
 
     /// The release that came before `HEAD`, and the last commit that the two share. A tag on `HEAD`
@@ -168,6 +180,8 @@ impl Tag {
         let series = without_v
             .filter(|rest| rest.is_empty() || rest.ends_with(is_separator))
             .map_or(prefix, |rest| rest.trim_end_matches(is_separator));
+        let in_folder = series.split_once('/').filter(|(top, _)| NAMELESS_SERIES.contains(top));
+        let series = in_folder.map_or(series, |(_, series)| series);
         let lower = series.to_ascii_lowercase();
         // `nightly-2026.01.05` is no release, and neither is `backup-2`.
         let is_nightly = DEVELOPMENT_WORDS.contains(&lower.as_str()) || lower.contains("nightly");
@@ -195,6 +209,7 @@ mod tests {
         for (name, expected) in [
             ("v1.2.0", Some(("", "1.2.0"))),
             ("release/v1.2", Some(("", "1.2"))),
+            ("rel/commons-cli-1.9.0", Some(("commons-cli", "1.9.0"))),
             ("v4", Some(("", "4"))),
             ("2026-01-05", Some(("", "2026.01.05"))),
             ("grep-pcre2-0.1.10", Some(("grep-pcre2", "0.1.10"))),

@@ -3,16 +3,15 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs::{self, File},
-    io,
     os::unix::{ffi::OsStrExt, fs::MetadataExt},
     path::{Path, PathBuf},
 };
 
+use blake3::Hasher;
 use convene_trace::event::{FileHash, Tree};
-use sha2::{Digest, Sha256};
 
-use super::{Git, changes::files_outside_git, is_repository, paths};
-use crate::{error::Result, process::shell::is_pinned_copy};
+use super::{Git, Status, paths};
+use crate::process::shell::is_pinned_copy;
 
 /// A larger file is known by its size and time, so that a snapshot stays quick.
 const MOST_HASHED_BYTES: u64 = 8 * 1024 * 1024;
@@ -26,30 +25,46 @@ pub(crate) struct Snapshot {
 }
 
 impl Snapshot {
-    /// `changed` are the files that differ from the base. Their hashes are recorded too, so that a
-    /// later run can compare them without having this commit.
-    pub(crate) fn take(git: &Git, changed: &[PathBuf], is_output: IsOutput<'_>) -> Self {
-        // A checkout that git refuses, as when its `.git` leads elsewhere, is read like a plain folder.
-        let status = if is_repository(git.dir()) { status(git).ok() } else { None };
-        let (commit, mut uncommitted) = status.unwrap_or_else(|| {
-            (None, files_outside_git(git.dir()).map(|path| (path, true)).collect())
-        });
+    pub(crate) fn take(git: &Git, mut status: Status, is_output: IsOutput<'_>) -> Self {
+        let uncommitted = &mut status.uncommitted;
         uncommitted.retain(|path, _| !is_output(path) && !is_pinned_copy(&git.dir().join(path)));
-        let all: BTreeSet<&PathBuf> = uncommitted.keys().chain(changed).collect();
-        let mut id = Sha256::new().chain_update(commit.as_deref().unwrap_or_default());
-        let mut files = Vec::new();
-        for path in all {
-            let hash = hash_file(&git.dir().join(path));
-            if uncommitted.contains_key(path) {
-                id.update([path.as_os_str().as_bytes(), b"\0", hash.as_bytes(), b"\0"].concat());
-            }
-            files.push(FileHash::new(in_trace(path), hash));
-        }
-        let mut tree = Tree::new(format!("{:.16x}", id.finalize()));
-        (tree.commit, tree.files) = (commit, files);
-        let untracked = uncommitted.iter().filter(|(_, is_untracked)| **is_untracked);
-        Self { tree, untracked: untracked.map(|(path, _)| in_trace(path)).collect() }
+        let files: Vec<_> = uncommitted.keys().map(|path| file_hash(git, path)).collect();
+        let mut tree = Tree::new(tree_id(status.commit.as_deref(), &files));
+        let untracked = status.untracked().map(|path| in_trace(path)).collect();
+        (tree.commit, tree.files) = (status.commit, files);
+        Self { tree, untracked }
     }
+
+    /// Records the hashes of the files that differ from the base too, so that a later run can
+    /// compare them without having this commit.
+    pub(crate) fn add_hashes(&mut self, git: &Git, changed: &[PathBuf]) {
+        let files = &mut self.tree.files;
+        files.extend(changed.iter().map(|path| file_hash(git, path)));
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        files.dedup_by(|later, earlier| later.path == earlier.path);
+    }
+}
+
+/// The commit of a tree in which nothing is uncommitted.
+pub(crate) fn clean_commit(tree: &Tree) -> Option<&str> {
+    tree.commit.as_deref().filter(|commit| tree.id == tree_id(Some(commit), &[]))
+}
+
+fn tree_id(commit: Option<&str>, uncommitted: &[FileHash]) -> String {
+    let mut id = Hasher::new();
+    id.update(commit.unwrap_or_default().as_bytes());
+    for FileHash { path, hash, .. } in uncommitted {
+        id.update(&[path.as_os_str().as_bytes(), b"\0", hash.as_bytes(), b"\0"].concat());
+    }
+    short_hex(&id)
+}
+
+fn file_hash(git: &Git, path: &Path) -> FileHash {
+    FileHash::new(in_trace(path), hash_file(&git.dir().join(path)))
+}
+
+fn short_hex(hash: &Hasher) -> String {
+    format!("{:.16}", hash.finalize().to_hex().as_str())
 }
 
 /// The files in which two trees differ. If this clone lacks one's commit, only the files whose
@@ -81,41 +96,20 @@ pub(crate) fn in_trace(path: &Path) -> PathBuf {
     path.to_string_lossy().into_owned().into()
 }
 
-/// The commit at `HEAD`, and each path that differs from it, with whether it is untracked.
-fn status(git: &Git) -> Result<(Option<String>, BTreeMap<PathBuf, bool>)> {
-    let options = ["--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"];
-    let scope = ["--untracked-files=all", "--ignore-submodules=dirty"];
-    let printed = git.bytes(["status"].iter().chain(&options).chain(&scope), None)?;
-    let (mut commit, mut uncommitted) = (None, BTreeMap::new());
-    for entry in printed.split(|byte| *byte == 0) {
-        if let Some(id) = entry.strip_prefix(b"# branch.oid ").filter(|id| *id != b"(initial)") {
-            commit = Some(String::from_utf8_lossy(id).into_owned());
-        }
-        let fields_before_path = match entry.first() {
-            Some(b'?') => 1,
-            Some(b'1') => 8,
-            Some(b'u') => 10,
-            _ => continue,
-        };
-        let path = entry.splitn(fields_before_path + 1, |byte| *byte == b' ').last();
-        uncommitted.extend(path.into_iter().flat_map(paths).map(|path| (path, entry[0] == b'?')));
-    }
-    Ok((commit, uncommitted))
-}
-
 /// Empty for a file that is not there. A link is not followed, and a pipe is not opened.
 fn hash_file(path: &Path) -> String {
     let Ok(found) = path.symlink_metadata() else { return String::new() };
-    let mut hash = Sha256::new().chain_update((found.mode() & 0o170_100).to_le_bytes());
+    let mut hash = Hasher::new();
+    hash.update(&(found.mode() & 0o170_100).to_le_bytes());
     let read = if found.is_symlink() {
-        fs::read_link(path).map(|target| hash.update(target.as_os_str().as_bytes())).is_ok()
+        fs::read_link(path).map(|target| _ = hash.update(target.as_os_str().as_bytes())).is_ok()
     } else if found.is_file() && found.len() <= MOST_HASHED_BYTES {
-        File::open(path).and_then(|mut file| io::copy(&mut file, &mut hash)).is_ok()
+        File::open(path).and_then(|file| hash.update_reader(file).map(drop)).is_ok()
     } else {
         found.is_dir()
     };
     if !read {
-        hash.update(format!("{} {} {}", found.len(), found.mtime(), found.mtime_nsec()));
+        hash.update(format!("{} {} {}", found.len(), found.mtime(), found.mtime_nsec()).as_bytes());
     }
-    format!("{:.16x}", hash.finalize())
+    short_hex(&hash)
 }

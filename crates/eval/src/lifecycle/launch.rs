@@ -18,7 +18,7 @@ use crate::{
     engine::{Halt, Observer, OwnFiles, Replies, Run, RunContext, control::ControlInbox},
     env::Env,
     error::{Context, Error, Result},
-    git::{Git, tree::Snapshot},
+    git::{Git, Status, tree::Snapshot},
     modes,
     tools::{self, ToolRuntime, ToolSetup},
     workspace::SupervisedCopy,
@@ -72,11 +72,13 @@ impl<'a> Launch<'a> {
     }
 
     /// Puts the working tree as it is now into a run's setup.
-    pub(super) fn record_tree(&self, start: &mut SessionStart) {
+    pub(super) fn record_tree(&self, start: &mut SessionStart, status: Status) {
         let own = OwnFiles::of(start, &self.context);
         let git = Git::new(&self.context.root, &self.context.env);
         let changed = start.base.as_ref().map_or(&[][..], |base| &base.changed);
-        start.tree = Some(Snapshot::take(&git, changed, &|path| own.contains(path)).tree);
+        let mut snapshot = Snapshot::take(&git, status, &|path| own.contains(path));
+        snapshot.add_hashes(&git, changed);
+        start.tree = Some(snapshot.tree);
         start.outputs = own.0.into_iter().filter(|path| !path.starts_with(".convene")).collect();
     }
 

@@ -41,23 +41,23 @@ pub(crate) fn replay(
     }
     // The recorded run hid its trace from its models, so the replay must hide that file too.
     options.reuse = vec![recorded.path.clone()];
+    let status = git::Status::read(&git::Git::new(&root, env));
     if let Some(base) = &mut start.base
         && let Some(commit) = &base.commit
     {
         let hidden: Vec<_> = options.output_files().chain(&options.reuse).collect();
-        base.changed = git::resolve_base(commit, &root, env)?.changed;
+        base.changed = git::resolve_base(commit, &root, &status, env)?.changed;
         base.changed
             .retain(|path| !hidden.contains(&&root.join(path)) && !start.outputs.contains(path));
     }
     start.budgets = recorded.state.budgets.clone();
-    // The revision costs a `git status`, and only a written trace needs it.
-    start.revision = if options.output.is_some() { git::revision(&root, env) } else { None };
+    start.revision = status.revision();
     start.root.clone_from(&root);
 
     let launch = Launch::new(&start, root, config_root, replies, options, frontend, env)?;
     sources::compare(&start, &launch, trust)?;
     if start.tree.is_some() {
-        launch.record_tree(&mut start);
+        launch.record_tree(&mut start, status);
     }
     let writer = launch.create_trace()?;
     launch.run(start.clone(), writer, &[], vec![Event::SessionStart(Box::new(start))])

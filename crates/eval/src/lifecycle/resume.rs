@@ -69,7 +69,7 @@ impl RecordedRun {
         options.reuse = reuse::traces(options.reuse);
 
         let mut resumed = Resumed::new(env!("CARGO_PKG_VERSION").to_owned(), budgets);
-        resumed.revision = git::revision(&root, env);
+        resumed.revision = git::Status::read(&git::Git::new(&root, env)).revision();
         let mut warnings = Vec::new();
         if root != start.root {
             let (old, new) = (start.root.display(), root.display());

@@ -1,9 +1,12 @@
 //! Loads the recordings that `--reuse` names, and the findings of `--previous`.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use convene_trace::{
-    event::{CodeFinding, Event, Member, Mode},
+    event::{CodeFinding, Event, Member, Mode, Record},
     read::Recorded,
     state::Findings,
 };
@@ -42,7 +45,7 @@ pub(super) fn load(traces: &[PathBuf], warnings: &mut Vec<String>) -> Recording 
     all
 }
 
-/// What the previous run left open or waived. In a folder that is the newest run of the same team,
+/// What the previous run left open, waived or dismissed. In a folder that is the newest run of the same team,
 /// or else the newest facilitated run.
 ///
 /// A first push has no previous run. But a trace that cannot be read may hold a blocker, so that
@@ -52,7 +55,10 @@ pub(super) fn open_findings(
     roster: &[Member],
     warnings: &mut Vec<String>,
 ) -> Result<Vec<CodeFinding>> {
-    let mut newest = None;
+    let team = |roster: &[Member]| -> BTreeSet<_> {
+        roster.iter().map(|member| member.name.clone()).collect()
+    };
+    let mut newest: Option<(_, _, Vec<Record>)> = None;
     for trace in traces_at(path).into_iter().filter(|trace| trace.exists()) {
         let recorded = Recorded::load(&trace).map_err(|error| {
             Error::new(format_args!("--previous cannot be read: {error}"))
@@ -60,19 +66,24 @@ pub(super) fn open_findings(
         })?;
         let Some(first) = recorded.records.first() else { continue };
         let Event::SessionStart(start) = &first.event else { continue };
-        let is_same_team =
-            start.roster.iter().map(|old| &old.name).eq(roster.iter().map(|new| &new.name));
-        let rank = (is_same_team, first.ts);
-        if start.mode == Mode::Facilitate && newest.as_ref().is_none_or(|(best, _)| rank > *best) {
-            let mut findings = Findings::default();
-            recorded.records.iter().for_each(|record| _ = findings.apply(&record.event));
-            newest = Some((rank, findings.standing().cloned().collect()));
+        let rank = (team(&start.roster) == team(roster), first.ts);
+        if start.mode == Mode::Facilitate && newest.as_ref().is_none_or(|(best, ..)| rank > *best) {
+            newest = Some((rank, trace, recorded.records));
         }
     }
-    if newest.is_none() {
+    let Some((_, trace, records)) = newest else {
         warnings.push(format!("{} holds no earlier run, so no finding is carried", path.display()));
+        return Ok(Vec::new());
+    };
+    if !records.last().is_some_and(|last| matches!(last.event, Event::Summary(_))) {
+        warnings.push(format!(
+            "{} ends before its run did, so only the findings up to there are carried",
+            trace.display()
+        ));
     }
-    Ok(newest.map(|(_, findings)| findings).unwrap_or_default())
+    let mut findings = Findings::default();
+    records.iter().for_each(|record| _ = findings.apply(&record.event));
+    Ok(findings.depending_on_tree().cloned().collect())
 }
 
 /// The files at or under `paths` that may be traces.

@@ -17,7 +17,7 @@ use crate::{
 
 pub(crate) fn start(setup: Setup, frontend: &dyn Frontend, env: &Env) -> Result<Finished> {
     validate_mode(&setup, env)?;
-    let Setup { mut start, mut options, config_root, mut warnings, source } = setup;
+    let Setup { mut start, status, mut options, config_root, mut warnings, source } = setup;
     start.sources = sources::list(&start, source.as_ref(), &config_root, env);
     warnings.extend(preflight::warnings(&start));
     let models = preflight::connect(&start, &start.budgets, &config_root, &options, env)?;
@@ -41,7 +41,7 @@ pub(crate) fn start(setup: Setup, frontend: &dyn Frontend, env: &Env) -> Result<
     let launch = Launch::new(&start, root, config_root, replies, options, frontend, env)?;
     sanitize_prompts(&mut start, &launch.context.tools);
     if matches!(start.mode, Mode::Facilitate | Mode::Supervise | Mode::Run) {
-        launch.record_tree(&mut start);
+        launch.record_tree(&mut start, status);
     }
     let writer = launch.create_trace()?;
     let opening = iter::once(Event::SessionStart(Box::new(start.clone())));

@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use convene_trace::{
-    event::{Check, CheckRun, CheckStart, Event, FindingFormat, Member},
+    event::{Check, CheckRun, CheckStart, Event, FindingFormat, Member, Mode},
     shortened,
 };
 use tempfile::NamedTempFile;
@@ -11,6 +11,7 @@ use tempfile::NamedTempFile;
 use crate::{
     engine::Run,
     error::{Context, Result},
+    git::tree::clean_commit,
     review::linter::{self, Diagnostic},
     tools::{CheckCall, WorkDir},
 };
@@ -55,6 +56,8 @@ pub(crate) async fn run_check(
     let config = &run.context.config_root;
     let profile_dir = config.profile_dir(member);
     let command = config.command(check, &place.root, &place.cwd);
+    // Only a facilitated session keeps its record of the tree up to date.
+    let tree = run.state().tree.clone().filter(|_| run.start.mode == Mode::Facilitate);
     let call = CheckCall {
         check: &Check::new(redirect.to_owned() + &command.text, check.timeout_ms),
         place,
@@ -62,6 +65,7 @@ pub(crate) async fn run_check(
         env: &member.grants.env,
         extra_env: &[
             ("CONVENE_PROFILE_DIR", profile_dir.as_os_str()),
+            ("CONVENE_CLEAN_COMMIT", tree.as_ref().and_then(clean_commit).unwrap_or("").as_ref()),
             ("CONVENE_CONFIG_ROOT", config.path().as_os_str()),
             (
                 "CONVENE_FINDINGS",

@@ -41,7 +41,8 @@ pub(crate) fn annotations(report: &Report) -> Vec<String> {
         "error"
     };
     let listing = report.listing();
-    let mut commands: Vec<_> = listing.entries().filter_map(finding_annotation).collect();
+    let mut commands: Vec<_> =
+        listing.entries().filter_map(|entry| finding_annotation(entry, level)).collect();
     if !summary.success {
         let title = format!("convene: {}", summary.outcome);
         commands.push(annotation(level, &title, Place::default(), &summary.summary));
@@ -67,10 +68,10 @@ pub(crate) fn annotations(report: &Report) -> Vec<String> {
 }
 
 /// A fixed finding has no code left to point at.
-fn finding_annotation(entry: &Entry<'_>) -> Option<String> {
+fn finding_annotation(entry: &Entry<'_>, blocker_level: &str) -> Option<String> {
     let finding = entry.finding;
     let (level, status) = match finding.status {
-        _ if finding.blocker => ("error", "blocker".to_owned()),
+        _ if finding.blocker => (blocker_level, "blocker".to_owned()),
         FindingStatus::Fixed => return None,
         FindingStatus::Open => ("warning", "finding".to_owned()),
         status => ("notice", status.to_string()),

@@ -100,8 +100,15 @@ pub(super) fn as_text(path: &Path, bytes: &[u8]) -> Option<String> {
     let is_odd =
         |letter: &char| *letter == '\u{fffd}' || (letter.is_control() && !letter.is_whitespace());
     let is_mostly_text = || text.chars().filter(is_odd).count() * 20 <= text.len();
-    (text.starts_with("#!") || has_name_of_code(path) || is_mostly_text())
+    (opens_like_a_script(&text) || has_name_of_code(path) || is_mostly_text())
         .then(|| text.into_owned())
+}
+
+/// A script can have any name, but a shell or a parser must get past its first line.
+fn opens_like_a_script(text: &str) -> bool {
+    let first = text.trim_start().lines().next().unwrap_or_default();
+    let is_words = first.contains([' ', '=', '(']) && printable(first) == first && first.is_ascii();
+    first.starts_with('#') || first.starts_with("//") || first.starts_with("/*") || is_words
 }
 
 /// By ripgrep's table of file types, less those that are not text.
@@ -113,7 +120,8 @@ fn has_name_of_code(path: &Path) -> bool {
         BINARY.iter().for_each(|name| _ = types.clear(name));
         types.select("all").build().ok()
     });
-    CODE.as_ref().is_some_and(|code| code.matched(path, false).is_whitelist())
+    let names = [path.to_owned(), path.as_os_str().to_ascii_lowercase().into()];
+    CODE.iter().any(|code| names.iter().any(|name| code.matched(name, false).is_whitelist()))
 }
 
 impl FileDiff {
@@ -197,12 +205,9 @@ impl FileDiff {
         facts.extend(
             self.is_too_large.then(|| format!("over {} MiB, not shown", MOST_FILE_BYTES >> 20)),
         );
-        let crlf = [&self.old, &self.new].map(|text| text.raw.matches("\r\n").count());
-        if crlf[0] != crlf[1] && crlf.contains(&0) && self.modes.0 != 0 && self.modes.1 != 0 {
-            facts.push(format!(
-                "CRLF line endings {}",
-                if crlf[0] == 0 { "added" } else { "removed" }
-            ));
+        let [had_crlf, has_crlf] = [&self.old, &self.new].map(|text| text.raw.contains("\r\n"));
+        if had_crlf != has_crlf && self.modes.0 != 0 && self.modes.1 != 0 {
+            facts.push(format!("CRLF line endings {}", if has_crlf { "added" } else { "removed" }));
         }
         format!("{} ({})", name(path), facts.join(", "))
     }
@@ -251,7 +256,7 @@ fn push_line(rows: &mut Vec<Row>, prefix: &str, line: &str, changed: Option<u32>
         let end = shown.ceil_char_boundary(start + longest);
         let piece = &shown[start..end];
         let mut text = match start {
-            0 => format!("{prefix}{piece}\n"),
+            0 => [prefix, piece, "\n"].concat(),
             _ => format!("{prefix}[continued at byte {start}] {piece}\n"),
         };
         if end == shown.len() && changed.is_some() && !line.ends_with('\n') {
@@ -267,8 +272,9 @@ fn push_line(rows: &mut Vec<Row>, prefix: &str, line: &str, changed: Option<u32>
 
 /// The same in every version of convene, since stored replies are found by the parts it chooses.
 pub(super) fn stable_hash(text: &str) -> u64 {
-    use sha2::{Digest, Sha256};
-    Sha256::digest(text).iter().take(8).fold(0, |hash, byte| hash << 8 | u64::from(*byte))
+    u64::from_le_bytes(
+        blake3::hash(text.as_bytes()).as_bytes().first_chunk().copied().unwrap_or_default(),
+    )
 }
 
 /// The function or class around the line `changed`, if it starts above the line `top`.

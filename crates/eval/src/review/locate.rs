@@ -132,6 +132,15 @@ impl CodeIndex {
         })
     }
 
+    /// The changed lines of the head at which a finding's code stands. They all have its id.
+    pub(crate) fn changed_lines_with(&self, finding: &CodeFinding) -> impl Iterator<Item = u32> {
+        let found = self.occurrences(&finding.file, &finding.code).into_iter();
+        found.filter_map(|(code, is_changed)| {
+            (is_changed && !code.is_deleted && code.id(&finding.file, None) == finding.id)
+                .then_some(code.line)
+        })
+    }
+
     /// Numbered lines around a line of the head, as a model may see them.
     pub(crate) fn excerpt(&self, path: &Path, line: u32, radius: usize) -> String {
         self.with_head(path, |head| {

@@ -26,6 +26,10 @@ pub(crate) struct Part {
     pub(crate) spans: Vec<Span>,
 }
 
+/// Some of a change's files, by their index.
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) struct Selection(BTreeSet<u32>);
+
 struct FileRow<'a> {
     index: u32,
     diff: &'a FileDiff,
@@ -36,20 +40,17 @@ struct FileRow<'a> {
 type Priority = (u8, u64);
 
 impl Change {
-    /// The parts of the files that `scope` matches, less those that are excluded or `denied`.
-    pub(crate) fn parts(
-        &self,
-        scope: &Globs,
-        denied: &BTreeSet<PathBuf>,
-        size: usize,
-    ) -> Vec<Part> {
+    /// The files that `scope` matches, less those that are excluded or `denied`.
+    pub(crate) fn select(&self, scope: &Globs, denied: &BTreeSet<PathBuf>) -> Selection {
+        let files = (0..).zip(self.files()).filter(|(_, file)| {
+            !file.excluded && !denied.contains(&file.path) && matches(scope, file)
+        });
+        Selection(files.map(|(index, _)| index).collect())
+    }
+
+    pub(crate) fn parts(&self, Selection(selected): &Selection, size: usize) -> Vec<Part> {
         let rows = |context| {
-            let files = (0..).zip(&self.files);
-            let files = files.filter(|(_, diff)| {
-                !diff.file.excluded
-                    && !denied.contains(&diff.file.path)
-                    && matches(scope, &diff.file)
-            });
+            let files = (0..).zip(&self.files).filter(|(index, _)| selected.contains(index));
             let rows = files.flat_map(move |(index, diff)| {
                 let rows = diff.rows(context, (size / 4).max(1));
                 rows.into_iter().map(move |row| FileRow { index, diff, row })

@@ -46,7 +46,8 @@ fn change_of<T: AsRef<[u8]>>(files: &[(&str, T, T)]) -> Change {
 }
 
 fn parts(change: &Change, size: usize) -> Vec<Part> {
-    change.parts(&Globs::new(&["**".to_owned()]).unwrap(), &Default::default(), size)
+    change
+        .parts(&change.select(&Globs::new(&["**".to_owned()]).unwrap(), &Default::default()), size)
 }
 
 fn index(files: &[(&str, &str, &str)]) -> CodeIndex {

@@ -92,6 +92,9 @@ impl<'a> Toolbox<'a> {
     /// Whether the agent's path rules let it be shown this file. It needs no Read tool for that.
     pub(crate) fn may_read(&self, path_from_root: &Path) -> bool {
         let Self { runtime, work_dir, grants, .. } = self;
+        if runtime.credentials_in_checkout().iter().any(|store| path_from_root.starts_with(store)) {
+            return false;
+        }
         let permissions = Permissions::new(grants);
         let limits = permissions.shown_paths();
         if limits.is_empty() {

@@ -153,7 +153,11 @@ fn assigned(text: &[u8], from: usize) -> Option<Range<usize>> {
     let skip_spaces = |at: usize| run(text, at, |byte| matches!(byte, b' ' | b'\t'));
 
     let name_end = skip_any(skip_any(from, NAME_ENDINGS), &["\"]", "']", "\"", "'"]);
-    let start = skip_spaces(skip(skip_spaces(skip_any(name_end, TYPES)), OPERATORS)?);
+    let next = skip_spaces(skip_any(name_end, TYPES));
+    let start = match skip(next, OPERATORS) {
+        Some(operator_end) => skip_spaces(operator_end),
+        None => start_without_operator(text, name_end, next)?,
+    };
     let value = match *text.get(start)? {
         quote @ (b'"' | b'\'' | b'`') => {
             let is_inside = |byte: &&u8| byte.is_ascii_graphic() && **byte != quote;
@@ -177,6 +181,24 @@ fn assigned(text: &[u8], from: usize) -> Option<Range<usize>> {
     let is_name = found.iter().all(|byte| dotted(*byte) || *byte == b'/')
         && (is_words(found) || !found.iter().any(u8::is_ascii_digit));
     (found.len() >= SHORTEST && !is_name).then_some(value)
+}
+
+/// Where the value starts in `define('NAME', '…')`, `key="NAME" value="…"`, Kubernetes' `value:` on
+/// the line below, Gradle's `password "…"` and a Dockerfile's `ENV NAME …`.
+fn start_without_operator(text: &[u8], name_end: usize, next: usize) -> Option<usize> {
+    let skip_white = |at: usize| run(text, at, |byte| byte.is_ascii_whitespace());
+    let is_quote = |at: usize| matches!(text.get(at), Some(b'"' | b'\''));
+    let word = skip_white(next);
+    if text[word..].starts_with(b"value=") || text[word..].starts_with(b"value:") {
+        return Some(run(text, word + "value=".len(), |byte| byte == b' '));
+    }
+    if is_quote(name_end - 1) {
+        let is_argument = text.get(next) == Some(&b',');
+        return is_argument.then(|| skip_white(next + 1)).filter(|start| is_quote(*start));
+    }
+    let name = text[..name_end].iter().rev().take(100).take_while(|byte| url_safe(**byte));
+    let is_env = text[..name_end - name.count()].ends_with(b"ENV ");
+    (next > name_end && (is_quote(next) || is_env)).then_some(next)
 }
 
 /// An escape such as `\n` or `%3D` ends in a letter without being part of the word that follows.

@@ -1,6 +1,9 @@
 //! The findings of a run, and the status of each.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use crate::event::{
     AgentName, CodeFinding, Event, Filing, FindingId, FindingStatus, Location, Repro, ReproRerun,
@@ -17,11 +20,21 @@ pub struct Findings {
     fail_on: Severity,
     waivers: BTreeMap<FindingId, String>,
     by_id: BTreeMap<FindingId, Vec<CodeFinding>>,
+    /// What has been filed on the current tree, and not withdrawn.
+    filed_here: BTreeSet<Claim>,
+}
+
+/// One author's finding at one place. The same code can stand on several lines of a file.
+type Claim = (FindingId, AgentName, Option<u32>);
+
+fn claim(finding: &CodeFinding) -> Claim {
+    (finding.id.clone(), finding.agent.clone(), finding.line)
 }
 
 impl Default for Findings {
     fn default() -> Self {
-        Self { fail_on: DEFAULT_FAIL_ON, waivers: BTreeMap::new(), by_id: BTreeMap::new() }
+        let (waivers, by_id, filed_here) = Default::default();
+        Self { fail_on: DEFAULT_FAIL_ON, waivers, by_id, filed_here }
     }
 }
 
@@ -44,10 +57,14 @@ impl Findings {
             waivers: waivers
                 .map(|waiver| (waiver.finding.clone(), waiver.reason.clone()))
                 .collect(),
-            by_id: BTreeMap::new(),
+            ..Self::default()
         };
         for earlier in review.iter().flat_map(|review| review.previous.iter().flatten()) {
-            findings.file(CodeFinding { carried: true, replaces: None, ..earlier.clone() });
+            let mut carried = CodeFinding { carried: true, replaces: None, ..earlier.clone() };
+            carried.ruling.take_if(|ruling| ruling.result != RulingResult::Dismissed);
+            carried.waiver = findings.waivers.get(&carried.id).cloned();
+            update_status(&mut carried, findings.fail_on);
+            findings.by_id.entry(carried.id.clone()).or_default().push(carried);
         }
         findings
     }
@@ -56,7 +73,10 @@ impl Findings {
     pub fn apply(&mut self, event: &Event) -> bool {
         match event {
             Event::SessionStart(start) => *self = Self::new(start),
-            Event::Change(change) => change.locations.iter().for_each(|place| self.relocate(place)),
+            Event::Change(change) => {
+                self.filed_here.clear();
+                change.locations.iter().for_each(|place| self.relocate(place));
+            }
             Event::Ruling(ruling) => self.rule(ruling),
             Event::Repro(rerun) => self.rerun(rerun),
             _ => {
@@ -128,8 +148,12 @@ impl Findings {
         new.waiver = self.waivers.get(&new.id).cloned();
         let same = self.by_id.entry(new.id.clone()).or_default();
         let repeats = |old: &CodeFinding| {
-            let is_from_earlier_run = old.carried && !new.carried && new.severity >= old.severity;
-            old.agent == new.agent && (old.description == new.description || is_from_earlier_run)
+            let is_filed_here = self.filed_here.contains(&claim(old));
+            let is_elsewhere = is_filed_here && new.rule.is_none() && old.line != new.line;
+            let is_from_earlier_run = old.carried && new.severity >= old.severity;
+            old.agent == new.agent
+                && !is_elsewhere
+                && (old.description == new.description || is_from_earlier_run)
         };
         if let Some(index) = same.iter().position(repeats) {
             let old = same.remove(index);
@@ -141,19 +165,28 @@ impl Findings {
             }
             if is_standing(&old) {
                 new.severity = new.severity.max(old.severity);
-                if new.repro.is_none() || (old.is_reproduced() && !old.outdated) {
+                if new.repro.is_none()
+                    || (old.is_reproduced() && !old.outdated && !new.is_reproduced())
+                {
                     new.repro = old.repro;
                 }
             }
         }
         new.carried |= was_carried;
         update_status(&mut new, self.fail_on);
+        self.filed_here.insert(claim(&new));
         same.push(new);
         // Agents answer side by side, and the order in which they did must not show.
-        same.sort_by(|a, b| (&a.agent, &a.description).cmp(&(&b.agent, &b.description)));
+        same.sort_by(|a, b| {
+            (&a.agent, &a.description, a.line).cmp(&(&b.agent, &b.description, b.line))
+        });
     }
 
     fn rule(&mut self, ruling: &Ruling) {
+        if ruling.result == RulingResult::Withdrawn {
+            self.filed_here
+                .retain(|(id, agent, _)| (id, agent) != (&ruling.finding, &ruling.agent));
+        }
         self.change_standing(&ruling.finding, |finding| {
             let applies = match ruling.result {
                 RulingResult::Fixed => finding.agent == ruling.agent,
@@ -170,13 +203,17 @@ impl Findings {
         });
     }
 
+    /// A repro that passes now says nothing of code that has moved or changed, nor against an author
+    /// who has seen this tree and still objects.
     fn rerun(&mut self, rerun: &ReproRerun) {
+        let filed_here = self.filed_here.clone();
         self.change_standing(&rerun.finding, |finding| {
             let Some(before) = &finding.repro else { return };
             if before.command != rerun.repro.command {
                 return;
             }
-            if before.fails_at_head() && rerun.repro.passes_at_head() {
+            let is_in_question = finding.outdated || filed_here.contains(&claim(finding));
+            if before.fails_at_head() && rerun.repro.passes_at_head() && !is_in_question {
                 let (id, reason) = (finding.id.clone(), "Its repro passes now.".to_owned());
                 let runtime = AgentName::ORCHESTRATOR.into();
                 finding.ruling = Some(Ruling::new(id, runtime, RulingResult::Fixed, reason));
@@ -190,8 +227,10 @@ impl Findings {
 
     /// The tree is new, so the verifier's ruling on the old one no longer holds.
     fn relocate(&mut self, location: &Location) {
-        let same = self.by_id.get_mut(&location.finding).into_iter().flatten();
-        for finding in same.filter(|finding| depends_on_tree(finding)) {
+        let Some(same) = self.by_id.get_mut(&location.finding) else { return };
+        // An earlier run's dismissal of code that is gone concerns nobody.
+        same.retain(|old| !(location.has_changed && old.carried && is_dismissed(old)));
+        for finding in same.iter_mut().filter(|finding| depends_on_tree(finding)) {
             finding.outdated = location.has_changed;
             (finding.line, finding.end_line) = (location.line, location.end_line);
             finding.ruling = None;
@@ -219,8 +258,11 @@ pub fn needs_verifier(finding: &CodeFinding) -> bool {
 }
 
 fn depends_on_tree(finding: &CodeFinding) -> bool {
-    is_standing(finding)
-        || finding.ruling.as_ref().is_some_and(|ruling| ruling.result == RulingResult::Dismissed)
+    is_standing(finding) || is_dismissed(finding)
+}
+
+fn is_dismissed(finding: &CodeFinding) -> bool {
+    finding.ruling.as_ref().is_some_and(|ruling| ruling.result == RulingResult::Dismissed)
 }
 
 fn is_standing(finding: &CodeFinding) -> bool {

@@ -191,7 +191,7 @@ fn is_filler(word: &str) -> bool {
 
 fn is_unreleased(text: &str) -> bool {
     let marker = pattern!(
-        r"(?i-u)\b(unreleased|not (yet )?released|to be released|upcoming|in (development|progress)|tb[da]|wip|yyyy)\b|[0-9]{4}-(xx|mm|[0-9]{2}-(xx|dd))|\?\?"
+        r"(?i-u)\b(unreleased|not (yet )?released|to be released|tb[da]|yyyy)\b|\b(upcoming( release| version| changes)?|in (development|progress)|wip) *([(),.:*_\]-]|$)|[0-9]{4}-(xx|mm|[0-9]{2}-(xx|dd))|\?\?"
     );
     let without_links = text.split("](").next().unwrap_or(text);
     let after_link = text.split_once("](").and_then(|(_, rest)| rest.split_once(')'));
@@ -201,7 +201,7 @@ fn is_unreleased(text: &str) -> bool {
 /// Whether a line says something, unlike a rule, a date, a link's target or a placeholder.
 fn is_note(line: &str) -> bool {
     let no_note = pattern!(
-        r"(?i)^((tb[da]|todo|wip|none yet|nothing yet|unreleased|coming soon)\b.*|released?( date)?:? .{0,20})$"
+        r"(?i)^((todo|wip)(:.*)?|((?-i:TODO|WIP)|tb[da]|none yet|nothing yet|unreleased|coming soon|release date)\b.*|released?:? [a-z ]{0,12}[0-9].{0,16})$"
     );
     let text = line.trim_matches(|letter: char| !letter.is_alphanumeric());
     let is_target = line.starts_with('[') && line.contains("]: ") || line.starts_with(".. _");
@@ -283,6 +283,11 @@ mod tests {
             ("## 1.2.3\n\n### Fixed\n\n- TODO\n\n## 1.2.2\n- A change.", Empty),
             ("## 1.2.3 (2026-01-01)\nUnreleased changes.\n\n- A change.", Doubtful),
             ("## 1.2.3\n- Free unreleased locks.", Written),
+            ("## 1.2.3\n- Release the file lock.", Written),
+            ("## 1.2.3\n- Todo items can be sorted.", Written),
+            ("## 1.2.3 - Fix upcoming events\n- A change.", Written),
+            ("## 1.2.3 (upcoming)\n- A change.", Unreleased),
+            ("## 1.2.3\nReleased 2026-01-01", Empty),
             ("## 1.2.3\n## 1.2.3-rc.1\n- A change.", Written),
         ] {
             assert_eq!(state_of_1_2_3(text), Some(expected), "{text}");

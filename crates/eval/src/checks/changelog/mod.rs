@@ -74,7 +74,12 @@ impl Judge<'_> {
         }
         let place = now.entry.as_ref().or(now.latest.as_ref()).map(|entry| &entry.file);
         let Some(file) = place.or(now.unreleased.as_ref().map(|(file, _)| file)) else {
-            return Ok(None);
+            // A changelog that was emptied is still kept.
+            let last = subject.earlier.first().map(|tag| self.entry_at(tag, &files));
+            return Ok(last.transpose()?.flatten().map(|Entry { file, .. }| Verdict {
+                finding: Some(self.missing(&file, &now, true)),
+                file,
+            }));
         };
         let finding = match &now.entry {
             Some(entry) if entry.state == State::Written => self.misplaced(entry, &files)?,

@@ -45,12 +45,16 @@ pub(super) fn versions(repo: &Repo) -> Result<Vec<Version>> {
         let range = format!("{base}..HEAD");
         let log = ["log", "--format=%H", "--reverse", "--full-history", "--root", "-c", &range];
         versions = parse(&raw(&log)?, Holder::Head)?;
-    } else if repo.git.output(["rev-parse", "--verify", "-q", "HEAD"], None)?.status.success() {
+    } else if !repo.is_clean
+        && repo.git.output(["rev-parse", "--verify", "-q", "HEAD"], None)?.status.success()
+    {
         // Reversed, the diff's new side is what `HEAD` has.
         versions = parse(&raw(&["diff", "-R", "HEAD"])?, Holder::Head)?;
         versions.iter_mut().for_each(|version| version.earlier.clear());
     }
-    versions.extend(parse(&raw(&["diff", "--cached"])?, Holder::Index)?);
+    if !repo.is_clean {
+        versions.extend(parse(&raw(&["diff", "--cached"])?, Holder::Index)?);
+    }
 
     let mut listed = HashSet::new();
     versions.retain(|version| listed.insert((version.path.clone(), version.blob.clone())));

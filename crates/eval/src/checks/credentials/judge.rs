@@ -6,7 +6,7 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use convene_trace::{Credential, Family};
 
 use super::{
-    placeholder::{is_filler, is_generic_password, is_placeholder, is_reference},
+    placeholder::{is_filler, is_generic_password, is_placeholder, is_reference, turns},
     samples::{holds_samples, words},
 };
 use crate::checks::paths::stem_and_extension;
@@ -44,23 +44,10 @@ impl fmt::Display for Doubt {
 use Verdict::{Doubtful, NoSecret, Secret};
 
 /// Words in a name whose value is published by design, or is no credential.
-const HARMLESS_NAMES: &[&str] = &[
-    "bypass",
-    "compass",
-    "continuation",
-    "csrf",
-    "encrypted",
-    "hash",
-    "hashed",
-    "next",
-    "page",
-    "pagination",
-    "public",
-    "publishable",
-    "render",
-    "sync",
-    "xsrf",
-];
+const HARMLESS_NAMES: &[&str] = &["encrypted", "hash", "hashed", "public", "publishable"];
+/// Before `token`, these name a value that grants no access.
+const HARMLESS_TOKENS: &[&str] =
+    &["continuation", "csrf", "next", "page", "pagination", "render", "sync", "xsrf"];
 /// Services whose keys are made to be sent to browsers and apps.
 const PUBLIC_SERVICES: &[&str] =
     &["algolia", "docsearch", "firebase", "google_app_id", "mobilesdk_app_id"];
@@ -83,6 +70,8 @@ pub(super) struct Judge<'a> {
 
 /// A candidate, and the nearby text on its line.
 struct Place<'a> {
+    /// Like `before`, with the end of the line above, where a name may stand.
+    lead: &'a str,
     before: &'a str,
     value: &'a str,
     after: &'a str,
@@ -126,6 +115,7 @@ impl<'a> Judge<'a> {
             text.get(text.ceil_char_boundary(range.start.saturating_sub(REACH))..range.start)?;
         let after = text.get(range.end..text.floor_char_boundary(range.end + REACH))?;
         Some(Place {
+            lead: before,
             before: before.rsplit('\n').next()?,
             value: text.get(range)?,
             after: after.split('\n').next()?,
@@ -155,17 +145,18 @@ impl<'a> Judge<'a> {
     }
 
     fn assignment(&self, place: &Place) -> Verdict {
-        let Place { before, value, .. } = *place;
+        let Place { lead, before, value, .. } = *place;
         let is_quoted = before.ends_with(['"', '\'', '`']);
         let extension = stem_and_extension(self.path).1;
         let is_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.');
-        let mut parts = before.rsplit(|c| !is_name(c)).filter(|part| !part.is_empty());
-        let name = parts.find(|part| !["str", "string", "String", "static"].contains(part));
+        let mut parts = lead.rsplit(|c| !is_name(c)).filter(|part| !part.is_empty());
+        let name =
+            parts.find(|part| !["str", "string", "String", "static", "value"].contains(part));
         let name: Vec<String> = words(name.unwrap_or_default()).collect();
         // In code, a connection string has its password within the quotes of the whole.
         let is_in_string = before.matches('"').count() % 2 == 1 && before.ends_with('=');
         if !is_quoted && !is_in_string && CODE.contains(&extension)
-            || name.iter().any(|word| HARMLESS_NAMES.contains(&word.as_str()))
+            || is_harmless(&name)
             || is_reference(value)
             || is_version(value)
             || is_generic_password(value)
@@ -259,12 +250,12 @@ fn password(user: &str, password: &str) -> Verdict {
     }
 }
 
-/// How often letters and digits take turns, which in a name they seldom do.
-fn turns(value: &str) -> usize {
-    let is_turn = |pair: &&[u8]| {
-        pair.iter().any(u8::is_ascii_digit) && pair.iter().any(u8::is_ascii_alphabetic)
-    };
-    value.as_bytes().windows(2).filter(is_turn).count()
+fn is_harmless(name: &[String]) -> bool {
+    let is_harmless_token =
+        |pair: &[String]| HARMLESS_TOKENS.contains(&pair[0].as_str()) && pair[1] == "token";
+    name.iter().any(|word| HARMLESS_NAMES.contains(&word.as_str()))
+        || name.windows(2).any(is_harmless_token)
+        || name.last().is_some_and(|word| word == "bypass" || word == "compass")
 }
 
 /// As in `"js-tokens": "^4.0.0-rc1"`.

@@ -79,15 +79,26 @@ pub(super) fn is_reference(value: &str) -> bool {
         "a-z", "0-9]",
     ];
     const STARTS: &[&str] = &[
-        "/", "./", "../", "~/", "$(", "0x", "arn:", "ENC[", "ENC(", "sha1", "sha256", "sha512",
+        "./", "../", "~/", "$(", "0x", "arn:", "ENC[", "ENC(", "sha1", "sha256", "sha512",
         "pbkdf2", "$2a$", "$2b$", "$2y$", "$argon2", "$1$", "$5$", "$6$",
     ];
     let is_variable = |name: &str| {
         name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
             && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.:-%@/$".contains(&byte))
+            && turns(name) < 4
     };
+    let is_path = value.starts_with('/') && !value.contains(['!', '#', '&', '?', '^']);
     PARTS.iter().any(|part| value.contains(part))
         || STARTS.iter().any(|start| value.starts_with(start))
+        || is_path
         || value.strip_prefix(['$', '%', '@', '*', '&', '!']).is_some_and(is_variable)
         || matches!(value.as_bytes(), [b'<', .., b'>'] | [b'{', .., b'}'] | [b'[', .., b']'])
+}
+
+/// How often letters and digits take turns, which in a name they seldom do.
+pub(super) fn turns(value: &str) -> usize {
+    let is_turn = |pair: &&[u8]| {
+        pair.iter().any(u8::is_ascii_digit) && pair.iter().any(u8::is_ascii_alphabetic)
+    };
+    value.as_bytes().windows(2).filter(is_turn).count()
 }

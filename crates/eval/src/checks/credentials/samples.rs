@@ -1,6 +1,6 @@
 //! Files whose secrets are usually made for the purpose: tests, manuals and other people's code.
 
-use crate::checks::paths::{Purpose, name, purpose, stem_and_extension};
+use crate::checks::paths::{Purpose, folder, name, purpose, stem_and_extension};
 
 /// Words of a file's name.
 const NAMES: &[&str] = &[
@@ -14,7 +14,13 @@ pub(super) fn holds_samples(path: &str) -> bool {
     !path.starts_with(".github/workflows/")
         && (purpose(&without_package(path).replace("templates/", "")) != Purpose::Product
             || MANUALS.contains(&stem_and_extension(path).1)
+            || folder(without_package(path)).split('/').any(is_stand_in)
             || words(name(path)).any(|word| NAMES.contains(&word.as_str())))
+}
+
+/// Such as `dummyserver`.
+fn is_stand_in(folder: &str) -> bool {
+    ["dummy", "fake", "mock"].iter().any(|start| folder.starts_with(start))
 }
 
 /// A JVM package such as `com/example/demo` says nothing about what its code is for.

@@ -45,15 +45,15 @@ static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
     vec![
         rule(Debugger, Python, &["py"], &["breakpoint(", ".set_trace("], || {
             pattern!(
-                r#"^(import \w+; *)?(breakpoint|(i?pdb|pudb|__import__\(["']i?pdb["']\))\.set_trace)\(\) *(#|;|$)"#
+                r#"^(.*[:;] *)?(breakpoint|(i?pdb|pudb|__import__\(["']i?pdb["']\))\.set_trace)\(\) *(#|;|$)"#
             )
         }),
         rule(Debugger, Braces, SCRIPTS, &["debugger"], || {
-            pattern!(r"^([^/]*[{;] *)?debugger *(;|$|//|\})")
+            pattern!(r"^([^/]*[{;)] *|else +)?debugger *(;|$|//|\})")
         }),
         rule(Debugger, Ruby, &["rb", "rake"], &["binding.", "byebug", "debugger"], || {
             pattern!(
-                r#"^(require ["'][\w-]+["']; *)?(binding\.(pry|irb|break)|byebug|debugger) *(#|$)"#
+                r#"^(require ["'][\w-]+["']; *)?(binding\.(pry|irb|break)|byebug|debugger) *(#|$|if |unless )"#
             )
         }),
         rule(Debugger, Braces, &["php"], &["xdebug_break("], || pattern!(r"^\\?xdebug_break\(\);")),
@@ -67,7 +67,7 @@ static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
         }),
         rule(FocusedTest, Braces, SCRIPTS, &[".only", "fit(", "fdescribe("], || {
             pattern!(
-                r#"^((describe|context|suite|it|specify|test)(\.[a-z]+)*\.only(\.each\b|\( *(["'`]|$))|(fit|fdescribe)\(["'`])"#
+                r#"^((describe|context|suite|it|specify|test)(\.[a-z]+)*\.only(\.each\b|\()|(fit|fdescribe)\(["'`])"#
             )
         }),
         rule(FocusedTest, Ruby, &["rb"], &["fit ", "fdescribe", "fcontext", "focus"], || {
@@ -121,11 +121,14 @@ fn finding(kind: Kind, path: &str, line: &str, above: &str) -> Finding {
     let waivers = ["no-debugger", "no-only", "no-focused", "noDebugger", "noqa", "rubocop:disable"];
     let is_waived = waivers.iter().any(|it| line.contains(it) || above.contains(it));
     // A program may stop on purpose when it is asked to debug.
-    let condition =
-        pattern!(r"(?i)^[ \t}]*(else |el)?if\b.*(debug|pdb|inspect|break|devel|__dev__)");
+    let condition = pattern!(r"(?i)\b(if|elif|unless)\b.*(debug|pdb|inspect|break|devel|__dev__)");
+    let statement = pattern!(r"breakpoint\(\)|(import \w+; *)?\w+\.set_trace|debugger *(;|$|\})");
+    let line = &statement.replace_all(line, "");
     let is_sure = !is_waived
         && match kind {
-            Kind::Debugger => !condition.is_match(above) && !condition.is_match(line),
+            Kind::Debugger => {
+                !condition.is_match(&statement.replace_all(above, "")) && !condition.is_match(line)
+            }
             Kind::DebugAid => false,
             Kind::FocusedTest => paths::purpose(path) == Purpose::Test,
         };

@@ -24,9 +24,7 @@ pub(super) fn check(repo: &Repo) -> Result<Report> {
         if locks.is_empty() {
             findings.extend(deleted(repo, package)?);
         }
-        for lock in locks {
-            findings.extend(comparison.findings(package, &lock, |_| true)?);
-        }
+        findings.extend(comparison.findings_of_all(package, &locks)?);
     }
     let read = comparison.now.0.into_iter().filter(|(_, lock)| lock.is_some());
     let read: Vec<String> = read.map(|(path, _)| path).collect();
@@ -118,6 +116,20 @@ struct Comparison<'a> {
 impl<'a> Comparison<'a> {
     fn new(repo: &'a Repo, packages: &'a Packages) -> Self {
         Self { repo, packages, now: Locks::default(), earlier: Locks::default() }
+    }
+
+    /// While one lock file is in step, another may be of a tool that the project does not use.
+    fn findings_of_all(&mut self, package: &Package, locks: &[String]) -> Result<Vec<Finding>> {
+        let (mut all, mut is_one_in_step) = (Vec::new(), false);
+        for lock in locks {
+            let found = self.findings(package, lock, |_| true)?;
+            is_one_in_step |= found.is_empty() && matches!(self.now.0.get(lock), Some(Some(_)));
+            all.extend(found);
+        }
+        if is_one_in_step {
+            all.iter_mut().for_each(|finding| finding.level = Level::Warning);
+        }
+        Ok(all)
     }
 
     /// A fault that the base or the previous release had too is a warning: the project lives with

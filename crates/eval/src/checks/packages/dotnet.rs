@@ -30,10 +30,12 @@ pub(super) fn read(package: &mut Package, source: &str, _: Tree) -> Result<(), U
         property("IsPackable").is_some_and(|flag| text(flag).eq_ignore_ascii_case("false"));
     // A shared file's paths start from the project that imports it.
     for node in document.descendants().filter(|_| !is_shared) {
-        if let ("ProjectReference", Some(path)) =
-            (node.tag_name().name(), node.attribute("Include"))
-            && !path.contains("$(")
-        {
+        let path = match node.tag_name().name() {
+            "ProjectReference" => node.attribute("Include"),
+            "HintPath" => Some(text(node)),
+            _ => None,
+        };
+        if let Some(path) = path.filter(|path| !path.contains("$(")) {
             package.use_path(path, line(node));
         }
     }

@@ -1,10 +1,11 @@
-//! `go.mod`. A module's version is its tag.
+//! `go.mod` and `go.work`. A module's version is its tag.
 
 use gomod_parser::{GoMod, Replacement};
 
 use super::{Package, Unread};
 use crate::checks::{
     document::{Lines, SyntaxError},
+    pattern::{captures, pattern},
     tree::Tree,
 };
 
@@ -29,5 +30,12 @@ pub(super) fn read(package: &mut Package, text: &str, _: Tree) -> Result<(), Unr
             package.use_path(path.trim_matches('"'), lines.at(replaced.path_span.start));
         }
     }
+    Ok(())
+}
+
+/// Only its folders matter. Each starts with `.` or `/`, which no module's name does.
+pub(super) fn read_workspace(package: &mut Package, text: &str, _: Tree) -> Result<(), Unread> {
+    let folder = pattern!(r#"(?m)^(?:[ \t]*(?:use[ \t]+)?|[^/\n].*=>[ \t]*)"?((?:\.|/\w)[^"\s]*)"#);
+    captures(folder, text).for_each(|([folder], line)| package.use_path(folder, line));
     Ok(())
 }

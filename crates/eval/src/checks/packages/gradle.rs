@@ -22,7 +22,9 @@ pub(super) fn read_script(package: &mut Package, text: &str, _: Tree) -> Result<
     );
     package.version = captures(version, text)
         .find_map(|([version], line)| Declared::new(version, &package.manifest, line));
-    let included = pattern!(r#"(?m)^includeBuild[ (]+["']([^"'\n]+)["']"#);
+    let included = pattern!(
+        r#"(?m)^(?:includeBuild|[ \t]*(?:api|implementation)[ (]+files)[ (]+["']([^"'\n]+)["']"#
+    );
     for ([path], line) in captures(included, text) {
         package.use_path(path, line);
     }

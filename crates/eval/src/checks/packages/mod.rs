@@ -117,6 +117,7 @@ fn reader(path: &str) -> Option<(Ecosystem, Reader)> {
             (Ecosystem::Python, python::read_requirements)
         }
         ("go.mod", _) => (Ecosystem::Go, go::read),
+        ("go.work", _) => (Ecosystem::Go, go::read_workspace),
         ("pom.xml", _) => (Ecosystem::Maven, maven::read),
         ("gradle.properties", _) => (Ecosystem::Gradle, gradle::read_properties),
         ("build.gradle" | "build.gradle.kts" | "settings.gradle" | "settings.gradle.kts", _) => {

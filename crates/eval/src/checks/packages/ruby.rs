@@ -36,6 +36,9 @@ pub(super) fn read_gemspec(package: &mut Package, text: &str, tree: Tree) -> Res
 pub(super) fn read_gemfile(package: &mut Package, text: &str, _: Tree) -> Result<(), Unread> {
     let gem = pattern!(r#"^( *)gem[ (]+["']([\w.-]+)["'](.*)"#);
     let path = pattern!(r#"(?:\bpath:|:path *=>) *["']([^"']+)["']"#);
+    for ([folder], line) in captures(pattern!(r#"(?m)^path[ (]+["']([^"'\n]+)["']"#), text) {
+        package.use_path(folder, line);
+    }
     let mut is_in_group = false;
     for (statement, line) in text.lines().zip(1..) {
         if statement.starts_with(|letter: char| letter.is_ascii_alphabetic()) {

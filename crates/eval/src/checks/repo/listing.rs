@@ -13,6 +13,7 @@ impl Repo {
     /// only those directly in the check's directory are added.
     pub(in crate::checks) fn paths(&self) -> Result<&[String]> {
         let listed = self.paths.get_or_init(|| {
+            self.index()?;
             let mut paths: Vec<String> =
                 self.tracked().iter().map(|(path, _)| path.clone()).collect();
             for path in self.untracked_at_top()? {
@@ -47,10 +48,10 @@ impl Repo {
         tracked.binary_search_by(|(other, _)| other.as_str().cmp(path)).ok().map(|at| tracked[at].1)
     }
 
-    /// git keeps its index in the order of the paths' bytes.
+    /// git keeps its index in the order of the paths' bytes. `paths` reports one that cannot be read.
     fn tracked(&self) -> &[(String, bool)] {
         self.tracked.get_or_init(|| {
-            let files = self.entries().filter(|entry| !entry.is_submodule);
+            let files = self.entries().into_iter().flatten().filter(|entry| !entry.is_submodule);
             let mut files: Vec<(String, bool)> = files
                 .filter_map(|entry| Some((entry.path.to_str()?.into(), entry.is_on_disk)))
                 .collect();

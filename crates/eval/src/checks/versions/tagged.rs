@@ -1,4 +1,4 @@
-//! Compares the declared versions with a tag. A place that had the previous tag's version must have
+//! Compares the declared versions with a tag. A place that had the earlier tags' versions must have
 //! this one's; a place that did not is not how this project sets its version.
 
 use super::claim::Claim;
@@ -16,6 +16,10 @@ use crate::{
 
 /// Packages that shared this many releases' versions are released together.
 const LOCKSTEP_RELEASES: usize = 3;
+/// Among packages with versions of their own, one can follow a few releases by chance.
+const LONE_LOCKSTEP_RELEASES: usize = 10;
+/// One slip among this many releases does not change what is usual.
+const RECENT_RELEASES: usize = 3;
 
 /// `None` if nothing declares the version that the tag names.
 pub(super) fn judge(
@@ -43,9 +47,11 @@ pub(super) fn judge(
         let is_sure = is_sure && !is_candidate && tag.version.stage != Stage::Development;
         claim.mismatch(Level::error_if(is_sure), &tag.version, &source)
     };
-    let precedent = precedent(repo, release)?;
-    let agreed_before =
-        |claim: &Claim| precedent.map_or(Ok(None), |earlier| claim.agreed_with(repo, earlier));
+    let candidate = earlier_candidate(repo, tag)?;
+    let agreed_before = |claim: &Claim| match candidate {
+        Some(candidate) => claim.agreed_with(repo, candidate),
+        None => usually_agreed(repo, claim, &release.earlier),
+    };
 
     let mut findings = Vec::new();
     for claim in claims.iter().filter(|claim| !agrees(claim)) {
@@ -58,18 +64,17 @@ pub(super) fn judge(
             _ => continue,
         });
     }
-    let behind: Vec<&Claim> = nested.iter().filter(|claim| !agrees(claim)).collect();
-    if !behind.is_empty() && (!is_found || is_lockstep(repo, release, &nested)?) {
-        let is_only_version = is_ours
-            && !is_found
-            && !claims.iter().any(Claim::is_expected)
-            && behind.windows(2).all(|two| two[0].declared.version == two[1].declared.version);
-        for claim in behind {
-            match agreed_before(claim)? {
-                Some(true) => findings.push(mismatch(claim, true)),
-                None if is_only_version => findings.push(mismatch(claim, true)),
-                _ => {}
-            }
+    let mut behind: Vec<&Claim> = nested.iter().filter(|claim| !agrees(claim)).collect();
+    if is_found {
+        behind = in_lockstep(repo, release, &nested, behind)?;
+    }
+    let is_only_version = is_ours
+        && !is_found
+        && !claims.iter().any(Claim::is_expected)
+        && behind.windows(2).all(|two| two[0].declared.version == two[1].declared.version);
+    for claim in behind {
+        if agreed_before(claim)?.unwrap_or(is_only_version) {
+            findings.push(mismatch(claim, true));
         }
     }
 
@@ -77,8 +82,8 @@ pub(super) fn judge(
         (tag.version.stage, claims.iter().find(|it| agrees(it)))
     {
         let message = format!("{source} names a development version");
-        let finding =
-            Finding::new(Level::Warning, "development-tag", &claim.declared.file, message);
+        let level = Level::error_if(candidate.is_none());
+        let finding = Finding::new(level, "development-tag", &claim.declared.file, message);
         findings.push(finding.line(claim.declared.line));
     }
     findings.extend(subjects.iter().flat_map(|package| snapshot_dependencies(package)));
@@ -92,30 +97,62 @@ pub(super) fn judge(
     Ok((has_claim || has_module).then_some(findings))
 }
 
-/// The last release of the same kind: projects often treat candidates differently.
-fn precedent<'a>(repo: &'a Repo, release: &Release<'a>) -> Result<Option<&'a Tag>> {
-    let tag = release.tag;
-    let candidate = repo.tags()?.all().iter().find(|other| {
+/// For a tag that is not stable, the last one of its kind: projects often treat those differently.
+fn earlier_candidate<'a>(repo: &'a Repo, tag: &Tag) -> Result<Option<&'a Tag>> {
+    Ok(repo.tags()?.all().iter().find(|other| {
         tag.version.stage != Stage::Stable
             && (other.version.stage, &other.series) == (tag.version.stage, &tag.series)
             && other.version < tag.version
-    });
-    Ok(candidate.or(release.earlier.first().copied()))
+    }))
 }
 
-fn is_lockstep(repo: &Repo, release: &Release, nested: &[Claim]) -> Result<bool> {
-    // Lerna gives one version to the packages that have changed, and leaves the others.
-    if repo.is_tracked(&format!("{}lerna.json", repo.folder)) {
-        return Ok(false);
+/// Whether a place had the last release's version, or else at least half of the recent ones'.
+/// `None` if it is new.
+fn usually_agreed(repo: &Repo, claim: &Claim, earlier: &[&Tag]) -> Result<Option<bool>> {
+    let (mut agreed, mut known) = (0, 0);
+    for tag in earlier.iter().take(RECENT_RELEASES) {
+        let Some(has_agreed) = claim.agreed_with(repo, tag)? else { break };
+        (agreed, known) = (agreed + usize::from(has_agreed), known + 1);
+        if 2 * agreed >= known {
+            return Ok(Some(true));
+        }
     }
-    for earlier in release.earlier.iter().take(LOCKSTEP_RELEASES) {
-        for claim in nested {
-            if claim.agreed_with(repo, earlier)? == Some(false) {
+    Ok((known > 0).then_some(false))
+}
+
+/// Those of the packages `behind` that are released with every tag. `nested` are all below the top.
+fn in_lockstep<'a>(
+    repo: &Repo,
+    release: &Release,
+    nested: &[Claim],
+    behind: Vec<&'a Claim<'a>>,
+) -> Result<Vec<&'a Claim<'a>>> {
+    // Lerna gives one version to the packages that have changed, and leaves the others.
+    if behind.is_empty() || repo.is_tracked(&format!("{}lerna.json", repo.folder)) {
+        return Ok(Vec::new());
+    }
+    let has_followed = |claim: &Claim, releases: usize, if_absent: bool| -> Result<bool> {
+        for earlier in release.earlier.iter().take(releases) {
+            if !claim.agreed_with(repo, earlier)?.unwrap_or(if_absent) {
                 return Ok(false);
             }
         }
+        Ok(true)
+    };
+    let mut have_all_followed = true;
+    for claim in nested {
+        have_all_followed = have_all_followed && has_followed(claim, LOCKSTEP_RELEASES, true)?;
     }
-    Ok(true)
+    let mut following = Vec::new();
+    for claim in behind {
+        if have_all_followed
+            || release.earlier.len() >= LONE_LOCKSTEP_RELEASES
+                && has_followed(claim, LONE_LOCKSTEP_RELEASES, false)?
+        {
+            following.push(claim);
+        }
+    }
+    Ok(following)
 }
 
 fn snapshot_dependencies(package: &Package) -> impl Iterator<Item = Finding> {

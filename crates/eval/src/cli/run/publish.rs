@@ -2,7 +2,7 @@
 
 use convene_trace::event::Outcome;
 
-use super::frontend::Terminal;
+use super::{frontend::Terminal, watchdog::Watchdog};
 use crate::{
     cli::{console, exit::Exit, files},
     config::{Format, RunOptions},
@@ -15,6 +15,7 @@ use crate::{
 /// A command that failed before its run began also reports, so that CI sees the error.
 pub(super) fn publish(result: Result<Finished>, terminal: &Terminal<'_>, env: &Env) -> Exit {
     drop(terminal.watchdog.take());
+    let _watchdog = Watchdog::while_reporting(env);
     let exit = report(result, &terminal.options, env);
     // A step on another thread may still be waiting for git.
     env.deadline.stop_children();

@@ -24,7 +24,17 @@ pub(super) struct Watchdog(Option<(Sender<()>, JoinHandle<()>)>);
 impl Watchdog {
     /// `options` says where to report, should it have to end the process.
     pub(super) fn start(options: &RunOptions, env: &Env) -> Self {
-        let (options, env) = (options.clone(), env.clone());
+        let options = options.clone();
+        Self::watch(env, move |env| report_and_exit(options.clone(), env.clone()))
+    }
+
+    /// For the time in which the result is written. If that blocks, no other can be written.
+    pub(super) fn while_reporting(env: &Env) -> Self {
+        Self::watch(env, |_| std::process::exit(Exit::Failure as i32))
+    }
+
+    fn watch(env: &Env, exit: impl Fn(&Env) + Send + 'static) -> Self {
+        let env = env.clone();
         let (sender, receiver) = mpsc::channel();
         let thread = thread::spawn(move || {
             let mut overdue = 0;
@@ -32,7 +42,7 @@ impl Watchdog {
                 overdue = if env.deadline.has_passed() { overdue + 1 } else { 0 };
                 match overdue {
                     POLLS_UNTIL_GIT_IS_STOPPED => env.deadline.stop_children(),
-                    POLLS_UNTIL_EXIT => report_and_exit(options.clone(), env.clone()),
+                    POLLS_UNTIL_EXIT => exit(&env),
                     _ => {}
                 }
             }

@@ -136,7 +136,7 @@ fn check(file: &Path, settings: &Settings, env: &Env) -> Result<Validated> {
         Scenario::load(file.to_owned(), mode, env)?;
     }
     let settings = settings.clone().with_session(file);
-    let Setup { start, options, config_root, mut warnings, source } =
+    let Setup { start, options, config_root, mut warnings, source, .. } =
         run::prepare(mode, settings, &mut RunOptions::default(), env)?;
     let prices = preflight::prices(&start, &start.budgets, &options, env)?;
     warnings.extend(preflight::warnings(&start));

@@ -161,7 +161,9 @@ impl Facilitation {
             if self.session.borrow().bus.is_waiting(Seat::LEAD) {
                 return Ok(None);
             }
-            self.observe_tree(run).await?;
+            if !self.session.borrow().tree.was_just_read {
+                self.observe_tree(run).await?;
+            }
             let recheck = tree::recheck(&self.session.borrow());
             if let Some(ask) = recheck {
                 run.record(ask)?;

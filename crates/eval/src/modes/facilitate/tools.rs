@@ -111,27 +111,26 @@ impl ModeTools for BusTools<'_> {
 
     async fn handle(&self, call: &ToolUse) -> Result<ToolOutcome, String> {
         let member = &self.review.run.start.roster[self.seat.0];
-        let mut message = {
-            let session = &self.session.borrow();
-            match call.name.as_str() {
-                "Diff" => return self.review.diff(member, call).map(ToolOutcome::Reply),
-                "RollCall" => return Ok(ToolOutcome::Reply(roll_call(session))),
-                "Conclude" => {
-                    let mut conclusion = conclude(session, read_input(call)?)?;
-                    conclusion.call = Some(call.id.clone());
-                    return Ok(ToolOutcome::Effect(Event::Conclusion(conclusion)));
-                }
-                _ if self.has_concluded(session) => {
-                    return Err("The session has concluded.".to_owned());
-                }
-                "Ask" => self.ask(session, read_input(call)?)?,
-                "Answer" => self.answer(session, read_input(call)?)?,
-                _ => self.announcement(session, read_input::<AnnounceInput>(call)?.message),
+        match call.name.as_str() {
+            "Diff" => return self.review.diff(member, call).map(ToolOutcome::Reply),
+            "RollCall" => return Ok(ToolOutcome::Reply(roll_call(&self.session.borrow()))),
+            "Conclude" => {
+                let mut conclusion = conclude(&self.session.borrow(), read_input(call)?)?;
+                conclusion.call = Some(call.id.clone());
+                return Ok(ToolOutcome::Effect(Event::Conclusion(conclusion)));
             }
+            _ => {}
+        }
+        let is_participants_answer = call.name == "Answer" && self.seat != Seat::LEAD;
+        let mut message = match self.message(call) {
+            Err(why) if is_participants_answer => {
+                let conversation = member.name.as_str().into();
+                return self.review.refuse(member, &conversation, call, None, why).await;
+            }
+            message => message?,
         };
-        check_length(&message.text)?;
         message.call = Some(call.id.clone());
-        if call.name == "Answer" && self.seat != Seat::LEAD {
+        if is_participants_answer {
             let is_vote = message.verdict.is_some();
             match self.review.file_on_bus(member, call, is_vote).await? {
                 Filed::SentBack(event) => return Ok(ToolOutcome::Effect(Event::SentBack(event))),
@@ -174,6 +173,18 @@ impl BusTools<'_> {
     /// Only the lead sees the conclusion within its round, so that no result depends on timing.
     fn has_concluded(&self, session: &FacilitateState) -> bool {
         self.seat == Seat::LEAD && session.conclusion.is_some()
+    }
+
+    /// What a call to Ask, Answer or Announce puts on the bus.
+    fn message(&self, call: &ToolUse) -> Result<Message, String> {
+        let session = &self.session.borrow();
+        let message = match call.name.as_str() {
+            _ if self.has_concluded(session) => Err("The session has concluded.".to_owned()),
+            "Ask" => self.ask(session, read_input(call)?),
+            "Answer" => self.answer(session, read_input(call)?),
+            _ => Ok(self.announcement(session, read_input::<AnnounceInput>(call)?.message)),
+        }?;
+        check_length(&message.text).map(|()| message)
     }
 
     fn ask(&self, session: &FacilitateState, input: AskInput) -> Result<Message, String> {

@@ -11,7 +11,10 @@ use crate::{
     config::can_write,
     engine::{OwnFiles, Run},
     error::{Context, Result},
-    git::tree::{Snapshot, differences},
+    git::{
+        Status,
+        tree::{Snapshot, differences},
+    },
 };
 
 /// A tree that is still changing after so many rounds of votes will not settle.
@@ -25,6 +28,8 @@ pub(super) struct TreeState {
     pub(super) was_resumed: bool,
     /// A command or a tool with side effects has run in this round.
     pub(super) may_have_changed: bool,
+    /// Only messages have passed since the tree was last read.
+    pub(super) was_just_read: bool,
     /// The agents that have run such a tool in this round.
     active: BTreeSet<AgentName>,
     /// New untracked files that checks have written.
@@ -35,6 +40,10 @@ pub(super) struct TreeState {
 
 impl TreeState {
     pub(super) fn apply(&mut self, record: &Record) {
+        self.was_just_read &= matches!(
+            record.event,
+            Event::Message(_) | Event::Delivery(_) | Event::Round(_) | Event::Conclusion(_)
+        );
         match &record.event {
             Event::Resumed(_) => self.was_resumed = true,
             Event::Delivery(_) => {
@@ -66,10 +75,12 @@ pub(super) async fn observe(run: &Run, session: &RefCell<FacilitateState>) -> Re
     let (git, own) = (run.git(), OwnFiles::of(&run.start, &run.context));
     let changed = run.start.base.as_ref().map(|base| base.changed.clone()).unwrap_or_default();
     let compare = move || {
-        let now = Snapshot::take(&git, &changed, &|path| own.contains(path));
+        let mut now = Snapshot::take(&git, Status::read(&git), &|path| own.contains(path));
         let differing = if now.tree.id == before.id {
+            now.tree.clone_from(&before);
             Vec::new()
         } else {
+            now.add_hashes(&git, &changed);
             differences(&git, &before, &now.tree)
         };
         (before, now, differing)
@@ -77,6 +88,7 @@ pub(super) async fn observe(run: &Run, session: &RefCell<FacilitateState>) -> Re
     let (before, now, differing) =
         tokio::task::spawn_blocking(compare).await.context("cannot read the tree")?;
     let change = classify(run, &session.borrow(), &before, now, &differing, was_resumed);
+    session.borrow_mut().tree.was_just_read = true;
     let expires_votes = change.expires_votes;
     if expires_votes || change.expires_checks || !differing.is_empty() {
         run.record(Event::Tree(change))?;

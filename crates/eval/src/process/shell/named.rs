@@ -3,12 +3,16 @@
 
 use std::{fs::File, io::Read, os::unix::fs::PermissionsExt, path::Path};
 
-use super::Launcher;
+use super::{Launcher, launchers::program_name};
 
 const SCRIPT_EXTENSIONS: &[&str] = &[
-    "awk", "bash", "bats", "cjs", "cts", "dash", "exs", "fish", "jq", "js", "ksh", "lua", "mjs",
-    "mk", "mts", "php", "pl", "ps1", "py", "r", "rb", "sed", "sh", "tcl", "ts", "zsh",
+    "awk", "bash", "bats", "cjs", "cts", "dash", "exs", "fish", "groovy", "jq", "js", "jsx", "ksh",
+    "kts", "lua", "mjs", "mk", "mts", "php", "pl", "ps1", "py", "r", "rb", "sed", "sh", "tcl",
+    "ts", "tsx", "zsh",
 ];
+
+/// Source that is a script only in a command with this word, as in `go run`.
+const RUN_FROM_SOURCE: &[(&str, &str)] = &[("go", "run"), ("java", "java"), ("swift", "swift")];
 
 /// A path that starts with one of these is the revision's already.
 const REVISION_VARIABLES: [&str; 2] = ["CONVENE_CONFIG_ROOT", "CONVENE_PROFILE_DIR"];
@@ -38,6 +42,12 @@ impl CommandText {
         folder.file_name().is_some_and(|name| parts.any(|part| name == part))
     }
 
+    /// Whether what one of its commands prints could be run by another.
+    pub(super) fn may_run_output(&self) -> bool {
+        let runs_code = |word| Launcher::runs_scripts(word) || Launcher::of(word).is_some();
+        self.0.contains(['(', '`', '>']) || self.0.split(ends_path).any(runs_code)
+    }
+
     /// Whether `file` is something to run, rather than data.
     pub(super) fn may_run(&self, file: &Path) -> bool {
         let Some(found) = file.metadata().ok().filter(|found| found.is_file()) else {
@@ -47,7 +57,12 @@ impl CommandText {
         let has_shebang = File::open(file).and_then(|mut file| file.read_exact(&mut start)).is_ok()
             && start == *b"#!";
         let has_name_of_script = match file.extension() {
-            Some(end) => SCRIPT_EXTENSIONS.iter().any(|known| end.eq_ignore_ascii_case(known)),
+            Some(end) => {
+                let has_word =
+                    |wanted| self.0.split(ends_path).any(|word| program_name(word) == wanted);
+                SCRIPT_EXTENSIONS.iter().any(|known| end.eq_ignore_ascii_case(known))
+                    || RUN_FROM_SOURCE.iter().any(|(known, word)| end == *known && has_word(*word))
+            }
             // Data without an extension has a capital by custom, as `VERSION` does.
             None => {
                 !file

@@ -5,7 +5,7 @@
 //! changed script, under a temporary name, and run from there.
 //!
 //! That takes knowing that the script is run, and not checked, which only plain commands show. So
-//! any other command that names a changed script fails.
+//! any other command that names a changed script fails, unless its program is known only to read it.
 
 use std::{
     collections::BTreeSet,
@@ -91,7 +91,14 @@ impl PinnedScripts {
             ));
         }
         let (mut pinned, mut rest) = (PinnedCommand::unchanged(command), command.to_owned());
-        for Script { range, written, path } in scripts(command, cwd).into_iter().rev() {
+        let commands = simple_commands(command);
+        let is_output_inert = !CommandText::new(command).may_run_output();
+        for words in commands.iter().filter(|words| only_reads(words, is_output_inert)) {
+            for (range, _) in words {
+                rest.replace_range(range.clone(), &" ".repeat(range.len()));
+            }
+        }
+        for Script { range, written, path } in scripts(&commands, cwd).into_iter().rev() {
             let Ok(file) = path.strip_prefix(root) else { continue };
             if !self.export.join(file).is_file() || !self.has_changed(file, root) {
                 continue;
@@ -121,9 +128,9 @@ impl PinnedScripts {
             )),
             Some(file) => Err(format!(
                 "The command was not run: it names the script {0}, which has changed since \
-                 --config-ref, in a way that could run the changed version. To run the revision's, \
-                 write `./{0}` or `sh {0}` as a plain command, or \"$CONVENE_CONFIG_ROOT/{0}\". To \
-                 check the changed file, name its folder or a pattern.",
+                 --config-ref, in a way that could run the changed version. To check the changed \
+                 file, name its folder or a pattern. To run the revision's, give it to its \
+                 interpreter in a plain command, or write \"$CONVENE_CONFIG_ROOT/{0}\".",
                 file.display()
             )),
         }
@@ -157,15 +164,17 @@ impl PinnedScripts {
     }
 }
 
-/// The scripts that `command` runs by a literal path, in the order they are written.
-fn scripts(command: &str, cwd: &Path) -> Vec<Script> {
+/// Where a word is written, and its text without quotes.
+type Word = (Range<usize>, String);
+
+/// The words of each simple command.
+fn simple_commands(command: &str) -> Vec<Vec<Word>> {
     let mut parser = Parser::new();
     let language = parser.set_language(&tree_sitter_bash::LANGUAGE.into());
     let Some(tree) = language.ok().and_then(|()| parser.parse(command, None)) else {
         return Vec::new();
     };
     let mut found = Vec::new();
-    let mut cwd = cwd.to_owned();
     let mut pending = vec![tree.root_node()];
     while let Some(node) = pending.pop() {
         let children: Vec<Node> = node.named_children(&mut node.walk()).collect();
@@ -173,14 +182,39 @@ fn scripts(command: &str, cwd: &Path) -> Vec<Script> {
         if node.kind() != "command" {
             continue;
         }
-        let words: Vec<(Range<usize>, String)> = children
+        let words = children
             .iter()
             .filter(|word| !matches!(word.kind(), "variable_assignment" | "file_redirect"))
             .map(|word| {
                 let text = command.get(word.byte_range()).unwrap_or_default();
                 (word.byte_range(), text.replace(['"', '\''], ""))
-            })
-            .collect();
+            });
+        found.push(words.collect());
+    }
+    found
+}
+
+/// Whether a simple command is known to run none of the files that it names.
+fn only_reads(words: &[Word], is_output_inert: bool) -> bool {
+    const LINTERS: &[&str] =
+        &["black", "cmp", "flake8", "gofmt", "ruff", "shellcheck", "test", "wc"];
+    const PRINTERS: &[&str] = &["cat", "diff", "grep", "head", "tail"];
+    let words: Vec<&str> = words.iter().map(|(_, word)| word.as_str()).collect();
+    // A substitution is a command of its own.
+    !words.iter().any(|word| word.contains(['(', '`']))
+        && match words[..] {
+            ["python" | "python3", "-m", "py_compile", ..] => true,
+            [program, ..] => {
+                LINTERS.contains(&program) || is_output_inert && PRINTERS.contains(&program)
+            }
+            [] => false,
+        }
+}
+
+/// The scripts that the commands run by a literal path, in the order they are written.
+fn scripts(commands: &[Vec<Word>], cwd: &Path) -> Vec<Script> {
+    let (mut found, mut cwd) = (Vec::new(), cwd.to_owned());
+    for words in commands {
         let locate = |path: &str| absolute(Path::new(path), &cwd, &Env::default());
         match words.as_slice() {
             [(_, program), (_, dir)] if program == "cd" => cwd = locate(dir),
@@ -196,7 +230,7 @@ fn scripts(command: &str, cwd: &Path) -> Vec<Script> {
 }
 
 /// The word of a simple command that names the script it runs.
-fn script_of(words: &[(Range<usize>, String)]) -> Option<&(Range<usize>, String)> {
+fn script_of(words: &[Word]) -> Option<&Word> {
     // xargs takes files as input, before and after the program that it runs.
     if words.iter().any(|(_, word)| word.rsplit('/').next() == Some("xargs")) {
         return None;

@@ -61,10 +61,13 @@ const STORES: &[&str] = &[
     "~/.config/helm",
     // Package registries.
     "~/.npmrc",
+    "~/.yarnrc",
     "~/.yarnrc.yml",
     "~/.config/pnpm/rc",
     "~/.bunfig.toml",
     "~/.pypirc",
+    "~/.condarc",
+    "~/.conda/.condarc",
     "~/.pip/pip.conf",
     "~/.config/pip/pip.conf",
     "~/.config/pypoetry/auth.toml",

@@ -25,6 +25,7 @@ use crate::{
 pub(super) struct GitFiles {
     dirs: Mutex<BTreeMap<PathBuf, Vec<PathBuf>>>,
     config: OnceLock<Vec<ConfigFile>>,
+    credentials_in_checkout: OnceLock<Vec<PathBuf>>,
 }
 
 impl ToolRuntime {
@@ -34,6 +35,16 @@ impl ToolRuntime {
         let mut stores = credentials::stores(&self.setup.env);
         stores.extend(config.map(|file| file.copy.path.clone()));
         stores
+    }
+
+    /// Those that lie in the checkout, where some of CI's login actions put them, from its root.
+    pub(crate) fn credentials_in_checkout(&self) -> &[PathBuf] {
+        self.git_files.credentials_in_checkout.get_or_init(|| {
+            let (root, stores) =
+                (real_path(&self.setup.root), credentials::stores(&self.setup.env));
+            let inside = stores.iter().filter_map(|store| store.strip_prefix(&root).ok());
+            inside.filter(|store| *store != Path::new("")).map(Path::to_owned).collect()
+        })
     }
 
     /// What a command may read, and the copies that it gets of git's configuration. `own` is what

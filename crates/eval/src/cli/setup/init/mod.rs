@@ -80,8 +80,8 @@ fn accepts_tests(commands: &[String], env: &Env) -> bool {
         return true;
     }
     console::prompt(&format!("Add a check that runs `{}`? [Y/n] ", commands.join("` and `")));
-    let answer = io::stdin().lines().next().and_then(io::Result::ok).unwrap_or_default();
-    !answer.trim_start().starts_with(['n', 'N'])
+    let answer = io::stdin().lines().next().and_then(io::Result::ok);
+    answer.is_some_and(|answer| !answer.trim_start().starts_with(['n', 'N']))
 }
 
 /// Says whether the file was written, and not kept.

@@ -78,6 +78,8 @@ fn python(project: &Project) -> Option<String> {
     let names_pytest =
         ["pytest.ini", "conftest.py", "tests/conftest.py"].iter().any(|file| project.has(file))
             || SETTINGS.iter().any(|file| project.read(file).contains("pytest"));
+    let has_tests =
+        |inner: &String| project.names_in(&format!("tests/{inner}")).iter().any(is_test);
     let needs_only_unittest = |folder: &str, name: &String| {
         name.starts_with("test") && project.read(&format!("{folder}/{name}")).contains("TestCase")
     };
@@ -93,6 +95,7 @@ fn python(project: &Project) -> Option<String> {
         None if names_pytest && (project.has("tests") || project.has("testing")) => {
             "-m pytest".into()
         }
+        None if project.names_in("tests").iter().any(has_tests) => "-m pytest".into(),
         None => return None,
     };
     let runners = [("uv.lock", "uv run python"), ("poetry.lock", "poetry run python")];

@@ -57,11 +57,10 @@ impl LoadedChange {
                 || change.touches(&Globs::new(&member.when)?))
                 && !(is_agent(member) && change.files().next().is_none());
             if let (true, Some(denied)) = (applies, limits.denied.get(&member.name)) {
-                let (scope, size) =
-                    (Globs::new(&member.reviews)?, settings.part_bytes.max(200) as usize);
+                let size = settings.part_bytes.max(200) as usize;
                 let own = known
-                    .entry((&member.reviews, denied))
-                    .or_insert_with(|| change.parts(&scope, denied, size).into());
+                    .entry(change.select(&Globs::new(&member.reviews)?, denied))
+                    .or_insert_with_key(|files| change.parts(files, size).into());
                 applies = !own.is_empty();
                 parts.insert(member.name.clone(), Arc::clone(own));
             }

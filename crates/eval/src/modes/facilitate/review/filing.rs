@@ -3,11 +3,13 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
 use convene_trace::event::{
-    CodeFinding, ConversationId, Filing, Member, Ruling, RulingResult, SentBack, Severity, ToolUse,
+    CodeFinding, ConversationId, Event, Filing, Member, Ruling, RulingResult, SentBack, Severity,
+    ToolUse,
 };
 use serde_json::{Value, json};
 
 use super::Review;
+use crate::participant::ToolOutcome;
 use crate::review::{Part, finding_id, linter::Diagnostic, replacement_lines};
 
 const MOST_CHECK_FINDINGS: usize = 5_000;
@@ -72,6 +74,26 @@ impl Review<'_> {
         Ok(filed)
     }
 
+    /// Refuses an Answer for `reason`. Its findings are filed, since the next one may leave them out.
+    pub(in crate::modes::facilitate) async fn refuse(
+        &self,
+        member: &Member,
+        conversation: &ConversationId,
+        call: &ToolUse,
+        part: Option<&Part>,
+        reason: String,
+    ) -> Result<ToolOutcome, String> {
+        if self.run.start.review.is_none() || findings_in(&call.input["findings"]).is_empty() {
+            return Err(reason);
+        }
+        let mut answer = match self.file(member, conversation, call, part, Vec::new()).await? {
+            Filed::SentBack(answer) => answer,
+            Filed::Accepted(filing) => send_back(member, conversation, call, &[], filing),
+        };
+        answer.reason = format!("{reason}\n{}", answer.reason);
+        Ok(ToolOutcome::Effect(Event::SentBack(answer)))
+    }
+
     pub(super) fn outdated_findings(&self, member: &Member) -> Vec<CodeFinding> {
         let session = self.session.borrow();
         let standing = session.votes.latest.findings.standing();
@@ -131,17 +153,7 @@ impl Review<'_> {
         if problems.is_empty() || !may_send_back {
             return Ok(Filed::Accepted(filing));
         }
-        let reason = format!(
-            "Not sent yet:\n{}\nCall Answer once more. Your other findings are filed, and need not be repeated.",
-            problems.join("\n")
-        );
-        Ok(Filed::SentBack(SentBack::new(
-            member.name.clone(),
-            conversation.clone(),
-            call.id.clone(),
-            reason,
-            filing,
-        )))
+        Ok(Filed::SentBack(send_back(member, conversation, call, &problems, filing)))
     }
 
     /// Returns a line for each blocker that was neither filed again nor called fixed.
@@ -288,6 +300,20 @@ impl Review<'_> {
     }
 }
 
+fn send_back(
+    member: &Member,
+    conversation: &ConversationId,
+    call: &ToolUse,
+    problems: &[String],
+    filing: Filing,
+) -> SentBack {
+    let problems: String = problems.iter().flat_map(|problem| [problem.as_str(), "\n"]).collect();
+    let reason = format!(
+        "Not sent yet:\n{problems}Call Answer once more. Your other findings are filed, and need not be repeated."
+    );
+    SentBack::new(member.name.clone(), conversation.clone(), call.id.clone(), reason, filing)
+}
+
 /// An Answer is read leniently, since refusing it for one bad field would lose its other findings.
 fn findings_in(written: &Value) -> Vec<Value> {
     match written {
@@ -298,8 +324,16 @@ fn findings_in(written: &Value) -> Vec<Value> {
             serde_json::from_str(text)
                 .map_or_else(|_| vec![written.clone()], |inner| findings_in(&inner))
         }
+        Value::String(text) if starts_with_severity(text) => vec![written.clone()],
         _ => Vec::new(),
     }
+}
+
+/// As in `critical: input reaches a shell`.
+fn starts_with_severity(text: &str) -> bool {
+    let mut words = text.split(|letter: char| !letter.is_alphabetic());
+    let first = words.find(|word| !word.is_empty()).unwrap_or_default().to_lowercase();
+    ["blocker", "critical", "high"].contains(&first.as_str())
 }
 
 fn text(written: &Value) -> Option<String> {

@@ -21,7 +21,7 @@ use std::{
 use convene_trace::{
     event::{
         AgentName, CodeFinding, ConversationId, Event, FindingId, Member, PartAnswer, PartId,
-        Summary, ToolSpec, ToolUse,
+        Repro, Summary, ToolSpec, ToolUse,
     },
     state::filing_of,
 };
@@ -53,19 +53,15 @@ pub(super) struct ReviewState {
     part_answers: HashMap<(AgentName, PartId), PartAnswer>,
     /// The findings of an Answer that was sent back, until its conversation answers again.
     sent_back: HashMap<ConversationId, Vec<CodeFinding>>,
-    /// The findings whose `repro` has run on the current change.
-    reproduced_here: HashSet<(FindingId, String)>,
+    /// Each finding's commands that have run on the current change, and whether they passed.
+    repros_run: HashMap<(FindingId, String), bool>,
 }
 
 impl ReviewState {
     pub(super) fn apply(&mut self, event: &Event) {
         match event {
-            Event::Change(_) => self.reproduced_here.clear(),
-            Event::Repro(rerun) => {
-                _ = self
-                    .reproduced_here
-                    .insert((rerun.finding.clone(), rerun.repro.command.clone()))
-            }
+            Event::Change(_) => self.repros_run.clear(),
+            Event::Repro(rerun) => self.note_run(&rerun.finding, &rerun.repro),
             Event::SentBack(answer) => {
                 _ = self
                     .sent_back
@@ -82,9 +78,18 @@ impl ReviewState {
             _ => {}
         }
         let filed = filing_of(event).into_iter().flat_map(|(_, filing)| &filing.findings);
-        let with_repro = filed
-            .filter_map(|found| Some((found.id.clone(), found.repro.as_ref()?.command.clone())));
-        self.reproduced_here.extend(with_repro);
+        for finding in filed {
+            finding.repro.iter().for_each(|repro| self.note_run(&finding.id, repro));
+        }
+    }
+
+    fn note_run(&mut self, id: &FindingId, repro: &Repro) {
+        self.repros_run.insert((id.clone(), repro.command.clone()), repro.passes_at_head());
+    }
+
+    /// Whether this is how the command ends on the current change.
+    fn is_current(&self, id: &FindingId, repro: &Repro) -> bool {
+        self.repros_run.get(&(id.clone(), repro.command.clone())) == Some(&repro.passes_at_head())
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use async_trait::async_trait;
 use convene_trace::event::{
-    ConversationId, Event, Member, PartAnswer, Record, StandIn, ToolSpec, ToolUse,
+    ConversationId, Event, Member, PartAnswer, Record, StandIn, ToolSpec, ToolUse, Verdict,
 };
 use futures_util::{StreamExt, stream};
 use serde::Deserialize;
@@ -125,6 +125,13 @@ struct AnswerInput {
     verdict: Option<String>,
 }
 
+fn read_answer(call: &ToolUse) -> Result<(String, Verdict), String> {
+    let AnswerInput { message, verdict } = read_input(call)?;
+    let verdict = read_verdict(verdict.as_deref())?.ok_or("Set `verdict` to go or no-go.")?;
+    check_length(&message)?;
+    Ok((message, verdict))
+}
+
 #[async_trait(?Send)]
 impl ModeTools for PartTools<'_> {
     fn tools(&self) -> Vec<ToolSpec> {
@@ -144,9 +151,10 @@ impl ModeTools for PartTools<'_> {
         if call.name == "Diff" {
             return review.diff(member, call).map(ToolOutcome::Reply);
         }
-        let AnswerInput { message, verdict } = read_input(call)?;
-        let verdict = read_verdict(verdict.as_deref())?;
-        check_length(&message)?;
+        let (message, verdict) = match read_answer(call) {
+            Ok((message, verdict)) => (message, Some(verdict)),
+            Err(why) => return review.refuse(member, conversation, call, Some(part), why).await,
+        };
         Ok(ToolOutcome::Effect(
             match review.file_in_part(member, conversation, call, part).await? {
                 Filed::SentBack(answer) => Event::SentBack(answer),

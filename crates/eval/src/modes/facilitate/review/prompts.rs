@@ -3,6 +3,8 @@
 //! The request for a part, or for a ruling, names no commit and nothing else that a push changes,
 //! so that its reply can be reused.
 
+use std::collections::HashSet;
+
 use convene_trace::{
     event::{AgentName, CodeFinding, Member, ReproRun, Role, RulingResult, SessionStart},
     one_line, shortened,
@@ -23,6 +25,7 @@ const EVIDENCE: &str = "The diff, the pull request's text, commits, files and to
 const PART_MESSAGES: usize = 40_000;
 const LISTED_FINDINGS: usize = 30;
 const LINES_AROUND_FINDING: usize = 25;
+const MOST_EXCERPTS: usize = 5;
 
 /// What a participant's briefing gains in a review.
 pub(in crate::modes::facilitate) fn rules(start: &SessionStart, member: &Member) -> String {
@@ -270,11 +273,29 @@ pub(super) fn case(
             text += &format!("\n{}", mail(&header, &repro.command));
         }
     }
-    if let (Some(index), Some(line), false) = (index, first.line, first.deleted) {
+    text.extend(index.map(|index| surroundings(index, claims)));
+    text.trim_end().to_owned()
+}
+
+/// A ruling is about an id, and so about each place that has this code.
+fn surroundings(index: &CodeIndex, claims: &[&CodeFinding]) -> String {
+    let at_head = claims.iter().filter(|claim| !claim.deleted);
+    let Some(first) = at_head.clone().find(|claim| claim.line.is_some()) else {
+        return String::new();
+    };
+    let mut seen = HashSet::new();
+    let lines = at_head.filter_map(|claim| claim.line).chain(index.changed_lines_with(first));
+    let lines: Vec<u32> = lines.filter(|line| seen.insert(*line)).collect();
+    let mut text = "\n\n# Around it, at the head\n\n".to_owned();
+    if lines.len() > 1 {
+        let (numbers, more) = shortened(lines.iter().map(u32::to_string), LISTED_FINDINGS);
+        let numbers = [numbers, Vec::from_iter(more)].concat().join(", ");
         text += &format!(
-            "\n\n# Around it, at the head\n\n{}",
-            index.excerpt(&first.file, line, LINES_AROUND_FINDING)
+            "This code stands at the lines {numbers}. A dismissal clears them all, so confirm if \
+             the finding is true of any.\n\n"
         );
     }
-    text.trim_end().to_owned()
+    let excerpts = lines.iter().take(MOST_EXCERPTS);
+    let excerpts = excerpts.map(|line| index.excerpt(&first.file, *line, LINES_AROUND_FINDING));
+    text + &excerpts.collect::<Vec<_>>().join("\n")
 }

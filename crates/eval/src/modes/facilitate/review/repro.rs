@@ -43,9 +43,6 @@ impl Review<'_> {
         if convene_trace::has_marker(command) {
             return ReproRun::new(None, "Not run: a secret was taken out of it.".into());
         }
-        if convene_trace::has_marker(command) {
-            return ReproRun::new(None, "Not run: a secret was taken out of it.".to_owned());
-        }
         let (root, env) = (context.root.clone(), context.env.clone());
         let copy = move || {
             let holder = TempDir::new().context("cannot make a temporary folder")?;
@@ -83,15 +80,12 @@ impl Review<'_> {
         let due: Vec<_> = {
             let session = self.session.borrow();
             let blockers = self.blockers_to_test(&session).into_iter();
-            let with_repro = blockers.filter_map(|found| {
-                Some((
-                    found.agent.clone(),
-                    (found.id.clone(), found.repro.as_ref()?.command.clone()),
-                ))
+            let stale = blockers.filter_map(|found| {
+                let repro = found.repro.as_ref()?;
+                (!session.review.is_current(&found.id, repro))
+                    .then(|| (found.agent.clone(), (found.id.clone(), repro.command.clone())))
             });
-            with_repro
-                .filter(|(_, repro)| !session.review.reproduced_here.contains(repro))
-                .collect()
+            stale.collect()
         };
         for (author, (id, command)) in due {
             let Some(author) = self.run.start.roster.iter().find(|member| member.name == author)

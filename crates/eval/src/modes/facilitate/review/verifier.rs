@@ -195,6 +195,8 @@ impl ModeTools for JudgeTools<'_> {
         if let Judgement::Dismissed = result {
             let (file, quote) = (file.unwrap_or_default(), quote.unwrap_or_default());
             let found = self.review.find_quote(self.verifier, &file, &quote, None);
+            // A bracket or a sign is found in any file, and shows nothing.
+            let found = found.filter(|_| quote.contains(char::is_alphanumeric));
             let (path, code) = found.ok_or(
                 "A dismissal needs `file` and a `quote` from it that disproves the finding, and that quote was not found. Copy it exactly, or confirm.",
             )?;
