@@ -64,7 +64,8 @@ impl Citation {
         // Of `2-4` or `L2-L4` the last line counts, of `2:7` the first, and of `::main` none.
         let lines = place.split(':').next().unwrap_or_default().split('-');
         let line = lines.filter_map(|line| line.trim_start_matches('L').parse().ok()).max();
-        let line = line.filter(|_| !word.contains('#') || place.starts_with('L'));
+        let is_heading = word.contains('#') && !place.starts_with('L');
+        let line = if is_heading { None } else { line };
         let extension = Path::new(path).extension()?.to_str()?;
         let is_plain = path.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
         let is_file = match path.contains('/') {

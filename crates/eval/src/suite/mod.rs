@@ -103,8 +103,8 @@ pub(crate) async fn run(
     let queue = (earlier.manifest.trials().map(|(at, number)| (&scenarios[at], number))).filter(
         |(scenario, number)| !earlier.trials.contains_key(&(scenario.name.clone(), *number)),
     );
-    let queue = RefCell::new(queue);
-    let next = || queue.borrow_mut().next().filter(|_| runner.stopped().now_or_never().is_none());
+    let queue = RefCell::new(queue.take_while(|_| runner.stopped().now_or_never().is_none()));
+    let next = || queue.borrow_mut().next();
     let work = async || {
         while let Some((scenario, number)) = next() {
             let trace = &folder.trace(&scenario.name, number);

@@ -85,7 +85,7 @@ pub(super) fn spend_text(overview: &Overview, by_cache: bool, by_agent: bool) ->
         let rest = [dollars(spend.cost_usd), model.unwrap_or_default().into()];
         table.row([name.into()].into_iter().chain(counts.into_iter().map(grouped)).chain(rest));
     };
-    for agent in overview.agents().iter().filter(|_| by_agent) {
+    for agent in if by_agent { overview.agents() } else { &[] } {
         row(agent.name().as_str(), agent.spend(), agent.tool_calls(), agent.model());
     }
     row("total", overview.spend(), tool_calls(overview), None);

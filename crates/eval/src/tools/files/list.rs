@@ -57,7 +57,7 @@ pub(in crate::tools) fn glob(
 /// Splits a pattern into its literal leading folders and the rest.
 fn split_pattern(pattern: &str) -> (&str, &str) {
     // The braces of a stable name, as in `${TMPDIR}/*`, are no list of alternatives.
-    let name = pattern.find('/').filter(|_| pattern.starts_with("${")).unwrap_or(0);
+    let name = if pattern.starts_with("${") { pattern.find('/').unwrap_or(0) } else { 0 };
     let literal = pattern[name..].find(['*', '?', '[', '{', '\\']);
     let literal = literal.map_or(pattern.len(), |at| name + at);
     pattern.split_at(pattern[..literal].rfind('/').map_or(0, |slash| slash + 1))

@@ -63,8 +63,9 @@ impl Review {
 
     /// The coverage, if it rules out success.
     pub(super) fn lacking_coverage(&self) -> Option<String> {
-        let coverage = self.coverage.as_ref().filter(|_| self.needs_coverage)?;
-        (!coverage.uncovered.is_empty()).then(|| format!("only {}", wording::coverage(coverage)))
+        let coverage = self.coverage.as_ref()?;
+        let is_lacking = self.needs_coverage && !coverage.uncovered.is_empty();
+        is_lacking.then(|| format!("only {}", wording::coverage(coverage)))
     }
 
     /// Writes the blockers whose author `is_wanted` accepts.
@@ -122,7 +123,7 @@ impl Review {
                 layout.detail(None, PLAIN, &format!("{label}: {runs}: `{}`", repro.command));
             }
             if let Some(ruling) = &finding.ruling {
-                let seq = self.ruled.get(id).copied().filter(|_| ruling.conversation.is_some());
+                let seq = ruling.conversation.as_ref().and(self.ruled.get(id).copied());
                 let at = ruling.place.as_ref().map(|at| format!(" ({at})")).unwrap_or_default();
                 let text = format!("{}{at}: {}", wording::ruling(ruling), ruling.reason);
                 layout.detail(seq, PLAIN, &text);

@@ -82,9 +82,11 @@ fn participant(
         return layout.quote(said.map_or("", |said| &said.text), Verbosity::Brief);
     }
     run.review.write_blockers(|author| *author == agent.name, layout);
-    for objection in agent.part_objections.iter().filter(|_| agent.standing == Standing::NoGo) {
-        layout.row(objection.seq, BAD, &format!("{} said no-go to a part", agent.name));
-        layout.quote(&objection.text, Verbosity::Brief);
+    if agent.standing == Standing::NoGo {
+        for objection in agent.part_objections.iter() {
+            layout.row(objection.seq, BAD, &format!("{} said no-go to a part", agent.name));
+            layout.quote(&objection.text, Verbosity::Brief);
+        }
     }
     if statements.is_empty() {
         let did = match (agent.standing, agent.messages) {
