@@ -7,6 +7,7 @@ mod layers;
 mod loop_mode;
 mod manual;
 mod providers;
+mod publish;
 mod results;
 mod resume;
 mod review;

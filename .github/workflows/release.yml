@@ -11,7 +11,7 @@ jobs:
   check:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - run: .ci/run
       - run: scripts/check-install
 
@@ -19,11 +19,12 @@ jobs:
     needs: check
     strategy:
       matrix:
-        # The oldest Ubuntu images, so that the binaries need no newer C library than most have.
-        os: [ubuntu-22.04, ubuntu-22.04-arm, macos-latest]
+        os: [ubuntu-24.04, ubuntu-24.04-arm, macos-latest]
     runs-on: ${{ matrix.os }}
+    # An old Debian, so that the binaries need no newer C library than most systems have.
+    container: ${{ startsWith(matrix.os, 'ubuntu') && 'rust:1.95-bullseye' || '' }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - run: cargo build --release --locked
       - name: Pack
         run: |
@@ -33,7 +34,7 @@ jobs:
           tar -czf "dist/$archive" LICENSE -C target/release convene
           cd dist
           shasum -a 256 "$archive" > "$archive.sha256"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.os }}
           path: dist
@@ -44,7 +45,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           path: dist
           merge-multiple: true

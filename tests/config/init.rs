@@ -12,13 +12,16 @@ fn init_overwrites_nothing_and_the_command_that_it_prints_works() {
     project.write("agents/technical-writer.md", "Ours.");
     let output = convene(&project, "init --workflow --no-run").exits(0);
     assert_snapshot!(output.stdout, @r"
+    wrote agents/correctness-reviewer.md
     wrote agents/release-engineer.md
     wrote agents/release-facilitator.md
     wrote agents/security-engineer.md
     kept  agents/technical-writer.md, which was there already
+    wrote sessions/pull-request/task.md
     wrote sessions/release-checks/task.md
     wrote sessions/release-review/task.md
     wrote .github/workflows/convene.yml
+    wrote .github/workflows/convene-waive.yml
     Found no tests. A profile with a `command` can run them as a check.
 
     Next, with no key:
@@ -27,6 +30,7 @@ fn init_overwrites_nothing_and_the_command_that_it_prints_works() {
       convene facilitate sessions/release-review
     For the workflow, set the secret ANTHROPIC_API_KEY, and the repository variable
     CONVENE_REPOSITORY to the OWNER/NAME that you got convene from.
+    Then make its job `gate` a required check.
     ");
     assert_eq!(project.read("agents/technical-writer.md"), "Ours.");
     let next = output.stdout.lines().find_map(|line| line.strip_prefix("  convene ")).unwrap();

@@ -6,6 +6,7 @@ mod dashboard;
 mod exit;
 mod files;
 mod finished;
+mod publish;
 mod run;
 mod setup;
 mod suite;
@@ -55,6 +56,8 @@ enum Command {
     Continue(run::Continue),
     /// Accept findings of a run, so that they block no later one
     Waive(waive::Args),
+    #[command(flatten)]
+    Forge(publish::Command),
     /// Read, search and explain traces, offline
     Trace(trace::TraceArgs),
 
@@ -94,6 +97,7 @@ pub fn main() -> ExitCode {
         Command::Start(command) => Ok(run::start(command, &env)),
         Command::Continue(command) => run::continue_run(command, &env),
         Command::Waive(args) => waive::run(args, &env),
+        Command::Forge(command) => publish::run(command, &env),
         Command::Trace(args) => trace::run(args, &env),
         Command::Planned(command) => run::planned::run(command, &env),
         Command::Suite(command) => suite::run(command, &env),

@@ -66,6 +66,15 @@ pub(crate) fn advice(report: &Report) -> Option<Advice> {
     Some(Advice { lead, command, caveat: report.config_ref.as_ref().map(|_| merge_caveat()) })
 }
 
+/// Advice in Markdown, for a reader who has no trace at hand.
+pub(crate) fn by_commit(report: &Report, id: &str) -> String {
+    let caveat = report.config_ref.as_ref().map(|_| format!(" {}", merge_caveat()));
+    format!(
+        "To accept a blocker, add the line `finding {id} REASON` to `{WAIVER_FILE}`.{}",
+        caveat.unwrap_or_default()
+    )
+}
+
 /// For a run under `--config-ref`, which does not read the working tree's waivers.
 pub(crate) fn merge_caveat() -> String {
     format!(

@@ -5,6 +5,7 @@
 
 use convene_trace::{one_line, printable};
 
+const CALL_BYTES: usize = 80;
 const OPENING: [char; 3] = ['(', '"', '\''];
 const CLOSING: [char; 9] = [')', '"', '\'', ',', '.', ';', ':', '!', '?'];
 
@@ -19,20 +20,39 @@ pub(crate) fn prose(text: &str) -> String {
     lines.collect::<Vec<_>>().join("\\\n")
 }
 
-/// As [`prose`], on one line. What the text itself puts between backticks stays one span.
+/// As [`prose`], on one line.
 pub(crate) fn phrase(text: &str) -> String {
     let line = one_line(text, usize::MAX);
-    let has_spans = line.matches('`').count().is_multiple_of(2);
-    let mut is_in_span = false;
-    let words = line.split(|letter| {
-        is_in_span ^= has_spans && letter == '`';
-        letter == ' ' && !is_in_span
-    });
-    let words = words.enumerate().map(|(at, text)| match at {
+    let words = words(&line).into_iter().enumerate().map(|(at, text)| match at {
         0 if opens_list(text) => code(text, usize::MAX),
         _ => word(text),
     });
     words.collect::<Vec<_>>().join(" ")
+}
+
+/// Splits at spaces, but not in the text's own code spans, nor in a short call such as `f(a, b)`.
+fn words(line: &str) -> Vec<&str> {
+    let (mut words, mut start, mut whole_until) = (Vec::new(), 0, 0);
+    let has_spans = line.matches('`').count().is_multiple_of(2);
+    for (at, byte) in line.bytes().enumerate() {
+        let (closer, reach) = match byte {
+            _ if at < whole_until => continue,
+            b' ' => {
+                words.push(&line[start..at]);
+                start = at + 1;
+                continue;
+            }
+            b'`' if has_spans => (b'`', usize::MAX),
+            b'(' if at > start => (b')', CALL_BYTES),
+            b'[' => (b']', CALL_BYTES),
+            b'{' => (b'}', CALL_BYTES),
+            _ => continue,
+        };
+        let mut rest = line.bytes().skip(at + 1).take(reach);
+        whole_until = rest.position(|byte| byte == closer).map_or(0, |length| at + length + 2);
+    }
+    words.push(&line[start..]);
+    words
 }
 
 fn opens_list(word: &str) -> bool {
@@ -45,12 +65,13 @@ fn word(word: &str) -> String {
     let span = core.strip_prefix('`').and_then(|rest| rest.strip_suffix('`'));
     let (before, core, after) = match span {
         Some(span) if !span.contains('`') && !span.trim().is_empty() => (before, span, after),
-        _ if core.is_empty() => ("", word, ""),
-        _ if is_ordinary(core) => return word.to_owned(),
+        _ if !core.is_empty() && is_ordinary(core) => return word.to_owned(),
         // Its last bracket or quote belongs to it, as in `run()`.
-        _ if core.contains(OPENING) => {
-            let (core, after) = word.split_at(word.trim_end_matches([',', '.', ';', ':']).len());
-            ("", core, after)
+        _ if core.is_empty() || core.contains(OPENING) => {
+            match word.trim_end_matches([',', '.', ';', ':']) {
+                "" => ("", word, ""),
+                core => ("", core, &word[core.len()..]),
+            }
         }
         _ => (before, core, after),
     };
@@ -110,15 +131,14 @@ mod tests {
 
     #[test]
     fn a_sentence_reads_as_it_was_written() {
-        let text =
-            "It's a no-go (see app.py): `a; rm x` runs os.system(), for @me and GH-1, 1.5 times.";
-        insta::assert_snapshot!(prose(text), @"It's a no-go (see `app.py`): `a; rm x` runs `os.system()`, for `@me` and `GH-1`, 1.5 times.");
+        let text = "It's a no-go (see app.py): `a; rm x` runs os.system(a, b), for @me and GH-1, 1.5 times.";
+        insta::assert_snapshot!(prose(text), @"It's a no-go (see `app.py`): `a; rm x` runs `os.system(a, b)`, for `@me` and `GH-1`, 1.5 times.");
     }
 
     const PIECES: &[&str] = &[
         " ", " ", "\n", "\r", "\t", "`", "```", "\\", "a", "é", "1", ".", ",", ":", "!", "(", ")",
-        "\"", "'", "-", "=", "*", "_", "~", "|", "#", "@me", "<b>", "<!--", "&amp;", "[x]", "$",
-        "/", "www.", "http://",
+        "\"", "'", "-", "=", "*", "_", "~", "|", "#", "@me", "<b>", "<!--", "&amp;", "[x]", "[",
+        "]", "{", "}", "$", "/", "www.", "http://",
     ];
 
     proptest! {

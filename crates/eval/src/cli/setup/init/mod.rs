@@ -11,7 +11,7 @@ use std::{
 
 use convene_trace::printable;
 
-use self::starters::{Starter, TESTS};
+use self::starters::{GITLAB_JOBS, GITLAB_PIPELINE, Starter, TESTS};
 use crate::{
     cli::{
         console::{self, BOLD, DIM},
@@ -29,9 +29,12 @@ const GATE: &str = "sessions/release-checks";
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Args {
-    /// Also write a GitHub workflow that gates pull requests and tags
+    /// Also write GitHub workflows that review pull requests and tags
     #[arg(long)]
     workflow: bool,
+    /// Also write GitLab jobs that review merge requests and tags
+    #[arg(long)]
+    gitlab: bool,
     /// Write no check for the project's tests
     #[arg(long)]
     no_tests: bool,
@@ -49,7 +52,10 @@ pub(super) fn run(args: &Args, env: &Env) -> Result<Exit> {
         test_commands.clear();
     }
     let mut kept_sessions = Vec::new();
-    for starter in starters::list(&test_commands, args.workflow) {
+    let ci = [args.workflow.then(starters::github), args.gitlab.then(starters::gitlab)];
+    for starter in
+        starters::list(&test_commands).into_iter().chain(ci.into_iter().flatten().flatten())
+    {
         if !write(&starter, &root, env)? && starter.path.starts_with("sessions") {
             kept_sessions.push(starter.path);
         }
@@ -147,10 +153,19 @@ fn next_steps(args: &Args, root: &Path, has_tests: bool) -> String {
     );
     if args.workflow {
         next += "For the workflow, set the secret ANTHROPIC_API_KEY, and the repository variable\n\
-                 CONVENE_REPOSITORY to the OWNER/NAME that you got convene from.\n";
-        if has_tests {
-            next += "Add steps to it that install what the tests need.\n";
+                 CONVENE_REPOSITORY to the OWNER/NAME that you got convene from.\n\
+                 Then make its job `gate` a required check.\n";
+    }
+    if args.gitlab {
+        next += &format!("For GitLab, set the variables that {GITLAB_JOBS} lists at its top.\n");
+        let pipeline = fs::read(root.join(GITLAB_PIPELINE)).unwrap_or_default();
+        if !String::from_utf8_lossy(&pipeline).contains(GITLAB_JOBS) {
+            next +=
+                &format!("Add `- local: {GITLAB_JOBS}` under `include:` in {GITLAB_PIPELINE}.\n");
         }
+    }
+    if has_tests && (args.workflow || args.gitlab) {
+        next += "Have the job install what the tests need.\n";
     }
     next
 }

@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 use crate::config::shipped;
 
 const SHIPPED: &[&str] = &[
+    "agents/correctness-reviewer.md",
     "agents/release-engineer.md",
     "agents/release-facilitator.md",
     "agents/security-engineer.md",
     "agents/technical-writer.md",
+    "sessions/pull-request/task.md",
     "sessions/release-checks/task.md",
     "sessions/release-review/task.md",
 ];
@@ -16,13 +18,16 @@ const SHIPPED: &[&str] = &[
 /// How a session names the check that runs the tests.
 pub(super) const TESTS: &str = "checks/tests";
 
+pub(super) const GITLAB_PIPELINE: &str = ".gitlab-ci.yml";
+pub(super) const GITLAB_JOBS: &str = ".gitlab/convene.yml";
+
 pub(super) struct Starter {
     /// From the root.
     pub(super) path: PathBuf,
     pub(super) text: String,
 }
 
-pub(super) fn list(test_commands: &[String], has_workflow: bool) -> Vec<Starter> {
+pub(super) fn list(test_commands: &[String]) -> Vec<Starter> {
     let has_tests = !test_commands.is_empty();
     let shipped = shipped::files()
         .into_iter()
@@ -36,11 +41,27 @@ pub(super) fn list(test_commands: &[String], has_workflow: bool) -> Vec<Starter>
         Starter { path: file.path, text }
     });
     let tests = has_tests.then(|| tests_profile(test_commands));
-    let workflow = has_workflow.then(|| Starter {
-        path: ".github/workflows/convene.yml".into(),
-        text: include_str!("../workflow.yml").into(),
-    });
-    tests.into_iter().chain(shipped).chain(workflow).collect()
+    tests.into_iter().chain(shipped).collect()
+}
+
+pub(super) fn github() -> [Starter; 2] {
+    [
+        ci_file(".github/workflows/convene.yml", include_str!("ci/github.yml")),
+        ci_file(".github/workflows/convene-waive.yml", include_str!("ci/github-waive.yml")),
+    ]
+}
+
+pub(super) fn gitlab() -> [Starter; 2] {
+    [
+        ci_file(GITLAB_JOBS, include_str!("ci/gitlab.yml")),
+        ci_file(GITLAB_PIPELINE, &format!("include:\n  - local: {GITLAB_JOBS}\n")),
+    ]
+}
+
+/// CI is pinned to the version that writes its files.
+fn ci_file(path: &str, text: &str) -> Starter {
+    let text = text.replace("vVERSION", concat!("v", env!("CARGO_PKG_VERSION")));
+    Starter { path: path.into(), text }
 }
 
 /// Edits the text, so that the session keeps its layout.
