@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{conclude, retries, run, served};
+use super::{conclude, retries, run, served, without_ports};
 use crate::support::{
     project::Project,
     server::{MODELS, Reply, Server},
@@ -15,8 +15,7 @@ fn failure(project: &Project, model: &str) -> String {
     run(project, model).exits(1);
     let summary = project.summary();
     assert_eq!(summary["success"], false);
-    let port = regex::Regex::new(r"127\.0\.0\.1:\d+").unwrap();
-    port.replace(summary["summary"].as_str().unwrap(), "[HOST]").into_owned()
+    without_ports(summary["summary"].as_str().unwrap())
 }
 
 #[test]

@@ -1,5 +1,11 @@
 //! The HTTP providers, through the binary and against the strict server.
 
+mod check;
+mod clouds;
+mod compatible;
+mod cost;
+mod credentials;
+mod fallback;
 mod faults;
 mod replies;
 mod strictness;
@@ -30,10 +36,40 @@ fn run(project: &Project, model: &str) -> Output {
     project.session("reviewer", &["--model", model])
 }
 
-fn retries(project: &Project) -> Vec<Value> {
+fn notes(project: &Project, subtype: &str) -> Vec<Value> {
     let mut notes = project.events(TRACE, "system");
-    notes.retain(|note| note["subtype"] == "api_retry");
+    notes.retain(|note| note["subtype"] == subtype);
     notes
+}
+
+fn retries(project: &Project) -> Vec<Value> {
+    notes(project, "api_retry")
+}
+
+/// One agent with one task, and an exit code that tells an error from a failure.
+fn run_alone(project: &Project, more: &[&str]) -> Output {
+    let usual = ["run", "--task-text=Do it", "--detailed-exit-codes", "--output", TRACE];
+    project.convene(&[&usual, more].concat())
+}
+
+/// Two turns, with signed thinking and a tool's result between them.
+fn two_turns(request: &Request) -> Reply {
+    match request.turn {
+        0 => Reply::call("RollCall", json!({})).thinking("Who is here?"),
+        _ => conclude(),
+    }
+}
+
+fn set_all(project: &mut Project, variables: &[(&str, &str)]) {
+    variables.iter().for_each(|(name, value)| project.set_env(name, value));
+}
+
+fn header<'a>(request: &'a Request, name: &str) -> &'a str {
+    request.headers.get(name).map_or("", |value| value.to_str().unwrap())
+}
+
+fn without_ports(text: &str) -> String {
+    regex::Regex::new(r"127\.0\.0\.1:\d+").unwrap().replace_all(text, "[HOST]").into_owned()
 }
 
 const REVIEWERS: [&str; 3] = ["security-engineer", "release-engineer", "technical-writer"];
@@ -112,12 +148,4 @@ fn loopback_needs_no_certificates_and_skips_the_proxy() {
     project.set_env("HTTP_PROXY", &proxy.url());
     run(&project, MODELS[0]).exits(0);
     assert!(proxy.requests().is_empty());
-}
-
-#[test]
-fn a_price_list_prices_any_model() {
-    let (project, _server) = served(|_| conclude().usage(1_000_000, 500_000));
-    project.write("prices.yaml", "\u{feff}openai:chat:\r\n  input: 1\r\n  output: 4\r\n");
-    project.session("reviewer", &["--model=openai:chat", "--prices=prices.yaml"]).exits(0);
-    assert_eq!(project.events(TRACE, "assistant")[0]["cost_usd"], 3.0);
 }

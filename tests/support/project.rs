@@ -8,6 +8,16 @@ use std::{
 
 use serde_json::Value;
 
+const CLOUD_ADDRESSES: [&str; 7] = [
+    "ANTHROPIC_BEDROCK_BASE_URL",
+    "ANTHROPIC_BEDROCK_MANTLE_BASE_URL",
+    "ANTHROPIC_VERTEX_BASE_URL",
+    "ANTHROPIC_FOUNDRY_BASE_URL",
+    "AZURE_OPENAI_ENDPOINT",
+    "AZURE_AUTHORITY_HOST",
+    "AWS_ENDPOINT_URL_STS",
+];
+
 pub struct Project {
     /// Holds `repo`, `home` and `tmp`.
     outer: tempfile::TempDir,
@@ -108,6 +118,9 @@ impl Project {
             .env("ANTHROPIC_BASE_URL", "http://127.0.0.1:1")
             .env("OPENAI_BASE_URL", "http://127.0.0.1:1/v1")
             .env("OLLAMA_HOST", "127.0.0.1:1")
+            .envs(CLOUD_ADDRESSES.map(|variable| (variable, "http://127.0.0.1:1")))
+            .env("AWS_EC2_METADATA_DISABLED", "true")
+            .env("NO_GCE_CHECK", "true")
             .envs(self.variables.iter().map(|(name, value)| (name, value)));
         command
     }

@@ -25,6 +25,17 @@ impl Env {
         (!value.is_empty()).then_some(value)
     }
 
+    /// The first of these variables that is set, and its value.
+    pub(crate) fn first_of<'n>(&self, names: &[&'n str]) -> Option<(&'n str, &str)> {
+        names.iter().find_map(|name| Some((*name, self.get(name)?)))
+    }
+
+    /// Whether a variable that is a switch is on.
+    pub(crate) fn is_on(&self, name: &str) -> bool {
+        let is_yes = |value: &str| ["1", "true", "yes", "on"].contains(&&*value.to_lowercase());
+        self.get(name).is_some_and(is_yes)
+    }
+
     /// The variables that are valid Unicode.
     pub(crate) fn text_variables(&self) -> impl Iterator<Item = (&str, &str)> {
         self.variables.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()))

@@ -12,7 +12,16 @@ use super::{
 
 pub(super) fn read(headers: &HeaderMap, body: &Value) -> Result<Conversation, String> {
     require(headers.contains_key("anthropic-version"), "anthropic-version is required")?;
-    let fields = ["model", "max_tokens", "stream", "system", "tools", "messages", "output_config"];
+    let fields = [
+        "model",
+        "max_tokens",
+        "stream",
+        "system",
+        "tools",
+        "messages",
+        "output_config",
+        "thinking",
+    ];
     only_fields(body, &fields)?;
     require(body["max_tokens"].as_u64() > Some(0), "max_tokens is required")?;
 
@@ -136,8 +145,11 @@ pub(super) fn events(request: &Request, reply: &Reply) -> Events {
         Stop::Refusal => "refusal",
     };
     let usage = tokens.map(|(_, output)| json!({"output_tokens": output}));
+    let details = (reply.stop == Stop::Refusal)
+        .then(|| json!({"type": "refusal", "category": "cyber", "explanation": "Declined."}));
+    let delta = json!({"stop_reason": stop_reason, "stop_details": details});
     let end = [
-        json!({"type": "message_delta", "delta": {"stop_reason": stop_reason}, "usage": usage}),
+        json!({"type": "message_delta", "delta": delta, "usage": usage}),
         json!({"type": "message_stop"}),
     ];
     Events {

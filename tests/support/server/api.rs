@@ -1,15 +1,18 @@
-//! The three APIs behind one face.
+//! The APIs behind one face.
 
 use axum::http::HeaderMap;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{Reply, Request, anthropic, chat, key, request::Conversation, responses};
+use super::{
+    Reply, Request, anthropic, chat, clouds, key, ollama, request::Conversation, responses,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Api {
     Anthropic,
     Chat,
     Responses,
+    Ollama,
 }
 
 /// A stream, split where its content ends.
@@ -35,11 +38,27 @@ pub(super) fn halves(text: &str) -> [&str; 2] {
 }
 
 impl Api {
+    pub(super) fn at(path: &str) -> Option<Self> {
+        Some(match path {
+            "/v1/messages" | "/mantle/v1/messages" | "/foundry/v1/messages" => Self::Anthropic,
+            "/v1/chat/completions"
+            | "/ollama/v1/chat/completions"
+            | "/azure/openai/v1/chat/completions"
+            | "/azure/openai/deployments/chat/chat/completions" => Self::Chat,
+            "/v1/responses" | "/azure/openai/v1/responses" => Self::Responses,
+            "/ollama/api/chat" => Self::Ollama,
+            _ => clouds::bedrock_model(path)
+                .or(clouds::vertex_model(path))
+                .map(|_| Self::Anthropic)?,
+        })
+    }
+
     pub(super) fn check_key(self, headers: &HeaderMap) -> Result<(), String> {
         let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
         let bearer = header("authorization").and_then(|value| value.strip_prefix("Bearer "));
-        match header("x-api-key").filter(|_| self == Self::Anthropic).or(bearer) {
-            Some(given) if given == key() => Ok(()),
+        match header(if self == Self::Anthropic { "x-api-key" } else { "api-key" }).or(bearer) {
+            // The token service adds a number to the key.
+            Some(given) if given.starts_with(&key()) => Ok(()),
             // As some real servers do, so that a client has to keep it out of its own messages.
             Some(given) => Err(format!("incorrect API key provided: {given}")),
             None => Err("no API key".to_owned()),
@@ -51,6 +70,7 @@ impl Api {
             Self::Anthropic => anthropic::read(headers, body),
             Self::Chat => chat::read(body),
             Self::Responses => responses::read(body),
+            Self::Ollama => ollama::read(body),
         }
     }
 
@@ -59,6 +79,7 @@ impl Api {
             Self::Anthropic => anthropic::events(request, reply),
             Self::Chat => chat::events(request, reply),
             Self::Responses => responses::events(request, reply),
+            Self::Ollama => ollama::events(request, reply),
         }
     }
 
@@ -66,6 +87,7 @@ impl Api {
         match self {
             Self::Anthropic => anthropic::error(status, message),
             Self::Chat | Self::Responses => chat::error(status, message),
+            Self::Ollama => json!({"error": message}),
         }
     }
 
@@ -75,6 +97,7 @@ impl Api {
                 self.error(400, "prompt is too long: 1000001 tokens > 1000000 maximum")
             }
             Self::Chat | Self::Responses => chat::overflow(),
+            Self::Ollama => self.error(400, "the input length exceeds the context length"),
         }
     }
 
@@ -83,6 +106,7 @@ impl Api {
             Self::Anthropic => named_event(self.error(529, "Overloaded")),
             Self::Chat => format!("data: {}\n\n", self.error(502, "Overloaded")),
             Self::Responses => responses::failed("Overloaded"),
+            Self::Ollama => format!("{}\n", self.error(500, "Overloaded")),
         }
     }
 
@@ -90,6 +114,7 @@ impl Api {
         match self {
             Self::Anthropic => "event: ping\ndata: {\"type\": \"ping\"}\n\n",
             Self::Chat | Self::Responses => ": PROCESSING\n\n",
+            Self::Ollama => "\n",
         }
     }
 }

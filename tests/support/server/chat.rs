@@ -30,6 +30,7 @@ pub(super) fn read(body: &Value) -> Result<Conversation, String> {
         conversation.tool(&tool["function"]["name"], &tool["function"]["parameters"])?;
     }
     for (index, message) in items(&body["messages"]).iter().enumerate() {
+        let message = &unmarked(message);
         let content = &message["content"];
         match message["role"].as_str().unwrap_or_default() {
             "system" if index == 0 => conversation.system += filled(content, "system text")?,
@@ -54,6 +55,17 @@ pub(super) fn read(body: &Value) -> Result<Conversation, String> {
         conversation.seal.add(message);
     }
     Ok(conversation)
+}
+
+/// A cache mark may move from one request to the next, so no signature covers it.
+fn unmarked(message: &Value) -> Value {
+    let mut message = message.clone();
+    if let [part] = items(&message["content"])
+        && part.get("cache_control").is_some()
+    {
+        message["content"] = part["text"].clone();
+    }
+    message
 }
 
 fn read_reply(conversation: &mut Conversation, message: &Value) -> Result<(), String> {

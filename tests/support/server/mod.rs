@@ -1,4 +1,4 @@
-//! A model server on loopback that speaks all three APIs and refuses what the real ones refuse.
+//! A model server on loopback that speaks every API and refuses what the real ones refuse.
 //!
 //! ```ignore
 //! let server = Server::start(|request| match request.turn {
@@ -14,9 +14,12 @@
 mod anthropic;
 mod api;
 mod chat;
+mod clouds;
+mod ollama;
 mod reply;
 mod request;
 mod responses;
+mod tokens;
 
 use std::{
     collections::HashMap,
@@ -48,6 +51,7 @@ pub use self::{
     api::Api,
     reply::{Reply, Stop},
     request::{Request, ToolResult},
+    tokens::TokenRequest,
 };
 use self::{api::Events, reply::Delivery};
 use super::project::Project;
@@ -82,6 +86,8 @@ struct Log {
     refusals: Vec<String>,
     in_flight: usize,
     peak_in_flight: usize,
+    token_requests: Vec<TokenRequest>,
+    token_lifetime: Option<Duration>,
 }
 
 impl Server {
@@ -121,13 +127,20 @@ impl Server {
     }
 
     /// The variables that lead every provider here.
-    pub fn variables(&self) -> [(&'static str, String); 5] {
+    pub fn variables(&self) -> [(&'static str, String); 12] {
         let url = self.url();
         [
             ("ANTHROPIC_API_KEY", key()),
             ("OPENAI_API_KEY", key()),
             ("OPENAI_BASE_URL", format!("{url}/v1")),
             ("OLLAMA_HOST", format!("{url}/ollama")),
+            ("ANTHROPIC_BEDROCK_BASE_URL", format!("{url}/bedrock")),
+            ("ANTHROPIC_BEDROCK_MANTLE_BASE_URL", format!("{url}/mantle")),
+            ("ANTHROPIC_VERTEX_BASE_URL", format!("{url}/vertex")),
+            ("ANTHROPIC_FOUNDRY_BASE_URL", format!("{url}/foundry")),
+            ("AZURE_OPENAI_ENDPOINT", format!("{url}/azure")),
+            ("AZURE_AUTHORITY_HOST", format!("{url}/token/entra")),
+            ("AWS_ENDPOINT_URL_STS", format!("{url}/token/sts")),
             ("ANTHROPIC_BASE_URL", url),
         ]
     }
@@ -141,6 +154,16 @@ impl Server {
     /// The requests that were not refused, in the order in which they came.
     pub fn requests(&self) -> Vec<Arc<Request>> {
         self.shared.log().requests.clone()
+    }
+
+    /// What the service at `/token/` was asked.
+    pub fn token_requests(&self) -> Vec<TokenRequest> {
+        self.shared.log().token_requests.clone()
+    }
+
+    /// By default a token lasts an hour.
+    pub fn set_token_lifetime(&self, lifetime: Duration) {
+        self.shared.log().token_lifetime = Some(lifetime);
     }
 
     /// The size of all their bodies.
@@ -179,6 +202,14 @@ impl Shared {
         self.log.lock().unwrap()
     }
 
+    fn issue_token(&self, request: TokenRequest) -> Response {
+        let mut log = self.log();
+        let lifetime = log.token_lifetime.unwrap_or(Duration::from_secs(3600));
+        let answer = request.answer(log.token_requests.len(), lifetime);
+        log.token_requests.push(request);
+        Response::new(answer.into())
+    }
+
     fn refuse(&self, api: Api, status: u16, reason: String) -> Response {
         let body = api.error(status, &reason);
         self.log().refusals.push(reason);
@@ -210,17 +241,21 @@ async fn handle(
     body: Bytes,
 ) -> Response {
     let _in_flight = InFlight::enter(&shared);
-    let (api, needs_key) = match uri.path() {
-        "/v1/messages" => (Api::Anthropic, true),
-        "/v1/chat/completions" => (Api::Chat, true),
-        "/ollama/v1/chat/completions" => (Api::Chat, false),
-        "/v1/responses" => (Api::Responses, true),
-        path => return shared.refuse(Api::Chat, 404, format!("nothing is at {path}")),
+    let (path, whole_path) = (uri.path(), uri.to_string());
+    if TokenRequest::is_at(path) {
+        let body = String::from_utf8_lossy(&body).into_owned();
+        return shared.issue_token(TokenRequest { path: whole_path, body });
+    }
+    let Some(api) = Api::at(path) else {
+        return shared.refuse(Api::Chat, 404, format!("nothing is at {path}"));
     };
-    if needs_key && let Err(reason) = api.check_key(&headers) {
+    let signed = clouds::check_signature(path, &headers, &body);
+    if !path.starts_with("/ollama/")
+        && let Err(reason) = signed.unwrap_or_else(|| api.check_key(&headers))
+    {
         return shared.refuse(api, 401, reason);
     }
-    let mut request = match Request::read(api, headers, &body) {
+    let mut request = match Request::read(api, &whole_path, headers, &body) {
         Ok(request) => request,
         Err(reason) => return shared.refuse(api, 400, reason),
     };
@@ -256,7 +291,9 @@ async fn handle(
 fn deliver(request: &Request, reply: &Reply) -> Response {
     let api = request.api;
     let events = || api.events(request, reply);
-    let whole = |text: String| stream::iter([Ok::<_, io::Error>(text)]);
+    let is_framed = clouds::bedrock_model(&request.path).is_some();
+    let encode = |text: String| if is_framed { clouds::frames(&text) } else { text.into_bytes() };
+    let whole = |text: String| stream::iter([Ok::<_, io::Error>(encode(text))]);
     // All the content, so that only the missing end tells a client not to act on it.
     let unfinished = || events().content.concat();
     let body = match &reply.delivery {
@@ -268,24 +305,25 @@ fn deliver(request: &Request, reply: &Reply) -> Response {
         Delivery::Reset => {
             Body::from_stream(stream::iter([Err::<String, _>(io::Error::other("reset"))]))
         }
-        Delivery::Raw(text) => text.clone().into(),
-        Delivery::Whole => events().all().into(),
-        Delivery::Cut => unfinished().into(),
+        Delivery::Raw(text) => encode(text.clone()).into(),
+        Delivery::Whole => encode(events().all()).into(),
+        Delivery::Cut => encode(unfinished()).into(),
         Delivery::Broken => {
             let Events { content, end } = events();
-            (content.concat() + "data: {\"type\": \"con\n\n" + &end.concat()).into()
+            encode(content.concat() + "data: {\"type\": \"con\n\n" + &end.concat()).into()
         }
-        Delivery::Error => (unfinished() + &api.stream_error()).into(),
+        Delivery::Error => encode(unfinished() + &api.stream_error()).into(),
         Delivery::Silent => Body::from_stream(whole(unfinished()).chain(stream::pending())),
         Delivery::KeepAlives => {
             let pings = stream::repeat(api.keep_alive()).then(|ping| async {
                 tokio::time::sleep(Duration::from_millis(5)).await;
-                Ok(ping.to_owned())
+                Ok(ping.as_bytes().to_vec())
             });
             Body::from_stream(whole(unfinished()).chain(pings))
         }
     };
-    Response::builder().header("content-type", "text/event-stream").body(body).unwrap()
+    let kind = if is_framed { "application/vnd.amazon.eventstream" } else { "text/event-stream" };
+    Response::builder().header("content-type", kind).body(body).unwrap()
 }
 
 fn document(status: u16, body: &Value) -> Response {

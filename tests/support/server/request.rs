@@ -8,11 +8,13 @@ use std::{
 use axum::http::HeaderMap;
 use serde_json::Value;
 
-use super::{Api, reply::REASONED};
+use super::{Api, clouds, reply::REASONED};
 
 #[derive(Debug)]
 pub struct Request {
     pub api: Api,
+    /// With its query.
+    pub path: String,
     pub model: String,
     pub system: String,
     /// The names of the tools on offer.
@@ -62,8 +64,14 @@ impl Request {
         self.tools.iter().any(|name| name == tool)
     }
 
-    pub(super) fn read(api: Api, headers: HeaderMap, bytes: &[u8]) -> Result<Self, String> {
-        let body: Value = serde_json::from_slice(bytes).map_err(|error| error.to_string())?;
+    pub(super) fn read(
+        api: Api,
+        path: &str,
+        mut headers: HeaderMap,
+        bytes: &[u8],
+    ) -> Result<Self, String> {
+        let mut body: Value = serde_json::from_slice(bytes).map_err(|error| error.to_string())?;
+        clouds::unwrap(path, &mut headers, &mut body)?;
         require(body["stream"] == true, "only streams are served")?;
         let conversation = api.read(&headers, &body)?;
         conversation.end_calls()?;
@@ -77,6 +85,7 @@ impl Request {
         let Conversation { system, tools, turn, prompts, results, text, seal, .. } = conversation;
         Ok(Self {
             api,
+            path: path.to_owned(),
             model: filled(&body["model"], "model")?.to_owned(),
             text: format!("{system}\n{text}"),
             system,
@@ -175,12 +184,17 @@ impl Conversation {
     }
 
     pub(super) fn thinking(&mut self, thinking: &str, signature: &Value) -> Result<(), String> {
-        self.begin_reply()?;
-        self.reasoned = true;
+        self.unsigned_thinking()?;
         require(
             *signature == self.seal.sign(thinking),
             "thinking is bound to a different conversation",
         )
+    }
+
+    pub(super) fn unsigned_thinking(&mut self) -> Result<(), String> {
+        self.begin_reply()?;
+        self.reasoned = true;
+        Ok(())
     }
 
     pub(super) fn said(&mut self, text: &Value) -> Result<(), String> {

@@ -158,7 +158,7 @@ impl Roster<'_> {
         given.map_or_else(|| Ok(self.paths.env.cwd.clone()), |given| self.paths.directory(given))
     }
 
-    fn mind(&self, role: Role, profile: &Profile) -> Result<Mind> {
+    fn mind(&mut self, role: Role, profile: &Profile) -> Result<Mind> {
         if let Some(check) = &profile.check {
             if role != Role::Participant {
                 let message = format!("`{}` is a check, which cannot be the {role}", profile.name);
@@ -177,7 +177,8 @@ impl Roster<'_> {
         flags.sort_by_key(|given| given.is_some_and(|given| given.location.is_some()));
         let is_rules = |given: &&Sourced<String>| model::is_rules(&given.value);
         let plain = |value: &str| Sourced { value: value.to_owned(), location: None };
-        let from_env = self.paths.env.get("CONVENE_MODEL").map(plain);
+        let variable = model::from_env(self.paths.env);
+        let from_env = variable.as_ref().map(|(_, model)| plain(model));
         let default = plain(model::DEFAULT);
         let own = profile.model.as_ref();
         let order = [own.filter(is_rules), flags[0], flags[1], own, from_env.as_ref()];
@@ -190,17 +191,31 @@ impl Roster<'_> {
             )))),
             chosen => {
                 let model = model::canonical(&chosen.value, chosen.folder(), self.paths);
-                let model = model.map_err(|error| match &from_env {
-                    Some(variable) if std::ptr::eq(chosen, variable) => {
-                        error.hint("CONVENE_MODEL names this model")
-                    }
-                    _ => chosen.at_location(error),
-                })?;
+                let model =
+                    model.map_err(|error| match from_env.as_ref().zip(variable.as_ref()) {
+                        Some((given, (variable, _))) if std::ptr::eq(chosen, given) => {
+                            error.hint(format_args!("{variable} names this model"))
+                        }
+                        _ => chosen.at_location(error),
+                    })?;
+                let overruled = model::overruled_cloud(&chosen.value, &model, self.paths.env);
+                let overruled = overruled.filter(|warning| !self.warnings.contains(warning));
+                self.warnings.extend(overruled);
                 let mut persona = Persona::new(model, profile.prompt.clone());
+                persona.fallback_models = self.fallback_models()?;
+                persona.fallback_models.retain(|fallback| *fallback != persona.model);
                 persona.effort = profile.effort.clone();
                 Ok(Mind::Model(persona))
             }
         }
+    }
+
+    fn fallback_models(&self) -> Result<Vec<String>> {
+        let Some(given) = self.settings.models.fallback_model.given() else {
+            return Ok(Vec::new());
+        };
+        let canonical = |written: &String| model::canonical(written, given.folder(), self.paths);
+        given.value.0.iter().map(canonical).collect::<Result<_>>().map_err(|e| given.at_location(e))
     }
 
     fn grants(&mut self, role: Role, profile: &Profile, has_model: bool) -> Grants {
@@ -328,7 +343,10 @@ pub(crate) fn local_member(
     }
     if let Mind::Model(persona) = &mut local.mind {
         match recorded.persona() {
-            Some(was) => persona.model = was.model.clone(),
+            Some(was) => {
+                persona.model = was.model.clone();
+                persona.fallback_models = was.fallback_models.clone();
+            }
             None if recorded.mind == Mind::Rules => local.mind = Mind::Rules,
             None => return None,
         }

@@ -124,6 +124,9 @@ flags! {
         /// The Reviewer's model
         #[arg(value_name = "MODEL")]
         reviewer_model: String, in &[Loop];
+        /// Models that take over, in this order, when an agent's own is down or refuses a request
+        #[arg(value_name = "MODELS")]
+        fallback_model: List, in ALL;
         /// Model calls in flight at once [default: 8]
         #[arg(value_name = "N")]
         concurrency: NonZeroU32, in &[Facilitate, Collaborate, Runbook];

@@ -4,11 +4,11 @@ use std::{path::PathBuf, rc::Rc};
 
 use convene_trace::event::{
     AgentStart, Assistant, Block, CallId, Cue, Digest, DigestReason, LostReply, Notice, Persona,
-    Record, Spend, StopReason, ToolResult, ToolUse, User, WakeEnd, WakeResult,
+    Record, Refusal, Spend, StopReason, ToolResult, ToolUse, User, WakeEnd, WakeResult,
 };
 use jiff::Timestamp;
 
-use crate::provider::Entry;
+use crate::provider::{self, Entry};
 
 pub(crate) struct Conversation {
     pub(crate) opening: Rc<Opening>,
@@ -31,6 +31,8 @@ pub(crate) struct Conversation {
     pub(crate) was_digested: bool,
     /// How many times another model has taken over.
     pub(crate) fallbacks: usize,
+    /// Set once the provider has refused the history, which is then not sent to it again.
+    pub(crate) refusal: Option<Refusal>,
 }
 
 /// What only a fallback changes in a conversation.
@@ -59,12 +61,20 @@ pub(crate) struct Wake {
     /// Set while the history ends in a reply without calls.
     pub(crate) stopped: Option<StopReason>,
     pub(crate) was_told_of_cut: bool,
+    /// Set from a reply that held a call as text until the next one with a real call.
+    pub(crate) call_as_text: Option<CallAsText>,
     pub(crate) last_words: String,
     pub(crate) failed_tools: Vec<String>,
     /// When the latest `init` was written, and what has been spent since.
     pub(crate) began: Timestamp,
     pub(crate) spend: Spend,
     pub(crate) end: Option<(WakeEnd, String)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum CallAsText {
+    Seen,
+    Reminded,
 }
 
 /// A hash of a whole request: equal fingerprints mean equal requests.
@@ -118,6 +128,7 @@ impl Conversation {
             clipped_results: 0,
             was_digested: false,
             fallbacks: 0,
+            refusal: None,
         }
     }
 
@@ -163,6 +174,7 @@ impl Conversation {
                 is_prompted: false,
                 stopped: None,
                 was_told_of_cut: false,
+                call_as_text: None,
                 last_words: String::new(),
                 failed_tools: Vec::new(),
                 began,
@@ -189,6 +201,9 @@ impl Conversation {
             wake.is_prompted = true;
             wake.stopped = None;
             wake.was_told_of_cut |= notice == Some(Notice::CutOff);
+            if notice == Some(Notice::CallAsText) {
+                wake.call_as_text = Some(CallAsText::Reminded);
+            }
         }
     }
 
@@ -214,6 +229,17 @@ impl Conversation {
     pub(crate) fn replied(&mut self, reply: &Assistant) {
         let content = &reply.message.content;
         self.turns = self.turns.saturating_add(1);
+        if let Some(wake) = &mut self.wake {
+            wake.spend.add(reply);
+            wake.last_words = words_in(content);
+        }
+        let is_refused = reply.message.stop_reason == StopReason::Refusal;
+        self.refusal =
+            is_refused.then(|| reply.refusal.clone().unwrap_or(Refusal::new(None, None)));
+        // What a model wrote before it was stopped is no part of the conversation.
+        if is_refused {
+            return;
+        }
         self.is_tainted |= reply.redacted;
         self.calls = calls_in(content)
             .map(|call| OpenCall {
@@ -225,9 +251,15 @@ impl Conversation {
             })
             .collect();
         if let Some(wake) = &mut self.wake {
-            wake.spend.add(reply);
             wake.stopped = self.calls.is_empty().then_some(reply.message.stop_reason);
-            wake.last_words = words_in(content);
+            let holds_call = || provider::holds_call(&wake.last_words, &self.opening.start.tools);
+            wake.call_as_text = match wake.stopped {
+                None => None,
+                Some(StopReason::EndTurn) => {
+                    wake.call_as_text.or_else(|| holds_call().then_some(CallAsText::Seen))
+                }
+                Some(_) => wake.call_as_text,
+            };
         }
         self.push(Entry::Reply(content.clone()));
     }
@@ -241,10 +273,7 @@ impl Conversation {
     /// The fingerprint stays, so that a replay, which makes no retries, finds the same replies.
     pub(crate) fn withhold(&mut self, images: &[CallId]) {
         if !images.is_empty() {
-            crate::provider::withhold_images(
-                Rc::make_mut(&mut self.history).as_mut_slice(),
-                images,
-            );
+            provider::withhold_images(Rc::make_mut(&mut self.history).as_mut_slice(), images);
         }
     }
 
@@ -253,7 +282,8 @@ impl Conversation {
         model.clone_into(&mut Rc::make_mut(&mut self.opening).start.model);
         self.fingerprint = Fingerprint::of(&(self.fingerprint.0, "fallback", model));
         self.fallbacks += 1;
-        crate::provider::drop_reasoning(Rc::make_mut(&mut self.history).as_mut_slice());
+        self.refusal = None;
+        provider::drop_reasoning(Rc::make_mut(&mut self.history).as_mut_slice());
     }
 
     pub(crate) fn slept(&mut self, result: &WakeResult) {
@@ -264,9 +294,13 @@ impl Conversation {
 
     /// Lets a wake-up that failed be tried again: a resume may bring a working provider or more turns.
     pub(crate) fn resumed(&mut self) {
-        if let Some(Wake { end: Some((end, _)), .. }) = &mut self.wake
+        if let Some(Wake { end: Some((end, _)), call_as_text, .. }) = &mut self.wake
             && *end != WakeEnd::Success
         {
+            if *end == WakeEnd::ErrorDuringExecution {
+                self.refusal = None;
+                *call_as_text = call_as_text.map(|_| CallAsText::Seen);
+            }
             *end = WakeEnd::Interrupted;
         }
     }

@@ -8,8 +8,9 @@ use std::{
 };
 
 use convene_trace::event::{
-    AgentStart, Assistant, ConversationId, Decision, DigestReason, Event, GateId, GateKind, Notice,
-    Record, Reused, RulingResult, SessionStart, StandIn, TaskId, Tell, Usage, WakeEnd,
+    AgentStart, Assistant, ConversationId, Decision, DigestReason, Event, FallbackReason, GateId,
+    GateKind, Notice, Record, Reused, RulingResult, SessionStart, StandIn, StopReason, System,
+    TaskId, Tell, Usage, WakeEnd,
 };
 
 use super::{
@@ -110,9 +111,14 @@ impl Recording {
                 let has_call = calls_in(&reply.message.content).next().is_some();
                 recording.last_replies.insert(reply.session_id.clone(), (fingerprint, has_call));
             }
-            recording
-                .outcomes
-                .extend(outcome_of(&record.event).map(|outcome| (fingerprint, outcome)));
+            // A refusal leaves the history as it was, so the failure that follows must not hide it.
+            let is_refused = conversation_of(&record.event)
+                .and_then(|id| state.conversations.get(id))
+                .is_some_and(|conversation| conversation.refusal.is_some());
+            if !(is_refused && matches!(record.event, Event::Result(_))) {
+                let outcome = outcome_of(&record.event);
+                recording.outcomes.extend(outcome.map(|outcome| (fingerprint, outcome)));
+            }
             if matches!(record.event, Event::Digest(_)) {
                 (fingerprint, known) = (opening, 0);
             }
@@ -132,7 +138,8 @@ impl Recording {
         self.trees.extend(other.trees);
         self.openings.extend(other.openings);
         self.outcomes.extend(other.outcomes.into_iter().filter(|(request, outcome)| {
-            matches!(outcome, RecordedOutcome::Reply(_)) && !other.unfinished.contains(request)
+            let RecordedOutcome::Reply(reply) = outcome else { return false };
+            reply.message.stop_reason != StopReason::Refusal && !other.unfinished.contains(request)
         }));
     }
 
@@ -215,6 +222,7 @@ fn conversation_of(event: &Event) -> Option<&ConversationId> {
         Event::User(user) => Some(&user.session_id),
         Event::Result(result) => Some(&result.session_id),
         Event::Digest(digest) => Some(&digest.conversation),
+        Event::System(System::Fallback(fallback)) => Some(&fallback.session_id),
         _ => None,
     }
 }
@@ -230,6 +238,12 @@ fn outcome_of(event: &Event) -> Option<RecordedOutcome> {
         }
         Event::Digest(digest) if digest.reason == DigestReason::Overflow => {
             failure(FailureKind::Overflow, "the context overflowed")
+        }
+        Event::Digest(digest) if digest.reason == DigestReason::Rejected => {
+            failure(FailureKind::History, "the history was rejected")
+        }
+        Event::System(System::Fallback(fallback)) if fallback.reason == FallbackReason::Outage => {
+            failure(FailureKind::Outage, &fallback.error)
         }
         Event::Digest(digest) if digest.reason == DigestReason::Redacted => {
             Some(RecordedOutcome::Digested)

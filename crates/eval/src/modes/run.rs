@@ -1,7 +1,7 @@
 //! `run`: one agent, one task.
 
 use async_trait::async_trait;
-use convene_trace::event::{AgentName, Event, Record, StopReason, ToolSpec, ToolUse};
+use convene_trace::event::{Event, Record, StopReason, ToolSpec, ToolUse};
 use std::cell::Cell;
 
 use super::{Ending, ModeDriver, opening};
@@ -47,12 +47,12 @@ impl ModeDriver for SingleAgent {
             was_sent: self.was_reminded.get(),
             is_due: &|outcome| {
                 matches!(outcome, WakeOutcome::Stopped { .. } | WakeOutcome::Finished)
-                    && verdict_of(name, outcome).is_none()
+                    && verdict_of(outcome).is_none()
             },
         };
         let outcome = participant::wake_with_reminder(run, assignment, &NoTools, reminder).await?;
         let overshoot = run.state().overshoot();
-        match (verdict_of(name, &outcome), overshoot, outcome) {
+        match (verdict_of(&outcome), overshoot, outcome) {
             (Some(Ending { success: true, .. }), Some(limit), _) => Err(run.reach(limit)),
             (Some(verdict), ..) => Ok(verdict),
             (.., WakeOutcome::OutOfTurns(limit)) => Err(Halt::Limit(limit)),
@@ -62,12 +62,9 @@ impl ModeDriver for SingleAgent {
     }
 }
 
-/// A whole reply is a success, and a refusal is a failure. Any other outcome is no verdict.
-fn verdict_of(agent: &AgentName, outcome: &WakeOutcome) -> Option<Ending> {
+/// A whole reply is a success. Any other outcome is no verdict.
+fn verdict_of(outcome: &WakeOutcome) -> Option<Ending> {
     match outcome {
-        WakeOutcome::Stopped { reason: StopReason::Refusal, words } => {
-            Some(Ending { success: false, summary: format!("{agent} declined the task. {words}") })
-        }
         WakeOutcome::Stopped { reason: StopReason::EndTurn, words } if !words.is_empty() => {
             Some(Ending { success: true, summary: words.clone() })
         }

@@ -4,11 +4,12 @@
 //! A message depends only on the entries up to its end. Caches and thinking signatures are bound to
 //! all that precedes them, so what has been answered must never be written differently.
 
-use convene_trace::event::{Block, CallId, Image, ToolResult};
+use convene_trace::event::{Block, CallId, Image, ToolResult, ToolUse};
+use serde::Serialize;
 
 use super::Entry;
 
-const NO_REPLY: &str = "(no reply)";
+pub(super) const NO_REPLY: &str = "(no reply)";
 const NO_OUTPUT: &str = "(no output)";
 const GO_ON: &str = "Go on.";
 const IMAGE_NOTE: &str = "\n[The image is left out: this model does not take it.]";
@@ -44,6 +45,19 @@ pub(super) fn messages(history: &[Entry]) -> Vec<Message<'_>> {
     messages
 }
 
+/// Tells Claude to cache the prompt up to the marked block.
+#[derive(Clone, Copy, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub(super) enum CacheMark {
+    Ephemeral,
+}
+
+/// The places of the messages to mark. The last one writes the cache. The other is where the last
+/// call wrote it, since the server looks back only 20 blocks and one turn can add more.
+pub(super) fn cached(messages: &[Message<'_>]) -> Vec<usize> {
+    (0..messages.len()).rev().step_by(2).take(2).collect()
+}
+
 fn user<'a>(results: Vec<&'a ToolResult>, mut prompts: Vec<&'a str>) -> Message<'a> {
     if results.is_empty() && prompts.is_empty() {
         prompts.push(GO_ON);
@@ -61,6 +75,22 @@ fn sendable(blocks: &[Block]) -> Vec<&Block> {
         blocks.iter().rposition(|block| matches!(block, Block::Text { .. } | Block::ToolUse(_)));
     blocks.truncate(last.map_or(0, |last| last + 1));
     blocks
+}
+
+/// A reply's texts as one, for APIs whose messages have one.
+pub(super) fn words(blocks: &[&Block]) -> Option<String> {
+    let texts = blocks.iter().filter_map(|block| match block {
+        Block::Text { text } => Some(text.as_str()),
+        _ => None,
+    });
+    Some(texts.collect::<Vec<_>>().join("\n\n")).filter(|words| !words.is_empty())
+}
+
+pub(super) fn calls<'a>(blocks: &[&'a Block]) -> impl Iterator<Item = &'a ToolUse> {
+    blocks.iter().filter_map(|&block| match block {
+        Block::ToolUse(call) => Some(call),
+        _ => None,
+    })
 }
 
 pub(super) fn is_blank(text: &str) -> bool {

@@ -13,7 +13,7 @@ pub(super) const EVENT_BYTES: usize = 8 * MIB;
 pub(super) const STREAM_BYTES: usize = 64 * MIB;
 pub(super) const REPLY_BYTES: usize = 4 * MIB;
 pub(super) const REPLY_BLOCKS: usize = 1_000;
-pub(super) const ERROR_BYTES: usize = 64 << 10;
+pub(super) const DOCUMENT_BYTES: usize = 64 << 10;
 
 pub(super) const CONNECT: Duration = Duration::from_secs(10);
 /// Rate limits are per minute. A longer wait means a quota, which a run cannot sit out.
@@ -24,6 +24,8 @@ pub(super) const LONGEST_WAIT: Duration = Duration::from_secs(120);
 pub(super) struct Limits {
     pub(super) retries: Option<u32>,
     pub(super) output_tokens: Option<NonZeroU32>,
+    /// The size of context to ask Ollama for.
+    pub(super) context_tokens: Option<NonZeroU32>,
     /// How long a server may send nothing at all.
     pub(super) silence: Duration,
 }
@@ -39,6 +41,8 @@ impl Limits {
             output_tokens: setting(env, "CONVENE_MAX_OUTPUT_TOKENS", "a number above 0", |n| {
                 n.parse().ok()
             })?,
+            // The variable is Ollama's own, which reads 0 and nonsense as unset.
+            context_tokens: env.get("OLLAMA_CONTEXT_LENGTH").and_then(|n| n.parse().ok()),
             silence: setting(
                 env,
                 "CONVENE_IDLE_TIMEOUT",

@@ -1,16 +1,28 @@
 //! Providers, retries and prices, behind one call that turns a request into a reply.
 //!
-//! `endpoint` finds an API from the environment, `history` puts a conversation into a form that
-//! every API accepts, and `anthropic`, `chat` and `responses` each write a request and read a
-//! stream. `remote` makes the attempts, and `raw_reply` turns what was read into a safe reply.
+//! `endpoint` and `credential` find an API from the environment, `history` puts a conversation into
+//! a form that every API accepts, and `anthropic`, `chat`, `responses` and `ollama` each write a
+//! request and read a stream. `remote` makes the attempts, and `raw_reply` turns what was read into
+//! a safe reply. What is known of particular models is in `model`, and of servers in `compat`.
 
 mod anthropic;
 mod attempt_error;
+mod call_as_text;
 mod chat;
+mod compat;
+mod credential;
 mod endpoint;
+mod estimate;
+mod framing;
+mod hint;
 mod history;
+mod http;
 mod limits;
+mod model;
+mod ollama;
+mod price_list;
 mod prices;
+mod probe;
 mod raw_reply;
 mod remote;
 mod request;
@@ -23,22 +35,29 @@ mod tests;
 
 use std::{
     collections::{HashMap, hash_map},
+    ops::ControlFlow,
     path::Path,
-    rc::Rc,
 };
 
-use convene_trace::event::{Reply, Usage};
+use convene_trace::event::{Assistant, Usage};
 
 pub(crate) use self::{
+    call_as_text::holds_call,
     history::{drop_reasoning, withhold_images},
     prices::Prices,
-    request::{Entry, Failure, FailureKind, Request, Retry},
+    probe::Probe,
+    request::{Entry, Failure, FailureKind, Request, Retry, Setback},
 };
-use self::{remote::Remote, script::Script};
+use self::{
+    limits::Limits,
+    raw_reply::Billing,
+    remote::{Connections, Remote},
+    script::Script,
+};
 use crate::{
     config::{
         ConfigRoot,
-        provider::{Provider, SCRIPT},
+        provider::{SCRIPT, split},
     },
     env::Env,
     error::{Error, Result},
@@ -52,7 +71,7 @@ pub(crate) struct Models {
 
 enum Source {
     Script(Script),
-    Remote(Rc<Remote>),
+    Remote(Box<Remote>),
 }
 
 impl Models {
@@ -64,7 +83,7 @@ impl Models {
         prices: Prices,
     ) -> Result<Self> {
         let mut sources = HashMap::new();
-        let mut remotes = HashMap::new();
+        let mut connections = Connections::new(env);
         for model in models {
             let hash_map::Entry::Vacant(slot) = sources.entry(model.to_owned()) else { continue };
             slot.insert(match split(model) {
@@ -72,41 +91,38 @@ impl Models {
                 (SCRIPT, file) => {
                     Source::Script(Script::load(&files.locate(Path::new(file)), file)?)
                 }
-                (provider, _) => {
-                    let provider = Provider::named(provider)?;
-                    let remote = match remotes.entry(provider) {
-                        hash_map::Entry::Occupied(known) => known.into_mut(),
-                        hash_map::Entry::Vacant(new) => {
-                            new.insert(Rc::new(Remote::connect(provider, model, env)?))
-                        }
-                    };
-                    Source::Remote(Rc::clone(remote))
+                _ => {
+                    let limits = Limits::from_env(env)?;
+                    Source::Remote(Box::new(connections.open(model, limits, prices.of(model))?))
                 }
             });
         }
         Ok(Self { sources, prices })
     }
 
-    /// One turn. The reply is safe to run and to send back. Dropping the future cancels the call.
+    /// One turn. The reply is safe to run and to send back. The call ends when `on_setback` breaks,
+    /// or when the future is dropped.
     pub(crate) async fn complete(
         &self,
         request: Request<'_>,
-        on_retry: &dyn Fn(Retry),
-    ) -> Result<Reply, Failure> {
+        on_setback: &dyn Fn(Setback) -> ControlFlow<()>,
+    ) -> Result<Assistant, Failure> {
         match self.sources.get(request.model) {
-            Some(Source::Script(script)) => script.play(request),
-            Some(Source::Remote(remote)) => remote.complete(request, on_retry).await,
+            Some(Source::Script(script)) => {
+                let mut reply = Assistant::new(request.conversation.clone(), script.play(request)?);
+                reply.cost_usd = self.cost(request.model, &reply.message.usage);
+                Ok(reply)
+            }
+            Some(Source::Remote(remote)) => remote.complete(request, on_setback).await,
             None => Err(Failure::other(format!("{} is not a model of this run", request.model))),
         }
     }
 
     /// In US dollars, if the price is known.
     pub(crate) fn cost(&self, model: &str, usage: &Usage) -> Option<f64> {
-        self.prices.of(model).map(|price| price.cost(usage))
+        match self.sources.get(model) {
+            Some(Source::Remote(remote)) => remote.cost(usage, Billing::default()),
+            _ => self.prices.of(model).map(|price| price.cost(usage)),
+        }
     }
-}
-
-/// A model's provider and name. The name may hold more colons, as in `ollama:qwen3:8b`.
-fn split(model: &str) -> (&str, &str) {
-    model.split_once(':').unwrap_or(("anthropic", model))
 }

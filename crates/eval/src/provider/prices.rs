@@ -8,33 +8,15 @@ use serde::{
     de::{self, Unexpected, Visitor},
 };
 
-use super::{split, table};
+use super::{price_list, split, table};
 use crate::{
     config::{self, provider::SCRIPT},
     env::Env,
     error::Result,
 };
 
-/// Anthropic's models, without `claude-`: input, output and cache read.
-const ANTHROPIC: [(&[&str], Price); 11] = [
-    (&["fable-5-2", "mythos-5-2"], Price::new(8.0, 40.0, 0.20)),
-    (&["fable-5-1", "mythos-5-1"], Price::new(10.0, 50.0, 0.25)),
-    (&["fable-5", "mythos-5"], Price::new(10.0, 50.0, 1.00)),
-    (&["opus-5-6", "opus-5-5"], Price::new(4.0, 20.0, 0.20)),
-    (&["opus-5", "opus-4-8", "opus-4-7", "opus-4-6"], Price::new(5.0, 25.0, 0.50)),
-    (&["opus-4-5", "opus-4-5-20251101"], Price::new(5.0, 25.0, 0.50)),
-    (&["sonnet-5-6"], Price::new(2.0, 10.0, 0.10)),
-    (&["sonnet-5-5", "sonnet-5"], Price::new(2.0, 10.0, 0.20)),
-    (&["sonnet-4-6"], Price::new(3.0, 15.0, 0.30)),
-    (
-        &["haiku-5-5"],
-        Price {
-            long_prompt: Some(LongPrompt { over: 100_000, times: Amount(5.0) }),
-            ..Price::new(0.10, 0.50, 0.01)
-        },
-    ),
-    (&["haiku-4-5", "haiku-4-5-20251001"], Price::new(1.0, 5.0, 0.10)),
-];
+/// What Claude costs when the data must stay in one region, against the global price.
+pub(super) const REGIONAL_PREMIUM: f64 = 1.1;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Prices {
@@ -51,6 +33,9 @@ pub(super) struct Price {
     cache_read: Option<Amount>,
     cache_write: Option<Amount>,
     long_prompt: Option<LongPrompt>,
+    /// A user's own price is final, while a built-in one is the global endpoint's.
+    #[serde(skip)]
+    pub(super) is_built_in: bool,
 }
 
 /// Every rate is multiplied once the prompt has more tokens than `over`.
@@ -59,6 +44,8 @@ pub(super) struct Price {
 struct LongPrompt {
     over: u64,
     times: Amount,
+    /// For the output, where it differs.
+    output_times: Option<Amount>,
 }
 
 impl Prices {
@@ -89,36 +76,36 @@ impl Prices {
             keys.iter().find_map(|key| self.overrides.get(key).copied())
         };
         listed(name).or_else(|| listed(config::alias_of(name)?)).or_else(|| match vendor {
-            SCRIPT | "ollama" => Some(Price::new(0.0, 0.0, 0.0)),
-            "anthropic" => {
-                let name = name.strip_prefix("claude-")?;
-                ANTHROPIC.iter().find(|(names, _)| names.contains(&name)).map(|(_, price)| *price)
-            }
-            _ => None,
+            SCRIPT | "ollama" => Some(Price::FREE),
+            _ => price_list::find(name, jiff::Timestamp::now()),
         })
     }
 }
 
 impl Price {
-    const fn new(input: f64, output: f64, cache_read: f64) -> Self {
-        Self {
-            input: Amount(input),
-            output: Amount(output),
-            cache_read: Some(Amount(cache_read)),
-            cache_write: None,
-            long_prompt: None,
-        }
-    }
+    const FREE: Self = Self {
+        input: Amount(0.0),
+        output: Amount(0.0),
+        cache_read: None,
+        cache_write: None,
+        long_prompt: None,
+        is_built_in: true,
+    };
 
     pub(super) fn cost(&self, usage: &Usage) -> f64 {
         let input = self.input.0;
-        let per_million = usage.input_tokens as f64 * input
+        let prompt = usage.input_tokens as f64 * input
             + usage.cache_read_input_tokens as f64 * self.cache_read.map_or(input, |rate| rate.0)
             + usage.cache_creation_input_tokens as f64
-                * self.cache_write.map_or(input * 1.25, |rate| rate.0)
-            + usage.output_tokens as f64 * self.output.0;
-        let long = self.long_prompt.filter(|long| usage.prompt_tokens() > long.over);
-        per_million * long.map_or(1.0, |long| long.times.0) / 1e6
+                * self.cache_write.map_or(input * 1.25, |rate| rate.0);
+        let output = usage.output_tokens as f64 * self.output.0;
+        let (times, output_times) = match self.long_prompt {
+            Some(long) if usage.prompt_tokens() > long.over => {
+                (long.times.0, long.output_times.unwrap_or(long.times).0)
+            }
+            _ => (1.0, 1.0),
+        };
+        (prompt * times + output * output_times) / 1e6
     }
 }
 

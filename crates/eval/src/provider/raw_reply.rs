@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 
 use convene_trace::{
-    event::{Block, CallId, Reply, StopReason, ToolUse, Usage},
+    event::{Block, CallId, Refusal, Reply, StopReason, ToolUse, Usage},
     one_line,
 };
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{Entry, Request, history};
@@ -22,7 +23,40 @@ pub(super) struct RawReply {
     pub(super) parts: Vec<Part>,
     /// `EndTurn` stands for any ordinary end: servers disagree on how to say that calls follow.
     pub(super) stop: StopReason,
+    pub(super) refusal: Option<Refusal>,
     pub(super) usage: Usage,
+    pub(super) billing: Billing,
+}
+
+/// What a reply says of its price, beside its tokens.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Billing {
+    /// A gateway's own figure.
+    pub(super) stated_usd: Option<f64>,
+    /// Whether inference was kept in one region.
+    pub(super) is_regional: bool,
+}
+
+/// The fields of `usage` that bear on the price. Gateways differ on their types.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct BillingFields {
+    cost: Value,
+    is_byok: Value,
+    cost_details: Value,
+    inference_geo: Value,
+}
+
+impl Billing {
+    pub(super) fn note(&mut self, fields: &BillingFields) {
+        let dollars = |value: &Value| value.as_f64().filter(|usd| (0.0..=1e9).contains(usd));
+        let own = dollars(&fields.cost).or_else(|| dollars(&fields.cost["total_cost"]));
+        // With the user's own key for the vendor, OpenRouter's figure is only its fee.
+        let upstream = dollars(&fields.cost_details["upstream_inference_cost"]);
+        let upstream = upstream.filter(|_| fields.is_byok == true).unwrap_or(0.0);
+        self.stated_usd = own.map(|own| own + upstream).or(self.stated_usd);
+        self.is_regional |= fields.inference_geo == "us";
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -75,6 +109,10 @@ impl Part {
 }
 
 impl RawReply {
+    pub(super) fn new(id: String, parts: Vec<Part>, stop: StopReason, usage: Usage) -> Self {
+        Self { id, parts, stop, refusal: None, usage, billing: Billing::default() }
+    }
+
     pub(super) fn into_reply(self, request: Request<'_>) -> Reply {
         let mut ids = CallIds::new(request);
         let last_call = self.parts.iter().rposition(|part| matches!(part, Part::Call(_)));
@@ -82,11 +120,11 @@ impl RawReply {
             Part::Block(Block::Text { text }) if history::is_blank(&text) => None,
             Part::Block(Block::ProviderData { data }) if is_too_deep(&data, NESTING) => None,
             Part::Block(block) => Some(block),
+            Part::Call(_) if self.stop == StopReason::Refusal => None,
             Part::Call(mut call) => {
                 // Some servers close the JSON of a call that they cut off, so valid JSON does not
                 // prove it complete.
-                call.unfinished |= self.stop == StopReason::Refusal
-                    || (self.stop == StopReason::MaxTokens && Some(index) == last_call);
+                call.unfinished |= self.stop == StopReason::MaxTokens && Some(index) == last_call;
                 Some(Block::ToolUse(call.into_tool_use(&mut ids)))
             }
         });
@@ -127,7 +165,12 @@ impl Call {
         if self.arguments.trim().is_empty() {
             return Ok(Value::Object(Map::new()));
         }
-        match serde_json::from_str(&self.arguments) {
+        let input = serde_json::from_str(&self.arguments).map(|input| match input {
+            // Some servers encode the arguments twice.
+            Value::String(json) => serde_json::from_str(&json).unwrap_or_default(),
+            input => input,
+        });
+        match input {
             Ok(input) if is_too_deep(&input, NESTING) => {
                 Err(format!("the arguments are nested more than {NESTING} deep"))
             }
@@ -202,6 +245,14 @@ fn is_too_deep(value: &Value, levels: usize) -> bool {
         Value::Array(items) => items.iter().any(below),
         Value::Object(fields) => fields.values().any(below),
         _ => false,
+    }
+}
+
+/// Arguments as JSON text, from a server that may have sent the object itself.
+pub(super) fn arguments_text(arguments: Option<Value>) -> String {
+    match arguments {
+        Some(Value::String(text)) => text,
+        other => other.as_ref().map(Value::to_string).unwrap_or_default(),
     }
 }
 

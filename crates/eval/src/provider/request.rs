@@ -1,8 +1,10 @@
 //! A model call, in terms that belong to no provider.
 
-use std::time::Duration;
+use std::{num::NonZeroU32, time::Duration};
 
-use convene_trace::event::{AgentName, Block, ConversationId, ToolResult, ToolSpec};
+use convene_trace::event::{AgentName, Block, CallId, ConversationId, ToolResult, ToolSpec, Usage};
+
+use super::compat::Quirks;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Request<'a> {
@@ -28,6 +30,17 @@ pub(crate) enum Entry {
     Result(ToolResult),
 }
 
+/// What went wrong in the course of a call.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Setback {
+    /// A reply broke off, and its tokens are billed all the same.
+    Lost {
+        usage: Usage,
+        cost_usd: Option<f64>,
+    },
+    Retry(Retry),
+}
+
 /// A failed attempt that will be made again.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Retry {
@@ -37,6 +50,8 @@ pub(crate) struct Retry {
     pub(crate) delay: Duration,
     pub(crate) status: Option<u16>,
     pub(crate) error: String,
+    /// The calls whose images must be left out from now on.
+    pub(crate) withheld_images: Vec<CallId>,
 }
 
 /// A call that failed for good.
@@ -51,7 +66,34 @@ pub(crate) struct Failure {
 pub(crate) enum FailureKind {
     /// The conversation no longer fits the model's context.
     Overflow,
+    /// The provider no longer accepts the reasoning that it signed earlier in the conversation.
+    History,
+    /// The provider is down, overloaded or out of quota, so another model may do better.
+    Outage,
     Other,
+}
+
+/// What a request's body depends on, beside the request.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct BodyOptions<'a> {
+    /// The model's id at this endpoint.
+    pub(super) model: &'a str,
+    pub(super) envelope: Envelope<'a>,
+    pub(super) quirks: Quirks,
+    /// The limits that the user has set.
+    pub(super) output_tokens: Option<NonZeroU32>,
+    pub(super) context_tokens: Option<NonZeroU32>,
+}
+
+/// How a cloud wants a Messages request. Both have the model in the address.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) enum Envelope<'a> {
+    #[default]
+    Plain,
+    Bedrock {
+        betas: &'a str,
+    },
+    Vertex,
 }
 
 impl Request<'_> {

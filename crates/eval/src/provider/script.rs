@@ -60,7 +60,7 @@ impl Script {
             )));
         };
         let (stop, usage) = (StopReason::EndTurn, Usage::default());
-        Ok(RawReply { id: String::new(), parts: parts.clone(), stop, usage }.into_reply(request))
+        Ok(RawReply::new(String::new(), parts.clone(), stop, usage).into_reply(request))
     }
 }
 

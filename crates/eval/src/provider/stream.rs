@@ -1,16 +1,18 @@
-//! Reads a stream of server-sent events to its end, in bounded time and memory.
+//! Reads a stream of events to its end, in bounded time and memory.
 
-use std::{cell::Cell, pin::pin, time::Duration};
+use std::{cell::Cell, time::Duration};
 
+use convene_trace::event::Usage;
 use futures_util::{Stream, StreamExt};
-use sse_stream::SseByteStream;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{
     anthropic,
     attempt_error::{AttemptError, Cause},
     chat,
+    framing::Framing,
     limits::{EVENT_BYTES, REPLY_BLOCKS, REPLY_BYTES, STREAM_BYTES},
+    ollama,
     raw_reply::{Part, RawReply},
     responses,
 };
@@ -22,6 +24,9 @@ const WAIT_FOR_END: Duration = Duration::from_millis(100);
 /// Builds one API's reply from its events.
 pub(super) trait Decoder: Default {
     fn feed(&mut self, data: &str) -> Result<Step, AttemptError>;
+
+    /// What the reply has used so far. Output that the server has not counted is estimated.
+    fn usage(&self) -> Usage;
 
     /// `None` unless the server said that the reply is whole.
     fn finish(self) -> Option<RawReply>;
@@ -45,26 +50,13 @@ impl Api {
     /// `stall` is how long the reply may go without growing.
     pub(super) async fn read(
         self,
+        framing: Framing,
         chunks: impl Stream<Item = Result<impl AsRef<[u8]>, AttemptError>>,
         stall: Duration,
     ) -> Result<RawReply, AttemptError> {
-        match self {
-            Self::Messages => read::<anthropic::Events>(chunks, stall).await,
-            Self::Chat => read::<chat::Events>(chunks, stall).await,
-            Self::Responses => read::<responses::Events>(chunks, stall).await,
-        }
-    }
-}
-
-async fn read<D: Decoder>(
-    chunks: impl Stream<Item = Result<impl AsRef<[u8]>, AttemptError>>,
-    stall: Duration,
-) -> Result<RawReply, AttemptError> {
-    // The parser has no limits and boxes its errors, so both are kept outside it.
-    let (event_bytes, stream_bytes) = (Cell::new(0), Cell::new(0));
-    let broken = Cell::new(None);
-    let chunks = chunks.map(|chunk| {
-        let admitted = chunk.and_then(|chunk| {
+        let (event_bytes, stream_bytes) = (Cell::new(0), Cell::new(0));
+        let chunks = chunks.map(|chunk| {
+            let chunk = chunk?;
             for (count, limit, what) in
                 [(&event_bytes, EVENT_BYTES, "an event"), (&stream_bytes, STREAM_BYTES, "a stream")]
             {
@@ -73,51 +65,58 @@ async fn read<D: Decoder>(
                     return Err(AttemptError::too_large(what, limit));
                 }
             }
-            Ok(std::io::Cursor::new(chunk))
+            Ok(chunk)
         });
-        admitted.map_err(|attempt_error| {
-            broken.set(Some(attempt_error));
-            std::io::Error::from(std::io::ErrorKind::Interrupted)
-        })
-    });
-    let mut events = pin!(SseByteStream::new(chunks));
+        let events = framing.split(chunks).inspect(|_| event_bytes.set(0));
+        match self {
+            Self::Messages => decode::<anthropic::Events>(events, stall).await,
+            Self::Chat => decode::<chat::Events>(events, stall).await,
+            Self::Responses => decode::<responses::Events>(events, stall).await,
+            Self::Ollama => decode::<ollama::Events>(events, stall).await,
+        }
+    }
+}
 
+async fn decode<D: Decoder>(
+    mut events: impl Stream<Item = Result<String, AttemptError>> + Unpin,
+    stall: Duration,
+) -> Result<RawReply, AttemptError> {
     let mut decoder = D::default();
     let mut deadline = Instant::now() + stall;
-    let attempt_error = loop {
-        let event = match timeout_at(deadline, events.next()).await {
-            Ok(Some(Ok(event))) => event,
-            Ok(None) => break AttemptError::cut_short(),
-            Ok(Some(Err(_))) => {
-                let not_text =
-                    || AttemptError::new(Cause::Transient, "sent an event that is not UTF-8");
-                break broken.take().unwrap_or_else(not_text);
+    let mut has_begun = false;
+    let (error, may_be_whole) = loop {
+        let data = match timeout_at(deadline, events.next()).await {
+            Ok(Some(Ok(data))) if data.trim().is_empty() => continue,
+            Ok(Some(Ok(data))) => data,
+            Ok(Some(Err(error))) => {
+                let may_be_whole = !error.is_reported;
+                break (error, may_be_whole);
             }
-            Err(_) => break AttemptError::new(Cause::Silent, "sent nothing but keep-alives"),
+            Ok(None) => break (AttemptError::cut_short(), true),
+            Err(_) => {
+                break (AttemptError::new(Cause::Silent, "sent nothing but keep-alives"), true);
+            }
         };
-        event_bytes.set(0);
-        let Some(data) = event.data.filter(|data| !data.trim().is_empty()) else { continue };
-        if event.event.as_deref() == Some("error") {
-            let error = serde_json::from_str(&data).unwrap_or(serde_json::Value::String(data));
-            return Err(AttemptError::from_event(&error));
-        }
-        match decoder.feed(&data)? {
-            Step::Progress => deadline = Instant::now() + stall,
-            Step::Nothing => {}
-            Step::Done => {
+        match decoder.feed(&data) {
+            Ok(Step::Progress) => (deadline, has_begun) = (Instant::now() + stall, true),
+            Ok(Step::Nothing) => {}
+            Ok(Step::Done) => {
                 let _ = timeout(WAIT_FOR_END, events.next()).await;
-                break AttemptError::cut_short();
+                break (AttemptError::cut_short(), true);
             }
+            Err(error) => break (error, false),
         }
     };
-    // However the stream ended, a reply that is whole has been paid for and is kept.
-    within_limits(decoder.finish().ok_or(attempt_error)?)
+    let spent = Some(decoder.usage()).filter(|usage| has_begun || usage.total_tokens() > 0);
+    // If only the connection failed, a reply that is whole has been paid for and is kept.
+    let reply = decoder.finish().filter(|_| may_be_whole).ok_or(error);
+    reply.and_then(within_limits).map_err(|error| AttemptError { spent, ..error })
 }
 
 fn within_limits(raw_reply: RawReply) -> Result<RawReply, AttemptError> {
     if raw_reply.parts.len() > REPLY_BLOCKS {
         let what = format!("sent a reply of more than {REPLY_BLOCKS} parts");
-        return Err(AttemptError::new(Cause::Refused, what));
+        return Err(AttemptError::new(Cause::Rejected, what));
     }
     if raw_reply.parts.iter().map(Part::bytes).sum::<usize>() > REPLY_BYTES {
         return Err(AttemptError::too_large("a reply", REPLY_BYTES));

@@ -6,10 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use convene_trace::{
-    Redactor,
-    event::{Check, CheckRun},
-};
+use convene_trace::event::{Check, CheckRun};
 
 use super::{ToolRuntime, WorkDir, clip};
 use crate::process::{ExitReason, Job};
@@ -17,8 +14,6 @@ use crate::process::{ExitReason, Job};
 /// A check's answer is sent with each of the lead's later requests, so its limit is below a tool
 /// result's.
 const ANSWER_BYTES: usize = 16_000;
-
-const PROVIDERS: &[&str] = &["ANTHROPIC", "CLAUDE", "GEMINI", "OLLAMA", "OPENAI", "OPENROUTER"];
 
 pub(crate) struct CheckCall<'a> {
     pub(crate) check: &'a Check,
@@ -50,7 +45,7 @@ impl ToolRuntime {
             let temp = self.temp.create(&call.place.owner)?;
             let script = format!("{STRICT}{}", call.check.command);
             let mut shell = self.shell(&script, &call.place.cwd, &temp, &sanitizer);
-            self.withhold(&mut shell, is_provider_key, call.env);
+            self.withhold(&mut shell, |name, value| self.is_provider_key(name, value), call.env);
             shell.env("CONVENE_BIN", std::env::current_exe()?);
             shell.envs(call.extra_env.iter().copied());
             let job = Job {
@@ -80,13 +75,6 @@ impl ToolRuntime {
         run.clipped = clipped;
         (run, answer)
     }
-}
-
-fn is_provider_key(name: &str, value: &str) -> bool {
-    let capitals = name.to_ascii_uppercase();
-    let is_of_provider = PROVIDERS.iter().any(|provider| capitals.contains(provider))
-        || convene_trace::has_model_key_prefix(value);
-    is_of_provider && Redactor::looks_secret(name, value)
 }
 
 /// A command's own exit code, or why it gave none.

@@ -2,8 +2,17 @@
 
 use std::{path::Path, process::Command};
 
+use convene_trace::Redactor;
+
 use super::{OutputSanitizer, ToolRuntime};
-use crate::process::shell_command;
+use crate::{
+    config::provider::{self, Provider},
+    process::shell_command,
+};
+
+/// Words in the names of variables that are for models alone.
+const PROVIDERS: &[&str] =
+    &["ANTHROPIC", "BEDROCK", "CLAUDE", "GEMINI", "OLLAMA", "OPENAI", "OPENROUTER"];
 
 /// A shorter secret, such as a test database's `postgres`, may be part of `PATH` by chance.
 const SHORTEST_COPY: usize = 16;
@@ -23,12 +32,25 @@ impl ToolRuntime {
         shell
     }
 
+    /// Whether a variable is a key to some model. A cloud's credentials serve much else, such as a
+    /// check's own tests, so they count only when a model of this run is on that cloud.
+    pub(super) fn is_provider_key(&self, name: &str, value: &str) -> bool {
+        let capitals = name.to_ascii_uppercase();
+        let in_use =
+            self.setup.models.iter().map(|model| Provider::named(provider::split(model).0));
+        let mut prefixes = in_use.flatten().flat_map(Provider::credential_prefixes);
+        let is_of_provider = PROVIDERS.iter().any(|provider| capitals.contains(provider))
+            || prefixes.any(|prefix| capitals.starts_with(prefix))
+            || convene_trace::has_model_key_prefix(value);
+        is_of_provider && Redactor::looks_secret(name, value)
+    }
+
     /// Takes from `shell` the variables that `is_secret` picks by name and value, and those that
     /// hold a copy of one, unless `granted` names them. Returns their names.
     pub(super) fn withhold(
         &self,
         shell: &mut Command,
-        is_secret: fn(&str, &str) -> bool,
+        is_secret: impl Fn(&str, &str) -> bool,
         granted: &[String],
     ) -> Vec<String> {
         let variables = self.setup.env.variables.iter();

@@ -66,11 +66,20 @@ pub(super) fn secrets_in<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
         .filter(|found| found.shape.family != Family::Assignment)
         .filter_map(|found| value.get(found.range))
         .collect();
+    if name.ends_with("_CUSTOM_HEADERS") {
+        secrets.extend(value.lines().filter_map(secret_in_header));
+    }
     if value.contains("PRIVATE KEY-----") || has_secret_name(name) && !describes(name, value) {
         secrets.push(value);
     }
     secrets.retain(|secret| is_distinctive(secret));
     secrets
+}
+
+/// The value of a `Name: value` line with a secret-looking name, less a scheme such as `Bearer`.
+fn secret_in_header(line: &str) -> Option<&str> {
+    let (name, value) = line.split_once(':')?;
+    value.split_whitespace().next_back().filter(|_| has_secret_name(name))
 }
 
 fn describes(name: &str, value: &str) -> bool {

@@ -1,4 +1,4 @@
-//! `convene check`: validates profiles, sessions and runbooks, with no model call.
+//! `convene check`: validates profiles, sessions and runbooks, and says how their models are reached.
 
 use std::{
     collections::BTreeSet,
@@ -9,7 +9,7 @@ use std::{
 
 use clap::Parser;
 use convene_trace::{
-    event::{Confinement, Member, Mind, Mode, SandboxMode},
+    event::{Confinement, Member, Mind, Mode, Persona, SandboxMode},
     one_line,
 };
 
@@ -39,6 +39,9 @@ pub(in crate::cli) struct Args {
     /// agents, sessions and runbooks]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// Make one call of a few tokens to each model, to prove its address and credential
+    #[arg(long)]
+    online: bool,
     /// The flags that they will be run with
     #[arg(last = true, value_name = "FLAGS")]
     flags: Vec<OsString>,
@@ -55,6 +58,7 @@ struct RunFlags {
 struct Validated {
     kind: String,
     roster: Vec<Member>,
+    models: Vec<String>,
     /// Its agents work in copies of the root, never in the checkout.
     in_copies: bool,
     sandbox: SandboxMode,
@@ -66,10 +70,12 @@ pub(super) fn run(args: &Args, env: &Env) -> Result<Exit> {
     let files = files(&args.paths, env)?;
     let mut warned = BTreeSet::new();
     let mut invalid = 0;
+    let mut all_models = BTreeSet::new();
     for file in &files {
         let shown = one_line(&env.nearby(file).to_string_lossy(), 200);
         match check(file, &settings, env) {
-            Ok(Validated { kind, roster, in_copies, sandbox, warnings }) => {
+            Ok(Validated { kind, roster, models, in_copies, sandbox, warnings }) => {
+                all_models.extend(models);
                 let agents = table(
                     &roster,
                     if in_copies { "a copy of the root" } else { "the root" },
@@ -88,8 +94,11 @@ pub(super) fn run(args: &Args, env: &Env) -> Result<Exit> {
             }
         }
     }
-    console::print(&format!("\n{} checked, {invalid} invalid\n", files.len()))?;
-    Ok(if invalid == 0 { Exit::Success } else { Exit::Failure })
+    let failed = super::models::report(&all_models, args.online, env)?;
+    let of_calls =
+        if args.online { format!("; models that failed: {failed}") } else { String::new() };
+    console::print(&format!("\n{} checked, {invalid} invalid{of_calls}\n", files.len()))?;
+    Ok(if invalid + failed == 0 { Exit::Success } else { Exit::Failure })
 }
 
 fn files(paths: &[PathBuf], env: &Env) -> Result<Vec<PathBuf>> {
@@ -125,6 +134,12 @@ fn check(file: &Path, settings: &Settings, env: &Env) -> Result<Validated> {
             let (member, warnings) = discovery::seat(file, settings, env)?;
             return Ok(Validated {
                 kind: "profile".into(),
+                models: member
+                    .persona()
+                    .into_iter()
+                    .flat_map(Persona::models)
+                    .map(str::to_owned)
+                    .collect(),
                 roster: vec![member],
                 in_copies: false,
                 sandbox: settings.sandbox(),
@@ -156,6 +171,7 @@ fn check(file: &Path, settings: &Settings, env: &Env) -> Result<Validated> {
     };
     Ok(Validated {
         kind,
+        models: preflight::models(&start).map(str::to_owned).collect(),
         roster: start.roster,
         in_copies: start.work.is_some(),
         sandbox: start.sandbox,
@@ -172,7 +188,11 @@ fn table(roster: &[Member], root: &str, sandbox: SandboxMode) -> String {
     for (member, name) in roster.iter().zip(&names) {
         let (mind, access) = match &member.mind {
             Mind::Model(persona) => {
-                (format!("{}; {}", persona.model, tools(member)), access(member, root, sandbox))
+                let models: Vec<_> = persona.models().collect();
+                (
+                    format!("{}; {}", models.join(", else "), tools(member)),
+                    access(member, root, sandbox),
+                )
             }
             Mind::Check(check) => {
                 // Joined by a space, two commands would read as one.

@@ -2,6 +2,7 @@
 
 mod check;
 mod init;
+mod models;
 
 use clap_complete::Shell;
 
@@ -16,10 +17,12 @@ pub(super) enum Command {
     /// Write a release gate into this repository, and run it once. Nothing is overwritten
     #[command(after_help = "Examples:\n  convene init\n  convene init --workflow")]
     Init(init::Args),
-    /// Validate profiles, sessions and runbooks, and show what each agent may do. Calls no model
+    /// Validate profiles, sessions and runbooks, and show what each agent may do and how its model
+    /// is reached
     #[command(after_help = "Examples:
   convene check
-  convene check sessions/release-review -- --model opus")]
+  convene check sessions/release-review -- --model opus
+  convene check --online")]
     Check(check::Args),
     /// Print a script that completes convene's commands and flags in a shell
     #[command(after_help = "Examples:

@@ -322,6 +322,14 @@ impl Reader<'_> {
 
     fn effort(&self) -> Result<Option<String>> {
         let Some(effort) = self.given::<String>("effort")? else { return Ok(None) };
+        // Claude Code also takes a number.
+        match effort.value.parse::<u64>() {
+            Ok(..=50) => return Ok(Some("low".into())),
+            Ok(..=85) => return Ok(Some("medium".into())),
+            Ok(..=100) => return Ok(Some("high".into())),
+            Ok(_) => return Ok(Some("max".into())),
+            Err(_) => {}
+        }
         let levels = ["none", "minimal", "low", "medium", "high", "xhigh", "max"];
         let level = choose(&effort.value, &levels).map_err(|expected| {
             effort

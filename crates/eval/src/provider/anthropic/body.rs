@@ -6,20 +6,28 @@ use convene_trace::event::{Block, ToolResult, ToolSpec};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::provider::{Request, history};
-
-/// The default output limit. Thinking counts against it, and every current model allows this many.
-const MAX_TOKENS: u32 = 32_000;
-/// Models that refuse a request that names an effort.
-const WITHOUT_EFFORT: [&str; 3] = ["claude-3", "claude-haiku-4", "claude-sonnet-4-5"];
+use crate::{
+    config::provider::Api,
+    provider::{
+        Request,
+        compat::Quirk,
+        history::{self, CacheMark},
+        model::{Claude, Effort, USUAL_OUTPUT_TOKENS},
+        request::{BodyOptions, Envelope},
+    },
+};
 
 #[derive(Serialize)]
 struct Body<'a> {
-    model: &'a str,
+    #[serde(flatten)]
+    opening: Opening<'a>,
     max_tokens: u32,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     stream: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    output_config: Option<OutputConfig<'a>>,
+    thinking: Option<Thinking>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    output_config: Option<OutputConfig>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     tools: &'a [ToolSpec],
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -28,8 +36,27 @@ struct Body<'a> {
 }
 
 #[derive(Serialize)]
-struct OutputConfig<'a> {
-    effort: &'a str,
+#[serde(untagged)]
+enum Opening<'a> {
+    Plain {
+        model: &'a str,
+    },
+    Cloud {
+        anthropic_version: &'static str,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        anthropic_beta: Vec<&'a str>,
+    },
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Thinking {
+    Adaptive { display: &'static str },
+}
+
+#[derive(Serialize)]
+struct OutputConfig {
+    effort: Effort,
 }
 
 #[derive(Serialize)]
@@ -43,13 +70,7 @@ struct Marked<'a> {
     #[serde(flatten)]
     content: Content<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    cache_control: Option<Cache>,
-}
-
-#[derive(Serialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-enum Cache {
-    Ephemeral,
+    cache_control: Option<CacheMark>,
 }
 
 #[derive(Serialize)]
@@ -96,33 +117,48 @@ enum Output<'a> {
 
 pub(in crate::provider) fn body(
     request: Request<'_>,
-    output_tokens: Option<NonZeroU32>,
+    options: BodyOptions<'_>,
 ) -> serde_json::Result<Vec<u8>> {
-    let model = request.model_name();
+    let BodyOptions { model, envelope, quirks, .. } = options;
+    let cache_control = (!quirks.has(Quirk::NoCacheMarks)).then_some(CacheMark::Ephemeral);
     let mut system = Vec::new();
     if !history::is_blank(request.system) {
-        let content = Content::Text { text: request.system };
-        system.push(Marked { content, cache_control: Some(Cache::Ephemeral) });
+        system.push(Marked { content: Content::Text { text: request.system }, cache_control });
     }
-    let mut messages: Vec<_> =
-        history::messages(request.history).into_iter().map(message).collect();
-    // One cache breakpoint writes the cache. The other is where the last call wrote it, since the
-    // server looks back only 20 blocks and one turn can add more.
-    for message in messages.iter_mut().rev().step_by(2).take(2) {
-        if let Some(last) = message.content.last_mut() {
-            last.cache_control = Some(Cache::Ephemeral);
+    let turns = history::messages(request.history);
+    let cached = history::cached(&turns);
+    let mut messages: Vec<_> = turns.into_iter().map(message).collect();
+    for place in cached {
+        if let Some(last) = messages.get_mut(place).and_then(|message| message.content.last_mut()) {
+            last.cache_control = cache_control;
         }
     }
-    let takes_effort = !WITHOUT_EFFORT.iter().any(|family| model.starts_with(family));
+    let claude = Claude::named(request.model_name());
+    let known_limit = claude.filter(|_| !quirks.has(Quirk::SmallOutput)).map(Claude::output_tokens);
+    let thinks = claude.is_some_and(|claude| claude.thinks(request.effort));
     serde_json::to_vec(&Body {
-        model,
-        max_tokens: output_tokens.map_or(MAX_TOKENS, NonZeroU32::get),
-        stream: true,
-        output_config: if takes_effort {
-            request.effort.map(|effort| OutputConfig { effort })
-        } else {
-            None
+        opening: match envelope {
+            Envelope::Plain => Opening::Plain { model },
+            Envelope::Bedrock { betas } => Opening::Cloud {
+                anthropic_version: "bedrock-2023-05-31",
+                anthropic_beta: betas.split([',', ' ']).filter(|beta| !beta.is_empty()).collect(),
+            },
+            Envelope::Vertex => Opening::Cloud {
+                anthropic_version: "vertex-2023-10-16",
+                anthropic_beta: Vec::new(),
+            },
         },
+        max_tokens: options
+            .output_tokens
+            .map(NonZeroU32::get)
+            .or(known_limit)
+            .unwrap_or(USUAL_OUTPUT_TOKENS),
+        stream: !matches!(envelope, Envelope::Bedrock { .. }),
+        // By default thinking comes blank, and with it all that the model says between calls.
+        thinking: (thinks && !quirks.has(Quirk::NoThinking))
+            .then_some(Thinking::Adaptive { display: "summarized" }),
+        output_config: Effort::of(request, Api::Messages, quirks)
+            .map(|effort| OutputConfig { effort }),
         tools: request.tools,
         system,
         messages,

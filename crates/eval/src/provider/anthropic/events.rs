@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use convene_trace::event::{Block, StopReason, Usage};
+use convene_trace::event::{Block, Refusal, StopReason, Usage};
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::provider::{
-    attempt_error::{AttemptError, Cause},
-    raw_reply::{Call, Part, RawReply},
+    attempt_error::{AttemptError, Cause, ending},
+    estimate,
+    raw_reply::{Billing, BillingFields, Call, Part, RawReply},
     stream::{Decoder, Step},
 };
 
@@ -50,6 +51,7 @@ struct Opening {
 #[derive(Deserialize)]
 struct Closing {
     stop_reason: Option<String>,
+    stop_details: Option<Value>,
 }
 
 #[derive(Deserialize)]
@@ -96,6 +98,8 @@ struct Counts {
     cache_creation_input_tokens: Option<u64>,
     cache_read_input_tokens: Option<u64>,
     output_tokens: Option<u64>,
+    #[serde(flatten)]
+    billing: BillingFields,
 }
 
 #[derive(Default)]
@@ -106,7 +110,9 @@ pub(in crate::provider) struct Events {
     /// Each call's initial input, which is used unless deltas follow.
     opening_inputs: BTreeMap<u64, Value>,
     stop: Option<StopReason>,
+    refusal: Option<Refusal>,
     usage: Usage,
+    billing: Billing,
     stopped: bool,
 }
 
@@ -149,8 +155,10 @@ impl Decoder for Events {
             }
             Event::MessageDelta { delta, usage } => {
                 self.count(usage);
-                self.stop =
-                    delta.stop_reason.as_deref().map(stop_reason).transpose()?.or(self.stop);
+                self.stop = delta.stop_reason.as_deref().map(ending).transpose()?.or(self.stop);
+                if let Some(details) = delta.stop_details {
+                    self.refusal = serde_json::from_value(details).ok();
+                }
             }
             Event::MessageStop => {
                 self.stopped = true;
@@ -162,13 +170,26 @@ impl Decoder for Events {
         Ok(Step::Nothing)
     }
 
+    fn usage(&self) -> Usage {
+        let bytes = self.blocks.values().flatten().map(Part::bytes).sum();
+        estimate::with_output(self.usage, bytes)
+    }
+
     fn finish(self) -> Option<RawReply> {
         if !self.stopped {
             return None;
         }
         let stop = self.stop?;
         let parts = self.blocks.into_values().flatten().collect();
-        Some(RawReply { id: self.id, parts, stop, usage: self.usage })
+        let refusal = self.refusal.filter(|_| stop == StopReason::Refusal);
+        Some(RawReply {
+            id: self.id,
+            parts,
+            stop,
+            refusal,
+            usage: self.usage,
+            billing: self.billing,
+        })
     }
 }
 
@@ -194,6 +215,8 @@ impl Events {
         let Some(part) = self.blocks.get_mut(&index).ok_or_else(out_of_order)? else {
             return Ok(Step::Nothing);
         };
+        // Thinking that is not shown comes as empty pieces, and is billed like any other.
+        let is_thinking = matches!(delta, Delta::Thinking { .. });
         let (whole, piece) = match (part, delta) {
             (Part::Block(Block::Text { text }), Delta::Text { text: piece }) => (text, piece),
             (
@@ -209,11 +232,12 @@ impl Events {
             _ => return Err(out_of_order()),
         };
         whole.push_str(&piece);
-        Ok(Step::progress_if(!piece.is_empty()))
+        Ok(Step::progress_if(is_thinking || !piece.is_empty()))
     }
 
     fn count(&mut self, counts: Option<Counts>) {
         let Some(counts) = counts else { return };
+        self.billing.note(&counts.billing);
         let usage = &mut self.usage;
         for (total, count) in [
             (&mut usage.input_tokens, counts.input_tokens),
@@ -223,17 +247,6 @@ impl Events {
         ] {
             *total = count.unwrap_or(*total);
         }
-    }
-}
-
-fn stop_reason(reason: &str) -> Result<StopReason, AttemptError> {
-    match reason {
-        "max_tokens" | "model_context_window_exceeded" => Ok(StopReason::MaxTokens),
-        "refusal" => Ok(StopReason::Refusal),
-        "schema_enforcement_failed" => {
-            Err(AttemptError::new(Cause::Transient, "withdrew a reply that broke a tool's schema"))
-        }
-        _ => Ok(StopReason::EndTurn),
     }
 }
 

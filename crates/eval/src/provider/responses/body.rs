@@ -6,7 +6,16 @@ use convene_trace::event::{Block, ToolResult};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::provider::{Request, history};
+use crate::{
+    config::provider::Api,
+    provider::{
+        Request,
+        compat::Quirk,
+        history,
+        model::{self, Effort},
+        request::BodyOptions,
+    },
+};
 
 #[derive(Serialize)]
 struct Body<'a> {
@@ -17,7 +26,7 @@ struct Body<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     max_output_tokens: Option<NonZeroU32>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    reasoning: Option<Reasoning<'a>>,
+    reasoning: Option<Reasoning>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<Tool<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -26,8 +35,11 @@ struct Body<'a> {
 }
 
 #[derive(Serialize)]
-struct Reasoning<'a> {
-    effort: &'a str,
+struct Reasoning {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    effort: Option<Effort>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    summary: Option<&'static str>,
 }
 
 #[derive(Serialize)]
@@ -90,7 +102,7 @@ enum Part<'a> {
 
 pub(in crate::provider) fn body(
     request: Request<'_>,
-    output_tokens: Option<NonZeroU32>,
+    options: BodyOptions<'_>,
 ) -> serde_json::Result<Vec<u8>> {
     let mut input = Vec::new();
     for message in history::messages(request.history) {
@@ -113,13 +125,19 @@ pub(in crate::provider) fn body(
         parameters: &tool.input_schema,
         strict: false,
     });
+    let effort = Effort::of(request, Api::Responses, options.quirks);
+    // Without a summary, the trace shows nothing of the reasoning.
+    let summary = (model::is_openai_reasoner(request.model_name())
+        && effort != Some(Effort::None)
+        && !options.quirks.has(Quirk::NoSummary))
+    .then_some("auto");
     serde_json::to_vec(&Body {
-        model: request.model_name(),
+        model: options.model,
         stream: true,
         store: false,
         include: ["reasoning.encrypted_content"],
-        max_output_tokens: output_tokens,
-        reasoning: request.effort.map(|effort| Reasoning { effort }),
+        max_output_tokens: options.output_tokens,
+        reasoning: (effort.is_some() || summary.is_some()).then_some(Reasoning { effort, summary }),
         tools: tools.collect(),
         instructions: Some(request.system).filter(|system| !history::is_blank(system)),
         input,

@@ -1,13 +1,13 @@
 //! The stream. Each item comes whole when it is done, so the pieces before it only show progress.
 
-use convene_trace::event::{StopReason, Usage};
+use convene_trace::event::{Refusal, StopReason, Usage};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::provider::{
-    attempt_error::AttemptError,
-    history,
-    raw_reply::{Call, Part, RawReply, usage_from_totals},
+    attempt_error::{AttemptError, ending},
+    estimate, history,
+    raw_reply::{BillingFields, Call, Part, RawReply, arguments_text, usage_from_totals},
     stream::{Decoder, Step},
 };
 
@@ -40,9 +40,11 @@ struct Counts {
     input_tokens: Option<u64>,
     output_tokens: Option<u64>,
     input_tokens_details: Option<CacheCounts>,
+    #[serde(flatten)]
+    billing: BillingFields,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Copy, Default, Deserialize)]
 struct CacheCounts {
     cached_tokens: Option<u64>,
     cache_write_tokens: Option<u64>,
@@ -60,7 +62,7 @@ enum Item {
         id: Option<String>,
         call_id: Option<String>,
         name: Option<String>,
-        arguments: Option<String>,
+        arguments: Option<Value>,
         status: Option<String>,
     },
     Reasoning {
@@ -81,6 +83,8 @@ struct Text {
 #[derive(Default)]
 pub(in crate::provider) struct Events {
     items: Vec<Value>,
+    streamed_bytes: usize,
+    usage: Usage,
     raw_reply: Option<RawReply>,
 }
 
@@ -90,10 +94,13 @@ impl Decoder for Events {
             return Ok(Step::Done);
         }
         let event: Event = serde_json::from_str(data)?;
-        let response = event.response.unwrap_or_default();
+        let mut response = event.response.unwrap_or_default();
+        let counts = response.usage.take();
+        self.usage = counts.as_ref().map_or(self.usage, Counts::usage);
         if let Some(error) = event.error.as_ref().or(response.error.as_ref()) {
             return Err(AttemptError::from_event(error));
         }
+        let reason = response.incomplete_details.take().and_then(|details| details.reason);
         let stop = match event.kind.as_str() {
             "error" => return Err(AttemptError::from_event(&serde_json::from_str(data)?)),
             "response.failed" => return Err(AttemptError::from_event(&Value::Null)),
@@ -102,17 +109,30 @@ impl Decoder for Events {
                 self.items.extend(event.item);
                 return Ok(Step::Progress);
             }
+            "response.completed" if reason.is_none() => StopReason::EndTurn,
             "response.completed" | "response.incomplete" => {
-                match response.incomplete_details.as_ref().and_then(|why| why.reason.as_deref()) {
-                    None if event.kind == "response.completed" => StopReason::EndTurn,
-                    Some("content_filter") => StopReason::Refusal,
+                match reason.as_deref().map(ending).transpose()? {
+                    Some(StopReason::Refusal) => StopReason::Refusal,
                     _ => StopReason::MaxTokens,
                 }
             }
-            _ => return Ok(Step::progress_if(event.delta.is_some_and(|delta| delta != ""))),
+            _ => {
+                let delta = event.delta.unwrap_or_else(|| "".into());
+                self.streamed_bytes += delta.as_str().map_or(0, str::len);
+                return Ok(Step::progress_if(delta != ""));
+            }
         };
-        self.raw_reply = Some(self.close(response, stop)?);
+        let mut raw_reply = self.close(response, stop)?;
+        raw_reply.refusal = (stop == StopReason::Refusal).then(|| Refusal::new(reason, None));
+        if let Some(counts) = counts {
+            raw_reply.billing.note(&counts.billing);
+        }
+        self.raw_reply = Some(raw_reply);
         Ok(Step::Done)
+    }
+
+    fn usage(&self) -> Usage {
+        estimate::with_output(self.usage, self.streamed_bytes)
     }
 
     fn finish(self) -> Option<RawReply> {
@@ -122,9 +142,8 @@ impl Decoder for Events {
 
 impl Events {
     fn close(&mut self, response: Response, stop: StopReason) -> Result<RawReply, AttemptError> {
-        let usage = response.usage.map(Counts::usage).unwrap_or_default();
         let mut raw_reply =
-            RawReply { id: response.id.unwrap_or_default(), parts: Vec::new(), stop, usage };
+            RawReply::new(response.id.unwrap_or_default(), Vec::new(), stop, self.usage);
         // The closing event lists the items again, including any that were never finished.
         let rest = response.output.into_iter().flatten().skip(self.items.len());
         for item in self.items.drain(..).chain(rest) {
@@ -151,7 +170,7 @@ fn add(raw_reply: &mut RawReply, item: Value) -> Result<(), AttemptError> {
             raw_reply.parts.push(Part::Call(Call {
                 id: call_id.unwrap_or_default(),
                 name: name.unwrap_or_default(),
-                arguments: arguments.unwrap_or_default(),
+                arguments: arguments_text(arguments),
                 unfinished: status.is_some_and(|status| status != "completed"),
                 provider_data: id.map(|id| json!({"id": id})),
             }));
@@ -178,7 +197,7 @@ fn join(parts: impl IntoIterator<Item = Text>) -> String {
 }
 
 impl Counts {
-    fn usage(self) -> Usage {
+    fn usage(&self) -> Usage {
         let cache = self.input_tokens_details.unwrap_or_default();
         usage_from_totals(
             self.input_tokens.unwrap_or(0),

@@ -1,7 +1,6 @@
 use std::num::NonZeroU32;
 
 use convene_trace::event::{Image, ToolResult, ToolSpec};
-use serde_json::json;
 
 use super::*;
 
@@ -96,6 +95,11 @@ fn responses() {
 }
 
 #[test]
+fn ollama() {
+    insta::assert_snapshot!(shown(Api::Ollama), @"");
+}
+
+#[test]
 fn what_was_answered_is_never_written_differently() {
     let history = history();
     let unmarked = |api, entries| {
@@ -116,10 +120,11 @@ fn settings_that_a_server_would_refuse_are_left_out() {
     assert_eq!(body(Api::Messages, older).get("output_config"), None);
     assert_eq!(body(Api::Messages, Request { system: "\n", ..older }).get("system"), None);
 
-    let limit = |is_openai| {
-        let body = chat::body(request(&[]), NonZeroU32::new(9), is_openai).unwrap();
-        let body: Value = serde_json::from_slice(&body).unwrap();
+    let limit = |options| {
+        let options = BodyOptions { output_tokens: NonZeroU32::new(9), ..options };
+        let body = body_with(Api::Chat, request(&[]), options);
         (body["max_tokens"].as_u64(), body["max_completion_tokens"].as_u64())
     };
-    assert_eq!([limit(false), limit(true)], [(Some(9), None), (None, Some(9))]);
+    let limits = [BodyOptions::default(), having(Quirk::MaxCompletionTokens)].map(limit);
+    assert_eq!(limits, [(Some(9), None), (None, Some(9))]);
 }

@@ -3,7 +3,7 @@ use convene_trace::event::Usage;
 use super::*;
 use crate::{
     error::Result,
-    provider::{Models, Prices},
+    provider::{Models, Prices, price_list},
 };
 
 fn with_file<T>(text: &str, open: impl Fn(&std::path::Path) -> Result<T>) -> Result<T, String> {
@@ -25,8 +25,8 @@ fn prices(text: &str) -> Result<Prices, String> {
 
 fn play(models: &Models, agent_turns: u32, conversation_turns: u32) -> String {
     let request = Request { model: "script:file", agent_turns, conversation_turns, ..request(&[]) };
-    match block_on(models.complete(request, &|_| ())) {
-        Ok(reply) => serde_json::to_string(&reply.content).unwrap(),
+    match block_on(models.complete(request, &|_| std::ops::ControlFlow::Continue(()))) {
+        Ok(reply) => serde_json::to_string(&reply.message.content).unwrap(),
         Err(failure) => failure.message,
     }
 }
@@ -112,7 +112,43 @@ fn each_kind_of_token_has_its_rate() {
     assert_eq!(micros("anthropic:claude-haiku-5-5", [100_000, 0, 100, 0]), Some(50_005.));
     assert_eq!(micros("ollama:qwen3:8b", [9; 4]), Some(0.));
     assert_eq!(micros("anthropic:claude-sonnet-9", [9; 4]), None);
-    assert_eq!(micros("openai:claude-sonnet-4-6", [9; 4]), None);
+    assert_eq!(micros("openai:gpt-6.1-terra", [300_000, 0, 0, 1_000]), Some(607_500.));
+}
+
+#[test]
+fn a_model_has_its_price_under_every_spelling() {
+    let input_rate =
+        |model| cost(&Prices::built_in(), model, [1_000, 0, 0, 0]).map(|micros| micros / 1e3);
+    for (model, rate) in [
+        ("bedrock:us.anthropic.claude-haiku-4-5-20251001-v1:0", Some(1.0)),
+        ("bedrock:arn:aws:bedrock:us-east-1:1:application-inference-profile/abc", None),
+        ("vertex:claude-opus-4-5@20251101", Some(5.0)),
+        ("anthropic:claude-opus-4-20250514", Some(15.0)),
+        ("anthropic:claude-3-5-haiku-latest", Some(0.8)),
+        ("openai:anthropic/claude-sonnet-5.6", Some(2.0)),
+        ("azure:gpt-6.1-terra-2026-10-26", Some(1.0)),
+        ("openai:gpt-4o-2024-05-13", Some(5.0)),
+        ("openai:gpt-4o-2024-08-06", Some(2.5)),
+        ("openai:google/gemini-4-neon", Some(3.0)),
+        ("openai:gpt-6.1-terra-mine", None),
+        ("openai:gpt-oss-120b", None),
+    ] {
+        assert_eq!(input_rate(model), rate, "{model}");
+    }
+}
+
+#[test]
+fn every_built_in_price_can_be_read_and_holds_from_its_day() {
+    let lines = include_str!("../price_list.txt").lines().filter(|line| !line.starts_with('#'));
+    for line in lines {
+        let [id, day, listed] = line.split(' ').collect::<Vec<_>>()[..] else { panic!("{line}") };
+        let day = if day == "-" { "2000-01-01" } else { day };
+        let price = price_list::find(id, format!("{day}T00:00Z").parse().unwrap()).expect(line);
+        let mut usage = Usage::default();
+        usage.output_tokens = 1_000_000;
+        let listed: Value = serde_json::from_str(listed).unwrap();
+        assert!((price.cost(&usage) - listed["output"].as_f64().unwrap()).abs() < 1e-9, "{line}");
+    }
 }
 
 #[test]

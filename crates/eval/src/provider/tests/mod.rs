@@ -3,7 +3,10 @@
 mod bodies;
 mod faults;
 mod files;
+mod frames;
+mod models;
 mod replies;
+mod servers;
 mod setup;
 mod streams;
 
@@ -11,17 +14,22 @@ use std::{sync::LazyLock, time::Duration};
 
 use convene_trace::event::{AgentName, Block, ConversationId, Reply, ToolUse};
 use futures_util::stream::iter;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
-    Entry, Request, anthropic, attempt_error::AttemptError, chat, raw_reply::RawReply, responses,
+    Entry, Request,
+    attempt_error::AttemptError,
+    compat::{Quirk, Quirks},
+    framing::Framing,
+    raw_reply::RawReply,
+    request::BodyOptions,
 };
 use crate::{
     config::{ConfigRoot, provider::Api},
     env::Env,
 };
 
-const APIS: [Api; 3] = [Api::Messages, Api::Chat, Api::Responses];
+const APIS: [Api; 4] = [Api::Messages, Api::Chat, Api::Responses, Api::Ollama];
 const STALL: Duration = Duration::from_secs(60);
 
 fn request(history: &[Entry]) -> Request<'_> {
@@ -65,7 +73,8 @@ fn decode<'a>(
     api: Api,
     chunks: impl IntoIterator<Item = &'a [u8]>,
 ) -> Result<RawReply, AttemptError> {
-    block_on(api.read(iter(chunks.into_iter().map(Ok)), STALL))
+    let framing = if api == Api::Ollama { Framing::JsonLines } else { Framing::Sse };
+    block_on(api.read(framing, iter(chunks.into_iter().map(Ok)), STALL))
 }
 
 fn sse(events: &[Value]) -> String {
@@ -94,10 +103,21 @@ fn outline(reply: &Reply) -> Vec<String> {
 }
 
 fn body(api: Api, request: Request<'_>) -> Value {
-    let bytes = match api {
-        Api::Messages => anthropic::body(request, None),
-        Api::Chat => chat::body(request, None, false),
-        Api::Responses => responses::body(request, None),
-    };
+    body_with(api, request, BodyOptions::default())
+}
+
+fn body_with(api: Api, request: Request<'_>, options: BodyOptions<'_>) -> Value {
+    let bytes = api.body(request, BodyOptions { model: request.model_name(), ..options });
     serde_json::from_slice(&bytes.unwrap()).unwrap()
+}
+
+fn having(quirk: Quirk) -> BodyOptions<'static> {
+    BodyOptions { quirks: Quirks::default().with(quirk), ..BodyOptions::default() }
+}
+
+fn chat_stream(deltas: &[Value], finish: &str) -> String {
+    let mut chunks: Vec<_> =
+        deltas.iter().map(|delta| json!({"choices": [{"delta": delta}]})).collect();
+    chunks.push(json!({"choices": [{"delta": {}, "finish_reason": finish}]}));
+    sse(&chunks)
 }

@@ -19,8 +19,7 @@ fn finish(calls: &[[&str; 3]], stop: StopReason, request: Request<'_>) -> Reply 
         let [id, name, arguments] = call.map(str::to_owned);
         Part::Call(Call { id, name, arguments, ..Call::default() })
     });
-    let raw_reply =
-        RawReply { id: String::new(), parts: parts.collect(), stop, usage: Usage::default() };
+    let raw_reply = RawReply::new(String::new(), parts.collect(), stop, Usage::default());
     let reply = raw_reply.into_reply(request);
     assert_safe(&reply);
     reply
@@ -29,10 +28,17 @@ fn finish(calls: &[[&str; 3]], stop: StopReason, request: Request<'_>) -> Reply 
 #[test]
 fn arguments_that_are_not_an_object_are_never_run() {
     let deep = format!("{}1{}", "{\"a\":".repeat(100), "}".repeat(100));
-    for arguments in ["{\"success\":tr", "[]", "null", "\"{}\"", "{}{}", &deep] {
+    for arguments in ["{\"success\":tr", "[]", "null", "\"[]\"", "\"{\"", "{}{}", &deep] {
         let reply = finish(&[["a", "Conclude", arguments]], StopReason::EndTurn, request(&[]));
         assert_eq!(outline(&reply), ["a Conclude {} !"], "{arguments}");
     }
+}
+
+#[test]
+fn arguments_that_were_encoded_twice_are_read() {
+    let twice = json!(json!({"n": "a \"b\""}).to_string()).to_string();
+    let reply = finish(&[["a", "Read", &twice]], StopReason::EndTurn, request(&[]));
+    assert_eq!(outline(&reply), [r#"a Read {"n":"a \"b\""}"#]);
 }
 
 #[test]
@@ -50,7 +56,7 @@ fn a_size_limit_stops_the_last_call_and_a_refusal_all() {
     let calls = [["a", "Read", "{}"], ["b", "Conclude", "{\"success\":true}"]];
     let ended_by = |stop| outline(&finish(&calls, stop, request(&[])));
     assert_eq!(ended_by(StopReason::MaxTokens), ["a Read {}", "b Conclude {} !"]);
-    assert_eq!(ended_by(StopReason::Refusal), ["a Read {} !", "b Conclude {} !"]);
+    assert!(ended_by(StopReason::Refusal).is_empty());
 }
 
 #[test]

@@ -6,11 +6,16 @@ use crate::{
     provider::{Models, Prices, endpoint::Endpoint},
 };
 
+fn url_with(model: &str, variables: &[(&str, &str)]) -> String {
+    let (provider, name) = model.split_once(':').unwrap();
+    let endpoint =
+        Endpoint::find(Provider::named(provider).unwrap(), name, &env(variables)).unwrap();
+    endpoint.url(endpoint.api(Quirks::default())).to_string()
+}
+
 fn url(provider: &str, address: &str) -> String {
-    let provider = Provider::named(provider).unwrap();
-    let keys = ["ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY"].map(|name| (name, "x"));
-    let env = env(&[keys[0], keys[1], (provider.address_variable(), address)]);
-    Endpoint::find(provider, "model", &env).unwrap().url.to_string()
+    let variables = ["ANTHROPIC_BASE_URL", "OPENAI_BASE_URL", "OLLAMA_HOST"];
+    url_with(&format!("{provider}:model"), &variables.map(|variable| (variable, address)))
 }
 
 fn refusal(model: &str, variables: &[(&str, &str)]) -> String {
@@ -34,14 +39,38 @@ fn each_provider_finds_its_api() {
         ),
         ("openai-chat", "", "https://api.openai.com/v1/chat/completions"),
         ("openai-responses", "https://gate.test/v1?v=2", "https://gate.test/v1/responses?v=2"),
-        ("ollama", "", "http://127.0.0.1:11434/v1/chat/completions"),
-        ("ollama", "box.test", "http://box.test:11434/v1/chat/completions"),
-        ("ollama", ":99", "http://127.0.0.1:99/v1/chat/completions"),
-        ("ollama", "[::1]", "http://[::1]:11434/v1/chat/completions"),
-        ("ollama", "https://box.test", "https://box.test/v1/chat/completions"),
+        ("ollama", "", "http://127.0.0.1:11434/api/chat"),
+        ("ollama", "ollama.com", "https://ollama.com/api/chat"),
+        ("ollama", "box.test", "http://box.test:11434/api/chat"),
+        ("ollama", ":99", "http://127.0.0.1:99/api/chat"),
+        ("ollama", "[::1]", "http://[::1]:11434/api/chat"),
+        ("ollama", "https://box.test", "https://box.test/api/chat"),
     ] {
         assert_eq!(url(provider, address), expected);
     }
+}
+
+#[test]
+fn each_cloud_has_its_usual_address() {
+    let project = ("ANTHROPIC_VERTEX_PROJECT_ID", "demo");
+    let urls = [
+        url_with("bedrock:claude-sonnet-5-6", &[]),
+        url_with("bedrock:claude-opus-4-6", &[("AWS_REGION", "us-gov-west-1")]),
+        url_with("bedrock:claude-sonnet-4-20250514", &[("AWS_REGION", "sa-east-1")]),
+        url_with("bedrock:claude-haiku-5-5", &[("CLAUDE_CODE_USE_MANTLE", "1")]),
+        url_with("vertex:claude-sonnet-5-6", &[project]),
+        url_with("vertex:claude-sonnet-5-6", &[project, ("CLOUD_ML_REGION", "eu")]),
+        url_with(
+            "vertex:claude-haiku-4-5",
+            &[project, ("VERTEX_REGION_CLAUDE_HAIKU_4_5", "us-east5")],
+        ),
+        url_with("foundry:mine", &[("ANTHROPIC_FOUNDRY_RESOURCE", "team")]),
+        url_with(
+            "azure:mine",
+            &[("AZURE_OPENAI_ENDPOINT", "https://team.openai.azure.com/openai/v1/")],
+        ),
+    ];
+    insta::assert_snapshot!(urls.join("\n"), @"");
 }
 
 #[test]
@@ -55,6 +84,17 @@ fn what_is_wrong_is_said_before_any_call() {
         refusal("ollama:local", &[("CONVENE_MAX_RETRIES", "-1")]),
         refusal("ollama:local", &[("CONVENE_IDLE_TIMEOUT", "0s")]),
         refusal("olama:local", &[]),
+        refusal("bedrock:m", &[("AWS_EC2_METADATA_DISABLED", "true")]),
+        refusal("bedrock:m", &[("AWS_BEARER_TOKEN_BEDROCK", "x"), ("AWS_REGION", "x.test/")]),
+        refusal("vertex:m", &[("NO_GCE_CHECK", "true")]),
+        refusal("vertex:m", &[("GOOGLE_OAUTH_ACCESS_TOKEN", "x")]),
+        refusal("vertex:m", &[("GOOGLE_APPLICATION_CREDENTIALS", "Cargo.toml")]),
+        refusal("foundry:m", &[("ANTHROPIC_FOUNDRY_API_KEY", "x")]),
+        refusal("azure:m", &[("AZURE_OPENAI_API_KEY", "x")]),
+        refusal(
+            "anthropic:m",
+            &[("ANTHROPIC_API_KEY", "x"), ("ANTHROPIC_CUSTOM_HEADERS", "a: b\nc d: e")],
+        ),
     ];
     insta::assert_snapshot!(refusals.join("\n\n"), @r"
     anthropic:claude-sonnet-5-6 needs a key: set ANTHROPIC_API_KEY or ANTHROPIC_AUTH_TOKEN

@@ -1,7 +1,6 @@
 use convene_trace::event::StopReason;
 use futures_util::{StreamExt, stream::repeat};
 use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
-use serde_json::json;
 
 use super::*;
 use crate::provider::{attempt_error::Cause, limits::MIB};
@@ -16,13 +15,6 @@ const RECORDINGS: [(Api, &str); 8] = [
     (Api::Chat, "b7880-openai-tool-call"),
     (Api::Chat, "b9222-openai-tool-call"),
 ];
-
-fn chat_stream(deltas: &[Value], finish: &str) -> String {
-    let mut chunks: Vec<_> =
-        deltas.iter().map(|delta| json!({"choices": [{"delta": delta}]})).collect();
-    chunks.push(json!({"choices": [{"delta": {}, "finish_reason": finish}]}));
-    sse(&chunks)
-}
 
 /// Each piece is index, id, name and arguments.
 fn chat_calls(pieces: Value) -> Vec<String> {
@@ -58,7 +50,13 @@ fn responses_stream() -> String {
 
 fn streams() -> Vec<(Api, String)> {
     let recorded = RECORDINGS.into_iter().map(|(api, name)| (api, recording(name)));
-    recorded.chain([(Api::Responses, responses_stream())]).collect()
+    let ollama = [
+        json!({"message": {"content": "Naïve ☃", "thinking": "Hm"}}),
+        json!({"message": {"tool_calls": [{"function": {"name": "Read", "arguments": {"n": 1}}}]}}),
+        json!({"done": true, "done_reason": "stop", "prompt_eval_count": 9, "eval_count": 3}),
+    ];
+    let ollama = ollama.map(|line| format!("{line}\n\n")).concat();
+    recorded.chain([(Api::Responses, responses_stream()), (Api::Ollama, ollama)]).collect()
 }
 
 /// What a reply comes back as in the next request.
@@ -131,7 +129,7 @@ fn a_call_that_the_stream_left_open_or_withdrew_is_not_run() {
     let open = reply(Api::Messages, &whole.replace("content_block_stop", "ping"));
     assert!(calls(&open)[0].malformed.is_some());
     let withdrawn = whole.replace(r#"reason":"tool_use"#, r#"reason":"schema_enforcement_failed"#);
-    assert_eq!(decode(Api::Messages, [withdrawn.as_bytes()]).unwrap_err().cause, Cause::Transient);
+    assert_eq!(decode(Api::Messages, [withdrawn.as_bytes()]).unwrap_err().cause, Cause::BadSample);
 }
 
 #[test]
@@ -246,7 +244,7 @@ fn a_stream_cut_anywhere_gives_the_whole_reply_or_a_retry() {
                 Ok(raw_reply) => {
                     assert_eq!((&raw_reply.parts, raw_reply.stop), (&whole.parts, whole.stop))
                 }
-                Err(attempt_error) => assert_eq!(attempt_error, AttemptError::cut_short()),
+                Err(attempt_error) => assert_eq!(attempt_error.what, "cut its reply short"),
             }
         }
     }
@@ -267,20 +265,26 @@ fn keep_alives_do_not_keep_a_stream_alive_but_content_does() {
         (Api::Responses, "data: {\"type\":\"response.in_progress\"}\n\n"),
     ] {
         assert_eq!(
-            block_on(api.read(every_second(event), STALL)).unwrap_err().cause,
+            block_on(api.read(Framing::Sse, every_second(event), STALL)).unwrap_err().cause,
             Cause::Silent
         );
     }
+    let unseen = "data: {\"type\":\"content_block_delta\",\"index\":0,\"delta\":{\"type\":\"thinking_delta\",\"thinking\":\"\"}}\n\n";
+    let start = "data: {\"type\":\"content_block_start\",\"index\":0,\"content_block\":{\"type\":\"thinking\"}}\n\n";
+    let thinking = every_second(start).take(1).chain(every_second(unseen).take(100));
+    let ended = block_on(Api::Messages.read(Framing::Sse, thinking, STALL)).unwrap_err();
+    assert_eq!(ended.what, "cut its reply short");
+
     let slow = every_second("data: {\"choices\":[{\"delta\":{\"content\":\"a\"}}]}\n\n").take(100);
     let end = every_second("data: {\"choices\":[{\"finish_reason\":\"stop\"}]}\n\n").take(1);
-    assert!(block_on(Api::Chat.read(slow.chain(end), STALL)).is_ok());
+    assert!(block_on(Api::Chat.read(Framing::Sse, slow.chain(end), STALL)).is_ok());
 }
 
 #[test]
 fn what_is_too_large_is_refused_for_good() {
     let refusal = |result: Result<RawReply, AttemptError>| {
         let attempt_error = result.map(drop).unwrap_err();
-        assert_eq!(attempt_error.cause, Cause::Refused);
+        assert_eq!(attempt_error.cause, Cause::Rejected);
         attempt_error.what
     };
     let filler = "x".repeat(MIB);
