@@ -51,7 +51,8 @@ pub(crate) fn files(path: &Path) -> Vec<PathBuf> {
     all.iter().filter(|file| !is_supporting_file(file) && is_convene_file(file)).cloned().collect()
 }
 
-pub(crate) fn kind(file: &Path, env: &Env) -> Result<Kind> {
+/// `has_tasks` says whether `runbook` would find tasks in a text.
+pub(crate) fn kind(file: &Path, has_tasks: fn(&str) -> bool, env: &Env) -> Result<Kind> {
     let as_session = || session_mode(file, env).map(Kind::Session);
     if file.ends_with("task.md") || !file.is_file() {
         return as_session();
@@ -62,12 +63,17 @@ pub(crate) fn kind(file: &Path, env: &Env) -> Result<Kind> {
     let is_profile_key = |key: &String| profile::is_key(key) && !session_keys.contains(key);
     let is_session_key = |key: &String| session_keys.contains(key) && !profile::is_key(key);
     let has_owners = text.lines().any(|line| line.contains(" @") || line.contains("(@"));
+    // A session's task may hold a numbered list too.
+    let is_plan = text.contains("- [ ] T")
+        || keys.iter().any(|key| ["tasks", "jobs", "approve", "onblocked"].contains(&key.as_str()));
     let inside_root = file.strip_prefix(find_root(&env.cwd, env)).unwrap_or(file);
     if is_under(inside_root, "agents") || keys.iter().any(is_profile_key) {
         Ok(Kind::Profile)
     } else if keys.iter().any(|key| key == "mode") {
         as_session()
     } else if has_yaml_name(file) || is_under(inside_root, "runbooks") || has_owners {
+        Ok(Kind::Session(Mode::Runbook))
+    } else if has_tasks(&text) && (is_plan || !keys.iter().any(is_session_key)) {
         Ok(Kind::Session(Mode::Runbook))
     } else if keys.iter().any(is_session_key) {
         as_session()

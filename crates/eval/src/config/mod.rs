@@ -28,10 +28,11 @@ pub(crate) use {
     model::alias_of,
     options::{BudgetFlags, Format, ReportFlags, ReportKind, RunOptions},
     permissions::{Anchor, Limits, PathRule, Permissions, Tool, can_write, unenforceable},
-    prepare::{LoadedSettings, Setup, scratch_cwd},
+    prepare::{LoadedSettings, Setup, scratch_cwd, waivers},
     review::{MOST_WAIVER_BYTES, WAIVER_FILE, parse_waivers},
     root::ConfigRoot,
     roster::{local_member, usual_profiles},
     session::{SourceFile, session_mode, session_reports},
     settings::Settings,
+    work::{COMMAND_TIMEOUT_MS, WITH_COPIES},
 };

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use convene_trace::event::{Base, Member, Mode, Role, RunId, SessionStart};
+use convene_trace::event::{Base, Member, Mode, Role, RunId, SessionStart, Waiver};
 
 use super::{
     ConfigRoot, RunOptions, Settings, SourceFile,
@@ -105,6 +105,7 @@ impl LoadedSettings {
         start.config_ref = config_root.commit().map(String::from);
         start.config_ref_name = config_root.revision_name().map(String::from);
         start.work = work::settings(mode, &settings, paths)?;
+        start.prepare = work::prepare_settings(&settings);
         let status = Status::read(&Git::new(&root, env));
         start.revision = status.revision();
         let base = settings.task.base.given();
@@ -117,6 +118,8 @@ impl LoadedSettings {
         start.base = base;
         if mode == Mode::Facilitate {
             start.review = settings.review.settings(&start.roster, env);
+        }
+        if mode == Mode::Facilitate || start.work.is_some() {
             start.waivers = settings.review.waivers(paths)?;
         }
         place_supervised(&mut start, &settings, paths);
@@ -192,6 +195,11 @@ fn under_review(
     let mut base = base.map_err(|error| given.at_location(error))?;
     base.changed.retain(|path| !options.is_own_file(&paths.root().join(path)));
     Ok(base)
+}
+
+/// The waivers that are in the file now.
+pub(crate) fn waivers(config: &ConfigRoot, env: &Env) -> Result<Vec<Waiver>> {
+    Settings::default().review.waivers(&Paths { env, config })
 }
 
 /// Where a run's scratch copy is, under its root.

@@ -5,8 +5,8 @@ use std::{num::NonZeroU32, path::PathBuf};
 use clap::ValueHint;
 use convene_trace::event::{
     Check, GateKind,
-    Mode::{self, Collaborate, Loop, Runbook},
-    OnBlocked, Route, WorkSettings, WorkspaceKind,
+    Mode::{self, Collaborate, Facilitate, Loop, Runbook, Supervise},
+    OnBlocked, PrepareSettings, Route, WorkSettings, WorkspaceKind,
 };
 use serde::Deserialize;
 
@@ -14,6 +14,7 @@ use super::{
     Settings,
     flag::{Deadline, Flag, List, Millis, Value, choose, flags},
     front_matter::Entry,
+    globs::GlobList,
     model,
     paths::Paths,
 };
@@ -21,6 +22,11 @@ use crate::error::{Error, Result};
 
 pub(super) const WITH_GRAPH: &[Mode] = &[Collaborate, Runbook];
 const WITH_WORKSPACE: &[Mode] = &[Collaborate, Runbook, Loop];
+/// The modes in which some agent or command works in a copy.
+pub(crate) const WITH_COPIES: &[Mode] = &[Facilitate, Supervise, Collaborate, Runbook, Loop];
+
+/// The time that `--verify` and `--prepare` have by default.
+pub(crate) const COMMAND_TIMEOUT_MS: u64 = Millis::minutes(30).0;
 
 flags! {
     #[heading = "Work"]
@@ -44,6 +50,10 @@ flags! {
         /// fails (`fail`) [default: stop]
         #[arg(value_name = "POLICY")]
         on_blocked: OnBlocked, in WITH_GRAPH;
+        /// Times that a failed review sends a task back to its owner, before it is blocked
+        /// [default: 2]
+        #[arg(value_name = "N")]
+        max_revisions: u32, in WITH_GRAPH;
         /// Work in a git worktree, on a branch of the run's own; the default in a repository
         #[arg(value_name = "BOOL", num_args = 0..=1, require_equals = true)]
         #[arg(default_missing_value = "true")]
@@ -57,6 +67,15 @@ flags! {
         /// Time for that command [default: 30m]
         #[arg(value_name = "TIME")]
         verify_timeout: Deadline, in &[Loop];
+        /// A shell command that sets up each private copy, such as `npm ci`
+        #[arg(value_name = "COMMAND")]
+        prepare: String, in WITH_COPIES;
+        /// Run it again when these files change, and not only a manifest or a lock file
+        #[arg(value_name = "GLOBS")]
+        prepare_inputs: GlobList, in WITH_COPIES;
+        /// Time for that command [default: 30m]
+        #[arg(value_name = "TIME")]
+        prepare_timeout: Deadline, in WITH_COPIES;
     }
 }
 
@@ -90,13 +109,10 @@ pub(super) fn settings(
     }
     let flags = &settings.work;
     let count = |flag: &Flag<NonZeroU32>, default| flag.copied().map_or(default, NonZeroU32::get);
-    let time = |flag: &Flag<Deadline>, minutes| {
-        flag.get().map_or(Millis::minutes(minutes), |deadline| deadline.0).0
-    };
     let mut work = WorkSettings::default();
     work.rounds = count(&flags.rounds, 3);
     work.planning_messages = count(&flags.planning_messages, 20);
-    work.planning_timeout_ms = time(&flags.planning_timeout, 5);
+    work.planning_timeout_ms = time(&flags.planning_timeout, Millis::minutes(5).0);
     work.jobs = count(&flags.jobs, 4);
     work.approve = flags.approve.get().map(|gates| gates.0.clone()).unwrap_or_default();
     work.on_blocked = flags.on_blocked.copied().unwrap_or_default();
@@ -104,12 +120,24 @@ pub(super) fn settings(
     if work.workspace_dir.is_some() {
         work.workspace = WorkspaceKind::Folder;
     }
+    work.max_revisions = flags.max_revisions.copied();
     work.routes = settings.routes.clone();
     work.verify = flags
         .verify
         .get()
-        .map(|verify| Check::new(verify.clone(), time(&flags.verify_timeout, 30)));
+        .map(|verify| Check::new(verify.clone(), time(&flags.verify_timeout, COMMAND_TIMEOUT_MS)));
     Ok(Some(work))
+}
+
+pub(super) fn prepare_settings(Settings { work: flags, .. }: &Settings) -> Option<PrepareSettings> {
+    let timeout = time(&flags.prepare_timeout, COMMAND_TIMEOUT_MS);
+    let mut prepare = PrepareSettings::new(flags.prepare.get()?.clone(), timeout);
+    prepare.inputs = flags.prepare_inputs.get().map(|globs| globs.0.clone()).unwrap_or_default();
+    Some(prepare)
+}
+
+fn time(flag: &Flag<Deadline>, default_ms: u64) -> u64 {
+    flag.get().map_or(default_ms, |Deadline(Millis(given))| *given)
 }
 
 fn workspace_folder(flags: &WorkFlags, paths: &Paths) -> Result<Option<PathBuf>> {

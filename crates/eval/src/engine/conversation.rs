@@ -22,7 +22,8 @@ pub(crate) struct Conversation {
     pub(crate) notice: Option<Notice>,
     /// A secret was redacted from a reply in the history, so it is not what the model said.
     pub(crate) is_tainted: bool,
-    pub(crate) has_overflowed: bool,
+    /// How often it has started over because it did not fit the model.
+    pub(crate) overflows: u32,
     /// Files in results that the model has not been sent yet.
     pub(crate) unseen_files: Vec<PathBuf>,
     pub(crate) turns: u32,
@@ -69,6 +70,8 @@ pub(crate) struct Wake {
     pub(crate) began: Timestamp,
     pub(crate) spend: Spend,
     pub(crate) end: Option<(WakeEnd, String)>,
+    /// It failed because the conversation does not fit the model.
+    pub(crate) is_too_long: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -121,7 +124,7 @@ impl Conversation {
             wake: None,
             notice: None,
             is_tainted: false,
-            has_overflowed: false,
+            overflows: 0,
             unseen_files: Vec::new(),
             turns: 0,
             denied_calls: 0,
@@ -180,6 +183,7 @@ impl Conversation {
                 began,
                 spend,
                 end: None,
+                is_too_long: false,
             },
         });
     }
@@ -289,11 +293,13 @@ impl Conversation {
     pub(crate) fn slept(&mut self, result: &WakeResult) {
         if let Some(wake) = &mut self.wake {
             wake.end = Some((result.subtype, result.result.clone()));
+            wake.is_too_long = result.too_long;
         }
     }
 
     /// Lets a wake-up that failed be tried again: a resume may bring a working provider or more turns.
     pub(crate) fn resumed(&mut self) {
+        self.overflows = 0;
         if let Some(Wake { end: Some((end, _)), call_as_text, .. }) = &mut self.wake
             && *end != WakeEnd::Success
         {
@@ -311,7 +317,7 @@ impl Conversation {
         self.unseen_files.clear();
         self.is_tainted = false;
         self.was_digested = true;
-        self.has_overflowed |= digest.reason == DigestReason::Overflow;
+        self.overflows += u32::from(digest.reason == DigestReason::Overflow);
         self.push(Entry::Prompt(digest.text.clone()));
     }
 

@@ -252,7 +252,8 @@ fn outcome_of(event: &Event) -> Option<RecordedOutcome> {
             Some(RecordedOutcome::OutOfTurns)
         }
         Event::Result(result) if result.subtype == WakeEnd::ErrorDuringExecution => {
-            failure(FailureKind::Other, &result.result)
+            let kind = if result.too_long { FailureKind::TooLong } else { FailureKind::Other };
+            failure(kind, &result.result)
         }
         _ => None,
     }

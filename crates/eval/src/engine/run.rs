@@ -1,7 +1,7 @@
 //! A run: its trace, its state, and the models and tools that its agents use.
 
 use std::{
-    cell::{Cell, Ref, RefCell},
+    cell::{Cell, OnceCell, Ref, RefCell},
     path::{Path, PathBuf},
     rc::Rc,
     sync::Arc,
@@ -16,13 +16,14 @@ use convene_trace::{
         SessionStart,
     },
 };
-use tokio::sync::{Notify, Semaphore};
+use tempfile::TempDir;
+use tokio::sync::{Mutex, Notify, Semaphore};
 
 use super::{Halt, Recording, State};
 use crate::{
     config::{self, ConfigRoot},
     env::Env,
-    error::{Error, Result},
+    error::{Context, Error, Result},
     provider::Models,
     tools::{ToolRuntime, WorkDir},
 };
@@ -66,6 +67,8 @@ pub(crate) struct Run {
     pub(crate) start: Rc<SessionStart>,
     pub(crate) context: RunContext,
     pub(crate) call_slots: Semaphore,
+    /// Held while a review's copy is made, and while a `repro` runs in one.
+    pub(crate) review_copies: Mutex<()>,
     writer: RefCell<TraceWriter>,
     state: RefCell<State>,
     observers: Vec<Rc<dyn Observer>>,
@@ -73,6 +76,8 @@ pub(crate) struct Run {
     /// What this process took before its first event, which counts against the timeout.
     set_up_time: Duration,
     recorded: Notify,
+    /// After `context`, so that every command has ended when it is removed.
+    temporary: OnceCell<Result<TempDir>>,
 }
 
 impl Run {
@@ -90,6 +95,8 @@ impl Run {
             latest_event: Cell::new(Instant::now()),
             set_up_time: context.env.deadline.elapsed(),
             recorded: Notify::new(),
+            review_copies: Mutex::new(()),
+            temporary: OnceCell::new(),
             start,
             context,
             observers,
@@ -205,6 +212,17 @@ impl Run {
     /// Frees a conversation that will never be woken again.
     pub(crate) fn release(&self, conversation: &ConversationId) {
         self.state.borrow_mut().release(conversation);
+    }
+
+    /// A folder that lasts as long as this process runs the run.
+    pub(crate) fn temporary_folder(&self) -> Result<&Path> {
+        let make = || {
+            let parent = self.context.env.temp_dir().canonicalize();
+            let folder =
+                parent.and_then(|parent| TempDir::with_prefix_in("convene-copies-", parent));
+            folder.context("cannot make a temporary folder")
+        };
+        self.temporary.get_or_init(make).as_ref().map(TempDir::path).map_err(Error::clone)
     }
 
     /// Where a member works in a private copy. It keeps its place in the repository, if the copy

@@ -11,7 +11,7 @@ use std::{
 use convene_trace::{
     event::{
         AgentName, Assistant, CallId, ConversationId, Decision, Event, GateId, GateKind, LostReply,
-        Member, Record, SessionStart, Spend, System, TaskId, Tree, Verdict,
+        Member, Preparation, Record, SessionStart, Spend, System, TaskId, Tree, Verdict,
     },
     state::RunState,
 };
@@ -36,6 +36,10 @@ pub(crate) struct State {
     pub(crate) tells: HashSet<String>,
     /// Whether the run was resumed at another commit, or with uncommitted changes.
     pub(crate) may_have_moved: bool,
+    /// The latest `--prepare` that ran.
+    pub(crate) preparation: Option<Preparation>,
+    /// Whether a resume has changed `--verify`.
+    pub(crate) has_new_verify: bool,
     pub(crate) conversations: BTreeMap<ConversationId, Conversation>,
     agents: HashMap<AgentName, Agent>,
     decided: HashMap<(GateKind, Option<TaskId>), usize>,
@@ -81,6 +85,8 @@ impl State {
             decisions: HashMap::new(),
             tells: HashSet::new(),
             may_have_moved: false,
+            preparation: None,
+            has_new_verify: false,
             conversations: BTreeMap::new(),
             decided: HashMap::new(),
         }
@@ -106,6 +112,12 @@ impl State {
 
     pub(crate) fn conversation(&self, id: &str) -> Option<&Conversation> {
         self.conversations.get(id)
+    }
+
+    /// A call that is sent back on the last turn could never be made again.
+    pub(crate) fn is_last_turn(&self, member: &Member, conversation: &ConversationId) -> bool {
+        let turns = self.conversation(conversation.as_str()).map_or(0, |open| open.turns);
+        self.turn_allowance(member).is_some_and(|allowed| turns >= allowed)
     }
 
     /// How many gates of one kind, about one task, have been decided.
@@ -141,6 +153,7 @@ impl State {
                     .revision
                     .as_ref()
                     .is_some_and(|now| now.dirty || Some(&now.commit) != first);
+                self.has_new_verify |= resumed.verify.is_some();
                 self.conversations.values_mut().for_each(Conversation::resumed);
             }
             Event::AgentStart(opening) => {
@@ -193,6 +206,7 @@ impl State {
             Event::Tell(tell) => _ = self.tells.insert(tell.id.clone()),
             Event::Tree(change) => self.tree = Some(change.tree.clone()),
             Event::StaleReuse(reuse) => self.unseen_edits.extend(reuse.files.iter().cloned()),
+            Event::Prepare(preparation) => self.preparation = Some(preparation.clone()),
             Event::Gate(_) => self.gates_opened += 1,
             Event::Decision(decision) => _ = self.decisions.insert(decision.gate, decision.clone()),
             _ => {}
@@ -271,7 +285,7 @@ fn cause_of(event: &Event) -> Option<(&AgentName, &CallId, Option<&TaskId>)> {
         Event::PlanVote(vote) => (&vote.agent, &vote.call, None),
         Event::Report(report) => (&report.agent, &report.call, Some(&report.task)),
         Event::Decide(decide) => (&decide.agent, &decide.call, None),
-        Event::Review(review) => (&review.agent, &review.call, None),
+        Event::Review(review) => (&review.agent, &review.call, review.review_task.as_ref()),
         _ => return None,
     };
     Some((agent, call.as_ref()?, task))

@@ -21,7 +21,7 @@ use crate::{
     git::{Git, Status, tree::Snapshot},
     modes,
     tools::{self, ToolRuntime, ToolSetup},
-    workspace::SupervisedCopy,
+    workspace::{SupervisedCopy, clean},
 };
 
 pub(super) struct Launch<'a> {
@@ -133,6 +133,9 @@ impl<'a> Launch<'a> {
         };
         let summary = runtime.block_on(modes::run_to_end(&run, &*driver, inbox.as_ref(), halt));
 
+        if run.replaying().is_none() && (summary.verdict.is_some() || run.state().was_cancelled) {
+            clean::mark_finished(&run.start, &root, &run.context.env);
+        }
         // This ends every command and unlocks the trace, before the user is told to resume it.
         let state = run.into_state();
         // Do not wait for a search that is still running on another thread.

@@ -3,6 +3,7 @@
 //! This layer takes plain settings, prints nothing and picks no exit code. It reaches the user
 //! through a [`Frontend`], and returns a [`Finished`] run.
 
+mod commands;
 mod launch;
 mod origin;
 pub(crate) mod preflight;
@@ -29,6 +30,7 @@ use convene_trace::event::Summary;
 use futures_util::future::LocalBoxFuture;
 
 pub(crate) use self::{
+    commands::Commands,
     recorded::RecordedRun,
     replay::replay,
     resume::{Resume, resume},

@@ -8,7 +8,7 @@ use std::{
 
 use convene_trace::{
     Redactor, TraceWriter,
-    event::{Event, Record, Seq, Summary},
+    event::{Event, Record, Seq, SessionStart, Summary},
     read::Recorded,
 };
 
@@ -69,6 +69,25 @@ impl RecordedRun {
     /// The summary of a run that has concluded.
     pub(crate) fn verdict(&self) -> Option<&Summary> {
         self.summary().filter(|summary| summary.verdict.is_some())
+    }
+
+    /// Whether nothing can move the run on any more.
+    pub(crate) fn is_final(&self) -> bool {
+        self.verdict().is_some() || self.state.was_cancelled
+    }
+
+    /// The run's settings, with what resumes have changed.
+    pub(super) fn settings(&self) -> SessionStart {
+        let mut start = (*self.state.start).clone();
+        for record in self.records() {
+            let Event::Resumed(resumed) = &record.event else { continue };
+            if let Some(work) = &mut start.work {
+                work.verify = resumed.verify.clone().or(work.verify.take());
+            }
+            start.prepare = resumed.prepare.clone().or(start.prepare.take());
+            start.waivers.extend_from_slice(&resumed.waivers);
+        }
+        start
     }
 
     /// Locks the trace for appending, and drops a last line that a kill left incomplete.

@@ -5,7 +5,7 @@ use std::{path::Path, time::Duration};
 use convene_trace::event::Event;
 
 use super::{
-    Finished, Frontend, RecordedRun,
+    Commands, Finished, Frontend, RecordedRun,
     launch::Launch,
     sources,
     trust::{self, Trust},
@@ -22,18 +22,24 @@ use crate::{
 pub(crate) fn replay(
     trace: &Path,
     is_trusted: bool,
-    verify: Option<&str>,
+    commands: Commands<'_>,
     mut options: RunOptions,
     frontend: &dyn Frontend,
     env: &Env,
 ) -> Result<Finished> {
     let recorded = RecordedRun::load(trace, env)?;
     env.deadline.allow(recorded.state.budgets.timeout_ms, Duration::ZERO);
-    let mut start = (*recorded.state.start).clone();
+    let mut start = recorded.settings();
     let replies = Replies::Replay(Recording::of_run(&start, recorded.records()));
     let root = git::find_root(&env.cwd, env);
     let trust = Trust::of(&recorded, is_trusted);
-    let config_root = trust::enforce(&mut start, verify, &root, trust, true, frontend, env)?;
+    let (config_root, changed) =
+        trust::enforce(&mut start, commands, &root, trust, true, frontend, env)?;
+    if changed.verify.is_some() || changed.prepare.is_some() {
+        let flag = if changed.verify.is_some() { "--verify" } else { "--prepare" };
+        return Err(Error::new(format_args!("{flag} is not the command that the trace records"))
+            .hint("to use another, start a new run with --reuse"));
+    }
 
     let is_recording = |path: &Path| path.canonicalize().ok() == recorded.path.canonicalize().ok();
     if options.trace_file().is_some_and(is_recording) {

@@ -35,17 +35,14 @@ const ONLY_SHOWN: &[&str] = &[
     "waivers",
 ];
 
-/// Puts the real texts back into `start`: a member's from its local profile, and the command that
-/// verifies from `verify`.
+/// Puts each member's real texts back into `start`, from its local profile.
 pub(super) fn restore(
     start: &mut SessionStart,
-    verify: Option<&str>,
     is_from_elsewhere: bool,
     config_root: &ConfigRoot,
     env: &Env,
 ) -> Result<()> {
     let redactor = env.redactor();
-    restore_verify(start, verify, &redactor)?;
     if let Some(text) = first_redacted(&without_commands(start)) {
         return Err(
             refusal("a setting", &text).hint("start a new run, with --reuse for this trace")
@@ -77,30 +74,11 @@ pub(super) fn restore(
 fn without_commands(start: &SessionStart) -> SessionStart {
     let mut rest = start.clone();
     rest.roster.clear();
+    rest.prepare = None;
     if let Some(work) = &mut rest.work {
         work.verify = None;
     }
     rest
-}
-
-fn restore_verify(
-    start: &mut SessionStart,
-    given: Option<&str>,
-    redactor: &Redactor,
-) -> Result<()> {
-    match (start.work.as_mut().and_then(|work| work.verify.as_mut()), given) {
-        (Some(recorded), Some(given)) if is_original(given, &recorded.command, redactor) => {
-            given.clone_into(&mut recorded.command);
-            Ok(())
-        }
-        (_, Some(_)) => Err(Error::new("--verify is not the command that the trace records")
-            .hint("to verify in another way, start a new run with --reuse")),
-        (Some(recorded), None) if has_marker(&recorded.command) => {
-            Err(refusal("--verify", &recorded.command)
-                .hint("give the whole command again with --verify COMMAND"))
-        }
-        _ => Ok(()),
-    }
 }
 
 fn restore_path(path: &mut PathBuf, candidates: &[PathBuf]) {
@@ -128,7 +106,7 @@ fn restore_member(member: &mut Member, local: Option<&Member>, redactor: &Redact
 }
 
 /// The secret may be gone from the environment by now, so the redactor alone cannot tell.
-fn is_original(real: &str, recorded: &str, redactor: &Redactor) -> bool {
+pub(super) fn is_original(real: &str, recorded: &str, redactor: &Redactor) -> bool {
     redactor.redact(real) == recorded || fills_markers(real, recorded)
 }
 
@@ -164,7 +142,7 @@ fn json(settings: &impl Serialize) -> Value {
     serde_json::to_value(settings).unwrap_or_default()
 }
 
-fn refusal(place: &str, text: &str) -> Error {
+pub(super) fn refusal(place: &str, text: &str) -> Error {
     Error::new(format_args!(
         "a secret was taken out of {place} in the trace, so it cannot be used: {}",
         one_line(text, 200)

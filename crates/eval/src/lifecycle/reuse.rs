@@ -18,7 +18,9 @@ use crate::{
 };
 
 /// A missing or damaged trace only costs model calls, so it is a warning and not an error.
-pub(super) fn load(traces: &[PathBuf], warnings: &mut Vec<String>) -> Recording {
+///
+/// Also returns the version of the prompts in the newest trace of a mode with tasks.
+pub(super) fn load(traces: &[PathBuf], warnings: &mut Vec<String>) -> (Recording, Option<u32>) {
     let mut found = Vec::new();
     for trace in traces {
         if trace.metadata().is_ok_and(|found| text::is_pipe_or_device(&found))
@@ -32,17 +34,19 @@ pub(super) fn load(traces: &[PathBuf], warnings: &mut Vec<String>) -> Recording 
                 if let Some(first) = recorded.records.first()
                     && let Event::SessionStart(start) = &first.event
                 {
-                    found.push((first.ts, Recording::of_run(start, &recorded.records)));
+                    let prompts = start.work.as_ref().map(|work| work.prompt_version);
+                    found.push((first.ts, prompts, Recording::of_run(start, &recorded.records)));
                 }
             }
             Err(error) => warnings.push(format!("nothing to reuse there: {error}")),
         }
     }
     // The newest reply to a request wins, because that run's later requests follow from it.
-    found.sort_by_key(|(began, _)| *began);
+    found.sort_by_key(|(began, ..)| *began);
+    let prompts = found.iter().rev().find_map(|(_, prompts, _)| *prompts);
     let mut all = Recording::default();
-    found.into_iter().for_each(|(_, recording)| all.add_replies(recording));
-    all
+    found.into_iter().for_each(|(.., recording)| all.add_replies(recording));
+    (all, prompts)
 }
 
 /// What the previous run left open, waived or dismissed. In a folder that is the newest run of the same team,

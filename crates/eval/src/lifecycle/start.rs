@@ -10,7 +10,7 @@ use crate::{
     engine::Replies,
     env::Env,
     error::{Context, Error, Result},
-    tasks::{graph::Team, runbook::Runbook},
+    tasks::{PROMPT_VERSION, graph::Team, runbook::Runbook},
     tools::ToolRuntime,
     workspace::{WorkspaceLocation, make_own_folder},
 };
@@ -23,7 +23,11 @@ pub(crate) fn start(setup: Setup, frontend: &dyn Frontend, env: &Env) -> Result<
     let models = preflight::connect(&start, &start.budgets, &config_root, &options, env)?;
     // Read these first, because the new trace may replace one of them.
     options.reuse = reuse::traces(options.reuse);
-    let reuse = reuse::load(&options.reuse, &mut warnings);
+    let (reuse, reused_prompts) = reuse::load(&options.reuse, &mut warnings);
+    if let Some(work) = &mut start.work {
+        // Under newer prompts, none of those replies would fit.
+        work.prompt_version = reused_prompts.unwrap_or(PROMPT_VERSION).min(PROMPT_VERSION);
+    }
     if let (Some(path), Some(_)) = (&options.previous, &start.review) {
         let findings = reuse::open_findings(path, &start.roster, &mut warnings)?;
         start.review.iter_mut().for_each(|review| review.previous = Some(findings.clone()));

@@ -19,7 +19,7 @@ use convene_trace::{
     state::{self, NoListener},
 };
 
-use super::{Finished, Frontend, RecordedRun, Resume};
+use super::{Finished, Frontend, RecordedRun, Resume, trust::Trust};
 use crate::{
     config::ConfigRoot,
     engine::{
@@ -30,6 +30,7 @@ use crate::{
     error::{Error, ErrorKind, Result},
     modes::{self, PlanState, Steering},
     tools::{ToolRuntime, ToolSetup},
+    workspace::clean,
 };
 
 pub(crate) const MAX_TEXT_BYTES: usize = 64 * 1024;
@@ -228,6 +229,9 @@ impl RecordedRun {
         let summary = halt.map(|halt| modes::summarize(&run.state(), &*driver, Err(halt), time));
         if let Some(summary) = summary.or_else(|| self.summary().cloned()) {
             run.record(Event::Summary(Box::new(summary)))?;
+        }
+        if run.state().was_cancelled {
+            clean::mark_finished(&run.start, &self.root(Trust::of(self, false), env), env);
         }
         Ok(())
     }

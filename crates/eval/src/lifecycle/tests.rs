@@ -138,7 +138,14 @@ impl Repo {
     }
 
     fn replay(&self, is_trusted: bool) -> Result<Finished> {
-        replay(&self.trace(), is_trusted, None, RunOptions::default(), self, &self.env)
+        replay(
+            &self.trace(),
+            is_trusted,
+            Commands::default(),
+            RunOptions::default(),
+            self,
+            &self.env,
+        )
     }
 
     fn target(&self) -> Target<'_> {
@@ -164,7 +171,7 @@ impl Repo {
 fn settings(is_trusted: bool) -> Resume<'static> {
     Resume {
         is_trusted,
-        verify: None,
+        commands: Commands::default(),
         budgets: &std::convert::identity,
         options: RunOptions::default(),
     }

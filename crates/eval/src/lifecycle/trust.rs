@@ -9,7 +9,8 @@ use convene_trace::{
 };
 
 use super::{
-    Frontend, RecordedRun, origin::LocalRunMarker, restore::restore, upgrade::upgrade_checks,
+    Commands, Frontend, RecordedRun, commands::Changed, origin::LocalRunMarker, restore::restore,
+    upgrade::upgrade_checks,
 };
 use crate::{
     config::{self, ConfigRoot},
@@ -38,18 +39,18 @@ impl Trust {
     }
 }
 
-/// Lists what the trace would run, and refuses what `trust` does not cover. Puts back into `start`
-/// what redaction took out, and turns the sandbox on if it is foreign. Returns where the checks'
-/// scripts are found.
+/// Lists what the trace would run, and refuses what `trust` does not cover. Puts into `start` the
+/// `given` commands and what redaction took out, and turns the sandbox on if it is foreign. Returns
+/// where the checks' scripts are found, and the commands that are new.
 pub(super) fn enforce(
     start: &mut SessionStart,
-    verify: Option<&str>,
+    given: Commands<'_>,
     root: &Path,
     trust: Trust,
     is_replay: bool,
     frontend: &dyn Frontend,
     env: &Env,
-) -> Result<ConfigRoot> {
+) -> Result<(ConfigRoot, Changed)> {
     frontend.note(&describe_abilities(start));
     let commits =
         start.base.iter().filter_map(|base| base.commit.as_ref()).chain(&start.config_ref);
@@ -60,9 +61,10 @@ pub(super) fn enforce(
     }
     let config_root = ConfigRoot::open(root, start.config_ref.as_deref(), env)?;
     upgrade_checks(start, &config_root, env);
-    restore(start, verify, trust == Trust::Foreign, &config_root, env)?;
+    let changed = given.apply_to(start, &env.redactor())?;
+    restore(start, trust == Trust::Foreign, &config_root, env)?;
     if trust == Trust::Given {
-        return Ok(config_root);
+        return Ok((config_root, changed));
     }
     let mut objections = Vec::new();
     for member in &mut start.roster {
@@ -78,7 +80,7 @@ pub(super) fn enforce(
         }
     }
     if trust == Trust::Foreign {
-        objections.extend(objections_to_settings(start, root, is_replay));
+        objections.extend(objections_to_settings(start, given, root, is_replay));
         objections.extend(objections_to_writes(start, root));
         if start.sandbox == SandboxMode::Off {
             frontend.warn(
@@ -88,7 +90,7 @@ pub(super) fn enforce(
         }
     }
     if objections.is_empty() {
-        return Ok(config_root);
+        return Ok((config_root, changed));
     }
     Err(Error::new(format_args!(
         "the trace asks for what the local profiles cannot vouch for:\n  {}",
@@ -162,13 +164,22 @@ fn works_in_copy(start: &SessionStart, seat: usize, member: &Member, root: &Path
     }
 }
 
-/// The settings that no profile could vouch for.
-fn objections_to_settings(start: &SessionStart, root: &Path, is_replay: bool) -> Vec<String> {
+/// The settings that no profile could vouch for. A command that is `given` is the user's own.
+fn objections_to_settings(
+    start: &SessionStart,
+    given: Commands<'_>,
+    root: &Path,
+    is_replay: bool,
+) -> Vec<String> {
     let work = start.work.as_ref();
     [
         start.config_ref.as_ref().map(|commit| format!("profiles from the commit {commit}")),
         work.and_then(|work| work.verify.as_ref())
+            .filter(|_| given.verify.is_none())
             .map(|verify| format!("--verify {}", one_line(&verify.command, 200))),
+        (start.prepare.as_ref())
+            .filter(|_| given.prepare.is_none())
+            .map(|prepare| format!("--prepare {}", one_line(&prepare.command, 200))),
         // A resumed run writes into that folder; a replay works in a temporary one.
         work.and_then(|work| work.workspace_dir.as_ref())
             .filter(|folder| !is_replay || !stays_inside(folder, root))
@@ -222,6 +233,9 @@ fn describe_abilities(start: &SessionStart) -> String {
     }
     if let Some(verify) = start.work.as_ref().and_then(|work| work.verify.as_ref()) {
         lines.push(format!("  --verify: runs `{}`", one_line(&verify.command, usize::MAX)));
+    }
+    if let Some(prepare) = &start.prepare {
+        lines.push(format!("  --prepare: runs `{}`", one_line(&prepare.command, usize::MAX)));
     }
     printable(&lines.join("\n")).into_owned()
 }

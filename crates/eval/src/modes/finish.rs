@@ -12,6 +12,7 @@ use crate::{
     engine::{Halt, Recording, Run, State, control::ControlInbox, describe_limit, is_agent},
     error::Error,
     participant,
+    workspace::SupervisedCopy,
 };
 
 /// How often the control inbox is read.
@@ -25,12 +26,16 @@ pub(crate) async fn run_to_end(
     inbox: Option<&ControlInbox>,
     signal: impl Future<Output = Halt>,
 ) -> Summary {
+    let drive = async {
+        SupervisedCopy::prepare(run).await?;
+        driver.drive(run).await
+    };
     // The other futures are dropped, which stops their retries, streams and commands.
     let ending = tokio::select! {
         biased;
         halt = signal => Err(halt),
         halt = watch(run, inbox) => Err(halt),
-        ending = driver.drive(run) => ending,
+        ending = drive => ending,
     };
     let deadline = &run.context.env.deadline;
     deadline.clear();
@@ -142,6 +147,12 @@ pub(crate) fn summarize(
         summary
             .flags
             .push(format!("Nothing has changed since {name}, so there was no diff to review."));
+    }
+    if summary.success && state.has_new_verify {
+        summary.flags.push("A person changed --verify during the run.".to_owned());
+    }
+    if summary.success && state.preparation.as_ref().is_some_and(|last| !last.passed) {
+        summary.flags.push("--prepare failed the last time that it ran.".to_owned());
     }
     driver.annotate(state, &mut summary);
     summary

@@ -2,6 +2,8 @@
 
 use convene_trace::{event::SessionStart, one_line};
 
+use crate::tasks::has_first_prompts;
+
 /// Enough to plan a review by; `git diff --name-only` has the rest.
 const LISTED_PATHS: usize = 200;
 
@@ -28,6 +30,30 @@ pub(super) fn task_and_base(start: &SessionStart) -> String {
         text += &format!("\n… {more}.");
     }
     text
+}
+
+/// What the briefing of an agent in a private copy says of its folders, after an empty line.
+pub(super) fn folders_of_copy(start: &SessionStart) -> String {
+    if has_first_prompts(start) {
+        return String::new();
+    }
+    let contents = match start.prepare {
+        Some(_) => "Its dependencies have been installed in it.",
+        None => "Files that git ignores, such as installed dependencies, were not copied.",
+    };
+    format!(
+        "\n\nPaths in results start with a name for their folder, which commands and tools also \
+         understand. $CONVENE_ROOT is your private copy of the project. {contents} $TMPDIR is for \
+         your temporary files. $CONVENE_CHECKOUT is the person's own checkout, which lacks this \
+         run's work: use nothing in it."
+    )
+}
+
+/// `text` below `heading`, indented so that no line of it can be mistaken for the runtime's.
+pub(super) fn indented(heading: &str, text: &str) -> String {
+    let lines =
+        text.trim().lines().map(|line| format!("\n    {line}").trim_end_matches(' ').to_owned());
+    heading.to_owned() + &lines.collect::<String>()
 }
 
 /// One piece of mail. Every line after the first is indented, so that no text can pass for the

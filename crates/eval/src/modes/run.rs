@@ -56,7 +56,7 @@ impl ModeDriver for SingleAgent {
             (Some(Ending { success: true, .. }), Some(limit), _) => Err(run.reach(limit)),
             (Some(verdict), ..) => Ok(verdict),
             (.., WakeOutcome::OutOfTurns(limit)) => Err(Halt::Limit(limit)),
-            (.., WakeOutcome::Failed(cause)) => Err(participant::model_failed(name, &cause)),
+            (.., WakeOutcome::Failed { cause, .. }) => Err(participant::model_failed(name, &cause)),
             _ => Err(Halt::Stalled(format!("{name} stopped twice without a whole reply."))),
         }
     }

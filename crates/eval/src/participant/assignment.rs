@@ -64,7 +64,8 @@ pub(crate) enum WakeOutcome {
     /// It has no turn left. The `limit` event has been written.
     OutOfTurns(Limit),
     /// Its provider failed or refused, and neither retries nor a fallback helped.
-    Failed(String),
+    /// `is_too_long` means that the conversation does not fit the model, which a resume cannot mend.
+    Failed { cause: String, is_too_long: bool },
 }
 
 /// Ends a run because an agent's provider failed. A resume tries it again.

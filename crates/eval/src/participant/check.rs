@@ -73,11 +73,20 @@ pub(crate) async fn run_check(
             ),
         ],
     };
-    let (mut ended, text) = run.context.tools.run_check(call).await;
+    let (mut ended, mut text, unusable) = if place.root == run.context.root {
+        let (ended, text) = run.context.tools.run_check(call).await;
+        (ended, text, None)
+    } else {
+        run.context.tools.run_check_in_copy(call).await
+    };
+    if let Some(unusable) = &unusable {
+        text = format!("{}\nIt {}: {}.", text.trim_end(), unusable.problem(), unusable.remedy());
+    }
     // The command that ran may name a temporary folder; the trace names the profile's.
     ended.command.clone_from(&check.command);
     let result = match ended.exit_code {
         None => CheckResult::Broken,
+        _ if unusable.is_some() => CheckResult::Broken,
         Some(0) => CheckResult::Passed,
         code if code == check.not_applicable => CheckResult::NotApplicable,
         Some(_) => CheckResult::Failed,

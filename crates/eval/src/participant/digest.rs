@@ -8,6 +8,8 @@ use crate::provider::Entry;
 /// Room, in characters, for what came between the first prompt and the last.
 const MIDDLE: usize = 6_000;
 const LAST_PROMPT: usize = 12_000;
+const NOTICE: &str = "\n\n[system] Your conversation had to start over. This digest is all that is \
+    left of it; results are cut short, so look again, narrowly, at what you need.\n";
 
 /// Keeps the first prompt, which has the task, and most of the last, which has the open question.
 /// Each step between them becomes one line, and the oldest are dropped when room runs short.
@@ -50,10 +52,12 @@ pub(super) fn write(history: &[Entry], clean: &dyn Fn(&str) -> String) -> String
         .count();
     let dropped = steps.len() - kept;
 
-    let mut digest = format!(
-        "{first}\n\n[system] Your conversation had to start over. This digest is all that is left \
-         of it; results are cut short, so look again, narrowly, at what you need.\n"
-    );
+    // An earlier digest stays, since it may end in the open question, and its notice serves both.
+    let mut digest = if first.contains(NOTICE) {
+        format!("{}\n\n[system] Since then:\n", first.trim_end())
+    } else {
+        format!("{first}{NOTICE}")
+    };
     if dropped > 0 {
         digest += &format!("- ({dropped} earlier steps are left out.)\n");
     }

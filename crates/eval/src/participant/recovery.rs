@@ -11,18 +11,30 @@ use crate::{
     provider::{Entry, Failure, FailureKind},
 };
 
+/// An agent that keeps reading too much would otherwise spend all its turns on digests.
+const MOST_OVERFLOWS: u32 = 3;
+
 impl Turns<'_> {
     /// `None` if the agent can go on.
     pub(super) fn recover(&self, failure: &Failure) -> Result<Option<WakeOutcome>> {
-        let (may_shorten, has_replies) = self.inspect(|conversation| {
-            let has_replies =
-                conversation.history.iter().any(|entry| matches!(entry, Entry::Reply(_)));
-            (!conversation.has_overflowed && conversation.turns > 0, has_replies)
+        let has_replies = self.inspect(|conversation| {
+            conversation.history.iter().any(|entry| matches!(entry, Entry::Reply(_)))
         })?;
+        // A recording holds an overflow only where a digest followed it.
+        let may_shorten = self.run.replaying().is_some()
+            || (has_replies && self.inspect(|conversation| conversation.overflows)? < MOST_OVERFLOWS);
+        let too_long = |cause: &str| {
+            let cause = self.run.context.tools.clean(cause);
+            Ok(Some(WakeOutcome::Failed { cause, is_too_long: true }))
+        };
         match failure.kind {
             FailureKind::Overflow if may_shorten => {
                 self.digest(DigestReason::Overflow).map(|()| None)
             }
+            FailureKind::Overflow => {
+                too_long(&format!("its conversation does not fit the model: {}", failure.message))
+            }
+            FailureKind::TooLong => too_long(&failure.message),
             FailureKind::History if has_replies => {
                 self.digest(DigestReason::Rejected).map(|()| None)
             }
@@ -58,8 +70,8 @@ impl Turns<'_> {
         Ok(None)
     }
 
-    fn failed(&self, cause: &str) -> WakeOutcome {
-        WakeOutcome::Failed(self.run.context.tools.clean(cause))
+    pub(super) fn failed(&self, cause: &str) -> WakeOutcome {
+        WakeOutcome::Failed { cause: self.run.context.tools.clean(cause), is_too_long: false }
     }
 
     pub(super) fn digest(&self, reason: DigestReason) -> Result<()> {

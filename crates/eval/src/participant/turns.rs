@@ -83,7 +83,7 @@ impl Turns<'_> {
                 self.prompt(text, Some(Notice::CutOff))?;
             } else if let Some(call) = wake.call_as_text.filter(|_| wake.stopped.is_some()) {
                 if call == CallAsText::Reminded {
-                    return Ok(WakeOutcome::Failed(CALLS_ONLY_AS_TEXT.to_owned()));
+                    return Ok(self.failed(CALLS_ONLY_AS_TEXT));
                 }
                 self.prompt(CALL_AS_TEXT, Some(Notice::CallAsText))?;
             } else if let Some(stopped) = self.stopped(wake) {

@@ -24,9 +24,10 @@ pub(crate) async fn wake(
     let (subtype, cause) = match &ending {
         WakeOutcome::Finished | WakeOutcome::Stopped { .. } => (WakeEnd::Success, None),
         WakeOutcome::OutOfTurns(limit) => (WakeEnd::ErrorMaxTurns, Some(describe_limit(limit))),
-        WakeOutcome::Failed(cause) => (WakeEnd::ErrorDuringExecution, Some(cause.clone())),
+        WakeOutcome::Failed { cause, .. } => (WakeEnd::ErrorDuringExecution, Some(cause.clone())),
     };
-    close(run, &assignment.conversation, subtype, cause)?;
+    let is_too_long = matches!(ending, WakeOutcome::Failed { is_too_long: true, .. });
+    close(run, &assignment.conversation, subtype, cause, is_too_long)?;
     Ok(ending)
 }
 
@@ -39,10 +40,10 @@ pub(crate) fn interrupt_all(run: &Run) -> Result<()> {
         .filter(|(_, conversation)| conversation.is_awake())
         .map(|(id, _)| id.clone())
         .collect();
-    awake.iter().try_for_each(|id| close(run, id, WakeEnd::Interrupted, None))
+    awake.iter().try_for_each(|id| close(run, id, WakeEnd::Interrupted, None, false))
 }
 
-fn close(run: &Run, id: &ConversationId, subtype: WakeEnd, cause: Option<String>) -> Result<()> {
+fn close(run: &Run, id: &ConversationId, subtype: WakeEnd, cause: Option<String>, is_too_long: bool) -> Result<()> {
     let open = run
         .state()
         .conversations
@@ -60,6 +61,7 @@ fn close(run: &Run, id: &ConversationId, subtype: WakeEnd, cause: Option<String>
         spend.usage,
         spend.cost_usd,
     );
+    result.too_long = is_too_long;
     result.duration_ms = milliseconds(jiff::Timestamp::now().duration_since(began).unsigned_abs());
     run.record_from(&opening.start.agent, Event::Result(result)).map(drop)
 }
@@ -104,10 +106,10 @@ impl Turns<'_> {
             Some(wake @ Wake { end: Some((WakeEnd::Success, _)), .. }) => {
                 return Ok(Some(self.stopped(wake).unwrap_or(WakeOutcome::Finished)));
             }
-            Some(Wake { end: Some((WakeEnd::ErrorDuringExecution, cause)), .. }) => {
-                return Ok(Some(WakeOutcome::Failed(cause)));
+            Some(Wake { end: Some((WakeEnd::ErrorDuringExecution, cause)), is_too_long, .. }) => {
+                return Ok(Some(WakeOutcome::Failed { cause, is_too_long }));
             }
-            _ => close(self.run, self.id(), WakeEnd::Interrupted, None)?,
+            _ => close(self.run, self.id(), WakeEnd::Interrupted, None, false)?,
         }
         let opening = self.inspect(|conversation| conversation.opening.clone())?;
         let tools = opening.start.tools.iter().map(|tool| tool.name.clone()).collect();

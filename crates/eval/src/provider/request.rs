@@ -66,6 +66,8 @@ pub(crate) struct Failure {
 pub(crate) enum FailureKind {
     /// The conversation no longer fits the model's context.
     Overflow,
+    /// It does not fit, and starting over from a digest would not help.
+    TooLong,
     /// The provider no longer accepts the reasoning that it signed earlier in the conversation.
     History,
     /// The provider is down, overloaded or out of quota, so another model may do better.

@@ -10,6 +10,7 @@ mod outline;
 mod page;
 mod parts;
 mod replacement;
+pub(crate) mod reported;
 #[cfg(test)]
 mod tests;
 

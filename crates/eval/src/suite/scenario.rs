@@ -73,7 +73,9 @@ pub(crate) fn discover(paths: &[PathBuf], env: &Env) -> Result<Vec<Scenario>> {
         let path = path.context(format_args!("cannot find {}", given.display()))?;
         let mut scenarios = Vec::new();
         for file in discovery::files(&path) {
-            if let discovery::Kind::Session(mode) = discovery::kind(&file, env)? {
+            if let discovery::Kind::Session(mode) =
+                discovery::kind(&file, crate::tasks::runbook::Runbook::has_tasks, env)?
+            {
                 scenarios.push(Scenario::load(file, mode, env)?);
             }
         }

@@ -9,6 +9,7 @@ mod base_dir;
 mod builtin;
 mod call;
 mod check;
+mod checkout;
 mod clip;
 mod environment;
 mod files;
@@ -29,7 +30,9 @@ use convene_trace::{
 };
 
 use self::{base_dir::BaseDir, sanitize::OutputSanitizer, temp::TempRoot};
-pub(crate) use self::{check::CheckCall, toolbox::Toolbox};
+pub(crate) use self::{
+    check::CheckCall, checkout::Unusable, temp::remove_folder, toolbox::Toolbox,
+};
 pub(crate) use crate::config::{can_write, unenforceable};
 use crate::{
     config::{Permissions, Tool},

@@ -47,12 +47,17 @@ pub(super) fn create_private(folder: PathBuf) -> io::Result<PathBuf> {
 
 impl Drop for TempRoot {
     fn drop(&mut self) {
-        if fs::remove_dir_all(&self.0).is_err() && self.0.exists() {
-            // Some tools, Go among them, leave read-only folders behind.
-            unlock_folders(self.0.clone());
-            let _ = fs::remove_dir_all(&self.0);
-        }
+        let _ = remove_folder(&self.0);
     }
+}
+
+/// Removes a folder that commands have written to.
+pub(crate) fn remove_folder(folder: &Path) -> io::Result<()> {
+    fs::remove_dir_all(folder).or_else(|_| {
+        // Some tools, Go among them, leave read-only folders behind.
+        unlock_folders(folder.to_owned());
+        fs::remove_dir_all(folder)
+    })
 }
 
 fn unlock_folders(top: PathBuf) {

@@ -1,6 +1,11 @@
 //! Applies an approved proposal to the workspace, without overwriting a person's files.
 
-use std::{collections::BTreeSet, fs, os::unix::ffi::OsStrExt, path::PathBuf};
+use std::{
+    collections::BTreeSet,
+    fs,
+    os::unix::{ffi::OsStrExt, fs::MetadataExt},
+    path::PathBuf,
+};
 
 use convene_trace::{event::WorkspaceKind, one_line};
 use ignore::WalkBuilder;
@@ -34,6 +39,8 @@ struct Entry {
     path: PathBuf,
     mode: String,
     object: String,
+    /// The mode and the object that it replaces.
+    old: (String, String),
 }
 
 impl Workspace {
@@ -122,8 +129,14 @@ impl Workspace {
         let fields: Vec<_> = paths(&listed).collect();
         let entries = fields.as_chunks().0.iter().filter_map(|[about, path]| {
             let about: Vec<_> = about.to_str()?.split(' ').collect();
-            let [_, mode, _, object, _] = about[..] else { return None };
-            Some(Entry { path: path.clone(), mode: mode.to_owned(), object: object.to_owned() })
+            let [old_mode, mode, old_object, object, _] = about[..] else { return None };
+            let old = (old_mode.trim_start_matches(':').to_owned(), old_object.to_owned());
+            Some(Entry {
+                path: path.clone(),
+                mode: mode.to_owned(),
+                object: object.to_owned(),
+                old,
+            })
         });
         Ok(entries.collect())
     }
@@ -132,13 +145,12 @@ impl Workspace {
         let root = &self.location.dir;
         let scratch = self.scratch()?;
         let probe = self.store.over(root, &scratch.path().join("index"));
-        refuse_to_overwrite(&probe, head, commit, entries)?;
+        let is_worktree = self.location.kind == WorkspaceKind::Worktree;
+        if !(is_worktree && replaces_only_old_files(&probe, entries)) {
+            refuse_to_overwrite(&probe, head, commit, entries)?;
+        }
 
-        let git = if self.location.kind == WorkspaceKind::Worktree {
-            self.location.worktree()
-        } else {
-            probe
-        };
+        let git = if is_worktree { self.location.worktree() } else { probe };
         set_entries(&git, entries)?;
         let (gone, kept): (Vec<_>, Vec<_>) =
             entries.iter().partition(|entry| entry.mode == "000000");
@@ -159,6 +171,28 @@ impl Workspace {
         store::make_folder(&self.copies)?;
         tempfile::tempdir_in(&self.copies).context("cannot make a temporary folder")
     }
+}
+
+/// Whether all that stands in the way is the ordinary files that the entries replace. This is the
+/// usual case, and it needs no index, which in a large tree is slow to make.
+fn replaces_only_old_files(git: &Git, entries: &[Entry]) -> bool {
+    let (mut names, mut expected) = (String::new(), String::new());
+    for Entry { path, old: (mode, object), .. } in entries {
+        if occupant(git.dir(), path).is_none() {
+            continue;
+        }
+        let found = git.dir().join(path).symlink_metadata().ok().filter(|found| found.is_file());
+        let found = found.map(|found| if found.mode() & 0o100 == 0 { "100644" } else { "100755" });
+        match path.to_str().filter(|name| !name.contains(['\n', '\r', '"'])) {
+            Some(name) if found == Some(mode) && is_file_at(git.dir(), path) => {
+                names.extend([name, "\n"])
+            }
+            _ => return false,
+        }
+        expected.extend([object, "\n"]);
+    }
+    let hash = || git.bytes(["hash-object", "--stdin-paths"], Some(names.as_bytes()));
+    names.is_empty() || hash().is_ok_and(|objects| objects == expected.as_bytes())
 }
 
 /// Fails if writing `entries` would replace a file that neither commit holds, even an ignored one.
@@ -212,7 +246,7 @@ fn refuse_to_overwrite(probe: &Git, head: &str, commit: &str, entries: &[Entry])
 
 fn set_entries(git: &Git, entries: &[Entry]) -> Result<()> {
     let mut list = Vec::new();
-    for Entry { path, mode, object } in entries {
+    for Entry { path, mode, object, .. } in entries {
         list.extend(
             [format!("{mode} {object}\t").as_bytes(), path.as_os_str().as_bytes(), b"\0"].concat(),
         );

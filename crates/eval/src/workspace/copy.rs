@@ -1,88 +1,291 @@
 //! Private copies. Each has a `.git` for its agent, which convene writes and never reads.
+//!
+//! A copy is used again and again, since a checkout costs far more than finding what has changed.
 
-use std::path::PathBuf;
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::{MutexGuard, PoisonError},
+};
 
 use convene_trace::event::WorkspaceKind;
 
 use super::{
     Workspace,
-    store::{self, Nested},
+    store::{self, Nested, Store},
 };
-use crate::{error::Result, git::Git};
+use crate::{
+    error::{Context, Result},
+    git::{Git, paths},
+};
 
-impl Workspace {
-    /// The directory of the copy called `name`.
-    pub(crate) fn copy_dir(&self, name: &str) -> PathBuf {
-        self.copy_home(name).join("files")
+/// The files that lie beside a copy's own, out of its agent's reach.
+pub(super) mod beside {
+    /// The index by which its changes are found.
+    pub(in crate::workspace) const INDEX: &str = "index";
+    /// The tree that the index holds.
+    pub(in crate::workspace) const TREE: &str = "tree";
+    /// What `--prepare` has made, in gitignore's syntax.
+    pub(in crate::workspace) const MADE: &str = "made";
+    /// The tree on which `--prepare` last passed, and on the next line the command.
+    pub(in crate::workspace) const PREPARED: &str = "prepared";
+    /// There while `--prepare` runs. It lists what was untracked before.
+    pub(in crate::workspace) const PREPARING: &str = "preparing";
+    /// The attempt at a task that the copy was last checked out for.
+    pub(in crate::workspace) const HOLDER: &str = "holder";
+}
+
+/// Which untracked files stay when a copy is used again.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Keep {
+    /// Ignored files, such as build output, and what `--prepare` made.
+    Ignored,
+    /// Only what `--prepare` made.
+    Prepared,
+    /// As in a fresh clone.
+    Nothing,
+}
+
+#[derive(Clone)]
+pub(crate) struct PrivateCopy {
+    pub(super) store: Store,
+    pub(super) home: PathBuf,
+}
+
+impl PrivateCopy {
+    pub(super) fn new(store: Store, home: PathBuf) -> Self {
+        Self { store, home }
     }
 
-    pub(crate) fn has_copy(&self, name: &str) -> bool {
-        self.copy_index(name).exists() && self.copy_dir(name).is_dir()
+    pub(crate) fn dir(&self) -> PathBuf {
+        self.home.join("files")
+    }
+
+    pub(crate) fn exists(&self) -> bool {
+        self.home.join(beside::INDEX).exists() && self.dir().is_dir()
+    }
+
+    /// Removes the copy. What was proposed from it stays.
+    pub(crate) fn discard(&self) -> Result<()> {
+        store::remove(&self.home.join(beside::INDEX))?;
+        store::remove(&self.home)
+    }
+
+    /// Notes whose work the copy holds, until it is next checked out.
+    pub(crate) fn lend_to(&self, holder: &str) -> Result<()> {
+        self.write(beside::HOLDER, holder)
+    }
+
+    pub(crate) fn is_lent_to(&self, holder: &str) -> bool {
+        self.exists() && self.read(beside::HOLDER).as_deref() == Some(holder)
+    }
+
+    /// git for the copy's files, with convene's own index.
+    pub(crate) fn git(&self) -> Result<Git> {
+        // Only this process uses the index, so a lock on it was left by a kill.
+        store::remove(&self.home.join(beside::INDEX).with_extension("lock"))?;
+        Ok(self.store.over(&self.dir(), &self.home.join(beside::INDEX)))
+    }
+
+    /// The tree of the copy's files as they are now.
+    pub(super) fn stage(&self) -> Result<String> {
+        self.end_preparing()?;
+        let (git, before) = (self.git()?, self.read(beside::TREE));
+        self.forget(beside::TREE)?;
+        let has_changed = store::update_index(&git, Nested::Flatten, &self.exclusions())?;
+        let tree = before.filter(|_| !has_changed).map_or_else(|| git.run(["write-tree"]), Ok)?;
+        self.write(beside::TREE, &tree).map(|()| tree)
+    }
+
+    /// The tree that was last staged or checked out.
+    pub(super) fn staged_tree(&self) -> Result<String> {
+        self.read(beside::TREE).map_or_else(|| self.stage(), Ok)
+    }
+
+    /// Takes every file in the copy's folder as tracked.
+    pub(super) fn track_all(&self) -> Result<()> {
+        let git = self.git()?;
+        store::update_index(&git, Nested::LeaveOut, &[])?;
+        self.write(beside::TREE, git.run(["write-tree"])?)
+    }
+
+    /// Whether each of `files` has changed since the copy was last staged. It looks at no other.
+    pub(super) fn has_touched(&self, files: &[String]) -> Result<bool> {
+        let list = ["ls-files", "-z", "--others", "--modified"].map(String::from);
+        let list = [&list[..], &self.exclusions(), &["--".to_owned()], files].concat();
+        let listed = self.git()?.with("GIT_LITERAL_PATHSPECS", "1").bytes(list, None)?;
+        let touched: Vec<_> = paths(&listed).collect();
+        Ok(files.iter().all(|file| touched.iter().any(|path| path == Path::new(file))))
+    }
+
+    /// Makes the copy hold `tree`. `is_untouched` means that nothing has run in it since it was staged.
+    pub(super) fn reset(&self, tree: &str, keep: Keep, is_untouched: bool) -> Result<()> {
+        if self.exists() && self.update(tree, keep, is_untouched).is_ok() {
+            return Ok(());
+        }
+        self.discard()?;
+        store::make_folder(&self.dir())?;
+        self.git()?.run(["read-tree", "--reset", "-u", tree])?;
+        self.write(beside::TREE, tree)
+    }
+
+    fn update(&self, tree: &str, keep: Keep, is_untouched: bool) -> Result<()> {
+        self.end_preparing()?;
+        self.forget(beside::HOLDER)?;
+        let (git, staged) = (self.git()?, self.read(beside::TREE));
+        let is_same_tree = staged.as_deref() == Some(tree);
+        if !is_same_tree || !(is_untouched || git.run(["ls-files", "--modified"])?.is_empty()) {
+            self.forget(beside::TREE)?;
+            match staged.filter(|_| is_untouched) {
+                Some(staged) => git.run(["read-tree", "-m", "-u", &staged, tree])?,
+                None => git.run(["read-tree", "--reset", "-u", tree])?,
+            };
+            self.write(beside::TREE, tree)?;
+        }
+        if keep == Keep::Nothing {
+            self.forget(beside::PREPARED)?;
+            self.forget(beside::MADE)?;
+            self.empty_submodules(&git)?;
+        }
+        // Under another tree's .gitignore, a file that was ignored may no longer be.
+        if is_same_tree && is_untouched && keep == Keep::Ignored {
+            return Ok(());
+        }
+        self.remove_untracked(keep)
+    }
+
+    fn remove_untracked(&self, keep: Keep) -> Result<()> {
+        let spared = match keep {
+            Keep::Ignored => self.exclusions(),
+            Keep::Prepared | Keep::Nothing => Vec::from_iter(self.made_option()),
+        };
+        loop {
+            let untracked = self.untracked(&spared)?;
+            untracked.iter().try_for_each(|path| store::remove(&self.dir().join(path)))?;
+            if !untracked.iter().any(|path| path.ends_with(".gitignore")) {
+                return Ok(());
+            }
+        }
+    }
+
+    /// git lists nothing that lies in a submodule's folder.
+    fn empty_submodules(&self, git: &Git) -> Result<()> {
+        if !self.dir().join(".gitmodules").exists() {
+            return Ok(());
+        }
+        let listed = git.bytes(["ls-files", "-z", "--format=%(objectmode)/%(path)"], None)?;
+        for entry in paths(&listed) {
+            if let Ok(path) = entry.strip_prefix("160000")
+                && store::occupant(&self.dir(), path).as_deref() == Some(path)
+            {
+                store::remove(&self.dir().join(path))?;
+                store::make_folder(&self.dir().join(path))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A folder with no tracked file stands for all that it holds.
+    pub(super) fn untracked(&self, options: &[String]) -> Result<Vec<PathBuf>> {
+        let list = ["ls-files", "-z", "--others", "--directory"].into_iter();
+        let listed = self.git()?.bytes(list.chain(options.iter().map(String::as_str)), None)?;
+        // Without the slash at its end, which would make a link to a folder be followed.
+        Ok(paths(&listed).map(|path| path.components().collect()).collect())
+    }
+
+    /// The options of `ls-files` that leave out what is never proposed.
+    pub(super) fn exclusions(&self) -> Vec<String> {
+        let usual = store::IGNORED.into_iter().chain(["--no-empty-directory"]);
+        usual.map(String::from).chain(self.made_option()).collect()
+    }
+
+    fn made_option(&self) -> Option<String> {
+        self.home.join(beside::MADE).exists().then(|| format!("--exclude-from=../{}", beside::MADE))
+    }
+
+    pub(super) fn read(&self, name: &str) -> Option<String> {
+        fs::read(self.home.join(name))
+            .ok()
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// A kill leaves the old contents or the new.
+    pub(super) fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<()> {
+        let path = self.home.join(name);
+        store::write(&path.with_extension("new"), contents)?;
+        fs::rename(path.with_extension("new"), &path)
+            .context(format_args!("cannot write {}", path.display()))
+    }
+
+    pub(super) fn forget(&self, name: &str) -> Result<()> {
+        store::remove(&self.home.join(name))
+    }
+}
+
+impl Workspace {
+    pub(crate) fn copy(&self, name: &str) -> PrivateCopy {
+        let home = self.copies.join(format!("task-{}", name.replace('/', "+")));
+        PrivateCopy::new(self.store.clone(), home)
     }
 
     /// Makes a copy hold `base`, with the changes of an earlier proposal on top, and returns the
-    /// files in which those conflict and were left out. Ignored files, such as build output, stay.
-    pub(crate) fn prepare(
+    /// files in which those conflict and were left out.
+    pub(crate) fn check_out(
         &self,
         name: &str,
         base: &str,
         earlier: Option<&str>,
+        keep: Keep,
     ) -> Result<Vec<PathBuf>> {
-        let base = self.known(base)?;
-        let (contents, conflicts) = match earlier.and_then(|commit| self.store.find(commit)) {
-            Some(proposal) => self.carry(&proposal, &base)?,
-            None => (base.clone(), Vec::new()),
+        let (copy, base_tree) = (self.copy(name), self.tree_of(base)?);
+        let (tree, conflicts) = match earlier.and_then(|commit| self.store.find(commit)) {
+            Some(proposal) => self.carry(&proposal, base)?,
+            None => (base_tree.clone(), Vec::new()),
         };
-        // Staging lets git remove the files that `contents` lacks. Where it fails, all of them go.
-        if !self.has_copy(name) || self.stage(name).is_err() {
-            self.discard(name)?;
-            store::make_folder(&self.copy_dir(name))?;
-        }
-        let git = self.copy_git(name)?;
-        git.run(["read-tree", "--reset", "-u", &contents])?;
+        let is_untouched = self.idle_copies().remove(name);
+        copy.reset(&tree, keep, is_untouched)?;
 
-        let own = self.store.clone_with_alternates(self.copy_dir(name).join(".git"))?;
-        own.start_at(&self.stand_in_for(&base)?)?;
-        git.run(["read-tree", "--reset", "--index-output=.git/index", &base])?;
+        let own = self.store.clone_with_alternates(copy.dir().join(".git"))?;
+        own.start_at(&self.stand_in_for(base, &base_tree)?)?;
+        copy.hide_made_from_agent()?;
+        if tree == base_tree {
+            copy_with_time(&copy.home.join(beside::INDEX), &own.dir.join("index"))?;
+        } else {
+            copy.git()?.run(["read-tree", "--reset", "--index-output=.git/index", &base_tree])?;
+        }
         Ok(conflicts)
     }
 
-    /// Removes a copy. What was proposed from it stays.
-    pub(crate) fn discard(&self, name: &str) -> Result<()> {
-        store::remove(&self.copy_index(name))?;
-        store::remove(&self.copy_home(name))
+    /// Notes that nothing will run in a copy whose changes were just proposed, so that its next
+    /// checkout need not look for more.
+    pub(crate) fn set_aside(&self, name: &str) {
+        self.idle_copies().insert(name.to_owned());
     }
 
     pub(crate) fn discard_all(&self) -> Result<()> {
         store::remove(&self.copies)
     }
 
-    /// The tree of a copy's files as they are now.
-    pub(super) fn stage(&self, name: &str) -> Result<String> {
-        store::stage_all(&self.copy_git(name)?, Nested::Flatten)
+    fn idle_copies(&self) -> MutexGuard<'_, std::collections::HashSet<String>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Gives the copy a `HEAD` with a stable id, since the workspace's commit ids differ between runs.
-    fn stand_in_for(&self, base: &str) -> Result<String> {
+    fn stand_in_for(&self, base: &str, tree: &str) -> Result<String> {
         let history =
             (self.location.kind == WorkspaceKind::Worktree).then_some(self.origin.as_str());
         if history == Some(base) {
             return Ok(base.to_owned());
         }
-        self.store.timeless_commit(&format!("{base}^{{tree}}"), history, "The work so far")
+        self.store.timeless_commit(tree, history, "The work so far")
     }
+}
 
-    fn copy_git(&self, name: &str) -> Result<Git> {
-        // Only this process uses the index, so a lock on it was left by a kill.
-        store::remove(&self.copy_home(name).join("index.lock"))?;
-        Ok(self.store.over(&self.copy_dir(name), &self.copy_index(name)))
-    }
-
-    fn copy_home(&self, name: &str) -> PathBuf {
-        self.copies.join(format!("task-{}", name.replace('/', "+")))
-    }
-
-    fn copy_index(&self, name: &str) -> PathBuf {
-        self.copy_home(name).join("index")
-    }
+/// git compares an index's time with its files', to find edits made in the same second.
+fn copy_with_time(from: &Path, to: &Path) -> Result<()> {
+    let copy = || {
+        fs::copy(from, to)?;
+        fs::File::options().write(true).open(to)?.set_modified(from.metadata()?.modified()?)
+    };
+    copy().context(format_args!("cannot write {}", to.display()))
 }

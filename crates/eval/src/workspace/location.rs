@@ -10,7 +10,7 @@ use std::{
 use convene_trace::event::{RunId, SessionStart, WorkSettings, WorkspaceKind};
 
 use super::{
-    Lock, Workspace,
+    Lock, Workspace, locks,
     store::{self, Nested, OWN_FOLDER, Store},
 };
 use crate::{
@@ -25,7 +25,7 @@ pub(crate) struct WorkspaceLocation {
     pub(super) kind: WorkspaceKind,
     pub(super) dir: PathBuf,
     pub(super) branch: String,
-    run: RunId,
+    pub(super) run: RunId,
     /// git in the run's root.
     git: Git,
 }
@@ -115,6 +115,7 @@ impl WorkspaceLocation {
             store::make_own_folder(self.git.dir(), "worktrees")?;
             (Store::context(&self.git)?, self.lock(&self.dir.with_extension("lock"))?)
         };
+        locks::remove_stale(&self, &store)?;
         let tip = self.settle_branch(&store, known.as_ref().map(|(_, last)| last.as_str()))?;
         if self.kind == WorkspaceKind::Folder {
             // Another run has written here during a pause. Tasks must meet its work as a conflict.
@@ -128,7 +129,8 @@ impl WorkspaceLocation {
         }
         let copies = store::make_own_folder(self.git.dir(), "copies")?.join(self.run.as_str());
         let origin = known.map_or(tip, |(origin, _)| origin);
-        Ok(Workspace { location: self, store, origin, copies, hold: Arc::new(Lock::Lock(lock)) })
+        let (idle, hold) = (Arc::default(), Arc::new(Lock::Lock(lock)));
+        Ok(Workspace { location: self, store, origin, copies, idle, hold })
     }
 
     /// A workspace for a replay, in a new folder under `temporary`. It changes nothing else.
@@ -158,13 +160,14 @@ impl WorkspaceLocation {
             (store, origin)
         };
         store.git.run(["update-ref", &self.branch_ref(), &origin])?;
+        store.start_at(&origin)?;
         let (copies, hold) = (dir.join("copies"), Arc::new(Lock::Rehearsal(home)));
-        Ok(Workspace { location: self, store, origin, copies, hold })
+        Ok(Workspace { location: self, store, origin, copies, idle: Arc::default(), hold })
     }
 
     /// The ref that keeps the proposal named `label`.
     pub(super) fn proposal_ref(&self, label: &str) -> String {
-        format!("refs/convene/{}/{}", self.run, label.replace('.', "+"))
+        format!("{}/{}", proposal_refs(self.run.as_str()), label.replace('.', "+"))
     }
 
     pub(super) fn branch_ref(&self) -> String {
@@ -275,8 +278,8 @@ impl WorkspaceLocation {
         }
         // The index is written last, so without one the files may not all be there.
         let index = self.dir.join(index);
+        locks::remove_stale_in_worktree(&self.dir, &index)?;
         if !index.exists() {
-            store::remove(&index.with_extension("lock"))?;
             git.run(["read-tree", "--reset", "-u", "HEAD"])?;
         }
         Ok(())
@@ -292,4 +295,9 @@ impl WorkspaceLocation {
         Err(Error::new(format_args!("{} is checked out in {place}", self.branch))
             .hint("switch to another branch there, then resume"))
     }
+}
+
+/// The folder of the refs that keep a run's proposals.
+pub(super) fn proposal_refs(run: &str) -> String {
+    format!("refs/convene/{run}")
 }

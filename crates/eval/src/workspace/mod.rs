@@ -5,18 +5,34 @@
 
 mod apply;
 mod changes;
+pub(crate) mod clean;
 mod copy;
 mod location;
+mod locks;
+mod prepare;
+mod review_copy;
 mod scratch;
 pub(super) mod store;
 mod supervised;
 #[cfg(test)]
 pub(super) mod tests;
 
-pub(crate) use self::{scratch::scratch_copy, store::make_own_folder};
+pub(crate) use self::{
+    changes::no_changes,
+    copy::{Keep, PrivateCopy},
+    prepare::{command_error, require_passed},
+    review_copy::{Revision, review_copy},
+    scratch::scratch_copy,
+    store::make_own_folder,
+};
 pub(crate) use supervised::SupervisedCopy;
 
-use std::{fs::File, path::PathBuf, sync::Arc};
+use std::{
+    collections::HashSet,
+    fs::File,
+    path::PathBuf,
+    sync::{Arc, Mutex},
+};
 
 use convene_trace::event::{self, Event, WorkspaceKind};
 
@@ -38,6 +54,8 @@ pub(crate) struct Workspace {
     origin: String,
     /// Holds each private copy, beside the index by which its changes are found.
     copies: PathBuf,
+    /// The copies in which nothing has run since their changes were proposed.
+    idle: Arc<Mutex<HashSet<String>>>,
     hold: Arc<Lock>,
 }
 
@@ -81,6 +99,13 @@ impl Workspace {
         Ok(workspace)
     }
 
+    /// A workspace in a temporary folder, to try the user's commands in before the real one is made.
+    pub(crate) async fn on_trial(run: &Run) -> Result<Self> {
+        let location = WorkspaceLocation::of_run(&run.start, &run.context.root, &run.context.env)?;
+        let temporary = run.context.env.temp_dir();
+        off_thread(move || location.open_for_replay(&temporary, None)).await
+    }
+
     /// Takes a step on another thread, so that timers, signals and other agents go on.
     pub(crate) async fn with<T: Send + 'static>(
         &self,
@@ -92,12 +117,16 @@ impl Workspace {
 
     /// The commit that holds all approved work.
     pub(crate) fn head(&self) -> Result<String> {
-        self.store.git.run(["rev-parse", "--verify", &self.location.branch_ref()])
+        self.store.tip(&self.location.branch_ref())
     }
 
     /// Checks a commit id from a trace, which could hold any text.
     fn known(&self, commit: &str) -> Result<String> {
-        self.store.find(commit).ok_or_else(|| {
+        self.tree_of(commit).map(|_| commit.to_owned())
+    }
+
+    fn tree_of(&self, commit: &str) -> Result<String> {
+        self.store.tree_of(commit).ok_or_else(|| {
             Error::new(format_args!("the commit {commit} is not in {}", self.store.dir.display()))
                 .hint("go on where the run began, or have its task done again with `convene task`")
         })

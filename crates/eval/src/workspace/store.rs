@@ -1,20 +1,26 @@
 //! A git directory of which convene uses objects and refs, and never the index or `HEAD`.
 
 use std::{
+    collections::HashMap,
     fs,
     io::{ErrorKind, Write},
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
+    sync::{Arc, Mutex, PoisonError},
 };
 
 use crate::{
     error::{Context, Error, Result},
     git::{Git, paths},
     text,
+    tools::remove_folder,
 };
 
 /// The folder that convene keeps its own files in. Nothing under this name is ever proposed.
 pub(in crate::workspace) const OWN_FOLDER: &str = ".convene";
+
+/// The options of `ls-files` that leave out ignored files.
+pub(super) const IGNORED: [&str; 3] = ["--exclude-standard", "-x", OWN_FOLDER];
 
 const LEAST_CONFIG: &str = "[core]\nrepositoryformatversion = 0\n";
 
@@ -40,6 +46,8 @@ pub(in crate::workspace) struct Store {
     pub(super) dir: PathBuf,
     /// Its settings, in git's syntax, for a store that borrows from it.
     config: String,
+    /// The trees of the commits that have been made or looked up, since each look-up starts git.
+    trees: Arc<Mutex<HashMap<String, String>>>,
 }
 
 /// What to do with a repository that lies among the files to be staged.
@@ -94,7 +102,7 @@ impl Store {
 
     fn at(git: &Git, dir: PathBuf, config: String) -> Self {
         let git = plain(git).at(&dir).with("GIT_DIR", &dir);
-        Self { git, dir, config }
+        Self { git, dir, config, trees: Arc::default() }
     }
 
     /// git for the files in `tree`, whatever `.git` they may have.
@@ -109,7 +117,31 @@ impl Store {
     }
 
     pub(super) fn commit(&self, tree: &str, parent: Option<&str>, message: &str) -> Result<String> {
-        commit(&self.git, tree, parent, message)
+        let id = commit(&self.git, tree, parent, message)?;
+        self.trees
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(id.clone(), tree.to_owned());
+        Ok(id)
+    }
+
+    /// The tree of the commit with this id, if there is one. The id could hold any text.
+    pub(super) fn tree_of(&self, commit: &str) -> Option<String> {
+        let mut trees = self.trees.lock().unwrap_or_else(PoisonError::into_inner);
+        if !trees.contains_key(commit) && is_object_id(commit) {
+            let tree = format!("{commit}^{{commit}}^{{tree}}");
+            let tree = self.git.run(["rev-parse", "--verify", "--quiet", &tree]).ok()?;
+            trees.insert(commit.to_owned(), tree);
+        }
+        trees.get(commit).cloned()
+    }
+
+    /// The commit that a branch is at. git is started only if the ref is not in a file of its own.
+    pub(super) fn tip(&self, branch_ref: &str) -> Result<String> {
+        match fs::read_to_string(self.dir.join(branch_ref)) {
+            Ok(line) if is_object_id(line.trim_end()) => Ok(line.trim_end().to_owned()),
+            _ => self.git.run(["rev-parse", "--verify", branch_ref]),
+        }
     }
 
     /// A commit whose id depends on its contents alone, since an agent may be shown it.
@@ -128,6 +160,10 @@ impl Store {
     pub(in crate::workspace) fn start_at(&self, commit: &str) -> Result<()> {
         write(&self.dir.join(OWN_BRANCH), format!("{commit}\n"))
     }
+}
+
+fn is_object_id(text: &str) -> bool {
+    matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 pub(super) fn plain(git: &Git) -> Git {
@@ -159,12 +195,20 @@ fn lay_out(dir: &Path, config: &str) -> Result<()> {
 }
 
 /// Brings an index up to date with its files, ignored ones aside, and returns their tree.
+pub(in crate::workspace) fn stage_all(git: &Git, nested: Nested) -> Result<String> {
+    update_index(git, nested, &IGNORED.map(String::from))?;
+    git.run(["write-tree"])
+}
+
+/// Brings an index up to date with the files that `ls-files` lists under the options `exclusions`.
+/// Returns whether there was anything to do.
 ///
 /// `git add` would run git inside a nested repository, under settings that an agent wrote.
-pub(in crate::workspace) fn stage_all(git: &Git, nested: Nested) -> Result<String> {
-    let list = ["ls-files", "-z", "--others", "--modified", "--exclude-standard", "-x", OWN_FOLDER];
+pub(super) fn update_index(git: &Git, nested: Nested, exclusions: &[String]) -> Result<bool> {
+    let list = ["ls-files", "-z", "--others", "--modified"].into_iter();
+    let list: Vec<_> = list.chain(exclusions.iter().map(String::as_str)).collect();
     let files = loop {
-        let listed = git.bytes(list, None)?;
+        let listed = git.bytes(&list, None)?;
         let (repositories, files): (Vec<_>, Vec<_>) =
             paths(&listed).partition(|path| path.as_os_str().as_bytes().ends_with(b"/"));
         let inner = repositories.iter().map(|path| git.dir().join(path).join(".git"));
@@ -179,7 +223,7 @@ pub(in crate::workspace) fn stage_all(git: &Git, nested: Nested) -> Result<Strin
         files.into_iter().partition(|path| is_file_at(git.dir(), path));
     feed(git, &["update-index", "--force-remove"], &gone)?;
     feed(git, &["update-index", "--add", "--remove", "--replace"], &present)?;
-    git.run(["write-tree"])
+    Ok(!(present.is_empty() && gone.is_empty()))
 }
 
 /// Runs a command on a list of paths, which may be too long for its command line.
@@ -250,7 +294,7 @@ pub(in crate::workspace) fn write(path: &Path, contents: impl AsRef<[u8]>) -> Re
 /// Removes a file, a link or a folder, if it is there, and never what a link points to.
 pub(super) fn remove(path: &Path) -> Result<()> {
     let removed = match path.symlink_metadata() {
-        Ok(found) if found.is_dir() => fs::remove_dir_all(path),
+        Ok(found) if found.is_dir() => remove_folder(path),
         Ok(_) => fs::remove_file(path),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         Err(error) => Err(error),

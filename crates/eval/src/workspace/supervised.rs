@@ -5,11 +5,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use convene_trace::event::SessionStart;
+use convene_trace::event::{Event, SessionStart};
 use tempfile::TempDir;
 
+use super::prepare::{require_passed, run_prepare};
 use crate::{
     config,
+    engine::Run,
     env::Env,
     error::{Context, Result},
     workspace::{make_own_folder, scratch_copy},
@@ -49,5 +51,24 @@ impl SupervisedCopy {
         }
         let path = path.canonicalize().context(format_args!("cannot find {}", path.display()))?;
         Ok(Some(Self { path, _temporary: temporary }))
+    }
+
+    /// Runs `--prepare` in the run's copy, unless it has passed there.
+    pub(crate) async fn prepare(run: &Run) -> Result<()> {
+        let (Some(copy), Some(settings)) = (&run.context.scratch, &run.start.prepare) else {
+            return Ok(());
+        };
+        let command = run.context.redactor.redact(&settings.command);
+        if run
+            .state()
+            .preparation
+            .as_ref()
+            .is_some_and(|last| last.passed && last.check.command == command)
+        {
+            return Ok(());
+        }
+        let preparation = run_prepare(run, settings, copy).await?;
+        run.record(Event::Prepare(preparation.clone()))?;
+        require_passed(&preparation)
     }
 }

@@ -60,8 +60,8 @@ pub(in crate::workspace) fn put(root: &Path, files: &[(&str, &str)]) {
 impl Workspace {
     fn work(&self, name: &str, edit: impl FnOnce(&Path)) -> Changes {
         let base = self.head().unwrap();
-        self.prepare(name, &base, None).unwrap();
-        edit(&self.copy_dir(name));
+        self.check_out(name, &base, None, Keep::Ignored).unwrap();
+        edit(&self.copy(name).dir());
         self.propose(name, &base, name.into(), name, name).unwrap()
     }
 
@@ -124,10 +124,11 @@ fn parallel_edits_merge_and_a_conflict_is_carried_without_markers() {
     assert_eq!(workspace.read("a.txt"), merged);
     assert_eq!(workspace.approve(&clash), Applied::Conflict(vec!["a.txt".into(), "x".into()]));
 
-    let again =
-        workspace.prepare("clash", &workspace.head().unwrap(), Some(&clash.commit)).unwrap();
+    let again = workspace
+        .check_out("clash", &workspace.head().unwrap(), Some(&clash.commit), Keep::Ignored)
+        .unwrap();
     assert_eq!(again, [Path::new("a.txt"), Path::new("x")]);
-    let copy = workspace.copy_dir("clash");
+    let copy = workspace.copy("clash").dir();
     assert_eq!(fs::read_to_string(copy.join("a.txt")).unwrap(), merged);
     assert_eq!(scene.git.at(copy).run(["status", "--short"]).unwrap(), "?? own.txt");
 }
@@ -213,7 +214,7 @@ fn what_an_agent_does_to_git_in_its_copy_hides_nothing_and_runs_nothing() {
         }
     });
     assert_eq!(listed(&changes), "create .gitattributes, edit a.txt, create inner/file");
-    workspace.prepare("one", &changes.base, Some(&changes.commit)).unwrap();
+    workspace.check_out("one", &changes.base, Some(&changes.commit), Keep::Ignored).unwrap();
     assert!(!ran.exists());
     assert_eq!(scene.git.run(["log", "--branches", "--format=%s"]).unwrap(), "Start");
 }
@@ -295,12 +296,12 @@ fn a_rehearsal_shows_agents_the_same_history_and_changes_nothing() {
     for folder in [None, Some("dir")] {
         let seen = |workspace: &Workspace, pause: &str| {
             let base = workspace.head().unwrap();
-            workspace.prepare("one", &base, None).unwrap();
-            put(&workspace.copy_dir("one"), &[("new", "new\n")]);
+            workspace.check_out("one", &base, None, Keep::Ignored).unwrap();
+            put(&workspace.copy("one").dir(), &[("new", "new\n")]);
             workspace
                 .approve(&workspace.propose("one", &base, "one".into(), "one", pause).unwrap());
-            workspace.prepare("two", &workspace.head().unwrap(), None).unwrap();
-            scene.git.at(workspace.copy_dir("two")).run(["log", "--stat", "--decorate"]).unwrap()
+            workspace.check_out("two", &workspace.head().unwrap(), None, Keep::Ignored).unwrap();
+            scene.git.at(workspace.copy("two").dir()).run(["log", "--stat", "--decorate"]).unwrap()
         };
         let real = scene.location("run", folder).open(None).unwrap();
         let history = seen(&real, "First");

@@ -349,6 +349,10 @@ pub struct WakeResult {
     pub usage: Usage,
     /// The wake-up's cost in US dollars; null when a price is unknown.
     pub total_cost_usd: Option<f64>,
+    /// Whether it failed because the conversation does not fit the model, even as a digest.
+    #[new(default)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub too_long: bool,
 }
 
 /// How a wake-up ended.

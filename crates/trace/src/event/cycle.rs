@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{AgentName, CallId, CheckRun, TaskId, is_default};
+use super::{AgentName, CallId, CheckRun, Filing, TaskId, is_default};
 
 /// The start of a cycle.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
@@ -106,9 +106,14 @@ pub struct Verification {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub commit: Option<String>,
+    /// Whether the result says nothing about the work, so that the run stops: the command could
+    /// not start, or used the person's checkout.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[new(default)]
+    pub is_void: bool,
 }
 
-/// The Reviewer's review of a cycle.
+/// The review of a cycle, or of one attempt at a task of a plan.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct Review {
@@ -128,6 +133,14 @@ pub struct Review {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub call: Option<CallId>,
+    /// The findings that have a place in the code, and what became of earlier ones.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[new(default)]
+    pub filing: Option<Box<Filing>>,
+    /// In a plan, the task that this review is part of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[new(default)]
+    pub review_task: Option<TaskId>,
 }
 
 /// A Reviewer's judgement.

@@ -133,6 +133,8 @@ pub enum Event {
     Decision(Decision),
     /// The workspace was set up.
     Workspace(Workspace),
+    /// The command that sets up a private copy ended.
+    Prepare(Preparation),
     /// A task changed state.
     Task(TaskChange),
     /// An agent's report on its task.

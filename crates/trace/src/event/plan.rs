@@ -80,6 +80,10 @@ pub struct PlannedTask {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[new(default)]
     pub depends_on: Vec<TaskId>,
+    /// The tasks whose work this one reviews. It depends on them too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[new(default)]
+    pub reviews: Vec<TaskId>,
 }
 
 /// A planner's vote on one version.

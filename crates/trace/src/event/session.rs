@@ -79,6 +79,10 @@ pub struct SessionStart {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[new(default)]
     pub waivers: Vec<Waiver>,
+    /// How each private copy is set up.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[new(default)]
+    pub prepare: Option<PrepareSettings>,
 }
 
 /// The kind of run, named after the command that starts it.
@@ -407,6 +411,26 @@ pub struct WorkSettings {
     /// The command that verifies each cycle.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub verify: Option<Check>,
+    /// How often a failed review sends a task back before it goes to a person. Absent means twice.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_revisions: Option<u32>,
+    /// The version of the runtime's briefings and tool schemas, from 0.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub prompt_version: u32,
+}
+
+/// The command that sets up each private copy.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
+#[non_exhaustive]
+pub struct PrepareSettings {
+    /// The shell command.
+    pub command: String,
+    /// How long the command may run.
+    pub timeout_ms: u64,
+    /// Globs of the files on whose change it runs again, beside the usual manifests and lock files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[new(default)]
+    pub inputs: Vec<String>,
 }
 
 /// A new process resumed the run.
@@ -421,6 +445,18 @@ pub struct Resumed {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[new(default)]
     pub revision: Option<Revision>,
+    /// The command that verifies from here on, if a person has changed it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[new(default)]
+    pub verify: Option<Check>,
+    /// How copies are set up from here on, if a person has changed it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[new(default)]
+    pub prepare: Option<PrepareSettings>,
+    /// The findings that a person has accepted since the run began.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[new(default)]
+    pub waivers: Vec<Waiver>,
 }
 
 /// Something a person should know, which does not stop the run.

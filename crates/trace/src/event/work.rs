@@ -50,6 +50,26 @@ pub enum WorkspaceKind {
 
 display_as_serialized!(WorkspaceKind);
 
+/// One run of `--prepare` in a private copy.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
+#[non_exhaustive]
+pub struct Preparation {
+    /// Whether the command exited 0.
+    pub passed: bool,
+    /// What the command printed.
+    pub output: String,
+    /// How the command ended.
+    pub check: CheckRun,
+    /// The inputs that have changed since it last ran in this copy.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[new(default)]
+    pub changed_inputs: Vec<PathBuf>,
+    /// The tracked files that the command changed, which were put back.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[new(default)]
+    pub restored: Vec<PathBuf>,
+}
+
 /// What happens to the tasks that depend on a blocked task.
 #[derive(
     Clone,

@@ -61,6 +61,7 @@ impl Activity {
             (Event::Result(_) | Event::Report(_) | Event::Message(_), _) => {
                 self.end_wake_up(&worker, row)
             }
+            (Event::Prepare(_), _) => self.end_wake_up(&("prepare".into(), None), row),
             // A verification does not name its check, but a loop runs only one check at a time.
             (Event::Verification(_), _) => {
                 let checks =

@@ -128,6 +128,7 @@ fn of_event(line: &Line) -> Option<Vec<Part>> {
         ],
         Event::CheckStart(check) => vec![code("", &check.command)],
         Event::Message(message) => of_command(message.check.as_ref()?, &message.text),
+        Event::Prepare(run) => of_command(&run.check, &run.output),
         Event::Verification(run) => {
             let place = run.is_final.then(|| prose("", "In a fresh checkout of the branch."));
             place.into_iter().chain(of_command(&run.check, &run.output)).collect()

@@ -110,6 +110,9 @@ impl Work {
             Event::Workspace(_) => self.workspace = Some(row),
             Event::Report(report) => self.attach(row, Some(&report.task)),
             Event::Changes(changes) => self.attach(row, Some(&changes.task)),
+            Event::Review(review) if review.review_task.is_some() => {
+                self.attach(row, Some(&review.task))
+            }
             Event::Verification(_) | Event::Review(_) => self.attach(row, None),
             Event::Cycle(cycle) => {
                 let number = cycle.number;

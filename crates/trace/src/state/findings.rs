@@ -7,7 +7,7 @@ use std::{
 
 use crate::event::{
     AgentName, CodeFinding, Event, Filing, FindingId, FindingStatus, Location, Repro, ReproRerun,
-    Ruling, RulingResult, SessionStart, Severity,
+    Ruling, RulingResult, SessionStart, Severity, Waiver,
 };
 
 /// The least severity that blocks, unless `--fail-on` names another.
@@ -44,6 +44,7 @@ pub fn filing_of(event: &Event) -> Option<(&AgentName, &Filing)> {
         Event::Message(message) => Some((&message.from, message.filing.as_deref()?)),
         Event::PartAnswer(answer) => Some((&answer.agent, &answer.filing)),
         Event::SentBack(answer) => Some((&answer.agent, &answer.filing)),
+        Event::Review(review) => Some((&review.agent, review.filing.as_deref()?)),
         _ => None,
     }
 }
@@ -73,6 +74,7 @@ impl Findings {
     pub fn apply(&mut self, event: &Event) -> bool {
         match event {
             Event::SessionStart(start) => *self = Self::new(start),
+            Event::Resumed(resumed) if !resumed.waivers.is_empty() => self.waive(&resumed.waivers),
             Event::Change(change) => {
                 self.filed_here.clear();
                 change.locations.iter().for_each(|place| self.relocate(place));
@@ -180,6 +182,13 @@ impl Findings {
         same.sort_by(|a, b| {
             (&a.agent, &a.description, a.line).cmp(&(&b.agent, &b.description, b.line))
         });
+    }
+
+    fn waive(&mut self, waivers: &[Waiver]) {
+        for Waiver { finding, reason, .. } in waivers {
+            self.waivers.insert(finding.clone(), reason.clone());
+            self.change_standing(finding, |finding| finding.waiver = Some(reason.clone()));
+        }
     }
 
     fn rule(&mut self, ruling: &Ruling) {

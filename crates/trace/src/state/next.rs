@@ -2,8 +2,54 @@
 
 use super::RunState;
 use crate::event::{
-    Gate, GateKind, Limit, LimitKind, Member, Mind, Mode, Outcome, SessionStart, TellKind,
+    Event, Gate, GateKind, Limit, LimitKind, Member, Mind, Mode, Outcome, SessionStart, TaskId,
+    TaskState, TellKind,
 };
+
+/// What a plain `resume` would not get past.
+#[derive(Debug, Default)]
+pub(super) struct Obstacles {
+    /// The oldest first.
+    blocked: Vec<TaskId>,
+    /// The last thing that the run did was to find one of the user's commands unusable.
+    command: Option<Unusable>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Unusable {
+    Prepare,
+    Verification,
+}
+
+impl Obstacles {
+    pub(super) fn apply(&mut self, event: &Event) {
+        match event {
+            Event::Task(change) => {
+                self.blocked.retain(|task| *task != change.task);
+                self.blocked
+                    .extend((change.state == TaskState::Blocked).then(|| change.task.clone()));
+            }
+            Event::Prepare(run) => self.command = (!run.passed).then_some(Unusable::Prepare),
+            Event::Verification(run) => {
+                self.command = run.is_void.then_some(Unusable::Verification)
+            }
+            Event::Resumed(_) | Event::System(_) | Event::Report(_) => self.command = None,
+            _ => {}
+        }
+    }
+
+    fn commands_for_blocked_task(&self, trace: &str) -> Vec<String> {
+        // An id is plain, unless the trace was edited.
+        let is_plain = |letter: char| letter.is_alphanumeric() || "-_.".contains(letter);
+        let oldest = self.blocked.first().map(TaskId::as_str);
+        let id = oldest.filter(|id| id.chars().all(is_plain)).unwrap_or("ID");
+        vec![
+            format!("convene task {trace} {id} retry"),
+            format!("convene task {trace} {id} skip"),
+            format!("convene cancel {trace}"),
+        ]
+    }
+}
 
 /// Why nobody would read a `tell`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,11 +86,26 @@ impl RunState {
         let why = format!("convene trace why {trace}");
         match (outcome, self.open_gates.values().next()) {
             (Some(Outcome::Success), _) => Vec::new(),
-            (Some(Outcome::Paused), Some(gate)) => commands_at_gate(gate, trace),
-            (Some(Outcome::Paused), None) => vec![
-                format!("convene task {trace} ID complete|skip|retry|reassign NAME"),
-                format!("convene cancel {trace}"),
-            ],
+            (Some(Outcome::Paused), Some(gate)) => {
+                let has_planner = start.roster.iter().any(|member| member.persona().is_some());
+                let mut commands = commands_at_gate(gate, trace);
+                // Only a model can revise a plan.
+                commands.retain(|command| {
+                    has_planner || gate.task.is_some() || !command.starts_with("convene revise")
+                });
+                commands
+            }
+            (Some(Outcome::Paused), None) => self.obstacles.commands_for_blocked_task(trace),
+            (Some(Outcome::Error), _) => {
+                let anew = |flag: &str| format!("{resume} --{flag} \"COMMAND\"");
+                match self.obstacles.command {
+                    None => vec![resume],
+                    Some(Unusable::Verification) if start.mode == Mode::Loop => {
+                        vec![anew("prepare"), anew("verify")]
+                    }
+                    Some(_) => vec![anew("prepare")],
+                }
+            }
             (Some(Outcome::Budget), _) => {
                 vec![why, resume + &self.stopping_limit().map(doubled_flag).unwrap_or_default()]
             }

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{Clock, OpenGates};
+use super::{Clock, OpenGates, next::Obstacles};
 use crate::event::{Budgets, Event, Gate, Limit, LimitKind, Phase, Seq};
 
 #[derive(Debug, Default)]
@@ -19,6 +19,7 @@ pub struct RunState {
     latest_limit: Option<Limit>,
     /// Whether the run is in the phase `cancelled`, which is final.
     pub was_cancelled: bool,
+    pub(super) obstacles: Obstacles,
 }
 
 impl RunState {
@@ -45,6 +46,7 @@ impl RunState {
             Event::Phase(change) => self.was_cancelled |= change.phase == Phase::Cancelled,
             _ => {}
         }
+        self.obstacles.apply(event);
         let decided = self.open_gates.apply(seq, event);
         self.clock.apply(time, event, &self.open_gates);
         decided

@@ -126,6 +126,7 @@ impl Votes {
         }
         self.covered.apply(event);
         if let Some((agent, filing)) = filing_of(event)
+            && !filing.unverified.is_empty()
             && let Some(voter) = self.enroll(agent)
         {
             voter.unverified.extend_from_slice(&filing.unverified);

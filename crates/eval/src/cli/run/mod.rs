@@ -1,6 +1,7 @@
 //! The commands that start a run, and those that continue one.
 
 mod approver;
+mod clean;
 mod frontend;
 pub(super) mod planned;
 mod progress;
@@ -69,6 +70,9 @@ pub(super) enum Continue {
   convene tell trace.ndjson 'The flaky test is known; leave it'
   convene tell trace.ndjson --directive directive.md")]
     Tell(steer::TellArgs),
+    /// Remove the worktrees and copies of finished runs. Branches and traces stay
+    #[command(after_help = "Example:\n  convene clean --dry-run")]
+    Clean(clean::Args),
 }
 
 pub(super) fn start(command: Start, env: &Env) -> Exit {
@@ -129,6 +133,7 @@ pub(super) fn continue_run(command: Continue, env: &Env) -> Result<Exit> {
         Continue::Replay(args) => Ok(resume::replay(args, env)),
         Continue::Approve(args) => Ok(steer::decide(args, None, env)),
         Continue::Revise(args) => Ok(steer::decide(args.gate, Some(&args.feedback), env)),
+        Continue::Clean(args) => clean::run(&args, env),
         Continue::Cancel(args) => print(steer::cancel(&args, env)?),
         Continue::Tell(args) => print(steer::tell(args, env)?),
     }

@@ -22,7 +22,7 @@ pub(in crate::cli) enum Command {
     /// Have a team plan a piece of work, then carry it out as you approve
     #[command(after_help = "Examples:
   convene collaborate sessions/collaborate-docs
-  convene collaborate --agent-profiles worker,reviewer --task-text 'Add a CSV export'")]
+  convene collaborate --agent-profiles developer,code-reviewer --task-text 'Add a CSV export'")]
     Collaborate(Settings),
     /// Have a team carry out a task graph that you wrote
     #[command(after_help = "Examples:

@@ -10,7 +10,7 @@ use crate::{
     config::{BudgetFlags, ReportFlags},
     env::Env,
     error::Result,
-    lifecycle::{self, Finished, Resume},
+    lifecycle::{self, Commands, Finished, Resume},
 };
 
 #[derive(clap::Args)]
@@ -27,9 +27,12 @@ pub(in crate::cli) struct ResumeFlags {
     /// Run the trace's commands and grants even where the local profiles differ
     #[arg(long)]
     trust: bool,
-    /// Give a loop's --verify again, if a secret was taken out of it in the trace
+    /// Verify a loop with this command from now on
     #[arg(long, value_name = "COMMAND")]
     verify: Option<String>,
+    /// Set up each private copy with this command from now on
+    #[arg(long, value_name = "COMMAND")]
+    prepare: Option<String>,
     /// Take recorded replies from these traces where the whole request is the same
     #[arg(long, value_name = "TRACE|DIR")]
     reuse: Vec<PathBuf>,
@@ -52,6 +55,9 @@ pub(in crate::cli) struct ReplayArgs {
     /// Give a loop's --verify again, if a secret was taken out of it in the trace
     #[arg(long, value_name = "COMMAND")]
     verify: Option<String>,
+    /// Give --prepare again, if a secret was taken out of it in the trace
+    #[arg(long, value_name = "COMMAND")]
+    prepare: Option<String>,
     #[command(flatten)]
     report: ReportFlags,
 }
@@ -70,14 +76,20 @@ impl ResumeFlags {
         let budgets = &|recorded| self.budgets.over(recorded);
         // Until the trace is read, only a timeout on the command line is known.
         env.deadline.allow(budgets(Budgets::default()).timeout_ms, Duration::ZERO);
-        let verify = self.verify.as_deref();
-        match command(Resume { is_trusted: self.trust, verify, budgets, options }, &terminal)
+        let commands = commands(self.verify.as_deref(), self.prepare.as_deref());
+        match command(Resume { is_trusted: self.trust, commands, budgets, options }, &terminal)
             .transpose()
         {
             Some(result) => publish(result, &terminal, env),
             None => Exit::Success,
         }
     }
+}
+
+/// An empty value counts as not given. It would be a command that always passes.
+fn commands<'a>(verify: Option<&'a str>, prepare: Option<&'a str>) -> Commands<'a> {
+    let given = |command: Option<&'a str>| command.map(str::trim).filter(|text| !text.is_empty());
+    Commands { verify: given(verify), prepare: given(prepare) }
 }
 
 pub(super) fn resume(ResumeArgs { trace, flags }: ResumeArgs, env: &Env) -> Exit {
@@ -91,7 +103,7 @@ pub(super) fn replay(args: ReplayArgs, env: &Env) -> Exit {
     // Exit code 5 invites a retry, and a replay that differs would differ again.
     options.detailed_exit_codes = false;
     let terminal = Terminal::new(&options, env);
-    let verify = args.verify.as_deref();
-    let result = lifecycle::replay(&args.trace, args.trust, verify, options, &terminal, env);
+    let commands = commands(args.verify.as_deref(), args.prepare.as_deref());
+    let result = lifecycle::replay(&args.trace, args.trust, commands, options, &terminal, env);
     publish(result, &terminal, env)
 }

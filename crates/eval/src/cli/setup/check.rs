@@ -128,7 +128,7 @@ fn files(paths: &[PathBuf], env: &Env) -> Result<Vec<PathBuf>> {
 }
 
 fn check(file: &Path, settings: &Settings, env: &Env) -> Result<Validated> {
-    let mode = match discovery::kind(file, env)? {
+    let mode = match discovery::kind(file, Runbook::has_tasks, env)? {
         Kind::Session(mode) => mode,
         Kind::Profile => {
             let (member, warnings) = discovery::seat(file, settings, env)?;

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use convene_trace::{
-    event::{FileChange, LimitKind, Outcome, Phase, PlannedTask, Summary, TaskState},
+    event::{
+        FileChange, LimitKind, Outcome, Phase, PlannedTask, Report, Review, Summary, TaskState,
+    },
     one_line,
 };
 
@@ -13,17 +15,13 @@ use super::{
     planning_state::Planner,
     prompts,
 };
-use crate::{modes::Ending, tasks::report};
+use crate::{
+    modes::{Ending, opening::indented},
+    tasks::{report, review},
+};
 
 /// Longer lists are cut: the trace has them whole.
 const LISTED: usize = 40;
-
-/// `text` below `heading`, indented so that no line of it can be mistaken for the runtime's.
-pub(super) fn indented(heading: &str, text: &str) -> String {
-    let lines =
-        text.trim().lines().map(|line| format!("\n    {line}").trim_end_matches(' ').to_owned());
-    heading.to_owned() + &lines.collect::<String>()
-}
 
 fn shortened(items: impl IntoIterator<Item = String>) -> Vec<String> {
     let (first, more) = convene_trace::shortened(items, LISTED);
@@ -86,6 +84,8 @@ pub(super) fn changes_to_approve(state: &PlanState, task: &PlannedTask) -> Strin
         &format!("{}\n\n{} reports:", task.title, report.agent),
         &report::describe(report),
     ) + "\n";
+    let reviews = attempt.iter().flat_map(|attempt| &attempt.reviews);
+    text.extend(reviews.map(|filed| format!("\n{}\n", one_review(filed))));
     text.extend(
         shortened(changes.disagreements.iter().map(|note| one_line(note, 300)))
             .iter()
@@ -106,6 +106,10 @@ pub(super) fn changes_to_approve(state: &PlanState, task: &PlannedTask) -> Strin
         );
     }
     text
+}
+
+pub(super) fn one_review(filed: &Review) -> String {
+    indented(&format!("Review by {}: {}", filed.agent, filed.result), &review::describe(filed))
 }
 
 fn changed_file(file: &FileChange) -> String {
@@ -151,6 +155,13 @@ pub(super) fn annotate(state: &PlanState, summary: &mut Summary) {
     if is_over && summary.verdict.is_none() && execution.workspace.is_some() {
         summary.summary += &format!("\n\n{}", tally(execution));
     }
+    if is_over {
+        summary.summary.extend(reports(execution).iter().map(|text| format!("\n{text}")));
+    }
+    let is_left_out = |id: &_| {
+        execution.tasks.get(id).is_some_and(|task| task.forced && task.state != TaskState::Pending)
+    };
+    summary.findings = state.reviews.for_result(is_left_out);
     if is_over
         && !execution.approved_files.is_empty()
         && let Some(workspace) = &execution.workspace
@@ -177,13 +188,33 @@ pub(super) fn annotate(state: &PlanState, summary: &mut Summary) {
         summary.flags.push("No task changed a file.".to_owned());
     }
     let forced = execution.tasks.in_state(TaskState::Completed).filter(|task| task.forced);
-    let flag = |task: &TaskProgress| {
-        format!(
-            "Task {} was forced to completed by a person; none of its changes went in.",
-            task.planned.id
-        )
+    let flag = |TaskProgress { planned, .. }: &TaskProgress| {
+        let loss = match planned.reviews.as_slice() {
+            [] => "none of its changes went in",
+            _ => "later work was not reviewed",
+        };
+        format!("Task {} was forced to completed by a person; {loss}.", planned.id)
     };
     summary.flags.extend(forced.map(flag));
+}
+
+/// What each agent said of a completed task, those with known issues first in a long plan. The
+/// first item is an empty line.
+fn reports(execution: &ExecutionState) -> Vec<String> {
+    let done = execution.tasks.in_state(TaskState::Completed).filter(|task| !task.forced);
+    let reports = done.filter_map(|task| task.details.current.filing.report.as_ref());
+    let mut reports: Vec<_> = reports.filter(|report| report.check.is_none()).collect();
+    if reports.len() > LISTED {
+        reports.sort_by_key(|report| report.known_issues.is_empty());
+    }
+    let describe = |report: &&Report| {
+        indented(
+            &format!("Task {} ({}) reports:", report.task, report.agent),
+            &report::for_result(report),
+        )
+    };
+    let gap = (!reports.is_empty()).then(String::new);
+    gap.into_iter().chain(shortened(reports.iter().map(describe))).collect()
 }
 
 pub(super) fn standing(state: &PlanState) -> Vec<String> {
@@ -229,14 +260,16 @@ fn rows(execution: &ExecutionState) -> Vec<String> {
     let (id_width, owner_width) =
         (width(|task| task.id.as_str()), width(|task| task.owner.as_str()));
     shortened(tasks.iter().map(|task| {
-        let PlannedTask { id, owner, title, depends_on, .. } = &task.planned;
+        let PlannedTask { id, owner, title, depends_on, reviews, .. } = &task.planned;
         let note = match task.state {
             TaskState::Completed if task.forced => " (forced)".to_owned(),
+            TaskState::Pending | TaskState::Completed if !reviews.is_empty() => {
+                format!(" (reviews {})", one_line(&prompts::ids(reviews), 40))
+            }
             TaskState::Completed if changed_nothing(task) => " (no changes)".to_owned(),
             TaskState::Skipped => format!(" ({})", one_line(&task.reason, 80)),
             TaskState::Pending if !depends_on.is_empty() => {
-                let after: Vec<_> = depends_on.iter().map(|id| id.as_str()).collect();
-                format!(" (after {})", one_line(&after.join(", "), 40))
+                format!(" (after {})", one_line(&prompts::ids(depends_on), 40))
             }
             _ if task.attempt > 1 => format!(" (attempt {})", task.attempt),
             _ => String::new(),

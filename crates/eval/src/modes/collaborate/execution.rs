@@ -7,12 +7,18 @@ use std::{
 };
 
 use convene_trace::event::{
-    Changes, Choice, Event, GateKind, OnBlocked, Phase, PlannedTask, ReportStatus, TaskId,
-    TaskState,
+    Changes, Choice, Decision, Event, GateKind, OnBlocked, Phase, PlannedTask, ReportStatus,
+    TaskId, TaskState,
 };
 use futures_util::{StreamExt, future::LocalBoxFuture, stream::FuturesUnordered};
 
-use super::{PlanContext, describe, execution_state::TaskProgress, replay};
+use super::{
+    PlanContext, describe,
+    execution_state::TaskProgress,
+    replay,
+    review::{self, Step},
+    task::{copy_of, holder},
+};
 use crate::{
     engine::{
         Halt,
@@ -40,6 +46,9 @@ impl PlanContext<'_> {
             Some((origin.clone(), state.execution.latest_commit.clone().unwrap_or(origin)))
         });
         let workspace = &Workspace::of_run(self.run, known).await?;
+        if self.read(|state| state.execution.moves == 0) {
+            self.try_commands(workspace).await?;
+        }
         let scheduler = Scheduler {
             context: *self,
             workspace,
@@ -72,7 +81,7 @@ impl PlanContext<'_> {
     }
 }
 
-impl Scheduler<'_> {
+impl<'a> Scheduler<'a> {
     /// Each pass moves at most one task. Returns the phase that follows, and why.
     async fn run(mut self) -> Result<(Phase, Option<String>), Halt> {
         let context = self.context;
@@ -143,11 +152,15 @@ impl Scheduler<'_> {
     /// A task whose private copy is gone. It must start again, since its owner's edits are lost.
     fn task_without_its_copy(&self) -> Option<PlannedTask> {
         self.unattended().iter().find_map(|id| {
-            let TaskProgress { planned: task, details, .. } = self.context.task(id).ok()?;
-            let attempt = details.current;
+            let progress = self.context.task(id).ok()?;
+            let attempt = &progress.details.current;
             let needs_copy = attempt.changes.is_none()
                 && (attempt.filing.has_begun || attempt.filing.report.is_some());
-            (needs_copy && !self.workspace.has_copy(id.as_str())).then_some(task)
+            let copy = copy_of(&progress, self.workspace);
+            let has_copy =
+                copy == id.as_str() || self.workspace.copy(&copy).is_lent_to(&holder(&progress));
+            (needs_copy && !has_copy && progress.planned.reviews.is_empty())
+                .then_some(progress.planned)
         })
     }
 
@@ -155,16 +168,17 @@ impl Scheduler<'_> {
     async fn finish_work(&mut self, id: &TaskId) -> Result<(), Halt> {
         for id in self.unattended() {
             let (context, workspace) = (self.context, self.workspace);
-            self.at_work.insert(id.clone());
-            self.workers.push(Box::pin(async move {
-                let ending = context.work_on(&id, workspace).await;
-                (id, ending)
-            }));
+            self.attend(id.clone(), async move { context.work_on(&id, workspace).await });
         }
         while self.at_work.contains(id) && self.next_finishes().await {}
         let Some(halt) = self.halts.remove(id) else { return Ok(()) };
         self.let_all_finish().await;
         Err(halt)
+    }
+
+    fn attend(&mut self, id: TaskId, work: impl Future<Output = Result<(), Halt>> + 'a) {
+        self.at_work.insert(id.clone());
+        self.workers.push(Box::pin(async move { (id, work.await) }));
     }
 
     async fn next_finishes(&mut self) -> bool {
@@ -188,20 +202,52 @@ impl Scheduler<'_> {
             return Err(Error::new(format_args!("task {id} ended without a report")).into());
         };
 
-        match attempt.decision {
-            _ if report.status != ReportStatus::Completed => {
-                context.move_task(&task, TaskState::Blocked, report.summary.clone(), None)?
-            }
+        if report.status != ReportStatus::Completed {
+            context.move_task(&task, TaskState::Blocked, report.summary.clone(), None)?;
+            return Ok(ControlFlow::Continue(()));
+        }
+        match context.read(|state| review::next_step(state, id)) {
+            Step::Review(reviewer) => self.review(&task, changes, reviewer).await?,
+            Step::Move(to, reason) => context.move_task(&task, to, reason, None)?,
+            Step::Passed => return self.approve(&task, changes, attempt.decision).await,
+        }
+        Ok(ControlFlow::Continue(()))
+    }
+
+    /// Has `reviewer` review a task's changes on top of the approved work, while other tasks go on.
+    async fn review(
+        &mut self,
+        task: &PlannedTask,
+        changes: &Changes,
+        reviewer: TaskId,
+    ) -> Result<(), Halt> {
+        if self.send_back_if_in_conflict(task, changes).await? {
+            return Ok(());
+        }
+        let (context, workspace, id) = (self.context, self.workspace, task.id.clone());
+        self.attend(id.clone(), async move { context.review(&id, &reviewer, workspace).await });
+        self.finish_work(&task.id).await
+    }
+
+    /// Takes one step with work that has passed its reviews.
+    async fn approve(
+        &mut self,
+        task: &PlannedTask,
+        changes: &Changes,
+        decision: Option<Decision>,
+    ) -> Result<ControlFlow<()>, Halt> {
+        let context = self.context;
+        match decision {
             _ if changes.files.is_empty() => {
-                context.move_task(&task, TaskState::Completed, String::new(), None)?
+                context.move_task(task, TaskState::Completed, String::new(), None)?
             }
-            None => self.ask(&task, changes).await?,
+            None => self.ask(task, changes).await?,
             Some(decision) if decision.choice == Choice::Approve => {
-                self.apply(&task, changes).await?
+                self.apply(task, changes).await?
             }
             Some(decision) if decision.choice == Choice::Revise => {
                 context.move_task(
-                    &task,
+                    task,
                     TaskState::Pending,
                     format!("a person asks: {}", decision.feedback),
                     None,
@@ -212,18 +258,22 @@ impl Scheduler<'_> {
         Ok(ControlFlow::Continue(()))
     }
 
+    async fn send_back_if_in_conflict(
+        &self,
+        task: &PlannedTask,
+        changes: &Changes,
+    ) -> Result<bool, Halt> {
+        let (base, commit) = (changes.base.clone(), changes.commit.clone());
+        let conflicts = self.workspace.with(move |workspace| workspace.conflicts(&base, &commit));
+        let Some(files) = conflicts.await? else { return Ok(false) };
+        self.context.move_task(task, TaskState::Pending, describe::conflict(&files), None)?;
+        Ok(true)
+    }
+
     /// Opens the gate for a task's changes, or sends the task back if they conflict.
     async fn ask(&mut self, task: &PlannedTask, changes: &Changes) -> Result<(), Halt> {
-        let (base, commit) = (changes.base.clone(), changes.commit.clone());
-        if let Some(files) =
-            self.workspace.with(move |workspace| workspace.conflicts(&base, &commit)).await?
-        {
-            return self.context.move_task(
-                task,
-                TaskState::Pending,
-                describe::conflict(&files),
-                None,
-            );
+        if self.send_back_if_in_conflict(task, changes).await? {
+            return Ok(());
         }
         if !self.context.read(|state| state.settings.approve.contains(&GateKind::Changes)) {
             self.let_all_finish().await;

@@ -8,7 +8,7 @@ use std::{
 use convene_trace::{
     event::{
         self, Changes, ConversationId, Decision, Event, FileChangeKind, GateId, PlannedTask,
-        Record, Report, System, TaskChange, TaskId, TaskState, WakeEnd,
+        Record, Report, Review, ReviewResult, System, TaskChange, TaskId, TaskState, WakeEnd,
     },
     state::{Task, Tasks},
 };
@@ -31,6 +31,8 @@ pub(super) struct ExecutionState {
     /// How many times a task has changed state. Changes to `proposed` are not counted, because their
     /// order depends on timing.
     pub(super) moves: usize,
+    /// For each task that is reviewed, the tasks that review it.
+    reviewers: HashMap<TaskId, Vec<TaskId>>,
     conversations: HashMap<ConversationId, TaskId>,
     gates: HashMap<GateId, TaskId>,
 }
@@ -42,15 +44,21 @@ pub(super) struct Attempts {
     pub(super) current: Attempt,
     /// Set if the task is being done again.
     pub(super) earlier: Option<Earlier>,
+    /// How often a review has sent it back since a person last steered it.
+    pub(super) revisions: u32,
 }
 
 #[derive(Clone, Default)]
 pub(super) struct Attempt {
     /// The commit that it started from.
     pub(super) base: String,
+    /// The number of the private copy that it has while it is under way.
+    pub(super) slot: usize,
     pub(super) filing: ReportProgress,
     /// Set once the owner has finished, even if nothing changed.
     pub(super) changes: Option<Changes>,
+    /// At most one for each task that reviews this one.
+    pub(super) reviews: Vec<Review>,
     pub(super) decision: Option<Decision>,
     ran_out_of_turns: bool,
 }
@@ -61,13 +69,37 @@ pub(super) struct Earlier {
     pub(super) reasons: Vec<String>,
     pub(super) report: Option<Report>,
     pub(super) changes: Option<Changes>,
+    /// The latest reviews, and the diff that they were of.
+    pub(super) reviews: Vec<Review>,
+    pub(super) reviewed_diff: Option<String>,
 }
 
 impl ExecutionState {
     pub(super) fn of_plan(record: &Record, tasks: &[PlannedTask]) -> Self {
         let mut state = Self { graph: Graph::new(tasks), ..Self::default() };
         state.tasks.apply(record.seq, &record.event);
+        for task in tasks {
+            for reviewed in &task.reviews {
+                state.reviewers.entry(reviewed.clone()).or_default().push(task.id.clone());
+            }
+        }
         state
+    }
+
+    /// The tasks that review `id`, less those that a person has skipped or completed.
+    pub(super) fn reviewers_of(&self, id: &TaskId) -> impl Iterator<Item = &TaskProgress> {
+        let reviewers = self.reviewers.get(id).into_iter().flatten();
+        reviewers
+            .filter_map(|id| self.tasks.get(id))
+            .filter(|task| task.state == TaskState::Pending)
+    }
+
+    /// The lowest number of a copy that no task under way has. It follows from the order of the
+    /// events, so a resumed run finds each task's copy again.
+    fn free_slot(&self) -> usize {
+        let taken = self.under_way.iter().filter_map(|id| self.tasks.get(id));
+        let taken: HashSet<_> = taken.map(|task| task.details.current.slot).collect();
+        (1..=taken.len()).find(|slot| !taken.contains(slot)).unwrap_or(taken.len() + 1)
     }
 
     /// The event that moves a task to `state`.
@@ -116,6 +148,7 @@ impl ExecutionState {
             Event::Result(result) => self.conversations.get(&result.session_id),
             Event::Report(report) => Some(&report.task),
             Event::Changes(changes) => Some(&changes.task),
+            Event::Review(review) => Some(&review.task),
             Event::Decision(decision) => self.gates.get(&decision.gate),
             _ => None,
         };
@@ -127,12 +160,17 @@ impl ExecutionState {
                 attempt.ran_out_of_turns = result.subtype == WakeEnd::ErrorMaxTurns
             }
             Event::Changes(changes) => attempt.changes = Some(changes.clone()),
+            Event::Review(review) => {
+                attempt.reviews.retain(|other| other.review_task != review.review_task);
+                attempt.reviews.push(review.clone());
+            }
             Event::Decision(decision) => attempt.decision = Some(decision.clone()),
             _ => {}
         }
     }
 
     fn change_state(&mut self, record: &Record, change: &TaskChange) {
+        let slot = self.free_slot();
         let Some(task) = self.tasks.apply(record.seq, &record.event) else { return };
         let (id, attempts) = (&change.task, &mut task.details);
         self.graph.set(id, change.state);
@@ -146,6 +184,7 @@ impl ExecutionState {
             TaskState::Running => {
                 attempts.current = Attempt {
                     base: change.commit.clone().unwrap_or_default(),
+                    slot,
                     ..Attempt::default()
                 };
                 self.under_way.push_back(id.clone());
@@ -155,6 +194,15 @@ impl ExecutionState {
                     std::mem::take(&mut attempts.current),
                     attempts.earlier.get_or_insert_default(),
                 );
+                let has_failed =
+                    attempt.reviews.iter().any(|review| review.result != ReviewResult::Pass);
+                attempts.revisions =
+                    if change.forced { 0 } else { attempts.revisions + u32::from(has_failed) };
+                if attempt.reviews.iter().any(|review| review.call.is_some()) {
+                    earlier.reviewed_diff =
+                        attempt.changes.as_ref().map(|changes| changes.diff.clone());
+                    earlier.reviews = attempt.reviews;
+                }
                 earlier.reasons.push(change.reason.clone());
                 earlier.report = attempt.filing.report.or(earlier.report.take());
                 earlier.changes = attempt.changes.or(earlier.changes.take());
@@ -174,6 +222,10 @@ impl ExecutionState {
 }
 
 impl Attempt {
+    pub(super) fn review_by(&self, review_task: &TaskId) -> Option<&Review> {
+        self.reviews.iter().find(|review| review.review_task.as_ref() == Some(review_task))
+    }
+
     /// Whether the owner reported success and changed a file.
     pub(super) fn has_proposal(&self) -> bool {
         let Attempt { filing, changes, .. } = self;

@@ -12,10 +12,12 @@ mod prompts;
 mod proposal;
 mod recap;
 mod replay;
+mod review;
 mod state;
 mod steer;
 mod task;
 mod tools;
+mod trial;
 
 use std::{cell::RefCell, path::Path, rc::Rc};
 
@@ -62,7 +64,7 @@ impl ModeDriver for PlanDriver {
         let context = PlanContext { run, state: &self.state };
         loop {
             match context.read(PlanState::checked_phase)? {
-                None => context.begin()?,
+                None => context.begin().await?,
                 Some(Phase::Planning) => context.plan().await?,
                 Some(Phase::Review) if context.read(|state| state.recap.is_none()) => {
                     context.recap().await?
@@ -130,9 +132,10 @@ impl PlanContext<'_> {
         self.record(Event::Phase(phase::enter(self.read(|state| state.phase), to, reason)?))
     }
 
-    fn begin(&self) -> Result<(), Halt> {
+    async fn begin(&self) -> Result<(), Halt> {
         let start = &self.run.start;
         if start.mode == Mode::Collaborate {
+            self.try_commands_ahead().await?;
             return self.enter(Phase::Planning, None);
         }
         if self.read(|state| state.plans.is_empty()) {

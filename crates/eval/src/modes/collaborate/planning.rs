@@ -100,7 +100,7 @@ impl PlanContext<'_> {
                 participant::interrupt_all(self.run)?;
                 return self.record(self.timeout());
             }
-            Some(WakeOutcome::Failed(cause)) => self.skip_failed_turn(member, &cause)?,
+            Some(WakeOutcome::Failed { cause, .. }) => self.skip_failed_turn(member, &cause)?,
             Some(_) => {}
         }
         if let Some(message) = self.read(|state| tools::last_words(&state.planning)) {

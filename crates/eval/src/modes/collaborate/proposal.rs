@@ -41,6 +41,7 @@ pub(super) fn tasks(mut drafts: Vec<Draft>, roster: &[Member]) -> Result<Vec<Pla
                 detail: None,
                 owner: Some(name.to_string()),
                 depends_on: work.iter().map(ToString::to_string).collect(),
+                reviews: Vec::new(),
             });
         }
     }

@@ -10,7 +10,7 @@ use convene_trace::event::{
 use super::{execution_state::ExecutionState, planning_state::PlanningState};
 use crate::{
     error::{Error, Result},
-    tasks::{graph::Graph, phase, runbook},
+    tasks::{graph::Graph, phase, review::ReviewState, runbook},
 };
 
 pub(crate) struct PlanState {
@@ -27,6 +27,7 @@ pub(crate) struct PlanState {
     /// The decision at this phase's gate.
     pub(super) decision: Option<Decision>,
     pub(super) execution: ExecutionState,
+    pub(super) reviews: ReviewState,
     /// Whether this is a replay: a recording decides its gates, and its work is not kept.
     pub(super) is_replay: bool,
     gate: Option<GateId>,
@@ -39,6 +40,7 @@ impl PlanState {
         Self {
             settings: start.work.clone().unwrap_or_default(),
             planning: PlanningState::new(&start, 0, None, Duration::ZERO),
+            reviews: ReviewState::new(&start),
             start,
             phase: None,
             plans: Vec::new(),
@@ -106,6 +108,7 @@ impl PlanState {
             }
             _ => {}
         }
+        self.reviews.apply(&record.event);
         match self.phase {
             Some(Phase::Planning) => self.planning.apply(record),
             Some(Phase::Executing) => self.execution.apply(record),

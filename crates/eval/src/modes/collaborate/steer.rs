@@ -1,6 +1,6 @@
 //! Applies a person's completion, skip, retry or reassignment to a task.
 
-use convene_trace::event::{Phase, TaskChange, TaskState};
+use convene_trace::event::{Phase, ReviewResult, TaskChange, TaskState};
 
 use super::PlanState;
 use crate::{
@@ -45,10 +45,31 @@ impl PlanState {
             (Steering::Retry, _) => (TaskState::Pending, "a person wants it tried again"),
             (Steering::Reassign(_), _) => (TaskState::Pending, "a person gave it a new owner"),
         };
+        let has_failed = |id| {
+            let review = self
+                .execution
+                .tasks
+                .get(id)
+                .and_then(|work| work.details.current.review_by(&task.id));
+            review.is_some_and(|review| review.result != ReviewResult::Pass)
+                || self.reviews.standing_in(id, Some(&task.id)).iter().any(|found| found.blocker)
+        };
+        if to == TaskState::Completed
+            && let Some(id) = task.reviews.iter().find(|id| has_failed(*id))
+        {
+            return Err(Error::new(format_args!(
+                "task {id} has failed the review of task {}",
+                task.id
+            ))
+            .hint("retry that task, after `convene waive` if the finding is wrong")
+            .hint("or skip the review, so that the work can be approved though the run fails"));
+        }
         let mut change = self.execution.change(task, to, reason.to_owned());
         change.forced = true;
         if let Steering::Reassign(name) = steering {
-            change.owner = Team::of(&self.start.roster).find(name)?.clone();
+            let team = Team::of(&self.start.roster);
+            change.owner = team.find(name)?.clone();
+            team.check_owner(task, &change.owner)?;
         }
         Ok(change)
     }

@@ -12,7 +12,7 @@ use super::{PlanContext, PlanState, planning_state::PlanningState, proposal};
 use crate::{
     modes::read_ask_id,
     participant::{ModeTools, ToolOutcome, read_input, tool},
-    tasks::graph::Draft,
+    tasks::{graph::Draft, has_first_prompts},
 };
 
 /// Kept small, since each version goes to every planner, and the last to every task's owner.
@@ -55,7 +55,7 @@ struct Answer {
 impl ModeTools for PlanningTools<'_> {
     fn tools(&self) -> Vec<ToolSpec> {
         let text = json!({ "type": "string" });
-        let task = json!({
+        let mut task = json!({
             "type": "object",
             "properties": {
                 "id": text,
@@ -67,6 +67,13 @@ impl ModeTools for PlanningTools<'_> {
             },
             "required": ["id", "title"],
         });
+        if !has_first_prompts(&self.context.run.start) {
+            task["properties"]["reviews"] = json!({
+                "type": "array", "items": text,
+                "description": "Makes this a review of those tasks. Its owner changes nothing, \
+                    gets their diffs before a person does, and can send them back",
+            });
+        }
         let proposal = json!({ "plan": text, "tasks": { "type": "array", "items": task } });
         let ballot = json!({
             "version": { "type": "integer" }, "agree": { "type": "boolean" }, "reason": text,

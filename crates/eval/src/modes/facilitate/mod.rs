@@ -228,18 +228,20 @@ impl Facilitation {
         let cue = format!("round-{}", self.session.borrow().round).into();
         let briefing = prompts::briefing(&self.session.borrow(), seat);
         let conversation = member.name.as_str().into();
-        let assignment =
+        let mut assignment =
             Assignment::new(run, member, conversation, cue, prompt.join("\n\n"), briefing);
+        let mut grants = Default::default();
+        review.move_to_copy(&mut assignment, &mut grants).await?;
         match (participant::wake(run, assignment, &self.tools(run, seat)).await?, seat) {
             (WakeOutcome::Finished | WakeOutcome::Stopped { .. }, _) => Ok(()),
             (WakeOutcome::OutOfTurns(limit), Seat::LEAD) => Err(Halt::Limit(limit)),
-            (WakeOutcome::Failed(cause), Seat::LEAD) => {
+            (WakeOutcome::Failed { cause, .. }, Seat::LEAD) => {
                 Err(participant::model_failed(&member.name, &cause))
             }
             (WakeOutcome::OutOfTurns(limit), _) => {
                 self.answer_for(run, seat, StandIn::Budget, &describe_limit(&limit))
             }
-            (WakeOutcome::Failed(cause), _) => self.answer_for(run, seat, StandIn::Error, &cause),
+            (WakeOutcome::Failed { cause, .. }, _) => self.answer_for(run, seat, StandIn::Error, &cause),
         }
     }
 

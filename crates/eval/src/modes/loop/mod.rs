@@ -1,7 +1,6 @@
 //! `loop`: a Manager, a Worker and a Reviewer take turns in cycles under a fixed directive.
 
 mod prompts;
-mod required_call;
 mod state;
 mod steps;
 mod tools;
@@ -51,8 +50,9 @@ impl ModeDriver for Loop {
             manager,
             worker,
             reviewer,
+            unused_checkout: RefCell::default(),
         };
-        steps.prepare().await?;
+        steps.begin().await?;
         loop {
             if self.state.borrow().cycle.number > 0
                 && let Some(ending) = self.finish_cycle(&steps).await?
@@ -71,6 +71,10 @@ impl ModeDriver for Loop {
         if is_cut_short && let Some(reason) = state.why_no_success() {
             summary.summary += &format!(" As it stands, {reason}.");
         }
+        if summary.outcome != Outcome::Paused {
+            summary.summary += &state.describe_reports();
+        }
+        summary.findings = state.reviews.for_result(|_| false);
         if let Some(advice) = state.merge_advice() {
             summary.summary += &format!("\n\n{advice}");
         }

@@ -7,7 +7,10 @@ use convene_trace::{
 };
 
 use super::state::{Instruction, LoopState};
-use crate::{modes::opening, tasks::report};
+use crate::{
+    modes::opening,
+    tasks::{report, review},
+};
 
 pub(super) const MANAGER: &str = "# This run\n\nYou are the Manager of a loop. Each cycle you \
     start afresh from the documents below, and end with one call to Decide. A Worker then does \
@@ -96,7 +99,7 @@ impl Prompt {
         match review {
             Some(review) => self.add(
                 &format!("{heading}: {}", review.result),
-                &quoted(&describe_review(review), usize::MAX),
+                &quoted(&review::describe(review), usize::MAX),
             ),
             None => self,
         }
@@ -174,7 +177,7 @@ pub(super) fn impasse(state: &LoopState) -> Option<String> {
     Some(format!(
         "This task has failed review {FAILED_REVIEWS} times. How should it go \
          on?\n\n{task}\n\nThe last review:\n{}",
-        describe_review(review)
+        review::describe(review)
     ))
 }
 
@@ -187,16 +190,6 @@ fn describe_task(task: &Assignment) -> String {
         &format!("It is done when:\n{}", criteria.join("\n")),
     ];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
-}
-
-fn describe_review(review: &Review) -> String {
-    let findings = review.findings.iter().map(|finding| {
-        format!(
-            "\n- {} {}: {}\n  Evidence: {}",
-            finding.severity, finding.kind, finding.description, finding.evidence
-        )
-    });
-    review.summary.clone() + &findings.collect::<String>()
 }
 
 fn describe_instruction(word: &Instruction) -> String {

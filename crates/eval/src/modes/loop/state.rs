@@ -1,16 +1,28 @@
-//! The state of a loop, folded from its events. Nothing in it grows with the number of cycles.
+//! The state of a loop, folded from its events. Nothing in it but the findings grows with the number
+//! of cycles.
 
 use std::collections::VecDeque;
 
-use convene_trace::event::{
-    self, AgentName, Assignment, Changes, Decide, Event, Outcome, Record, Report, ReportStatus,
-    Review, ReviewResult, Role, SessionStart, TaskState, Tell, TellKind, Verification,
+use convene_trace::{
+    event::{
+        self, AgentName, Assignment, Changes, Decide, Event, Outcome, Record, Report, ReportStatus,
+        Review, ReviewResult, Role, SessionStart, TaskState, Tell, TellKind, Verification,
+    },
+    one_line,
 };
 
-use crate::tasks::report::ReportProgress;
+use crate::{
+    modes::opening::indented,
+    tasks::{
+        report::{self, ReportProgress},
+        review::ReviewState,
+    },
+};
 
 /// How much of what a person has said goes into one decision. The rest waits for the next.
 const INSTRUCTION_BYTES_PER_CYCLE: usize = 64 * 1024;
+/// How many tasks' reports the result shows.
+const REPORTS: usize = 40;
 
 #[derive(Default)]
 pub(super) struct LoopState {
@@ -24,6 +36,11 @@ pub(super) struct LoopState {
     pub(super) done: Option<FinishedTask>,
     pub(super) verification: Option<Verification>,
     pub(super) review: Option<Review>,
+    pub(super) reviews: ReviewState,
+    /// Whether the work has changed since the latest review.
+    pub(super) has_new_work: bool,
+    /// Whether `--prepare` and `--verify`, as they are now, are yet to be seen to work.
+    pub(super) needs_trial: bool,
     /// Reviews that the latest task has failed since a person last answered.
     pub(super) failed_reviews: u32,
     pub(super) attempts: u32,
@@ -34,6 +51,8 @@ pub(super) struct LoopState {
     /// The last commit that the run added.
     pub(super) head: Option<String>,
     commits: u32,
+    /// The last report on each of the latest tasks, with the task's title.
+    reports: VecDeque<(String, Report)>,
     unread: VecDeque<Instruction>,
     worker: Option<AgentName>,
 }
@@ -89,6 +108,8 @@ impl LoopState {
         Self {
             directive: start.task.clone(),
             worker: worker.map(|worker| worker.name.clone()),
+            reviews: ReviewState::new(start),
+            needs_trial: true,
             ..Self::default()
         }
     }
@@ -147,6 +168,26 @@ impl LoopState {
         .collect()
     }
 
+    /// Each task's report, after an empty line.
+    pub(super) fn describe_reports(&self) -> String {
+        let left_out = (self.tasks_assigned as usize).saturating_sub(REPORTS);
+        let note = (left_out > 0).then(|| format!("\nThe trace has the first {left_out}."));
+        let reports = self.reports.iter().map(|(title, report)| {
+            let heading =
+                format!("\nTask {} ({}): {}", report.task, report.status, one_line(title, 80));
+            indented(&heading, &report::for_result(report))
+        });
+        let text: String = note.into_iter().chain(reports).collect();
+        if text.is_empty() { text } else { format!("\n{text}") }
+    }
+
+    fn note_report(&mut self, report: &Report) {
+        let title = self.cycle.assignment().map(|task| task.title.clone()).unwrap_or_default();
+        self.reports.retain(|(_, earlier)| earlier.task != report.task);
+        self.reports.push_back((title, report.clone()));
+        self.reports.drain(..self.reports.len().saturating_sub(REPORTS));
+    }
+
     /// Where the work is, and how to take it.
     pub(super) fn merge_advice(&self) -> Option<String> {
         if self.commits == 0 {
@@ -171,26 +212,37 @@ impl LoopState {
         {
             self.cycle.progress.apply(&record.event);
         }
+        self.reviews.apply(&record.event);
         match &record.event {
+            Event::Resumed(resumed) => {
+                self.needs_trial |= resumed.verify.is_some() || resumed.prepare.is_some()
+            }
+            Event::Report(report) => self.note_report(report),
             Event::Workspace(workspace) => self.workspace = Some(workspace.clone()),
             Event::Cycle(cycle) => self.begin(cycle),
             Event::Decide(decision) => self.note_decision(decision),
             Event::Task(change) if change.state == TaskState::Running => {
+                // A person may have committed to the branch.
+                self.has_new_work |= self.head.is_some() && self.head != change.commit;
                 self.cycle.base.clone_from(&change.commit);
                 self.attempts = change.attempt;
             }
             Event::Task(_) => self.cycle.is_closed = true,
             Event::Changes(changes) => {
                 self.commits += u32::from(changes.commit != changes.base);
+                self.has_new_work |= changes.commit != changes.base;
+                self.cycle.is_verified = false;
                 self.head = Some(changes.commit.clone());
                 self.cycle.changes = Some(changes.clone());
             }
             Event::Verification(verification) => {
                 self.cycle.is_verified = true;
+                self.needs_trial = verification.is_void;
                 self.verification = Some(verification.clone());
             }
             Event::Review(review) => {
                 self.cycle.is_reviewed = true;
+                self.has_new_work &= review.call.is_none();
                 self.failed_reviews =
                     if review.result == ReviewResult::Pass { 0 } else { self.failed_reviews + 1 };
                 self.review = Some(review.clone());
@@ -222,6 +274,7 @@ impl LoopState {
             &mut self.cycle,
             CycleState { number, is_last, ..CycleState::default() },
         );
+        self.needs_trial = false;
         if previous.has_answer {
             self.failed_reviews = 0;
         }

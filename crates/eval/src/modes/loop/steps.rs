@@ -4,22 +4,26 @@ use std::cell::{Ref, RefCell};
 
 use convene_trace::{
     event::{
-        self, Changes, ConversationId, Decide, Event, Grants, LimitKind, Member, ReportStatus,
-        Review, ReviewResult, TaskChange, TaskState,
+        self, Changes, ConversationId, Decide, Event, Member, ReportStatus, TaskChange, TaskState,
     },
     one_line,
 };
+use futures_util::{FutureExt, future::ready};
 
-use super::{prompts, required_call::RequiredCall, state::LoopState, tools};
+use super::{prompts, state::LoopState, tools};
 use crate::{
-    engine::{Halt, Run, describe_limit},
+    engine::{Halt, Run},
     error::{Error, Result},
+    modes::opening,
     participant::Assignment,
     tasks::{
+        has_first_prompts,
         report::{self, TaskAttempt},
+        required_call::RequiredCall,
+        review::{self, ReviewAttempt},
         routes,
     },
-    workspace::{Applied, Workspace},
+    workspace::{Applied, Keep, Workspace},
 };
 
 /// One private copy serves every cycle, so that build output is kept.
@@ -32,6 +36,8 @@ pub(super) struct CycleSteps<'a> {
     pub(super) manager: &'a Member,
     pub(super) worker: &'a Member,
     pub(super) reviewer: &'a Member,
+    /// The commit that the copy was checked out at, while nothing has been able to write there.
+    pub(super) unused_checkout: RefCell<Option<String>>,
 }
 
 impl CycleSteps<'_> {
@@ -39,17 +45,26 @@ impl CycleSteps<'_> {
         self.state.borrow()
     }
 
-    /// Makes the copy, and verifies what is there, so that no success rests on a command never run.
-    pub(super) async fn prepare(&self) -> Result<()> {
-        if !self.workspace.has_copy(COPY) {
+    /// Gets the copy ready, in a run's first process or a later one.
+    pub(super) async fn begin(&self) -> Result<()> {
+        if !self.workspace.copy(COPY).exists() {
             self.reset_copy().await?;
         }
-        if self.state().cycle.number == 0 { self.verify_cycle().await } else { Ok(()) }
+        self.try_commands().await?;
+        if self.state().cycle.base.is_some() && !self.state().cycle.is_closed {
+            self.workspace.copy(COPY).prepare(self.run).await?;
+        }
+        Ok(())
     }
 
     /// Returns the commit that the copy now holds.
     pub(super) async fn reset_copy(&self) -> Result<String> {
-        self.workspace.with(|workspace| check_out(workspace, COPY)).await
+        let unused = self.unused_checkout.take();
+        let reset = move |workspace: &Workspace| match unused {
+            Some(commit) if commit == workspace.head()? => Ok(commit),
+            _ => check_out(workspace, COPY),
+        };
+        self.workspace.with(reset).await
     }
 
     /// Gets the Manager's decision. `None` means that this cycle stalled, and a resume moves on.
@@ -58,16 +73,19 @@ impl CycleSteps<'_> {
         let is_recorded = || self.state().cycle.decision.is_some();
         if self.still_owes_call(self.manager, is_recorded()) {
             let prompt = prompts::manager(&self.state());
-            let read = |call: &_| tools::read_decision(call, name, &self.state());
-            self.require_call(
-                self.manager,
-                prompts::MANAGER,
-                prompt,
-                tools::decide_tool(),
-                &read,
-                &is_recorded,
-            )
-            .await?;
+            let mut grants = self.manager.grants.clone();
+            grants.disallowed_tools.extend(["Edit", "Write"].map(String::from));
+            let assignment = self.assignment(self.manager, prompts::MANAGER, prompt);
+            let required_call = RequiredCall {
+                run: self.run,
+                conversation: assignment.conversation.clone(),
+                tool: tools::decide_tool(),
+                read: &|call| ready(tools::read_decision(&call, name, &self.state())).boxed_local(),
+                is_recorded: &is_recorded,
+                was_reminded: &|| self.state().cycle.reminded.contains(name),
+            };
+            required_call.demand(Assignment { grants: &grants, ..assignment }).await?;
+            self.run.release(&required_call.conversation);
         }
         let next = conversation(self.manager, number.saturating_add(1));
         let goes_on = self.state().cycle.has_stalled
@@ -87,6 +105,7 @@ impl CycleSteps<'_> {
         }
         if self.state().cycle.base.is_none() {
             let base = self.reset_copy().await?;
+            self.workspace.copy(COPY).prepare(self.run).await?;
             let attempt = self.state().attempts.saturating_add(1);
             self.mark(task, TaskState::Running, attempt, String::new(), Some(base))?;
         }
@@ -143,8 +162,7 @@ impl CycleSteps<'_> {
             .work
             .as_ref()
             .and_then(|work| routes::choose(&work.routes, &planned, &prompt));
-        let mut assignment =
-            self.assignment(self.worker, &self.worker.grants, prompts::WORKER, prompt);
+        let mut assignment = self.assignment(self.worker, prompts::WORKER, prompt);
         assignment.task = Some(task.id.clone());
         assignment.route = route.map(|route| (route.name.clone(), route.model.clone()));
         let id = assignment.conversation.clone();
@@ -202,44 +220,38 @@ impl CycleSteps<'_> {
     }
 
     async fn review(&self, task: &event::Assignment) -> Result<(), Halt> {
-        let name = &self.reviewer.name;
-        let is_recorded = || self.state().cycle.is_reviewed;
+        let (name, number) = (&self.reviewer.name, self.state().cycle.number);
+        let changes = self.state().cycle.changes.clone();
+        let changes = changes.ok_or_else(|| Error::new("there is no work to review"))?;
+        let is_new = self.state().has_new_work;
+        let attempt = ReviewAttempt {
+            run: self.run,
+            workspace: self.workspace,
+            reviewer: self.reviewer,
+            conversation: conversation(self.reviewer, number),
+            task: &task.id,
+            review_task: None,
+            copy: COPY,
+            base: &changes.base,
+            proposal: &changes.commit,
+            is_new,
+            state: &|| self.state().reviews.clone(),
+            recorded: &|| self.state().review.clone().filter(|_| self.state().cycle.is_reviewed),
+            was_reminded: &|| self.state().cycle.reminded.contains(name),
+        };
         let mut cause = None;
-        if self.still_owes_call(self.reviewer, is_recorded()) {
+        let is_reviewed = self.state().cycle.is_reviewed;
+        if self.still_owes_call(self.reviewer, is_reviewed) {
             let prompt = prompts::reviewer(&self.state(), task);
-            let read = |call: &_| tools::read_review(call, name, &task.id, &self.state());
-            match self
-                .require_call(
-                    self.reviewer,
-                    prompts::REVIEWER,
-                    prompt,
-                    tools::review_tool(),
-                    &read,
-                    &is_recorded,
-                )
-                .await
-            {
-                Err(Halt::Limit(limit)) if limit.limit == LimitKind::MaxTurns => {
-                    cause = Some(describe_limit(&limit))
-                }
-                filed => filed?,
+            let mut assignment = self.assignment(self.reviewer, prompts::REVIEWER, prompt);
+            if !has_first_prompts(&self.run.start) {
+                assignment.briefing += &format!(" {}", review::RULES);
             }
+            cause = attempt.ask(assignment).await?;
         }
-        if !is_recorded() {
-            let cause = cause
-                .or(self
-                    .violation_of(self.reviewer)
-                    .map(|violation| format!("{name} {violation}.")))
-                .unwrap_or_default();
-            let summary = format!("There is no review, which counts as a fail: {cause}");
-            self.run.record(Event::Review(Review::new(
-                name.clone(),
-                task.id.clone(),
-                ReviewResult::Fail,
-                summary,
-            )))?;
-        }
-        Ok(())
+        let violation =
+            self.violation_of(self.reviewer).map(|violation| format!("{name} {violation}."));
+        attempt.fail_if_missing(&cause.or(violation).unwrap_or_default())
     }
 
     /// Also true when a kill fell between the call's event and its result.
@@ -262,51 +274,18 @@ impl CycleSteps<'_> {
             .map(|(_, violation)| violation.clone())
     }
 
-    /// Has the Manager or the Reviewer make its call. Neither may edit, whatever its profile says.
-    async fn require_call(
-        &self,
-        member: &Member,
-        briefing: &str,
-        prompt: String,
-        tool: event::ToolSpec,
-        read: &dyn Fn(&event::ToolUse) -> Result<Event, String>,
-        is_recorded: &dyn Fn() -> bool,
-    ) -> Result<(), Halt> {
-        let mut grants = member.grants.clone();
-        grants.disallowed_tools.extend(["Edit", "Write"].map(String::from));
-        let assignment = self.assignment(member, &grants, briefing, prompt);
-        let was_reminded = &|| self.state().cycle.reminded.contains(&member.name);
-        let required_call = RequiredCall {
-            run: self.run,
-            conversation: assignment.conversation.clone(),
-            tool,
-            read,
-            is_recorded,
-            was_reminded,
-        };
-        required_call.demand(assignment).await?;
-        self.run.release(&required_call.conversation);
-        Ok(())
-    }
-
-    fn assignment<'a>(
-        &self,
-        member: &'a Member,
-        grants: &'a Grants,
-        briefing: &str,
-        prompt: String,
-    ) -> Assignment<'a> {
+    fn assignment<'a>(&self, member: &'a Member, briefing: &str, prompt: String) -> Assignment<'a> {
         let id = conversation(member, self.state().cycle.number);
         // Each role keeps one temporary folder, so that folders do not pile up with the cycles.
         let place = self.run.place_in_copy(
-            &self.workspace.copy_dir(COPY),
+            &self.workspace.copy(COPY).dir(),
             member,
             &member.name.as_str().into(),
         );
+        let briefing = briefing.to_owned() + &opening::folders_of_copy(&self.run.start);
         Assignment {
             place,
-            grants,
-            ..Assignment::new(self.run, member, id, "hop".into(), prompt, briefing.to_owned())
+            ..Assignment::new(self.run, member, id, "hop".into(), prompt, briefing)
         }
     }
 }
@@ -314,7 +293,7 @@ impl CycleSteps<'_> {
 /// Makes a copy hold the tip of the branch, which it returns.
 pub(super) fn check_out(workspace: &Workspace, copy: &str) -> Result<String> {
     let head = workspace.head()?;
-    workspace.prepare(copy, &head, None).map(|_| head)
+    workspace.check_out(copy, &head, None, Keep::Ignored).map(|_| head)
 }
 
 fn conversation(member: &Member, cycle: u32) -> ConversationId {

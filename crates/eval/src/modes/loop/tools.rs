@@ -1,8 +1,7 @@
-//! Decide and Review: their schemas, and the rules that a call must keep.
+//! Decide: its schema, and the rules that a call must keep.
 
 use convene_trace::event::{
-    Action, AgentName, Assignment, Decide, Event, Finding, Review, ReviewResult, TaskId, ToolSpec,
-    ToolUse,
+    Action, AgentName, Assignment, Decide, Event, TaskId, ToolSpec, ToolUse,
 };
 use serde::Deserialize;
 use serde_json::json;
@@ -16,7 +15,6 @@ const TODOS: usize = 6_000;
 const HANDOFF: usize = 4_000;
 const REASON: usize = 4_000;
 const TASK: usize = 8_000;
-const REVIEW: usize = 12_000;
 
 #[derive(Deserialize)]
 struct DecideInput {
@@ -34,13 +32,6 @@ struct TaskInput {
     title: String,
     detail: Option<String>,
     acceptance: Texts,
-}
-
-#[derive(Deserialize)]
-struct ReviewInput {
-    result: ReviewResult,
-    summary: String,
-    findings: Option<Vec<Finding>>,
 }
 
 pub(super) fn decide_tool() -> ToolSpec {
@@ -68,26 +59,6 @@ pub(super) fn decide_tool() -> ToolSpec {
         "handoff": text(format!("Replaces your note to your next self. At most {HANDOFF} bytes")),
     });
     tool("Decide", "Decide what happens next. This ends your turn.", input, &["action", "reason"])
-}
-
-pub(super) fn review_tool() -> ToolSpec {
-    let text = json!({ "type": "string" });
-    let finding = json!({
-        "type": "object",
-        "properties": {
-            "kind": { "type": "string", "enum": ["bug", "usability", "risk"] },
-            "severity": { "type": "string", "enum": ["low", "medium", "high", "critical"] },
-            "description": text,
-            "evidence": text,
-        },
-        "required": ["kind", "severity", "description", "evidence"],
-    });
-    let input = json!({
-        "result": { "type": "string", "enum": ["pass", "fail"] },
-        "summary": text,
-        "findings": { "type": "array", "items": finding },
-    });
-    tool("Review", "File your review. This ends your turn.", input, &["result", "summary"])
 }
 
 pub(super) fn read_decision(
@@ -157,39 +128,6 @@ fn read_task(
     }
     within("task", TASK, [&task.title, &task.detail].into_iter().chain(&task.acceptance))?;
     Ok(task)
-}
-
-pub(super) fn read_review(
-    call: &ToolUse,
-    reviewer: &AgentName,
-    task: &TaskId,
-    state: &LoopState,
-) -> Result<Event, String> {
-    let input: ReviewInput = read_input(call)?;
-    // A fail may follow a pass, so that a late objection is not lost.
-    if state.cycle.is_reviewed && (state.has_failed_review() || input.result == ReviewResult::Pass)
-    {
-        return Err("You have reviewed this already.".to_owned());
-    }
-    let mut review = Review::new(
-        reviewer.clone(),
-        task.clone(),
-        input.result,
-        filled("summary", input.summary)?,
-    );
-    review.findings = input.findings.unwrap_or_default();
-    review.call = Some(call.id.clone());
-    if review
-        .findings
-        .iter()
-        .any(|finding| finding.description.trim().is_empty() || finding.evidence.trim().is_empty())
-    {
-        return Err("Each finding needs a description and evidence.".to_owned());
-    }
-    let findings =
-        review.findings.iter().flat_map(|finding| [&finding.description, &finding.evidence]);
-    within("the review", REVIEW, findings.chain([&review.summary]))?;
-    Ok(Event::Review(review))
 }
 
 fn filled(field: &str, text: String) -> Result<String, String> {

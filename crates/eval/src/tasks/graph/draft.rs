@@ -34,6 +34,8 @@ pub(crate) struct Draft {
     #[serde(alias = "depends-on", alias = "depends", alias = "after")]
     #[serde(alias = "blocked_by", alias = "blocked-by")]
     pub(crate) depends_on: Vec<String>,
+    #[serde(default, deserialize_with = "ids")]
+    pub(crate) reviews: Vec<String>,
 }
 
 impl Draft {
@@ -69,6 +71,15 @@ impl Team {
                 .suggest(written, names.iter().copied())
                 .hint(format_args!("the team is {}", names.join(", ")))
         })
+    }
+
+    /// Fails if `owner` cannot do `task`.
+    pub(crate) fn check_owner(&self, task: &PlannedTask, owner: &AgentName) -> Result<()> {
+        if task.reviews.is_empty() || self.workers.contains(owner) {
+            return Ok(());
+        }
+        Err(Error::new(format_args!("task `{}` is a review, and {owner} is a check", task.id))
+            .hint("give it to a model; a check runs after the tasks that it depends on"))
     }
 }
 
@@ -110,6 +121,16 @@ pub(crate) fn validate(drafts: &[Draft], team: &Team) -> Result<Vec<PlannedTask>
         };
         tasks.push(owner.and_then(|owner| planned(draft, owner, &ids)).map_err(at(place))?);
     }
+    let reviews: HashSet<_> =
+        tasks.iter().filter(|task| !task.reviews.is_empty()).map(|task| &task.id).collect();
+    for (place, task) in tasks.iter().enumerate() {
+        team.check_owner(task, &task.owner).map_err(at(place))?;
+        if let Some(id) = task.reviews.iter().find(|id| reviews.contains(id)) {
+            let error =
+                Error::new(format_args!("task `{}` reviews `{id}`, which is a review", task.id));
+            return Err(at(place)(error.hint("name the tasks that do the work")));
+        }
+    }
     match Graph::new(&tasks).into_cycle().as_deref() {
         Some(cycle @ [first, ..]) => Err(at(*first)(describe_cycle(cycle, &tasks))),
         _ => Ok(tasks),
@@ -144,9 +165,14 @@ fn planned(draft: &Draft, owner: &AgentName, ids: &HashMap<String, TaskId>) -> R
     }
     let mut task = PlannedTask::new(checked_id(&draft.id)?, title, owner.clone());
     task.detail = draft.detail.as_deref().unwrap_or_default().trim().to_owned();
-    task.depends_on = draft.depends_on.iter().map(|id| find(id)).collect::<Result<_>>()?;
-    let mut seen = HashSet::new();
-    task.depends_on.retain(|id| seen.insert(id.clone()));
+    let find_all = |written: &[String]| {
+        let (mut ids, mut seen) =
+            (written.iter().map(|id| find(id)).collect::<Result<Vec<_>>>()?, HashSet::new());
+        ids.retain(|id| seen.insert(id.clone()));
+        Ok::<_, Error>(ids)
+    };
+    task.depends_on = find_all(&[&draft.depends_on[..], &draft.reviews].concat())?;
+    task.reviews = find_all(&draft.reviews)?;
     Ok(task)
 }
 

@@ -6,9 +6,12 @@ mod tests;
 use std::path::{Component, Path, PathBuf};
 
 use async_trait::async_trait;
-use convene_trace::event::{
-    AgentName, Event, FileChange, ProtocolViolation, Report, ReportStatus, StopReason, System,
-    TaskId, ToolSpec, ToolUse,
+use convene_trace::{
+    event::{
+        AgentName, Event, FileChange, ProtocolViolation, Report, ReportStatus, StopReason, System,
+        TaskId, ToolSpec, ToolUse,
+    },
+    one_line,
 };
 use serde::Deserialize;
 use serde_json::json;
@@ -28,6 +31,8 @@ const REMINDER: &str =
     "You stopped without a report. Finish the task if you can, then call Report.";
 /// A report goes into the prompt of each task that depends on it.
 const LONGEST_REPORT: usize = 32 * 1024;
+/// In characters.
+const RESULT_WIDTH: usize = 600;
 
 /// How far one conversation has come towards its report.
 #[derive(Clone, Default)]
@@ -94,8 +99,11 @@ impl TaskAttempt<'_> {
                 None => self.give_up(name, "it stopped twice without a report")?,
             },
             WakeOutcome::OutOfTurns(limit) => (ReportStatus::Blocked, describe_limit(&limit)),
+            WakeOutcome::Failed { cause, is_too_long: true } => {
+                (ReportStatus::Blocked, format!("{name} did not finish: {cause}"))
+            }
             // An outage says nothing of the task, which a resume takes up where it was.
-            WakeOutcome::Failed(cause) => {
+            WakeOutcome::Failed { cause, .. } => {
                 let task = self.task;
                 return Err(Error::new(format_args!(
                     "{name}'s model failed on task {task}: {cause}"
@@ -202,9 +210,19 @@ impl ReportTool<'_> {
         }
         let TaskAttempt { run, workspace, copy, base, .. } = self.attempt;
         let (copy, base) = ((*copy).to_owned(), (*base).to_owned());
-        let changed = workspace.with(move |workspace| workspace.changed_in(&copy, &base)).await;
+        let files = claims.to_vec();
+        let look = move |workspace: &Workspace| {
+            (!workspace.has_touched(&copy, &files))
+                .then(|| workspace.changed_in(&copy, &base))
+                .transpose()
+        };
+        let changed = workspace.with(look).await;
         let changed = changed.map_err(|error| run.context.tools.clean(&error.message))?;
-        match unchanged_claims(claims, &changed).as_slice() {
+        match changed
+            .map(|changed| unchanged_claims(claims, &changed))
+            .unwrap_or_default()
+            .as_slice()
+        {
             [] => Ok(()),
             unchanged_claims => Err(format!(
                 "These files did not change: {}. A file that git ignores does not count. Make the \
@@ -244,6 +262,16 @@ pub(crate) fn describe(report: &Report) -> String {
     }
     text.extend(report.known_issues.iter().map(|issue| format!("\nKnown issue: {}", issue.trim())));
     text
+}
+
+/// A report for a run's result, in which a long account must not crowd out the known issues.
+pub(crate) fn for_result(report: &Report) -> String {
+    let mut short = report.clone();
+    short.summary = one_line(&report.summary, RESULT_WIDTH);
+    short.tests = one_line(&report.tests, RESULT_WIDTH);
+    short.known_issues =
+        report.known_issues.iter().map(|issue| one_line(issue, RESULT_WIDTH)).collect();
+    describe(&short)
 }
 
 /// How a report's list of files differs from the real changes. An empty list is not compared.

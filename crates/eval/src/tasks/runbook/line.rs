@@ -31,11 +31,14 @@ pub(super) enum LineKind<'a> {
         label: &'a str,
         rest: &'a str,
     },
-    /// `- @owner: …` or `Step one: @owner …`, which looks like a task but has no label.
+    /// `- @owner: …`, which is a task in a list whose items have no labels.
+    Owned(&'a str),
+    /// `Step one: @owner …`, which looks like a task but has no label.
     Unlabelled,
     /// `Task 3 Add tests` as a heading or an item, which may be a task or a remark on one.
     Unclear,
     Dependencies(&'a str),
+    Reviews(&'a str),
     Owner(&'a str),
     Other,
 }
@@ -45,6 +48,8 @@ pub(super) struct Grammar {
     task: Regex,
     unclear: Regex,
     misspelt_task: Regex,
+    owned: Regex,
+    reviews: Regex,
     numbered: Regex,
     dependencies: Regex,
     owner: Regex,
@@ -65,6 +70,7 @@ impl Grammar {
     fn new() -> Result<Self> {
         let regex = |pattern: &str| Regex::new(&format!("(?i){pattern}")).context("bad pattern");
         let depends = r"depends[ _-]on|blocked[ _-]by|depends|dependencies|after";
+        let owner = r"owner|assignee|assigned(?:[ _-]to)?";
         Ok(Self {
             marker: regex(
                 r"^(?:(?<heading>#{1,6})\s+|(?<bullet>[-*+•]\s+(?:\[[ x]\]\s+)?))?[*_]*",
@@ -72,7 +78,9 @@ impl Grammar {
             task: regex(&format!(
                 r"^task(?:[\s_-]+#?|#|\B)(?<label>{NAME})[*_]*(?:\s*:|[.)](?:[\s*_]|$)|\s+[-–—]\s)[*_]*(?<rest>.*)"
             ))?,
-            unclear: regex(r"^task[\s_#-]*\d")?,
+            unclear: regex(r"^(?:task[\s_#-]*\d|(?-i:T)\d{3}\b)")?,
+            owned: regex(&format!(r"^@{NAME}[*_]*(?::|\s+[-–—]\s)"))?,
+            reviews: regex(r"^reviews(?:[*_]*\s*(?<colon>:)[*_]*|\s)\s*(?<list>.*)")?,
             misspelt_task: regex(&format!(
                 r"^(?:(?:task[\s_#-]*)?\d+[.):]?\s*@{NAME}|@{NAME}(?::|\s+[-–—]\s))"
             ))?,
@@ -80,15 +88,15 @@ impl Grammar {
             dependencies: regex(&format!(
                 r"^(?<key>{depends})(?:[*_]*\s*(?<colon>:)[*_]*|\s)\s*(?<list>.*)"
             ))?,
-            owner: regex(r"^(?:owner|assignee)[*_]*\s*:[*_]*\s*(?<name>.*)")?,
+            owner: regex(&format!(r"^(?:{owner})[*_]*\s*:[*_]*\s*(?<name>.*)"))?,
             reference: regex(&format!(r"^(?:tasks?\s+)?#?(?<label>{NAME})$"))?,
             conjunction: regex(r"[,;&]|\band\b")?,
             owner_in_title: regex(&format!(
-                r"^[*_]*@({NAME})[*_]*(?:[\s:]|$)|\((?:owner:\s*)?@({NAME})\)|\s[-–—]\s+@({NAME})$"
+                r"^[*_]*@({NAME})[*_]*(?:[\s:]|$)|\((?:(?:{owner}):?\s*)?@({NAME})\)|\s[-–—]\s+(?:(?:{owner}):?\s*)?@({NAME})$"
             ))?,
             mention: regex(&format!(r"(?:^|[\s(])@{NAME}(?:[\s,:)]|\.?$)"))?,
             dependencies_in_title: regex(&format!(
-                r"[(\[](?<inner>(?:{depends})[\s:][^()\[\]]*)[)\]]"
+                r"[(\[](?<inner>(?:{depends}|reviews)[\s:][^()\[\]]*)[)\]]"
             ))?,
             loose_dependency: regex(&format!(
                 r"\b(?:{depends}|dependency|requires|needs|prerequisites?):?\s+(?:{})",
@@ -124,10 +132,14 @@ impl Grammar {
         if let Some(list) = self.dependency_list(content) {
             return LineKind::Dependencies(list);
         }
+        if let Some(list) = self.review_list(content) {
+            return LineKind::Reviews(list);
+        }
         if let Some((_, [name])) = self.owner.captures(content).map(|found| found.extract()) {
             return LineKind::Owner(name);
         }
         match is_heading || is_bullet {
+            _ if is_bullet && self.owned.is_match(content) => LineKind::Owned(content),
             _ if self.misspelt_task.is_match(content) => LineKind::Unclear,
             _ if is_heading && self.mention.is_match(content) => LineKind::Unlabelled,
             true if self.unclear.is_match(content) => LineKind::Unclear,
@@ -169,6 +181,15 @@ impl Grammar {
         (found.name("colon").is_some() || is_phrase || is_labels()).then_some(list)
     }
 
+    /// `Reviews` opens many a sentence, so it counts only before labels: numbers, or any after a colon.
+    fn review_list<'a>(&self, content: &'a str) -> Option<&'a str> {
+        let found = self.reviews.captures(content)?;
+        let list = found.name("list")?.as_str();
+        let is_number = |id: &String| id.contains(|letter: char| letter.is_ascii_digit());
+        let ids = self.references(list).ok()?;
+        (found.name("colon").is_some() || ids.iter().all(is_number)).then_some(list)
+    }
+
     pub(super) fn names_an_owner(&self, title: &str) -> bool {
         self.owner_in_title.is_match(title)
     }
@@ -197,16 +218,26 @@ impl Grammar {
         })
     }
 
-    /// Takes the owner and any `(after 1)` out of what follows a label.
+    /// Takes the owner and any `(after 1)` or `(reviews 1)` out of what follows a label.
     pub(super) fn draft(&self, label: &str, rest: &str) -> Result<Draft> {
         let mut draft = Draft { id: label.to_owned(), ..Draft::default() };
         let mut title = rest.trim().to_owned();
         for aside in self.dependencies_in_title.captures_iter(rest) {
             if let Some(list) = self.dependency_list(&aside["inner"]) {
                 draft.depends_on.extend(self.references(list)?);
-                title = title.replace(&aside[0], "");
+            } else if let Some(list) = self.review_list(&aside["inner"]) {
+                draft.reviews.extend(self.references(list)?);
+            } else {
+                continue;
             }
+            title = title.replace(&aside[0], "");
         }
+        self.titled(draft, &title)
+    }
+
+    /// Gives a draft its title, and the owner that the title names.
+    pub(super) fn titled(&self, mut draft: Draft, title: &str) -> Result<Draft> {
+        let label = draft.id.clone();
         let title = title.trim();
         for found in self.owner_in_title.captures_iter(title) {
             let (_, [name]) = found.extract();
@@ -214,6 +245,7 @@ impl Grammar {
         }
         let title = self.owner_in_title.replace_all(title, " ");
         let title = title.trim_matches(SEPARATORS);
+        let title = title.strip_prefix("** ").unwrap_or(title);
         // Bold may have opened before the label, or hold the whole title.
         let is_bold = title.matches("**").count() % 2 == 1
             || title.starts_with("**") && title.ends_with("**");

@@ -3,6 +3,7 @@
 use super::{
     LineError,
     line::{Grammar, Line, LineKind, set_owner},
+    spec_kit,
 };
 use crate::{
     config::front_matter::markdown_lines,
@@ -26,6 +27,8 @@ pub(super) struct ParsedBody {
     has_only_bare_numbers: bool,
     /// Some task is written as `Task N:`.
     has_named_tasks: bool,
+    /// The tasks are bullets with no labels, and so are numbered by their position.
+    is_by_position: bool,
     /// The titles and the lines of detail, each with its number.
     sentences: Vec<(usize, String)>,
 }
@@ -41,15 +44,19 @@ enum Scope {
 
 pub(super) fn read(body: &str, first_line: usize) -> Result<ParsedBody, LineError> {
     let grammar = Grammar::get().map_err(|error| (first_line, error))?;
+    // A control character, such as a colour code copied from a terminal, could hide a task.
+    let has_control =
+        |text: &str| text.trim_end().contains(|letter: char| letter.is_control() && letter != '\t');
+    if let Some(offset) = markdown_lines(body).position(|(text, _)| has_control(text)) {
+        let error = Error::new("this line holds a control character").hint("remove it");
+        return Err((first_line + offset, error));
+    }
     let mut parsed = ParsedBody::default();
+    if spec_kit::has_tasks(body) {
+        (parsed.prose, parsed.drafts, parsed.lines) = spec_kit::read(grammar, body, first_line)?;
+        return Ok(parsed);
+    }
     for (number, (text, is_literal)) in (first_line..).zip(markdown_lines(body)) {
-        // A control character, such as a colour code copied from a terminal, could hide a task.
-        if text.trim_end().contains(|letter: char| letter.is_control() && letter != '\t') {
-            return Err((
-                number,
-                Error::new("this line holds a control character").hint("remove it"),
-            ));
-        }
         let mut line = grammar.line(text);
         if is_literal {
             (line.heading, line.kind) = (None, LineKind::Other);
@@ -79,6 +86,7 @@ pub(super) fn refuse_tasks(body: &str, first_line: usize) -> Result<(), LineErro
     let grammar = Grammar::get().map_err(|error| (first_line, error))?;
     let is_task = |(text, is_literal): (&str, bool)| match grammar.line(text).kind {
         _ if is_literal => false,
+        _ if spec_kit::has_tasks(text) => true,
         LineKind::Task { .. } => true,
         LineKind::Numbered { rest, .. } => grammar.names_an_owner(rest),
         _ => false,
@@ -111,6 +119,17 @@ impl ParsedBody {
             && self.is_in_list
             && matches!(self.open, Some(Scope::Item(indent)) if line.indent == indent);
         match line.kind {
+            LineKind::Owned(_) if self.is_by_position && is_nested => Err(self.task_or_step()),
+            LineKind::Owned(rest) if self.is_by_position || self.drafts.is_empty() => {
+                self.is_by_position = true;
+                self.begin(grammar.draft(&(self.drafts.len() + 1).to_string(), rest)?, line, number)
+            }
+            LineKind::Task { .. } | LineKind::Numbered { .. }
+                if self.is_by_position && !is_nested =>
+            {
+                Err(Error::new("this has a label, and the tasks above have none")
+                    .hint("give every task a label or none, and give a list of prose bullets"))
+            }
             LineKind::Task { .. } if is_nested => Err(self.task_or_step()),
             LineKind::Task { .. } if self.open.is_none() && self.has_only_bare_numbers => {
                 Err(Error::new("cannot tell whether the numbered list above holds tasks too")
@@ -127,9 +146,15 @@ impl ParsedBody {
                 }
                 _ => self.begin(grammar.draft(label, rest)?, line, number),
             },
-            LineKind::Unlabelled | LineKind::Unclear if !is_inside || line.heading.is_some() => {
+            LineKind::Owned(_) | LineKind::Unlabelled | LineKind::Unclear
+                if !is_inside || line.heading.is_some() =>
+            {
                 Err(Error::new("this looks like a task, but its label is missing or unclear")
                     .hint("begin it with a number and a colon, as in `Task 4:`"))
+            }
+            LineKind::Reviews(list) if self.open.is_some() => {
+                self.latest("a review")?.reviews.extend(grammar.references(list)?);
+                Ok(())
             }
             LineKind::Dependencies(list) => {
                 self.latest("a dependency")?.depends_on.extend(grammar.references(list)?);
@@ -137,6 +162,9 @@ impl ParsedBody {
             }
             LineKind::Owner(name) if self.open.is_some() => {
                 set_owner(self.latest("an owner")?, name)
+            }
+            LineKind::Owner(name) if name.starts_with('@') && !self.drafts.is_empty() => {
+                self.latest("an owner").map(drop)
             }
             _ if is_sibling => Err(self.task_or_step()),
             _ => self.keep(text, line),
@@ -190,7 +218,7 @@ impl ParsedBody {
     }
 }
 
-fn dedent(text: &str) -> String {
+pub(super) fn dedent(text: &str) -> String {
     let margin = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
     let least = text.lines().filter(|line| !line.is_empty()).map(margin).min().unwrap_or(0);
     text.lines().map(|line| line.get(least..).unwrap_or_default()).collect::<Vec<_>>().join("\n")

@@ -2,6 +2,7 @@
 
 mod line;
 mod markdown;
+mod spec_kit;
 #[cfg(test)]
 mod tests;
 mod yaml_tasks;
@@ -18,6 +19,9 @@ use crate::{
     env::Env,
     error::{Context, Error, Result},
 };
+
+/// The team of a runbook that names nobody.
+const DEFAULT_OWNER: &str = "developer";
 
 /// A parsed runbook, not yet validated against a team.
 #[derive(Debug)]
@@ -67,6 +71,15 @@ impl Runbook {
         Ok(Self { file: file.to_owned(), prose, drafts, source })
     }
 
+    /// Whether a file has tasks, or a line that [`Self::parse`] refuses as one.
+    pub(crate) fn has_tasks(text: &str) -> bool {
+        split_session(text, Path::new(""), true).is_ok_and(|document| {
+            let listed = yaml_tasks::tasks(document.front_matter.unwrap_or_default());
+            matches!(listed, Ok(Some(_)))
+                || markdown::read(document.body, 1).map_or(true, |read| !read.drafts.is_empty())
+        })
+    }
+
     /// The owners that a file names, in order, each with the line of its first task.
     fn owners_in(file: &SourceFile) -> Result<Vec<(String, Option<usize>)>> {
         let runbook = Self::parse(&file.text, &file.path)?;
@@ -100,7 +113,11 @@ impl Runbook {
 pub(crate) fn prepare(settings: Settings, reports: &mut RunOptions, env: &Env) -> Result<Setup> {
     let mut loaded = LoadedSettings::read(Mode::Runbook, settings, reports, env)?;
     if let Some(file) = &loaded.source {
-        loaded.default_participants(Runbook::owners_in(file)?, env);
+        let mut owners = Runbook::owners_in(file)?;
+        if owners.is_empty() {
+            owners.push((DEFAULT_OWNER.to_owned(), None));
+        }
+        loaded.default_participants(owners, env);
     }
     loaded.prepare(env)
 }

@@ -45,8 +45,9 @@ impl Bash<'_> {
 
         self.runtime.make_base_dir_for(script).await?;
 
-        let PathAccess { cwd, temp, sanitizer, .. } = self.access;
+        let PathAccess { cwd, root, temp, sanitizer, .. } = self.access;
         let mut shell = self.runtime.shell(script, cwd, temp, sanitizer);
+        shell.envs(self.runtime.search_paths_in_copy(root, Path::exists));
         let withheld = self.withhold_secrets(&mut shell);
         let cannot_start =
             |error: io::Error| Refusal::error(format_args!("The command could not start: {error}"));

@@ -132,6 +132,7 @@ impl Activity {
             | Event::Report(Report { agent: check, check: Some(_), .. }) => {
                 self.agents.remove(&(check.clone(), None));
             }
+            Event::Prepare(_) => _ = self.agents.remove(&("prepare".into(), None)),
             Event::Verification(_) => {
                 self.agents
                     .retain(|_, activity| activity.steps.iter().all(|step| step.tool != CHECK));

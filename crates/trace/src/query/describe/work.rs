@@ -2,7 +2,7 @@
 
 use super::{Entry, Tone, join};
 use crate::{
-    event::{AgentName, Choice, Event, ReportStatus, ReviewResult, TaskState},
+    event::{AgentName, CheckRun, Choice, Event, ReportStatus, ReviewResult, TaskState},
     explain::wording,
 };
 
@@ -66,18 +66,24 @@ pub(super) fn entry<'a>(source: &'a AgentName, event: &'a Event) -> Option<Entry
             };
             Entry::new(&decide.agent, "decide", text).about(decide.action)
         }
+        Event::Prepare(run) => command_entry(source, "prepare", &run.check, &run.output, run.passed),
         Event::Verification(run) => {
-            let text = format!(
-                "{}. {}",
-                wording::check_run(&run.check.command, run.check.exit_code),
-                run.output
-            );
-            let entry = Entry::new(source, "verify", text).good_if(run.passed);
-            entry.about(if run.passed { "pass" } else { "fail" })
+            command_entry(source, "verify", &run.check, &run.output, run.passed)
         }
         Event::Review(review) => Entry::new(&review.agent, "review", &review.summary)
             .about(format_args!("{} {}", review.task, review.result))
             .good_if(review.result == ReviewResult::Pass),
         _ => return None,
     })
+}
+
+fn command_entry<'a>(
+    source: &'a AgentName,
+    kind: &'static str,
+    run: &CheckRun,
+    output: &str,
+    passed: bool,
+) -> Entry<'a> {
+    let text = format!("{}. {output}", wording::check_run(&run.command, run.exit_code));
+    Entry::new(source, kind, text).good_if(passed).about(if passed { "pass" } else { "fail" })
 }

@@ -36,7 +36,7 @@ use super::state::FacilitateState;
 use crate::{
     engine::{Run, is_agent},
     participant::{read_input, tool},
-    review::Code,
+    review::reported::{Locator, paths_meant},
     tools::Toolbox,
 };
 
@@ -125,38 +125,13 @@ impl Review<'_> {
         self.run.context.tools.toolbox(place, &member.grants)
     }
 
-    /// Finds an agent's quote in a file that it may read. A diff names files from the root, and
-    /// the file tools from the agent's directory.
-    fn find_quote(
-        &self,
-        member: &Member,
-        file: &str,
-        quote: &str,
-        near: Option<u32>,
-    ) -> Option<(PathBuf, Code)> {
-        let (loaded, toolbox) = (self.change(), self.toolbox(member));
-        let mut paths = self
-            .paths_meant(&member.cwd, file)
-            .into_iter()
-            .rev()
-            .filter(|path| toolbox.may_read(path));
-        paths.find_map(|path| loaded.index.find(&path, quote, near).map(|code| (path, code)))
+    fn locator<'a>(&'a self, loaded: &'a LoadedChange, member: &'a Member) -> Locator<'a> {
+        let (root, env) = (&self.run.context.root, &self.run.context.env);
+        Locator { index: &loaded.index, member, toolbox: self.toolbox(member), root, env }
     }
 
-    /// The paths from the root that `written` may mean, the likelier first. There is at least one.
     fn paths_meant(&self, cwd: &Path, written: &str) -> Vec<PathBuf> {
-        let written = Path::new(written.trim());
-        let from_root =
-            written.strip_prefix("$CONVENE_ROOT").or(written.strip_prefix(&self.run.context.root));
-        let paths = match from_root {
-            Ok(path) => vec![path.to_owned()],
-            Err(_) => vec![cwd.join(written), written.to_owned()],
-        };
-        paths
-            .iter()
-            .map(|path| crate::env::absolute(path, Path::new(""), &self.run.context.env))
-            .map(|path| path.strip_prefix(".").map_or_else(|_| path.clone(), Path::to_owned))
-            .collect()
+        paths_meant(&self.run.context.root, cwd, written, &self.run.context.env)
     }
 }
 

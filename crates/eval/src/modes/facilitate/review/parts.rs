@@ -83,7 +83,7 @@ impl Review<'_> {
         let tools = PartTools { review: *self, member, part, conversation: &id };
         let failure = match self.wake_for_call(assignment, &tools, "Answer").await? {
             WakeOutcome::OutOfTurns(limit) => (StandIn::Budget, describe_limit(&limit)),
-            WakeOutcome::Failed(cause) => (StandIn::Error, cause),
+            WakeOutcome::Failed { cause, .. } => (StandIn::Error, cause),
             _ if self.is_answered(member, part) => {
                 run.release(&id);
                 return Ok(None);
@@ -100,6 +100,8 @@ impl Review<'_> {
         tools: &dyn ModeTools,
         tool: &str,
     ) -> Result<WakeOutcome, Halt> {
+        let (mut assignment, mut grants) = (assignment, Default::default());
+        self.move_to_copy(&mut assignment, &mut grants).await?;
         let id = assignment.conversation.as_str();
         let was_sent =
             self.run.state().conversation(id).is_some_and(|open| open.cue() == Some(REMINDER_CUE));

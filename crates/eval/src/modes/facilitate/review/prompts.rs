@@ -52,7 +52,12 @@ fn how_to_report(start: &SessionStart, member: &Member) -> String {
     if member.grants.tools.iter().any(|rule| rule == "Bash") {
         text += " Give a blocker a `repro` where you can: one self-contained command that exits 0 \
             on correct code and fails because of the flaw. The runtime runs it from your \
-            directory, in fresh copies of the head and the base that lack ignored files.";
+            directory, in fresh copies of the head and the base that ";
+        text += if start.prepare.is_some() {
+            "have their dependencies."
+        } else {
+            "lack ignored files."
+        };
     }
     text + &means(start, member)
 }

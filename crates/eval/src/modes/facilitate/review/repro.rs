@@ -1,13 +1,15 @@
-//! Runs a finding's `repro` in throwaway copies of the head and the base.
+//! Runs a finding's `repro`, and a reviewer's own tests, in throwaway copies.
 
-use convene_trace::event::{ConversationId, Event, Member, Repro, ReproRerun, ReproRun};
-use tempfile::TempDir;
+use convene_trace::event::{
+    ConversationId, Event, Grants, Member, Mode, Repro, ReproRerun, ReproRun, Role,
+};
 
 use super::Review;
 use crate::{
-    error::{Context, Result},
-    git::Git,
-    workspace::scratch_copy,
+    error::Result,
+    participant::Assignment,
+    tools::{can_write, has_bash},
+    workspace::{Revision, off_thread, review_copy},
 };
 
 impl Review<'_> {
@@ -18,13 +20,15 @@ impl Review<'_> {
         conversation: &ConversationId,
         command: String,
     ) -> Repro {
-        let head = self.run_in_copy(author, conversation, &command, None).await;
+        let head = self.run_in_copy(author, conversation, &command, Revision::WorkingTree).await;
         let mut repro = Repro::new(command, head);
         if repro.fails_at_head()
             && let Some(commit) = self.run.start.base.as_ref().and_then(|base| base.commit.clone())
         {
-            repro.base =
-                Some(self.run_in_copy(author, conversation, &repro.command, Some(commit)).await);
+            repro.base = Some(
+                self.run_in_copy(author, conversation, &repro.command, Revision::Commit(commit))
+                    .await,
+            );
         }
         repro
     }
@@ -34,44 +38,63 @@ impl Review<'_> {
         author: &Member,
         conversation: &ConversationId,
         command: &str,
-        commit: Option<String>,
+        revision: Revision,
     ) -> ReproRun {
         let context = &self.run.context;
-        if !crate::tools::has_bash(author) {
+        if !has_bash(author) {
             return ReproRun::new(None, format!("Not run: {} has no Bash.", author.name));
         }
         if convene_trace::has_marker(command) {
             return ReproRun::new(None, "Not run: a secret was taken out of it.".into());
         }
-        let (root, env) = (context.root.clone(), context.env.clone());
-        let copy = move || {
-            let holder = TempDir::new().context("cannot make a temporary folder")?;
-            let copy = holder
-                .path()
-                .canonicalize()
-                .context("cannot find a temporary folder")?
-                .join("copy");
-            scratch_copy(&root, &copy, &env)?;
-            if let Some(commit) = commit {
-                let git = Git::new(&copy, &env);
-                git.run(["reset", "--quiet", "--hard", &commit])?;
-                git.run(["clean", "--quiet", "-dffx"])?;
-            }
-            Ok((holder, copy))
-        };
-        let copied = tokio::task::spawn_blocking(copy).await.context("cannot copy the tree");
-        let (_holder, copy) = match copied.and_then(|copied: Result<_>| copied) {
-            Ok(copied) => copied,
+        // The parts of one reviewer are answered side by side, and share its copies.
+        let _turn = self.run.review_copies.lock().await;
+        let name = format!("repro/{}", author.name);
+        let copy = match review_copy(self.run, &name, revision, true).await {
+            Ok(copy) => copy,
             Err(error) => {
-                return ReproRun::new(None, context.tools.clean(&format!("Not run: {error}")));
+                return ReproRun::new(
+                    None,
+                    context.tools.clean(&format!("Not run: {}", error.message)),
+                );
             }
         };
-        // Tests write caches, and the copy is thrown away.
+        // Tests write caches, and what they write is thrown away.
         let mut grants = author.grants.clone();
-        grants.writable.push(copy.clone());
-        let place = self.run.place_in_copy(&copy, author, conversation);
+        grants.writable.push(copy.dir());
+        let place = self.run.place_in_copy(&copy.dir(), author, conversation);
         let result = context.tools.toolbox(place, &grants).run_command(command).await;
+        if self.run.start.prepare.is_none() {
+            let _ = off_thread(move || copy.discard()).await;
+        }
         ReproRun::new(result.exit_code, result.output)
+    }
+
+    /// With `--prepare`, moves an agent that may run commands and not edit to a writable copy of
+    /// its own, where its tests can run. `grants` holds its grants for that.
+    pub(in crate::modes::facilitate) async fn move_to_copy<'a>(
+        &self,
+        assignment: &mut Assignment<'a>,
+        grants: &'a mut Grants,
+    ) -> Result<()> {
+        let (run, member) = (self.run, assignment.member);
+        let runs_tests = has_bash(member) && !can_write(&member.grants) && member.cwd.is_relative();
+        let is_reviewer = matches!(member.role, Role::Participant | Role::Verifier);
+        if run.start.mode != Mode::Facilitate
+            || run.start.prepare.is_none()
+            || !runs_tests
+            || !is_reviewer
+        {
+            return Ok(());
+        }
+        let _turn = run.review_copies.lock().await;
+        let name = format!("own/{}", member.name);
+        let copy = review_copy(run, &name, Revision::WorkingTree, false).await?.dir();
+        assignment.place = run.place_in_copy(&copy, member, &assignment.conversation);
+        grants.clone_from(&member.grants);
+        grants.writable.push(copy);
+        assignment.grants = grants;
+        Ok(())
     }
 
     /// Runs the `repro` of each blocker that was filed on another tree, which may have been mended

@@ -104,7 +104,7 @@ impl Review<'_> {
         let tools = JudgeTools { review: *self, verifier, case: &case };
         let reason = match self.wake_for_call(assignment, &tools, TOOL).await? {
             WakeOutcome::OutOfTurns(limit) => describe_limit(&limit),
-            WakeOutcome::Failed(cause) => format!("The verifier's model failed: {cause}"),
+            WakeOutcome::Failed { cause, .. } => format!("The verifier's model failed: {cause}"),
             WakeOutcome::Finished | WakeOutcome::Stopped { .. } => {
                 "The verifier gave no valid ruling.".to_owned()
             }
@@ -194,7 +194,8 @@ impl ModeTools for JudgeTools<'_> {
         ruling.call = Some(call.id.clone());
         if let Judgement::Dismissed = result {
             let (file, quote) = (file.unwrap_or_default(), quote.unwrap_or_default());
-            let found = self.review.find_quote(self.verifier, &file, &quote, None);
+            let change = self.review.change();
+            let found = self.review.locator(&change, self.verifier).find_quote(&file, &quote, None);
             // A bracket or a sign is found in any file, and shows nothing.
             let found = found.filter(|_| quote.contains(char::is_alphanumeric));
             let (path, code) = found.ok_or(

@@ -1,27 +1,28 @@
 //! Has an agent make one valid call to Decide or Review, in two tries at most.
 
 use async_trait::async_trait;
-use convene_trace::event::{ConversationId, Event, ProtocolViolation, ToolSpec, ToolUse};
+use convene_trace::event::{ConversationId, Event, ProtocolViolation, Record, ToolSpec, ToolUse};
+use futures_util::future::LocalBoxFuture;
 
 use crate::{
     engine::{Halt, Run},
     participant::{self, Assignment, ModeTools, Reminder, ToolOutcome, WakeOutcome},
 };
 
-pub(super) struct RequiredCall<'a> {
-    pub(super) run: &'a Run,
-    pub(super) conversation: ConversationId,
-    pub(super) tool: ToolSpec,
+pub(crate) struct RequiredCall<'a> {
+    pub(crate) run: &'a Run,
+    pub(crate) conversation: ConversationId,
+    pub(crate) tool: ToolSpec,
     /// Checks a call and makes its event.
-    pub(super) read: &'a dyn Fn(&ToolUse) -> Result<Event, String>,
-    pub(super) is_recorded: &'a dyn Fn() -> bool,
-    pub(super) was_reminded: &'a dyn Fn() -> bool,
+    pub(crate) read: &'a dyn Fn(ToolUse) -> LocalBoxFuture<'a, Result<Event, String>>,
+    pub(crate) is_recorded: &'a dyn Fn() -> bool,
+    pub(crate) was_reminded: &'a dyn Fn() -> bool,
 }
 
 impl RequiredCall<'_> {
     /// Ends with the call's event or a `protocol_violation` in the trace. Running out of turns is
     /// returned as a halt, which the caller may handle.
-    pub(super) async fn demand(&self, assignment: Assignment<'_>) -> Result<(), Halt> {
+    pub(crate) async fn demand(&self, assignment: Assignment<'_>) -> Result<(), Halt> {
         let (name, tool) = (&assignment.member.name, &self.tool.name);
         let reminder = Reminder {
             text: &format!(
@@ -32,19 +33,20 @@ impl RequiredCall<'_> {
                 matches!(outcome, WakeOutcome::Stopped { .. }) && self.failed_attempts() == 0
             },
         };
-        match participant::wake_with_reminder(self.run, assignment, self, reminder).await? {
-            WakeOutcome::Finished if (self.is_recorded)() => Ok(()),
-            WakeOutcome::Finished | WakeOutcome::Stopped { .. } => {
-                let reason = format!("gave no valid {tool} in two tries");
-                self.run.record(Event::ProtocolViolation(ProtocolViolation::new(
-                    name.clone(),
-                    reason,
-                )))?;
-                Ok(())
-            }
-            WakeOutcome::OutOfTurns(limit) => Err(Halt::Limit(limit)),
-            WakeOutcome::Failed(cause) => Err(participant::model_failed(name, &cause)),
-        }
+        let reason =
+            match participant::wake_with_reminder(self.run, assignment, self, reminder).await? {
+                WakeOutcome::Finished if (self.is_recorded)() => return Ok(()),
+                WakeOutcome::Finished | WakeOutcome::Stopped { .. } => {
+                    format!("gave no valid {tool} in two tries")
+                }
+                WakeOutcome::Failed { cause, is_too_long: true } => {
+                    format!("gave no {tool}, since {cause}")
+                }
+                WakeOutcome::OutOfTurns(limit) => return Err(Halt::Limit(limit)),
+                WakeOutcome::Failed { cause, .. } => return Err(participant::model_failed(name, &cause)),
+            };
+        self.run.record(Event::ProtocolViolation(ProtocolViolation::new(name.clone(), reason)))?;
+        Ok(())
     }
 
     fn failed_attempts(&self) -> usize {
@@ -67,7 +69,14 @@ impl ModeTools for RequiredCall<'_> {
         if self.failed_attempts() > 1 {
             return Err(format!("No further {} is taken in this cycle.", self.tool.name));
         }
-        (self.read)(call).map(ToolOutcome::Effect)
+        (self.read)(call.clone()).await.map(ToolOutcome::Effect)
+    }
+
+    fn result_of(&self, effect: &Record) -> Option<String> {
+        Some(match &effect.event {
+            Event::SentBack(answer) => answer.reason.clone(),
+            _ => "Recorded.".to_owned(),
+        })
     }
 
     fn is_finished(&self) -> bool {
