@@ -71,9 +71,11 @@ pub(crate) fn kind(file: &Path, has_tasks: fn(&str) -> bool, env: &Env) -> Resul
         Ok(Kind::Profile)
     } else if keys.iter().any(|key| key == "mode") {
         as_session()
-    } else if has_yaml_name(file) || is_under(inside_root, "runbooks") || has_owners {
-        Ok(Kind::Session(Mode::Runbook))
-    } else if has_tasks(&text) && (is_plan || !keys.iter().any(is_session_key)) {
+    } else if has_yaml_name(file)
+        || is_under(inside_root, "runbooks")
+        || has_owners
+        || (has_tasks(&text) && (is_plan || !keys.iter().any(is_session_key)))
+    {
         Ok(Kind::Session(Mode::Runbook))
     } else if keys.iter().any(is_session_key) {
         as_session()

@@ -25,6 +25,7 @@ pub(crate) trait ModeTools {
     fn is_finished(&self) -> bool;
 }
 
+#[expect(clippy::large_enum_variant, reason = "each is used at once, and none is stored")]
 pub(crate) enum ToolOutcome {
     /// The call changes nothing, and this is its result.
     Reply(String),

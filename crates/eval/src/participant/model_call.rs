@@ -76,7 +76,10 @@ impl Turns<'_> {
         let halt = RefCell::new(None);
         let on_setback = |setback| match self.note(setback) {
             Ok(()) => ControlFlow::Continue(()),
-            Err(reason) => ControlFlow::Break(drop(halt.replace(Some(reason)))),
+            Err(reason) => {
+                halt.replace(Some(reason));
+                ControlFlow::Break(())
+            }
         };
         let began = Instant::now();
         let reply = models.complete(request, &on_setback).await;

@@ -22,7 +22,8 @@ impl Turns<'_> {
         })?;
         // A recording holds an overflow only where a digest followed it.
         let may_shorten = self.run.replaying().is_some()
-            || (has_replies && self.inspect(|conversation| conversation.overflows)? < MOST_OVERFLOWS);
+            || (has_replies
+                && self.inspect(|conversation| conversation.overflows)? < MOST_OVERFLOWS);
         let too_long = |cause: &str| {
             let cause = self.run.context.tools.clean(cause);
             Ok(Some(WakeOutcome::Failed { cause, is_too_long: true }))

@@ -43,7 +43,13 @@ pub(crate) fn interrupt_all(run: &Run) -> Result<()> {
     awake.iter().try_for_each(|id| close(run, id, WakeEnd::Interrupted, None, false))
 }
 
-fn close(run: &Run, id: &ConversationId, subtype: WakeEnd, cause: Option<String>, is_too_long: bool) -> Result<()> {
+fn close(
+    run: &Run,
+    id: &ConversationId,
+    subtype: WakeEnd,
+    cause: Option<String>,
+    is_too_long: bool,
+) -> Result<()> {
     let open = run
         .state()
         .conversations
@@ -106,7 +112,9 @@ impl Turns<'_> {
             Some(wake @ Wake { end: Some((WakeEnd::Success, _)), .. }) => {
                 return Ok(Some(self.stopped(wake).unwrap_or(WakeOutcome::Finished)));
             }
-            Some(Wake { end: Some((WakeEnd::ErrorDuringExecution, cause)), is_too_long, .. }) => {
+            Some(Wake {
+                end: Some((WakeEnd::ErrorDuringExecution, cause)), is_too_long, ..
+            }) => {
                 return Ok(Some(WakeOutcome::Failed { cause, is_too_long }));
             }
             _ => close(self.run, self.id(), WakeEnd::Interrupted, None, false)?,

@@ -18,7 +18,6 @@ pub(crate) use self::{
     change::{Change, Source},
     locate::{Code, CodeIndex, finding_id},
     parts::Part,
-    replacement::replacement_lines,
 };
 
 /// The first 12 hexadecimal digits of a SHA-256 over `fields`.

@@ -43,7 +43,9 @@ impl RequiredCall<'_> {
                     format!("gave no {tool}, since {cause}")
                 }
                 WakeOutcome::OutOfTurns(limit) => return Err(Halt::Limit(limit)),
-                WakeOutcome::Failed { cause, .. } => return Err(participant::model_failed(name, &cause)),
+                WakeOutcome::Failed { cause, .. } => {
+                    return Err(participant::model_failed(name, &cause));
+                }
             };
         self.run.record(Event::ProtocolViolation(ProtocolViolation::new(name.clone(), reason)))?;
         Ok(())

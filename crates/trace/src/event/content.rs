@@ -6,7 +6,59 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{CallId, is_default};
+use super::CallId;
+
+event_types! {
+    /// A call to a tool.
+    pub struct ToolUse {
+        /// The call's id.
+        pub id: CallId,
+        /// The tool's name.
+        pub name: String,
+        /// The call's arguments.
+        pub input: Value,
+        /// Why the arguments could not be read. Such a call is never run.
+        pub malformed?: Option<String>,
+        /// Provider-specific data that must be sent back with the call.
+        pub provider_data?: Option<Value>,
+    }
+
+    /// The result of a tool call.
+    pub struct ToolResult {
+        /// The id of the tool call.
+        pub tool_use_id: CallId,
+        /// The text that the model saw.
+        pub content: String,
+        /// Whether the call failed.
+        pub is_error: bool,
+        /// An image that the model saw beside the text.
+        pub image?: Option<Image>,
+        /// Whether the output was shortened.
+        pub clipped?: bool,
+        /// Whether the agent's grants or the sandbox refused the call.
+        pub denied?: bool,
+        /// The files whose contents the result shows, relative to the run's root.
+        pub looked_at?: Vec<PathBuf>,
+    }
+
+    /// An image in a tool result.
+    pub struct Image {
+        /// The media type, such as `image/png`.
+        pub media_type: String,
+        /// The bytes, in base64.
+        pub data: String,
+    }
+
+    /// The definition of a tool, as it is sent to a model.
+    pub struct ToolSpec {
+        /// The tool's name.
+        pub name: String,
+        /// What the tool does.
+        pub description: String,
+        /// The JSON Schema of the tool's arguments.
+        pub input_schema: Value,
+    }
+}
 
 /// One part of a message.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -40,76 +92,6 @@ pub enum Block {
     ToolUse(ToolUse),
     /// The result of a tool call.
     ToolResult(ToolResult),
-}
-
-/// A call to a tool.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
-#[non_exhaustive]
-pub struct ToolUse {
-    /// The call's id.
-    pub id: CallId,
-    /// The tool's name.
-    pub name: String,
-    /// The call's arguments.
-    pub input: Value,
-    /// Why the arguments could not be read. Such a call is never run.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub malformed: Option<String>,
-    /// Provider-specific data that must be sent back with the call.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub provider_data: Option<Value>,
-}
-
-/// The result of a tool call.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
-#[non_exhaustive]
-pub struct ToolResult {
-    /// The id of the tool call.
-    pub tool_use_id: CallId,
-    /// The text that the model saw.
-    pub content: String,
-    /// Whether the call failed.
-    pub is_error: bool,
-    /// An image that the model saw beside the text.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub image: Option<Image>,
-    /// Whether the output was shortened.
-    #[serde(default, skip_serializing_if = "is_default")]
-    #[new(default)]
-    pub clipped: bool,
-    /// Whether the agent's grants or the sandbox refused the call.
-    #[serde(default, skip_serializing_if = "is_default")]
-    #[new(default)]
-    pub denied: bool,
-    /// The files whose contents the result shows, relative to the run's root.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[new(default)]
-    pub looked_at: Vec<PathBuf>,
-}
-
-/// An image in a tool result.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
-#[non_exhaustive]
-pub struct Image {
-    /// The media type, such as `image/png`.
-    pub media_type: String,
-    /// The bytes, in base64.
-    pub data: String,
-}
-
-/// The definition of a tool, as it is sent to a model.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
-#[non_exhaustive]
-pub struct ToolSpec {
-    /// The tool's name.
-    pub name: String,
-    /// What the tool does.
-    pub description: String,
-    /// The JSON Schema of the tool's arguments.
-    pub input_schema: Value,
 }
 
 /// Tokens, in four counts that do not overlap.

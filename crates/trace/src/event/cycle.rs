@@ -1,209 +1,138 @@
 //! The events of a loop: its cycles, and the decision, verification and review in each.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use super::{AgentName, CallId, CheckRun, Filing, TaskId};
 
-use super::{AgentName, CallId, CheckRun, Filing, TaskId, is_default};
+event_types! {
+    /// The start of a cycle.
+    pub struct Cycle {
+        /// The cycle's number, from 1.
+        pub number: u32,
+        /// Whether `--max-cycles` allows no later cycle.
+        pub is_last?: bool,
+    }
 
-/// The start of a cycle.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
-#[non_exhaustive]
-pub struct Cycle {
-    /// The cycle's number, from 1.
-    pub number: u32,
-    /// Whether `--max-cycles` allows no later cycle.
-    #[serde(default, skip_serializing_if = "is_default")]
-    #[new(default)]
-    pub is_last: bool,
+    /// The Manager's decision.
+    pub struct Decide {
+        /// The Manager.
+        pub agent: AgentName,
+        /// What happens next.
+        pub action: Action,
+        /// The Manager's reason, or its question for the person.
+        pub reason: String,
+        /// What the Worker is to do.
+        pub task?: Option<Assignment>,
+        /// The verdict, when the action is `stop`.
+        pub success?: Option<bool>,
+        /// The plan, if it changed.
+        pub plan?: Option<String>,
+        /// The todo list, if it changed.
+        pub todos?: Option<Vec<String>>,
+        /// The Manager's notes for its next cycle, which starts with no other memory.
+        pub handoff?: Option<String>,
+        /// The id of the Decide call.
+        pub call?: Option<CallId>,
+    }
+
+    /// What the Manager can decide.
+    pub enum Action {
+        /// Give the Worker a new task.
+        Assign,
+        /// Have the Worker fix the last task.
+        Fix,
+        /// Ask the person.
+        AskHuman,
+        /// End the run.
+        Stop,
+    }
+
+    /// One task for the Worker.
+    pub struct Assignment {
+        /// The task's id, which stays the same for a fix.
+        pub id: TaskId,
+        /// What is to be done.
+        pub title: String,
+        /// The criteria that the work must meet.
+        pub acceptance: Vec<String>,
+        /// Further instructions.
+        pub detail?: String,
+    }
+
+    /// The result of `--verify`.
+    pub struct Verification {
+        /// Whether the command exited 0.
+        pub passed: bool,
+        /// What the command printed.
+        pub output: String,
+        /// How the command ended.
+        pub check: CheckRun,
+        /// Whether the command ran in a fresh checkout of the branch, to confirm a success.
+        pub is_final?: bool,
+        /// The commit that was verified.
+        pub commit?: Option<String>,
+        /// Whether the result says nothing about the work, so that the run stops: the command could
+        /// not start, or used the person's checkout.
+        pub is_void?: bool,
+    }
+
+    /// The review of a cycle, or of one attempt at a task of a plan.
+    pub struct Review {
+        /// The Reviewer.
+        pub agent: AgentName,
+        /// The task that was reviewed.
+        pub task: TaskId,
+        /// Whether the work passed.
+        pub result: ReviewResult,
+        /// The Reviewer's reasons.
+        pub summary: String,
+        /// The problems that the Reviewer found.
+        pub findings?: Vec<Finding>,
+        /// The id of the Review call, if there was one.
+        pub call?: Option<CallId>,
+        /// The findings that have a place in the code, and what became of earlier ones.
+        pub filing?: Option<Box<Filing>>,
+        /// In a plan, the task that this review is part of.
+        pub review_task?: Option<TaskId>,
+    }
+
+    /// A Reviewer's judgement.
+    pub enum ReviewResult {
+        /// The acceptance criteria are met.
+        Pass,
+        /// The acceptance criteria are not met.
+        Fail,
+    }
+
+    /// One problem that a Reviewer found.
+    pub struct Finding {
+        /// The kind of problem.
+        pub kind: FindingKind,
+        /// How much the problem matters.
+        pub severity: Severity,
+        /// What is wrong.
+        pub description: String,
+        /// What shows the problem, such as a file and line or a command's output.
+        pub evidence: String,
+    }
+
+    /// The kind of problem that a finding describes.
+    pub enum FindingKind {
+        /// The work does the wrong thing.
+        Bug,
+        /// The work is hard to use.
+        Usability,
+        /// The work may fail later.
+        Risk,
+    }
+
+    /// How much a finding matters.
+    pub enum Severity {
+        /// The fix can wait.
+        Low,
+        /// The problem should be fixed.
+        Medium,
+        /// The problem must be fixed.
+        High,
+        /// The problem does harm as it stands.
+        Critical,
+    }
 }
-
-/// The Manager's decision.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
-#[non_exhaustive]
-pub struct Decide {
-    /// The Manager.
-    pub agent: AgentName,
-    /// What happens next.
-    pub action: Action,
-    /// The Manager's reason, or its question for the person.
-    pub reason: String,
-    /// What the Worker is to do.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub task: Option<Assignment>,
-    /// The verdict, when the action is `stop`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub success: Option<bool>,
-    /// The plan, if it changed.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub plan: Option<String>,
-    /// The todo list, if it changed.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub todos: Option<Vec<String>>,
-    /// The Manager's notes for its next cycle, which starts with no other memory.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub handoff: Option<String>,
-    /// The id of the Decide call.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub call: Option<CallId>,
-}
-
-/// What the Manager can decide.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
-)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Action {
-    /// Give the Worker a new task.
-    Assign,
-    /// Have the Worker fix the last task.
-    Fix,
-    /// Ask the person.
-    AskHuman,
-    /// End the run.
-    Stop,
-}
-
-display_as_serialized!(Action);
-
-/// One task for the Worker.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
-#[non_exhaustive]
-pub struct Assignment {
-    /// The task's id, which stays the same for a fix.
-    pub id: TaskId,
-    /// What is to be done.
-    pub title: String,
-    /// The criteria that the work must meet.
-    pub acceptance: Vec<String>,
-    /// Further instructions.
-    #[serde(default, skip_serializing_if = "is_default")]
-    #[new(default)]
-    pub detail: String,
-}
-
-/// The result of `--verify`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
-#[non_exhaustive]
-pub struct Verification {
-    /// Whether the command exited 0.
-    pub passed: bool,
-    /// What the command printed.
-    pub output: String,
-    /// How the command ended.
-    pub check: CheckRun,
-    /// Whether the command ran in a fresh checkout of the branch, to confirm a success.
-    #[serde(default, skip_serializing_if = "is_default")]
-    #[new(default)]
-    pub is_final: bool,
-    /// The commit that was verified.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub commit: Option<String>,
-    /// Whether the result says nothing about the work, so that the run stops: the command could
-    /// not start, or used the person's checkout.
-    #[serde(default, skip_serializing_if = "is_default")]
-    #[new(default)]
-    pub is_void: bool,
-}
-
-/// The review of a cycle, or of one attempt at a task of a plan.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
-#[non_exhaustive]
-pub struct Review {
-    /// The Reviewer.
-    pub agent: AgentName,
-    /// The task that was reviewed.
-    pub task: TaskId,
-    /// Whether the work passed.
-    pub result: ReviewResult,
-    /// The Reviewer's reasons.
-    pub summary: String,
-    /// The problems that the Reviewer found.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[new(default)]
-    pub findings: Vec<Finding>,
-    /// The id of the Review call, if there was one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub call: Option<CallId>,
-    /// The findings that have a place in the code, and what became of earlier ones.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub filing: Option<Box<Filing>>,
-    /// In a plan, the task that this review is part of.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub review_task: Option<TaskId>,
-}
-
-/// A Reviewer's judgement.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
-)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum ReviewResult {
-    /// The acceptance criteria are met.
-    Pass,
-    /// The acceptance criteria are not met.
-    Fail,
-}
-
-display_as_serialized!(ReviewResult);
-
-/// One problem that a Reviewer found.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
-#[non_exhaustive]
-pub struct Finding {
-    /// The kind of problem.
-    pub kind: FindingKind,
-    /// How much the problem matters.
-    pub severity: Severity,
-    /// What is wrong.
-    pub description: String,
-    /// What shows the problem, such as a file and line or a command's output.
-    pub evidence: String,
-}
-
-/// The kind of problem that a finding describes.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
-)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum FindingKind {
-    /// The work does the wrong thing.
-    Bug,
-    /// The work is hard to use.
-    Usability,
-    /// The work may fail later.
-    Risk,
-}
-
-display_as_serialized!(FindingKind);
-
-/// How much a finding matters.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
-)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Severity {
-    /// The fix can wait.
-    Low,
-    /// The problem should be fixed.
-    Medium,
-    /// The problem must be fixed.
-    High,
-    /// The problem does harm as it stands.
-    Critical,
-}
-
-display_as_serialized!(Severity);

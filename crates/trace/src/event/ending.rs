@@ -7,179 +7,131 @@ use serde::{Deserialize, Serialize};
 
 use super::{AgentName, BaseName, CodeFinding, Coverage, Seq, Usage, Verdict, is_default};
 
-/// A budget that ran out.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
-#[non_exhaustive]
-pub struct Limit {
-    /// The budget that ran out.
-    pub limit: LimitKind,
-    /// The budget's size: a count, US dollars or seconds.
-    pub allowed: f64,
-    /// How much was spent, in the same unit.
-    pub used: f64,
-    /// The agent whose own limit this is; absent for a limit on the whole run.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub agent: Option<AgentName>,
-    /// Whether `used` is what the run would need at least. It then stopped before spending it.
-    #[serde(default, skip_serializing_if = "is_default")]
-    #[new(default)]
-    pub is_estimate: bool,
-}
+event_types! {
+    /// A budget that ran out.
+    pub struct Limit {
+        /// The budget that ran out.
+        pub limit: LimitKind,
+        /// The budget's size: a count, US dollars or seconds.
+        pub allowed: f64,
+        /// How much was spent, in the same unit.
+        pub used: f64,
+        /// The agent whose own limit this is; absent for a limit on the whole run.
+        pub agent?: Option<AgentName>,
+        /// Whether `used` is what the run would need at least. It then stopped before spending it.
+        pub is_estimate?: bool,
+    }
 
-/// A budget, under the name of its flag.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
-)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum LimitKind {
-    /// One agent's model calls.
-    #[serde(rename = "max-turns")]
-    MaxTurns,
-    /// Messages on the bus.
-    #[serde(rename = "max-messages")]
-    MaxMessages,
-    /// Tokens.
-    #[serde(rename = "max-tokens")]
-    MaxTokens,
-    /// US dollars.
-    #[serde(rename = "max-cost")]
-    MaxCost,
-    /// Running time.
-    Timeout,
-    /// Cycles of a loop.
-    #[serde(rename = "max-cycles")]
-    MaxCycles,
-    /// Rounds of planning.
-    Rounds,
-    /// Messages in planning.
-    #[serde(rename = "planning-messages")]
-    PlanningMessages,
-    /// Time for planning.
-    #[serde(rename = "planning-timeout")]
-    PlanningTimeout,
-}
+    /// A budget, under the name of its flag.
+    pub enum LimitKind {
+        /// One agent's model calls.
+        #[serde(rename = "max-turns")]
+        MaxTurns,
+        /// Messages on the bus.
+        #[serde(rename = "max-messages")]
+        MaxMessages,
+        /// Tokens.
+        #[serde(rename = "max-tokens")]
+        MaxTokens,
+        /// US dollars.
+        #[serde(rename = "max-cost")]
+        MaxCost,
+        /// Running time.
+        Timeout,
+        /// Cycles of a loop.
+        #[serde(rename = "max-cycles")]
+        MaxCycles,
+        /// Rounds of planning.
+        Rounds,
+        /// Messages in planning.
+        #[serde(rename = "planning-messages")]
+        PlanningMessages,
+        /// Time for planning.
+        #[serde(rename = "planning-timeout")]
+        PlanningTimeout,
+    }
 
-display_as_serialized!(LimitKind);
+    /// How a run ended.
+    pub enum Outcome {
+        /// The run concluded with success.
+        Success,
+        /// The run concluded with failure.
+        Failure,
+        /// A budget ran out before the run concluded.
+        Budget,
+        /// Nobody had anything more to do, and there was no verdict.
+        Stalled,
+        /// A person or a signal stopped the run.
+        Cancelled,
+        /// An error stopped the run.
+        Error,
+        /// The run waits for a person's decision.
+        Paused,
+    }
 
-/// How a run ended.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
-)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Outcome {
-    /// The run concluded with success.
-    Success,
-    /// The run concluded with failure.
-    Failure,
-    /// A budget ran out before the run concluded.
-    Budget,
-    /// Nobody had anything more to do, and there was no verdict.
-    Stalled,
-    /// A person or a signal stopped the run.
-    Cancelled,
-    /// An error stopped the run.
-    Error,
-    /// The run waits for a person's decision.
-    Paused,
-}
+    /// The last line of a run.
+    pub struct Summary {
+        /// How the run ended.
+        pub outcome: Outcome,
+        /// Whether the outcome is `success`.
+        pub success: bool,
+        /// The lead's reasons, or why the run stopped.
+        pub summary: String,
+        /// `success` or `failure`; null when the run did not conclude.
+        pub verdict: Option<Outcome> = default,
+        /// Model calls, by all agents.
+        pub turns: u32 = default,
+        /// Each participant's last vote.
+        pub votes: Vec<Vote> = default,
+        /// What the run spent, resumed parts included.
+        pub totals: Spend = default,
+        /// What each agent spent.
+        pub agents: Vec<AgentSpend> = default,
+        /// `budget` or `error`, when the run failed for a missing answer and not for a no-go.
+        pub cause?: Option<Outcome>,
+        /// Caveats about the result, such as a success despite a no-go.
+        pub flags?: Vec<String>,
+        /// The changed files that no model looked at.
+        pub unread?: Vec<PathBuf>,
+        /// Running time, less any wait for a person.
+        pub duration_ms: u64 = default,
+        /// One finding for each id, the blockers first.
+        pub findings: Vec<CodeFinding> = default,
+        /// How much of the change was reviewed, in a session that reviews one.
+        pub coverage?: Option<Coverage>,
+        /// What the change is compared with.
+        pub base?: Option<BaseName>,
+    }
 
-display_as_serialized!(Outcome);
+    /// One participant's vote at the end of a run.
+    pub struct Vote {
+        /// The participant.
+        pub agent: AgentName,
+        /// Whether success needs a go from this participant.
+        pub required: bool,
+        /// The participant's latest vote; null when there is none.
+        pub verdict: Option<Verdict> = default,
+        /// The text of that vote, or else of the participant's last answer to the lead.
+        pub message?: Option<String>,
+        /// The `seq` of the record that holds that text.
+        pub seq?: Option<Seq>,
+        /// Reasons to trust the vote less: denied calls, shortened output, a digest, a turn limit.
+        pub notes?: Vec<String>,
+        /// False if it had nothing to judge. Its verdict is then go.
+        #[serde(default = "yes", skip_serializing_if = "Clone::clone")]
+        #[new(value = "true")]
+        pub applicable: bool,
+        /// What it could not verify.
+        pub unverified?: Vec<String>,
+    }
 
-/// The last line of a run.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
-#[non_exhaustive]
-pub struct Summary {
-    /// How the run ended.
-    pub outcome: Outcome,
-    /// Whether the outcome is `success`.
-    pub success: bool,
-    /// The lead's reasons, or why the run stopped.
-    pub summary: String,
-    /// `success` or `failure`; null when the run did not conclude.
-    #[serde(default)]
-    #[new(default)]
-    pub verdict: Option<Outcome>,
-    /// Model calls, by all agents.
-    #[serde(default)]
-    #[new(default)]
-    pub turns: u32,
-    /// Each participant's last vote.
-    #[serde(default)]
-    #[new(default)]
-    pub votes: Vec<Vote>,
-    /// What the run spent, resumed parts included.
-    #[serde(default)]
-    #[new(default)]
-    pub totals: Spend,
-    /// What each agent spent.
-    #[serde(default)]
-    #[new(default)]
-    pub agents: Vec<AgentSpend>,
-    /// `budget` or `error`, when the run failed for a missing answer and not for a no-go.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub cause: Option<Outcome>,
-    /// Caveats about the result, such as a success despite a no-go.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[new(default)]
-    pub flags: Vec<String>,
-    /// The changed files that no model looked at.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[new(default)]
-    pub unread: Vec<PathBuf>,
-    /// Running time, less any wait for a person.
-    #[serde(default)]
-    #[new(default)]
-    pub duration_ms: u64,
-    /// One finding for each id, the blockers first.
-    #[serde(default)]
-    #[new(default)]
-    pub findings: Vec<CodeFinding>,
-    /// How much of the change was reviewed, in a session that reviews one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub coverage: Option<Coverage>,
-    /// What the change is compared with.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub base: Option<BaseName>,
-}
-
-/// One participant's vote at the end of a run.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
-#[non_exhaustive]
-pub struct Vote {
-    /// The participant.
-    pub agent: AgentName,
-    /// Whether success needs a go from this participant.
-    pub required: bool,
-    /// The participant's latest vote; null when there is none.
-    #[serde(default)]
-    #[new(default)]
-    pub verdict: Option<Verdict>,
-    /// The text of that vote, or else of the participant's last answer to the lead.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub message: Option<String>,
-    /// The `seq` of the record that holds that text.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub seq: Option<Seq>,
-    /// Reasons to trust the vote less: denied calls, shortened output, a digest, a turn limit.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[new(default)]
-    pub notes: Vec<String>,
-    /// False if it had nothing to judge. Its verdict is then go.
-    #[serde(default = "yes", skip_serializing_if = "Clone::clone")]
-    #[new(value = "true")]
-    pub applicable: bool,
-    /// What it could not verify.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[new(default)]
-    pub unverified: Vec<String>,
+    /// What one agent spent.
+    pub struct AgentSpend {
+        /// The agent.
+        pub name: AgentName,
+        /// The agent's model calls, tokens and cost.
+        pub spend: Spend,
+    }
 }
 
 impl Vote {
@@ -187,16 +139,6 @@ impl Vote {
     pub fn is_skipped(&self) -> bool {
         !self.applicable && self.verdict == Some(Verdict::Go)
     }
-}
-
-/// What one agent spent.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
-#[non_exhaustive]
-pub struct AgentSpend {
-    /// The agent.
-    pub name: AgentName,
-    /// The agent's model calls, tokens and cost.
-    pub spend: Spend,
 }
 
 /// Model calls and what they cost.

@@ -5,136 +5,163 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{AgentName, CallId, ConversationId, FindingId, PartId, Severity, is_default};
+use super::{AgentName, CallId, ConversationId, FindingId, PartId, Severity};
 
-/// A flaw that a reviewer or a check reports at a place in the code.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
-#[non_exhaustive]
-pub struct CodeFinding {
-    /// A hash of the file and the code, and of the rule for a check's finding.
-    pub id: FindingId,
-    /// Who filed it.
-    pub agent: AgentName,
-    /// The file's path.
-    pub file: PathBuf,
-    /// How much it matters.
-    pub severity: Severity,
-    /// What goes wrong.
-    pub description: String,
-    /// The first line of the code. Null if the code was not found.
-    #[serde(default)]
-    #[new(default)]
-    pub line: Option<u32>,
-    /// The last line of the code.
-    #[serde(default)]
-    #[new(default)]
-    pub end_line: Option<u32>,
-    /// Whether it still counts.
-    #[serde(default)]
-    #[new(default)]
-    pub status: FindingStatus,
-    /// Whether it is open and at or above `--fail-on`.
-    #[serde(default)]
-    #[new(default)]
-    pub blocker: bool,
-    /// The lines, or else the quote that was not found.
-    #[serde(default, skip_serializing_if = "is_default")]
-    #[new(default)]
-    pub code: String,
-    /// Whether the change deleted those lines. Their numbers are then the base's.
-    #[serde(default, skip_serializing_if = "is_default")]
-    #[new(default)]
-    pub deleted: bool,
-    /// How to mend it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub fix: Option<String>,
-    /// What the lines should be instead, where that alone mends it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub replacement: Option<String>,
-    /// The rule that a check applied. Only a check's finding has one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub rule: Option<String>,
-    /// A command that fails because of it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub repro: Option<Repro>,
-    /// The latest ruling on it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub ruling: Option<Ruling>,
-    /// The reason of the waiver that names it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub waiver: Option<String>,
-    /// Whether its check failed with an exit code other than 1, which no waiver lifts.
-    #[serde(default, skip_serializing_if = "is_default")]
-    #[new(default)]
-    pub unwaivable: bool,
-    /// Whether the previous run had it too.
-    #[serde(default, skip_serializing_if = "is_default")]
-    #[new(default)]
-    pub carried: bool,
-    /// Whether its code has changed since it was filed.
-    #[serde(default, skip_serializing_if = "is_default")]
-    #[new(default)]
-    pub outdated: bool,
-    /// For a finding with no line, a hash of its file, which tells when the file has changed.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub file_hash: Option<String>,
-    /// The finding that this one corrects, whose quote was not found.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub replaces: Option<FindingId>,
-    /// In a summary: the other findings with this id.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[new(default)]
-    pub also: Vec<CodeFinding>,
-}
+event_types! {
+    /// A flaw that a reviewer or a check reports at a place in the code.
+    pub struct CodeFinding {
+        /// A hash of the file and the code, and of the rule for a check's finding.
+        pub id: FindingId,
+        /// Who filed it.
+        pub agent: AgentName,
+        /// The file's path.
+        pub file: PathBuf,
+        /// How much it matters.
+        pub severity: Severity,
+        /// What goes wrong.
+        pub description: String,
+        /// The first line of the code. Null if the code was not found.
+        pub line: Option<u32> = default,
+        /// The last line of the code.
+        pub end_line: Option<u32> = default,
+        /// Whether it still counts.
+        pub status: FindingStatus = default,
+        /// Whether it is open and at or above `--fail-on`.
+        pub blocker: bool = default,
+        /// The lines, or else the quote that was not found.
+        pub code?: String,
+        /// Whether the change deleted those lines. Their numbers are then the base's.
+        pub deleted?: bool,
+        /// How to mend it.
+        pub fix?: Option<String>,
+        /// What the lines should be instead, where that alone mends it.
+        pub replacement?: Option<String>,
+        /// The rule that a check applied. Only a check's finding has one.
+        pub rule?: Option<String>,
+        /// A command that fails because of it.
+        pub repro?: Option<Repro>,
+        /// The latest ruling on it.
+        pub ruling?: Option<Ruling>,
+        /// The reason of the waiver that names it.
+        pub waiver?: Option<String>,
+        /// Whether its check failed with an exit code other than 1, which no waiver lifts.
+        pub unwaivable?: bool,
+        /// Whether the previous run had it too.
+        pub carried?: bool,
+        /// Whether its code has changed since it was filed.
+        pub outdated?: bool,
+        /// For a finding with no line, a hash of its file, which tells when the file has changed.
+        pub file_hash?: Option<String>,
+        /// The finding that this one corrects, whose quote was not found.
+        pub replaces?: Option<FindingId>,
+        /// In a summary: the other findings with this id.
+        pub also?: Vec<CodeFinding>,
+    }
 
-/// Whether a finding still counts.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum FindingStatus {
-    /// It counts.
-    #[default]
-    Open,
-    /// The verifier disproved it, or its author withdrew it.
-    Dismissed,
-    /// A person accepted it.
-    Waived,
-    /// The code was mended.
-    Fixed,
-}
+    /// Whether a finding still counts.
+    #[derive(Default)]
+    pub enum FindingStatus {
+        /// It counts.
+        #[default]
+        Open,
+        /// The verifier disproved it, or its author withdrew it.
+        Dismissed,
+        /// A person accepted it.
+        Waived,
+        /// The code was mended.
+        Fixed,
+    }
 
-display_as_serialized!(FindingStatus);
+    /// A command that shows a finding, and how the runtime's own runs of it ended.
+    pub struct Repro {
+        /// The shell command.
+        pub command: String,
+        /// Its run in a copy of the tree under review.
+        pub head: ReproRun,
+        /// Its run in a copy of the base. Absent with no base, or if it did not fail at the head.
+        pub base?: Option<ReproRun>,
+    }
 
-/// A command that shows a finding, and how the runtime's own runs of it ended.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
-#[non_exhaustive]
-pub struct Repro {
-    /// The shell command.
-    pub command: String,
-    /// Its run in a copy of the tree under review.
-    pub head: ReproRun,
-    /// Its run in a copy of the base. Absent with no base, or if it did not fail at the head.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub base: Option<ReproRun>,
-}
+    /// One run of a `repro`.
+    pub struct ReproRun {
+        /// Null if it was denied, could not start, timed out or was killed.
+        pub exit_code: Option<i32>,
+        /// The end of what it printed, or why it did not run.
+        pub output: String,
+    }
 
-/// One run of a `repro`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
-#[non_exhaustive]
-pub struct ReproRun {
-    /// Null if it was denied, could not start, timed out or was killed.
-    pub exit_code: Option<i32>,
-    /// The end of what it printed, or why it did not run.
-    pub output: String,
+    /// The runtime ran the `repro` of an earlier blocker on the current tree.
+    pub struct ReproRerun {
+        /// The finding.
+        pub finding: FindingId,
+        /// The new results. A command that failed before and passes now marks the finding as fixed.
+        pub repro: Repro,
+    }
+
+    /// A decision on a finding, by the verifier or by the finding's author.
+    pub struct Ruling {
+        /// The finding.
+        pub finding: FindingId,
+        /// Who decided.
+        pub agent: AgentName,
+        /// The decision.
+        pub result: RulingResult,
+        /// The reason for it.
+        pub reason: String,
+        /// The `file:line` of the code that a dismissal rests on.
+        pub place?: Option<String>,
+        /// That code.
+        pub code?: String,
+        /// The verifier's conversation.
+        pub conversation?: Option<ConversationId>,
+        /// The verifier's call to Judge.
+        pub call?: Option<CallId>,
+    }
+
+    /// A decision on a finding.
+    pub enum RulingResult {
+        /// The verifier agrees with it.
+        Confirmed,
+        /// The verifier disproved it.
+        Dismissed,
+        /// The verifier gave no valid ruling, so it stays open.
+        Undecided,
+        /// Its author dropped it after its `repro` passed.
+        Withdrawn,
+        /// It was mended.
+        Fixed,
+    }
+
+    /// An Answer that was returned to its author for one correction. Its findings are filed anyway,
+    /// so that none is lost if no other Answer comes.
+    pub struct SentBack {
+        /// The author.
+        pub agent: AgentName,
+        /// The author's conversation.
+        pub conversation: ConversationId,
+        /// The tool call.
+        pub call: CallId,
+        /// What the author is told.
+        pub reason: String,
+        /// What the Answer held.
+        pub filing: Filing,
+    }
+
+    /// A person's acceptance of one finding.
+    pub struct Waiver {
+        /// The finding.
+        pub finding: FindingId,
+        /// The person's reason.
+        pub reason: String,
+    }
+
+    /// How a check prints its findings.
+    pub enum FindingFormat {
+        /// SARIF 2.1.0, on standard output.
+        Sarif,
+        /// `path:line: message`, one on each line.
+        Lines,
+    }
 }
 
 impl Repro {
@@ -181,65 +208,6 @@ impl CodeFinding {
     }
 }
 
-/// The runtime ran the `repro` of an earlier blocker on the current tree.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
-#[non_exhaustive]
-pub struct ReproRerun {
-    /// The finding.
-    pub finding: FindingId,
-    /// The new results. A command that failed before and passes now marks the finding as fixed.
-    pub repro: Repro,
-}
-
-/// A decision on a finding, by the verifier or by the finding's author.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
-#[non_exhaustive]
-pub struct Ruling {
-    /// The finding.
-    pub finding: FindingId,
-    /// Who decided.
-    pub agent: AgentName,
-    /// The decision.
-    pub result: RulingResult,
-    /// The reason for it.
-    pub reason: String,
-    /// The `file:line` of the code that a dismissal rests on.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub place: Option<String>,
-    /// That code.
-    #[serde(default, skip_serializing_if = "is_default")]
-    #[new(default)]
-    pub code: String,
-    /// The verifier's conversation.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub conversation: Option<ConversationId>,
-    /// The verifier's call to Judge.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub call: Option<CallId>,
-}
-
-/// A decision on a finding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum RulingResult {
-    /// The verifier agrees with it.
-    Confirmed,
-    /// The verifier disproved it.
-    Dismissed,
-    /// The verifier gave no valid ruling, so it stays open.
-    Undecided,
-    /// Its author dropped it after its `repro` passed.
-    Withdrawn,
-    /// It was mended.
-    Fixed,
-}
-
-display_as_serialized!(RulingResult);
-
 /// What an Answer holds beside its text and its verdict.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
@@ -257,43 +225,3 @@ pub struct Filing {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub covers: Option<PartId>,
 }
-
-/// An Answer that was returned to its author for one correction. Its findings are filed anyway,
-/// so that none is lost if no other Answer comes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
-#[non_exhaustive]
-pub struct SentBack {
-    /// The author.
-    pub agent: AgentName,
-    /// The author's conversation.
-    pub conversation: ConversationId,
-    /// The tool call.
-    pub call: CallId,
-    /// What the author is told.
-    pub reason: String,
-    /// What the Answer held.
-    pub filing: Filing,
-}
-
-/// A person's acceptance of one finding.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
-#[non_exhaustive]
-pub struct Waiver {
-    /// The finding.
-    pub finding: FindingId,
-    /// The person's reason.
-    pub reason: String,
-}
-
-/// How a check prints its findings.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum FindingFormat {
-    /// SARIF 2.1.0, on standard output.
-    Sarif,
-    /// `path:line: message`, one on each line.
-    Lines,
-}
-
-display_as_serialized!(FindingFormat);

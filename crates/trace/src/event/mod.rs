@@ -4,17 +4,6 @@
 //! orchestrator writes the rest. Later versions may add events and fields, so the structs are
 //! built with `new` and their optional fields set afterwards.
 
-/// Shows an enum's variant to people under the name that it has in a trace.
-macro_rules! display_as_serialized {
-    ($name:ident) => {
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                self.serialize(f)
-            }
-        }
-    };
-}
-
 mod agent;
 mod bus;
 mod change;

@@ -10,182 +10,228 @@ use super::{
     WorkspaceKind, is_default,
 };
 
-/// All of a run's settings, so that the run can be resumed from its trace alone.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
-#[non_exhaustive]
-pub struct SessionStart {
-    /// The version of the trace format.
-    #[new(value = "super::FORMAT")]
-    pub format: u32,
-    /// The version of convene that began the run.
-    pub version: String,
-    /// The run's id.
-    pub run: RunId,
-    /// The kind of run, which decides who acts next and how the run ends.
-    pub mode: Mode,
-    /// The task, as the agents get it.
-    pub task: String,
-    /// The absolute path of the repository, or of the working directory outside a repository.
-    pub root: PathBuf,
-    /// The agents, the lead first.
-    pub roster: Vec<Member>,
-    /// The run's limits.
-    pub budgets: Budgets,
-    /// How many model calls may be in flight.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub concurrency: Option<u32>,
+event_types! {
+    /// All of a run's settings, so that the run can be resumed from its trace alone.
+    pub struct SessionStart {
+        /// The version of the trace format.
+        #[new(value = "super::FORMAT")]
+        pub format: u32,
+        /// The version of convene that began the run.
+        pub version: String,
+        /// The run's id.
+        pub run: RunId,
+        /// The kind of run, which decides who acts next and how the run ends.
+        pub mode: Mode,
+        /// The task, as the agents get it.
+        pub task: String,
+        /// The absolute path of the repository, or of the working directory outside a repository.
+        pub root: PathBuf,
+        /// The agents, the lead first.
+        pub roster: Vec<Member>,
+        /// The run's limits.
+        pub budgets: Budgets,
+        /// How many model calls may be in flight.
+        pub concurrency?: Option<u32>,
+        /// How strictly commands are confined.
+        pub sandbox: SandboxMode = default,
+        /// The commit that was checked out.
+        pub revision?: Option<Revision>,
+        /// What is under review.
+        pub base?: Option<Base>,
+        /// The commit that the session and profiles were read from.
+        pub config_ref?: Option<String>,
+        /// The full name of the branch or tag that led to that commit.
+        pub config_ref_name?: Option<String>,
+        /// The session file and the profiles, where they lie under the root.
+        pub sources?: Vec<Source>,
+        /// The settings of `collaborate`, `runbook` and `loop`.
+        pub work?: Option<WorkSettings>,
+        /// The working tree when the run began, in `facilitate`, `supervise` and `run`.
+        pub tree?: Option<Tree>,
+        /// The run's own output files under the root, which are no part of the tree.
+        pub outputs?: Vec<PathBuf>,
+        /// The settings of a review. Absent if the session uses none of them.
+        pub review?: Option<ReviewSettings>,
+        /// The findings that a person has accepted.
+        pub waivers?: Vec<Waiver>,
+        /// How each private copy is set up.
+        pub prepare?: Option<PrepareSettings>,
+    }
+
+    /// The kind of run, named after the command that starts it.
+    pub enum Mode {
+        /// A lead and participants reach a verdict.
+        Facilitate,
+        /// A supervisor judges one agent's work.
+        Supervise,
+        /// One agent does one task.
+        Run,
+        /// Participants plan, then carry the plan out.
+        Collaborate,
+        /// A person's plan is carried out.
+        Runbook,
+        /// A Manager, a Worker and a Reviewer work in cycles.
+        Loop,
+    }
+
+    /// One agent of the roster.
+    pub struct Member {
+        /// The agent's name on the bus.
+        pub name: AgentName,
+        /// The agent's part in the mode.
+        pub role: Role,
+        /// The name of the agent's profile.
+        pub profile: String,
+        /// The agent's working directory.
+        pub cwd: PathBuf,
+        /// What produces the agent's answers: a model, a command or fixed rules.
+        pub mind: Mind,
+        /// The profile's file; absent for a built-in one.
+        pub profile_path?: Option<PathBuf>,
+        /// The profile's description.
+        pub description?: String,
+        /// The area that the agent is responsible for in planning.
+        pub lane?: Option<String>,
+        /// The agent's colour in views.
+        pub color?: Option<String>,
+        /// Whether success needs a go from this agent.
+        pub required?: bool,
+        /// The agent's own limit on turns, in place of the run's.
+        pub max_turns?: Option<u32>,
+        /// The tools, paths and variables that the agent may use.
+        pub grants: Grants = default,
+        /// Globs of the changed files that it must be sent. Any makes it a reviewer.
+        pub reviews?: Vec<String>,
+        /// Globs of which a changed path must match one, or it is not applicable.
+        pub when?: Vec<String>,
+    }
+
+    /// An agent's part in a mode.
+    pub enum Role {
+        /// Leads a facilitated session.
+        Facilitator,
+        /// Judges the agent's work.
+        Supervisor,
+        /// Answers, plans or owns tasks.
+        Participant,
+        /// Does the work in `run` and `supervise`.
+        Agent,
+        /// Chooses each cycle's task in a loop.
+        Manager,
+        /// Does the work in a loop.
+        Worker,
+        /// Reviews each cycle's work in a loop.
+        Reviewer,
+        /// Confirms or dismisses blockers in a facilitated session. It has no seat on the bus.
+        Verifier,
+    }
+
+    /// A model and its system prompt.
+    pub struct Persona {
+        /// The model, as `provider:name` with aliases resolved.
+        pub model: String,
+        /// The profile's body, which opens the system prompt.
+        pub prompt: String,
+        /// How hard the model is asked to think.
+        pub effort?: Option<String>,
+        /// The models that take over, in this order, after an outage or a refusal.
+        pub fallback_models?: Vec<String>,
+    }
+
+    /// A command that answers in place of a model.
+    pub struct Check {
+        /// The shell command.
+        pub command: String,
+        /// How long the command may run.
+        pub timeout_ms: u64,
+        /// How it prints findings, if it does.
+        pub findings?: Option<FindingFormat>,
+        /// The exit code by which it says that it has nothing to judge.
+        pub not_applicable?: Option<i32>,
+    }
+
+    /// How much of the machine an agent's commands may read.
+    #[derive(Default)]
+    pub enum Confinement {
+        /// All but the well-known stores of credentials.
+        #[default]
+        Default,
+        /// Only the system, the toolchains, the repository and the agent's grants.
+        Strict,
+    }
+
     /// How strictly commands are confined.
-    #[serde(default)]
-    #[new(default)]
-    pub sandbox: SandboxMode,
-    /// The commit that was checked out.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub revision: Option<Revision>,
+    #[derive(Default)]
+    pub enum SandboxMode {
+        /// Confine what the system can, and warn of the rest.
+        #[default]
+        Auto,
+        /// Refuse to run unless everything can be confined.
+        Require,
+        /// Confine nothing.
+        Off,
+    }
+
+    /// A file that a run was set up from.
+    pub struct Source {
+        /// The file's path, relative to the root.
+        pub path: PathBuf,
+        /// The SHA-256 of the file's text, as UTF-8 with `\n` line endings.
+        pub sha256: String,
+    }
+
+    /// The state of a repository.
+    pub struct Revision {
+        /// The commit at `HEAD`.
+        pub commit: String,
+        /// Whether tracked files differed from that commit.
+        pub dirty: bool,
+    }
+
     /// What is under review.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub base: Option<Base>,
-    /// The commit that the session and profiles were read from.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub config_ref: Option<String>,
-    /// The full name of the branch or tag that led to that commit.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub config_ref_name: Option<String>,
-    /// The session file and the profiles, where they lie under the root.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[new(default)]
-    pub sources: Vec<Source>,
-    /// The settings of `collaborate`, `runbook` and `loop`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub work: Option<WorkSettings>,
-    /// The working tree when the run began, in `facilitate`, `supervise` and `run`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub tree: Option<Tree>,
-    /// The run's own output files under the root, which are no part of the tree.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[new(default)]
-    pub outputs: Vec<PathBuf>,
-    /// The settings of a review. Absent if the session uses none of them.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub review: Option<ReviewSettings>,
-    /// The findings that a person has accepted.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[new(default)]
-    pub waivers: Vec<Waiver>,
-    /// How each private copy is set up.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub prepare: Option<PrepareSettings>,
+    pub struct Base {
+        /// The value of `--base`.
+        pub requested: String,
+        /// The git ref that `--base` resolved to; absent when the whole tree is under review.
+        pub name?: Option<String>,
+        /// The commit that changes are counted from.
+        pub commit?: Option<String>,
+        /// The paths that differ from that commit.
+        pub changed: Vec<PathBuf> = default,
+    }
+
+    /// The command that sets up each private copy.
+    pub struct PrepareSettings {
+        /// The shell command.
+        pub command: String,
+        /// How long the command may run.
+        pub timeout_ms: u64,
+        /// Globs of the files on whose change it runs again, beside the usual manifests and lock files.
+        pub inputs?: Vec<String>,
+    }
+
+    /// A new process resumed the run.
+    pub struct Resumed {
+        /// The version of convene that resumed the run.
+        pub version: String,
+        /// The limits from here on.
+        pub budgets: Budgets,
+        /// The commit that is checked out now.
+        pub revision?: Option<Revision>,
+        /// The command that verifies from here on, if a person has changed it.
+        pub verify?: Option<Check>,
+        /// How copies are set up from here on, if a person has changed it.
+        pub prepare?: Option<PrepareSettings>,
+        /// The findings that a person has accepted since the run began.
+        pub waivers?: Vec<Waiver>,
+    }
+
+    /// Something a person should know, which does not stop the run.
+    pub struct Warning {
+        /// The warning's text.
+        pub text: String,
+    }
 }
-
-/// The kind of run, named after the command that starts it.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
-)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Mode {
-    /// A lead and participants reach a verdict.
-    Facilitate,
-    /// A supervisor judges one agent's work.
-    Supervise,
-    /// One agent does one task.
-    Run,
-    /// Participants plan, then carry the plan out.
-    Collaborate,
-    /// A person's plan is carried out.
-    Runbook,
-    /// A Manager, a Worker and a Reviewer work in cycles.
-    Loop,
-}
-
-display_as_serialized!(Mode);
-
-/// One agent of the roster.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
-#[non_exhaustive]
-pub struct Member {
-    /// The agent's name on the bus.
-    pub name: AgentName,
-    /// The agent's part in the mode.
-    pub role: Role,
-    /// The name of the agent's profile.
-    pub profile: String,
-    /// The agent's working directory.
-    pub cwd: PathBuf,
-    /// What produces the agent's answers: a model, a command or fixed rules.
-    pub mind: Mind,
-    /// The profile's file; absent for a built-in one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub profile_path: Option<PathBuf>,
-    /// The profile's description.
-    #[serde(default, skip_serializing_if = "is_default")]
-    #[new(default)]
-    pub description: String,
-    /// The area that the agent is responsible for in planning.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub lane: Option<String>,
-    /// The agent's colour in views.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub color: Option<String>,
-    /// Whether success needs a go from this agent.
-    #[serde(default, skip_serializing_if = "is_default")]
-    #[new(default)]
-    pub required: bool,
-    /// The agent's own limit on turns, in place of the run's.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub max_turns: Option<u32>,
-    /// The tools, paths and variables that the agent may use.
-    #[serde(default)]
-    #[new(default)]
-    pub grants: Grants,
-    /// Globs of the changed files that it must be sent. Any makes it a reviewer.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[new(default)]
-    pub reviews: Vec<String>,
-    /// Globs of which a changed path must match one, or it is not applicable.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[new(default)]
-    pub when: Vec<String>,
-}
-
-/// An agent's part in a mode.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
-)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Role {
-    /// Leads a facilitated session.
-    Facilitator,
-    /// Judges the agent's work.
-    Supervisor,
-    /// Answers, plans or owns tasks.
-    Participant,
-    /// Does the work in `run` and `supervise`.
-    Agent,
-    /// Chooses each cycle's task in a loop.
-    Manager,
-    /// Does the work in a loop.
-    Worker,
-    /// Reviews each cycle's work in a loop.
-    Reviewer,
-    /// Confirms or dismisses blockers in a facilitated session. It has no seat on the bus.
-    Verifier,
-}
-
-display_as_serialized!(Role);
 
 /// What produces an agent's answers.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -200,47 +246,11 @@ pub enum Mind {
     Rules,
 }
 
-/// A model and its system prompt.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
-#[non_exhaustive]
-pub struct Persona {
-    /// The model, as `provider:name` with aliases resolved.
-    pub model: String,
-    /// The profile's body, which opens the system prompt.
-    pub prompt: String,
-    /// How hard the model is asked to think.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub effort: Option<String>,
-    /// The models that take over, in this order, after an outage or a refusal.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[new(default)]
-    pub fallback_models: Vec<String>,
-}
-
 impl Persona {
     /// Its own model, and then the fallbacks.
     pub fn models(&self) -> impl Iterator<Item = &str> {
         [&self.model].into_iter().chain(&self.fallback_models).map(String::as_str)
     }
-}
-
-/// A command that answers in place of a model.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
-#[non_exhaustive]
-pub struct Check {
-    /// The shell command.
-    pub command: String,
-    /// How long the command may run.
-    pub timeout_ms: u64,
-    /// How it prints findings, if it does.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub findings: Option<FindingFormat>,
-    /// The exit code by which it says that it has nothing to judge.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub not_applicable: Option<i32>,
 }
 
 /// What an agent may do.
@@ -270,20 +280,6 @@ pub struct Grants {
     pub confinement: Confinement,
 }
 
-/// How much of the machine an agent's commands may read.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Confinement {
-    /// All but the well-known stores of credentials.
-    #[default]
-    Default,
-    /// Only the system, the toolchains, the repository and the agent's grants.
-    Strict,
-}
-
-display_as_serialized!(Confinement);
-
 /// A run's limits. One that is absent does not apply.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
@@ -306,75 +302,6 @@ pub struct Budgets {
     /// Cycles of a loop.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_cycles: Option<u32>,
-}
-
-/// How strictly commands are confined.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    JsonSchema,
-)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum SandboxMode {
-    /// Confine what the system can, and warn of the rest.
-    #[default]
-    Auto,
-    /// Refuse to run unless everything can be confined.
-    Require,
-    /// Confine nothing.
-    Off,
-}
-
-display_as_serialized!(SandboxMode);
-
-/// A file that a run was set up from.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
-#[non_exhaustive]
-pub struct Source {
-    /// The file's path, relative to the root.
-    pub path: PathBuf,
-    /// The SHA-256 of the file's text, as UTF-8 with `\n` line endings.
-    pub sha256: String,
-}
-
-/// The state of a repository.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
-#[non_exhaustive]
-pub struct Revision {
-    /// The commit at `HEAD`.
-    pub commit: String,
-    /// Whether tracked files differed from that commit.
-    pub dirty: bool,
-}
-
-/// What is under review.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
-#[non_exhaustive]
-pub struct Base {
-    /// The value of `--base`.
-    pub requested: String,
-    /// The git ref that `--base` resolved to; absent when the whole tree is under review.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub name: Option<String>,
-    /// The commit that changes are counted from.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub commit: Option<String>,
-    /// The paths that differ from that commit.
-    #[serde(default)]
-    #[new(default)]
-    pub changed: Vec<PathBuf>,
 }
 
 /// The settings of `collaborate`, `runbook` and `loop`.
@@ -417,54 +344,6 @@ pub struct WorkSettings {
     /// The version of the runtime's briefings and tool schemas, from 0.
     #[serde(default, skip_serializing_if = "is_default")]
     pub prompt_version: u32,
-}
-
-/// The command that sets up each private copy.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
-#[non_exhaustive]
-pub struct PrepareSettings {
-    /// The shell command.
-    pub command: String,
-    /// How long the command may run.
-    pub timeout_ms: u64,
-    /// Globs of the files on whose change it runs again, beside the usual manifests and lock files.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[new(default)]
-    pub inputs: Vec<String>,
-}
-
-/// A new process resumed the run.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
-#[non_exhaustive]
-pub struct Resumed {
-    /// The version of convene that resumed the run.
-    pub version: String,
-    /// The limits from here on.
-    pub budgets: Budgets,
-    /// The commit that is checked out now.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub revision: Option<Revision>,
-    /// The command that verifies from here on, if a person has changed it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub verify: Option<Check>,
-    /// How copies are set up from here on, if a person has changed it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[new(default)]
-    pub prepare: Option<PrepareSettings>,
-    /// The findings that a person has accepted since the run began.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[new(default)]
-    pub waivers: Vec<Waiver>,
-}
-
-/// Something a person should know, which does not stop the run.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, derive_new::new)]
-#[non_exhaustive]
-pub struct Warning {
-    /// The warning's text.
-    pub text: String,
 }
 
 impl Member {

@@ -241,7 +241,9 @@ impl Facilitation {
             (WakeOutcome::OutOfTurns(limit), _) => {
                 self.answer_for(run, seat, StandIn::Budget, &describe_limit(&limit))
             }
-            (WakeOutcome::Failed { cause, .. }, _) => self.answer_for(run, seat, StandIn::Error, &cause),
+            (WakeOutcome::Failed { cause, .. }, _) => {
+                self.answer_for(run, seat, StandIn::Error, &cause)
+            }
         }
     }
 

@@ -66,7 +66,9 @@ pub(super) fn entry<'a>(source: &'a AgentName, event: &'a Event) -> Option<Entry
             };
             Entry::new(&decide.agent, "decide", text).about(decide.action)
         }
-        Event::Prepare(run) => command_entry(source, "prepare", &run.check, &run.output, run.passed),
+        Event::Prepare(run) => {
+            command_entry(source, "prepare", &run.check, &run.output, run.passed)
+        }
         Event::Verification(run) => {
             command_entry(source, "verify", &run.check, &run.output, run.passed)
         }

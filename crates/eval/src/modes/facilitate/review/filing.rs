@@ -267,4 +267,3 @@ fn send_back(
     );
     SentBack::new(member.name.clone(), conversation.clone(), call.id.clone(), reason, filing)
 }
-
