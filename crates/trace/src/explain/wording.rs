@@ -63,6 +63,21 @@ pub(crate) fn rounded(amount: f64) -> f64 {
     (amount * 1e4).round() / 1e4
 }
 
+/// The first `most` items and a count of the rest, with `separator` between them.
+pub fn short_list(items: impl IntoIterator<Item = String>, most: usize, separator: &str) -> String {
+    let (mut items, more) = crate::shortened(items, most);
+    items.extend(more);
+    items.join(separator)
+}
+
+/// The start of `text`, with `…` in the place of any rest.
+pub fn cut(text: &str, most_chars: usize) -> String {
+    match text.char_indices().nth(most_chars) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
 /// `1 line` or `2 lines`.
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

@@ -79,7 +79,7 @@ pub(super) fn secrets_in<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
 /// The value of a `Name: value` line with a secret-looking name, less a scheme such as `Bearer`.
 fn secret_in_header(line: &str) -> Option<&str> {
     let (name, value) = line.split_once(':')?;
-    value.split_whitespace().next_back().filter(|_| has_secret_name(name))
+    if has_secret_name(name) { value.split_whitespace().next_back() } else { None }
 }
 
 fn describes(name: &str, value: &str) -> bool {

@@ -7,10 +7,15 @@ use crate::event::{
     AgentName, Change, Coverage, CoverageRule, Event, Mind, Part, PartId, SessionStart,
 };
 
+/// Whether success needs every changed line to be covered.
+pub fn needs_coverage(start: &SessionStart) -> bool {
+    start.review.as_ref().is_some_and(|review| review.coverage == CoverageRule::Full)
+}
+
 /// Whether anything in a session depends on the changed lines, and not only on the paths.
 pub fn needs_lines(start: &SessionStart) -> bool {
     let has_model = start.roster.iter().any(|member| matches!(member.mind, Mind::Model(_)));
-    start.review.as_ref().is_some_and(|review| review.coverage == CoverageRule::Full || has_model)
+    needs_coverage(start) || (start.review.is_some() && has_model)
 }
 
 #[derive(Clone, Debug, Default)]
@@ -40,7 +45,7 @@ impl CoveredParts {
 
     /// The coverage that a result gives: none for a session that never counted the lines.
     pub fn reported(&self, start: &SessionStart) -> Option<Coverage> {
-        self.coverage().filter(|_| needs_lines(start))
+        if needs_lines(start) { self.coverage() } else { None }
     }
 
     /// `None` before a change has been recorded.

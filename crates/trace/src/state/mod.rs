@@ -17,7 +17,7 @@ mod wake_up;
 pub use asks::{Ask, OpenAsks};
 pub(crate) use calls::OpenCalls;
 pub use clock::Clock;
-pub use coverage::{CoveredParts, needs_lines};
+pub use coverage::{CoveredParts, needs_coverage, needs_lines};
 pub use findings::{DEFAULT_FAIL_ON, Findings, filing_of, needs_verifier};
 pub use gates::OpenGates;
 pub use next::{NoListener, listener};

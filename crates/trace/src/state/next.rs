@@ -88,12 +88,8 @@ impl RunState {
             (Some(Outcome::Success), _) => Vec::new(),
             (Some(Outcome::Paused), Some(gate)) => {
                 let has_planner = start.roster.iter().any(|member| member.persona().is_some());
-                let mut commands = commands_at_gate(gate, trace);
                 // Only a model can revise a plan.
-                commands.retain(|command| {
-                    has_planner || gate.task.is_some() || !command.starts_with("convene revise")
-                });
-                commands
+                commands_at_gate(gate, has_planner || gate.task.is_some(), trace)
             }
             (Some(Outcome::Paused), None) => self.obstacles.commands_for_blocked_task(trace),
             (Some(Outcome::Error), _) => {
@@ -121,7 +117,7 @@ impl RunState {
     /// The next commands for a run that a process is still writing.
     pub fn commands_while_alive(&self, trace: &str) -> Vec<String> {
         match self.open_gates.values().next() {
-            Some(gate) => commands_at_gate(gate, trace),
+            Some(gate) => commands_at_gate(gate, true, trace),
             None => vec![
                 format!("convene trace timeline --follow {trace}"),
                 format!("convene cancel {trace}"),
@@ -130,10 +126,11 @@ impl RunState {
     }
 }
 
-fn commands_at_gate(gate: &Gate, trace: &str) -> Vec<String> {
+fn commands_at_gate(gate: &Gate, can_revise: bool, trace: &str) -> Vec<String> {
     let (approve, cancel) = (format!("convene approve {trace}"), format!("convene cancel {trace}"));
     let revise = |words| format!("convene revise {trace} \"{words}\"");
     match gate.kind {
+        _ if !can_revise => vec![approve, cancel],
         GateKind::AskHuman => vec![revise("your answer"), approve, cancel],
         _ => vec![approve, revise("feedback"), cancel],
     }

@@ -38,11 +38,8 @@ pub struct Assessment<'a> {
     phases: BTreeMap<Phase, Seq>,
 }
 
-#[derive(Clone, Debug)]
-struct Match {
-    seq: Seq,
-    what: String,
-}
+/// The record that meets a condition, and what it shows.
+type Match = (Seq, String);
 
 /// Whether one condition holds. It displays as the condition and what was found, on one line.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -170,7 +167,7 @@ impl<'a> Assessment<'a> {
                 let start =
                     if found.start() - line_start < 60 { line_start } else { found.start() };
                 let what = format!("{agent} said \"{}\"", one_line(&text[start..], 120));
-                *seen = Some(Match { seq, what });
+                *seen = Some((seq, what));
             }
         }
     }
@@ -194,7 +191,7 @@ impl<'a> Assessment<'a> {
         let first = (self.calls.iter())
             .filter(|((called, by), _)| *called == tool.what && whose.is_none_or(|name| name == by))
             .min_by_key(|(_, seq)| **seq)
-            .map(|((_, by), &seq)| Match { seq, what: format!("{by} called it") });
+            .map(|((_, by), &seq)| (seq, format!("{by} called it")));
         let finding = self.match_finding(name, tool, first, is_wanted);
         if self.offered.contains(&tool.what) {
             return finding;
@@ -213,7 +210,7 @@ impl<'a> Assessment<'a> {
         let condition = self.as_written(name, of);
         match (self.unknown_agent(self.whose(of)), seen) {
             (Some(found), _) => Finding::new(condition, false, found),
-            (None, Some(seen)) => Finding::new(condition, is_wanted, seen.what).at(seen.seq),
+            (None, Some((seq, what))) => Finding::new(condition, is_wanted, what).at(seq),
             (None, None) => {
                 self.unless_incomplete(Finding::new(condition, !is_wanted, "there is none"))
             }

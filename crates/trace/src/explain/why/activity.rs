@@ -77,12 +77,6 @@ pub(super) enum State {
     Failed,
 }
 
-/// A call to one of the mode's tools that the runtime refused.
-pub(super) struct Refusal {
-    pub(super) tool: String,
-    pub(super) reason: String,
-}
-
 /// An agent may work on several tasks at once.
 type ByAgentAndTask = BTreeMap<(AgentName, Option<TaskId>), AgentActivity>;
 
@@ -102,7 +96,8 @@ enum Call {
 }
 
 impl Activity {
-    pub(super) fn add(&mut self, line: &Line) -> Option<Refusal> {
+    /// If the runtime refused a call to one of the mode's tools, returns a line that says so.
+    pub(super) fn add(&mut self, line: &Line) -> Option<String> {
         match &line.event {
             Event::AgentStart(start) => {
                 if let Some(task) = &start.task {
@@ -189,7 +184,7 @@ impl Activity {
         }
     }
 
-    fn add_results(&mut self, line: &Line, user: &User) -> Option<Refusal> {
+    fn add_results(&mut self, line: &Line, user: &User) -> Option<String> {
         let task = self.tasks.get(&user.session_id);
         let activity = AgentActivity::of(&mut self.agents, line.seq, &line.source, task);
         let mut refusal = None;
@@ -198,7 +193,7 @@ impl Activity {
             match self.calls.close(line, result) {
                 Some(Call::Step(seq)) => activity.end(seq, result),
                 Some(Call::Mode(tool)) if result.is_error => {
-                    refusal = Some(Refusal { tool, reason: result.content.clone() });
+                    refusal = Some(format!("{tool} refused: {}", result.content));
                 }
                 _ => {}
             }

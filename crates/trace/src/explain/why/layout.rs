@@ -69,10 +69,7 @@ impl TextLayout {
         let left_out = first..lines.len().saturating_sub(last);
         for (at, line) in lines.iter().enumerate() {
             if !left_out.contains(&at) || left_out.len() == 1 {
-                let line = match line.char_indices().nth(width) {
-                    Some((end, _)) => format!("{}…", &line[..end]),
-                    None => (*line).to_owned(),
-                };
+                let line = wording::cut(line, width);
                 self.line(None, "  ", PLAIN, format!("│ {}", printable(&line)).trim_end());
             } else if at == first {
                 self.line(None, "  ", DIM, &format!("┊ {} more lines", left_out.len()));

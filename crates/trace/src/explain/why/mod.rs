@@ -106,7 +106,7 @@ impl Why {
             self.last = *seq;
         }
         if let Some(refusal) = self.activity.add(line) {
-            self.troubles.refused(*seq, source, &refusal);
+            self.troubles.note(*seq, Some(source), trouble::Kind::Refusal, refusal);
         }
         self.messages.add(line, &mut self.activity);
         self.review.add(*seq, event);

@@ -6,13 +6,10 @@ use serde::Serialize;
 
 use super::layout::{BAD, CAUTION, DIM, PLAIN, TextLayout, Verbosity};
 use crate::{
-    event::{
-        AgentName, CodeFinding, Coverage, CoverageRule, Event, FindingId, FindingStatus, Seq,
-        SessionStart,
-    },
+    event::{AgentName, CodeFinding, Coverage, Event, FindingId, FindingStatus, Seq, SessionStart},
     explain::{listed, wording},
     shortened,
-    state::{Votes, filing_of},
+    state::{Votes, filing_of, needs_coverage},
 };
 
 const LISTED_FINDINGS: usize = 10;
@@ -45,12 +42,11 @@ impl Review {
     pub(super) fn finish(&mut self, start: Option<&SessionStart>, votes: &Votes) {
         self.findings = votes.findings.merged();
         self.coverage = start.and_then(|start| votes.covered.reported(start));
-        let settings = start.and_then(|start| start.review.as_ref());
-        self.needs_coverage = settings.is_some_and(|review| review.coverage == CoverageRule::Full);
+        self.needs_coverage = start.is_some_and(needs_coverage);
     }
 
     pub(super) fn narrow(&mut self, agent: &AgentName) {
-        self.findings.retain(|finding| claims(finding).any(|claim| claim.agent == *agent));
+        self.findings.retain(|finding| finding.claims().any(|claim| claim.agent == *agent));
     }
 
     /// The places of the blockers, for a headline.
@@ -74,13 +70,13 @@ impl Review {
         is_wanted: impl Fn(&AgentName) -> bool,
         layout: &mut TextLayout,
     ) {
-        let all = self.findings.iter().flat_map(claims);
+        let all = self.findings.iter().flat_map(CodeFinding::claims);
         let blockers = all.filter(|claim| claim.blocker && is_wanted(&claim.agent));
         self.write_findings(blockers, Verbosity::Full, layout);
     }
 
     pub(super) fn write_rest(&self, layout: &mut TextLayout) {
-        let all = self.findings.iter().flat_map(claims).filter(|claim| !claim.blocker);
+        let all = self.findings.iter().flat_map(CodeFinding::claims).filter(|claim| !claim.blocker);
         let is_open = |claim: &&CodeFinding| claim.status == FindingStatus::Open;
         layout.section("Findings that no longer count");
         self.write_findings(all.clone().filter(|claim| !is_open(claim)), Verbosity::Brief, layout);
@@ -136,9 +132,4 @@ impl Review {
             layout.row(None, DIM, &format!("{more}, which `convene trace findings` lists"));
         }
     }
-}
-
-/// A merged finding, and the others with its id.
-fn claims(finding: &CodeFinding) -> impl Iterator<Item = &CodeFinding> + Clone {
-    [finding].into_iter().chain(&finding.also)
 }

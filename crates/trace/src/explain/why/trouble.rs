@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{activity::Refusal, recent::Recent};
+use super::recent::Recent;
 use crate::event::{AgentName, DigestReason, Event, Seq, StopReason, System, WakeEnd};
 use crate::state::end_of;
 
@@ -78,12 +78,7 @@ impl Troubles {
         self.note(seq, Some(agent), kind, text);
     }
 
-    pub(super) fn refused(&mut self, seq: Seq, agent: &AgentName, refusal: &Refusal) {
-        let text = format!("{} refused: {}", refusal.tool, refusal.reason);
-        self.note(seq, Some(agent), Kind::Refusal, text);
-    }
-
-    fn note(&mut self, seq: Seq, agent: Option<&AgentName>, kind: Kind, text: String) {
+    pub(super) fn note(&mut self, seq: Seq, agent: Option<&AgentName>, kind: Kind, text: String) {
         let is_same = |trouble: &Trouble| trouble.agent.as_ref() == agent && trouble.text == text;
         let before =
             self.0.iter().find(|trouble| is_same(trouble)).map_or(0, |trouble| trouble.count);

@@ -34,6 +34,7 @@ impl<'a> Rows<'a> {
 
     pub(super) fn add(&mut self, line: &Line) -> Result<()> {
         self.votes.apply(&line.source, line.seq, &line.event);
+        let decided_gate = self.open_gates.apply(line.seq, &line.event);
         match &line.event {
             Event::Assistant(reply) => {
                 for block in &reply.message.content {
@@ -45,36 +46,28 @@ impl<'a> Rows<'a> {
                     self.insert("tool_calls", line, row)?;
                     self.open_calls.open(line, call, self.connection.last_insert_rowid());
                 }
-                Ok(())
             }
-            Event::User(user) => self.results(line, user),
+            Event::User(user) => self.results(line, user)?,
             Event::Denial(denial) if line.is_rebuilt() => {
                 let (set, call) = (json!({"denied": true}), json!([denial.call, denial.agent]));
-                self.update("tool_calls", set, "call_id = ? AND agent = ?", call)
+                self.update("tool_calls", set, "call_id = ? AND agent = ?", call)?;
             }
-            Event::Message(message) => self.message(line, message),
+            Event::Message(message) => self.message(line, message)?,
             Event::Delivery(delivery) => delivery.asks.iter().try_for_each(|ask| {
                 let which = "seq = ? AND recipient = ? AND kind = 'ask'";
                 let set = json!({"ask_id": ask.ask_id});
                 self.update("messages", set, which, json!([ask.message, ask.to]))
-            }),
+            })?,
             Event::Tell(tell) => {
-                self.insert("messages", line, json!({"kind": tell.kind, "text": tell.text}))
+                self.insert("messages", line, json!({"kind": tell.kind, "text": tell.text}))?;
             }
             Event::Conclusion(conclusion) => {
                 let choice = if conclusion.success { Outcome::Success } else { Outcome::Failure };
                 let row = json!({
                     "kind": "conclusion", "actor": conclusion.agent, "choice": choice, "reason": conclusion.summary,
                 });
-                self.insert("decisions", line, row)
+                self.insert("decisions", line, row)?;
             }
-            _ => self.work(line),
-        }
-    }
-
-    fn work(&mut self, line: &Line) -> Result<()> {
-        let decided_gate = self.open_gates.apply(line.seq, &line.event);
-        match &line.event {
             Event::Cycle(cycle) => self.cycle = Some(cycle.number),
             Event::Decision(decision) => {
                 let (kind, task) = decided_gate.map(|gate| (gate.kind, gate.task)).unzip();

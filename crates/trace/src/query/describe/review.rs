@@ -4,7 +4,6 @@ use super::{Entry, Tone, with_findings};
 use crate::{
     event::{AgentName, Event, RulingResult, Verdict},
     explain::wording,
-    shortened,
 };
 
 pub(super) fn entry<'a>(source: &'a AgentName, event: &'a Event) -> Option<Entry<'a>> {
@@ -42,9 +41,8 @@ pub(super) fn entry<'a>(source: &'a AgentName, event: &'a Event) -> Option<Entry
             .about(format_args!("{} {}", ruling.finding, ruling.result))
             .good_if(!matches!(ruling.result, RulingResult::Confirmed | RulingResult::Undecided)),
         Event::StaleReuse(reuse) => {
-            let (files, more) =
-                shortened(reuse.files.iter().map(|file| file.display().to_string()), 10);
-            let files = [files, Vec::from_iter(more)].concat().join(", ");
+            let files = reuse.files.iter().map(|file| file.display().to_string());
+            let files = wording::short_list(files, 10, ", ");
             Entry::new(source, "reuse", format!("changed since the recording: {files}"))
                 .tone(Tone::Caution)
         }
