@@ -53,9 +53,12 @@ impl PlanContext<'_> {
                 Duration::ZERO
             }
             Some(_) => Duration::MAX,
-            None => Duration::from_millis(state.settings.planning_timeout_ms)
-                .saturating_sub(self.time_spent()),
+            None => self.time_allowed().saturating_sub(self.time_spent()),
         })
+    }
+
+    fn time_allowed(&self) -> Duration {
+        Duration::from_millis(self.read(|state| state.settings.planning_timeout_ms))
     }
 
     fn time_spent(&self) -> Duration {
@@ -63,13 +66,9 @@ impl PlanContext<'_> {
     }
 
     fn timeout(&self) -> Event {
-        let allowed = Duration::from_millis(self.read(|state| state.settings.planning_timeout_ms));
-        let used = self.time_spent().max(allowed);
-        Event::Limit(Limit::new(
-            LimitKind::PlanningTimeout,
-            allowed.as_secs_f64(),
-            used.as_secs_f64(),
-        ))
+        let allowed = self.time_allowed().as_secs_f64();
+        let used = self.time_spent().as_secs_f64().max(allowed);
+        Event::Limit(Limit::new(LimitKind::PlanningTimeout, allowed, used))
     }
 
     async fn take_turn(&self, turn: Turn) -> Result<(), Halt> {
@@ -125,11 +124,8 @@ impl PlanContext<'_> {
     fn end_planning(&self) -> Result<(), Halt> {
         if self.read(|state| state.plans.is_empty()) {
             let text = self.read(|state| prompts::talk_without_a_plan(&state.planning));
-            self.record(Event::Plan(Plan::new(
-                1,
-                text,
-                proposal::tasks(Vec::new(), &self.run.start.roster)?,
-            )))?;
+            let tasks = proposal::tasks(Vec::new(), &self.run.start.roster)?;
+            self.record(Event::Plan(Plan::new(1, text, tasks)))?;
         }
         self.enter(Phase::Review, Some(self.read(describe::how_planning_ended)))
     }

@@ -14,6 +14,7 @@ use convene_trace::{
 
 use super::prompts;
 
+#[derive(Default)]
 pub(super) struct PlanningState {
     /// Which planning phase of the run this is, from 1. A revision begins another.
     pub(super) number: u32,
@@ -64,7 +65,7 @@ pub(super) enum RemarkKind {
     Announcement,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct Turn {
     pub(super) seat: usize,
     pub(super) round: u32,
@@ -99,16 +100,8 @@ impl PlanningState {
             sent_back,
             began,
             planners: models.map(|member| planner(member.name.clone())).collect(),
-            remarks: Vec::new(),
-            turn: None,
-            turns_taken: 0,
-            failures: 0,
-            limit: None,
-            open_asks: OpenAsks::default(),
-            asks_made: 0,
             rounds: start.work.as_ref().map_or(0, |work| work.rounds as usize),
-            position: 0,
-            called: VecDeque::new(),
+            ..Self::default()
         }
     }
 
@@ -170,19 +163,13 @@ impl PlanningState {
                 self.planners.iter_mut().for_each(|planner| planner.vote = None);
                 let Some(author) = &plan.author else { return };
                 self.add_vote(PlanVote::new(author.clone(), plan.version, true));
-                self.add_action(
-                    author,
-                    RemarkKind::Proposal { version: plan.version },
-                    prompts::plan(plan),
-                );
+                let kind = RemarkKind::Proposal { version: plan.version };
+                self.add_action(author, kind, prompts::plan(plan));
             }
             Event::PlanVote(vote) => {
                 self.add_vote(vote.clone());
-                self.add_action(
-                    &vote.agent,
-                    RemarkKind::Vote { version: vote.version, agree: vote.agree },
-                    vote.reason.clone(),
-                );
+                let kind = RemarkKind::Vote { version: vote.version, agree: vote.agree };
+                self.add_action(&vote.agent, kind, vote.reason.clone());
             }
             Event::Message(message) => self.add_message(message, record.seq),
             Event::Result(result) => {
@@ -212,15 +199,7 @@ impl PlanningState {
         self.called.retain(|called| *called != seat);
         self.turns_taken = self.turns_taken.saturating_add(1);
         let news_from = self.planners[seat].heard.replace(self.remarks.len());
-        self.turn = Some(Turn {
-            seat,
-            round,
-            news_from,
-            has_acted: false,
-            words: String::new(),
-            asks: Vec::new(),
-            has_failed: false,
-        });
+        self.turn = Some(Turn { seat, round, news_from, ..Turn::default() });
     }
 
     fn end_turn(&mut self) {
@@ -231,42 +210,37 @@ impl PlanningState {
     fn add_message(&mut self, message: &Message, seq: Seq) {
         let Message { from, to, text, .. } = message;
         let mut called = mentions(text).filter_map(|name| self.seat(name)).collect::<Vec<_>>();
-        let mut remark = Remark {
-            from: from.clone(),
-            kind: RemarkKind::Announcement,
-            text: text.clone(),
-            asks: Vec::new(),
-        };
-        match message.kind {
+        let mut asks = Vec::new();
+        let kind = match message.kind {
             MessageKind::Ask => {
                 called.splice(..0, to.iter().filter_map(|name| self.seat(name.as_str())));
-                remark.kind = RemarkKind::Ask(to.clone());
                 for name in to {
                     self.asks_made += 1;
-                    remark.asks.push(DeliveredAsk::new(
+                    asks.push(DeliveredAsk::new(
                         AskId(self.asks_made),
                         from.clone(),
                         name.clone(),
                         seq,
                     ));
                 }
+                RemarkKind::Ask(to.clone())
             }
-            MessageKind::Answer => remark.kind = RemarkKind::Answer(to.clone()),
-            _ => {}
-        }
+            MessageKind::Answer => RemarkKind::Answer(to.clone()),
+            _ => RemarkKind::Announcement,
+        };
         let Some(turn) = &mut self.turn else { return };
         for seat in called {
             if seat != turn.seat && !self.called.contains(&seat) {
                 self.called.push_back(seat);
             }
         }
-        turn.asks.extend_from_slice(&remark.asks);
+        turn.asks.extend_from_slice(&asks);
         if message.call.is_some() {
             turn.has_acted = true;
         } else {
             turn.words.clear();
         }
-        self.remarks.push(remark);
+        self.remarks.push(Remark { from: from.clone(), kind, text: text.clone(), asks });
     }
 
     fn add_vote(&mut self, vote: PlanVote) {

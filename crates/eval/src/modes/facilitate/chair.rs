@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use convene_bus::Seat;
 use convene_trace::{
-    event::{AgentName, Conclusion, Event, Message, MessageKind, StandIn, Verdict, Vote},
+    event::{AgentName, Conclusion, Event, MessageKind, StandIn, Verdict, Vote},
     one_line,
 };
 
@@ -28,9 +28,10 @@ pub(super) fn replaces_model(run: &Run, session: &FacilitateState) -> bool {
         return true;
     }
     let has_begun = run.state().conversation(session.name(Seat::LEAD).as_str()).is_some();
-    let Some(change) = session.votes.latest.covered.change().filter(|_| !has_begun) else {
+    if has_begun {
         return false;
-    };
+    }
+    let Some(change) = session.votes.latest.covered.change() else { return false };
     let has_idle_agents = session.seated().iter().skip(1).any(is_agent)
         && !session.applicable().any(|(_, member)| is_agent(member));
     change.files.is_empty()
@@ -57,9 +58,11 @@ fn checks_first(session: &FacilitateState) -> Option<Event> {
         .map(describe_lack)
         .collect();
     let summary = format!("No model was asked, since the checks come first: {}.", red.join(", "));
-    (!red.is_empty()).then(|| {
-        Event::Conclusion(Conclusion::new(session.name(Seat::LEAD).clone(), false, summary))
-    })
+    (!red.is_empty()).then(|| conclusion(session, false, summary))
+}
+
+fn conclusion(session: &FacilitateState, success: bool, summary: String) -> Event {
+    Event::Conclusion(Conclusion::new(session.name(Seat::LEAD).clone(), success, summary))
 }
 
 pub(super) fn preside(run: &Run, session: &RefCell<FacilitateState>) -> Result<(), Halt> {
@@ -70,9 +73,8 @@ pub(super) fn preside(run: &Run, session: &RefCell<FacilitateState>) -> Result<(
 }
 
 fn next_action(session: &FacilitateState) -> Option<Event> {
-    let chair = session.name(Seat::LEAD);
     let send = |kind, text: &str, to: Vec<AgentName>| {
-        let mut message = Message::new(chair.clone(), kind, text.to_owned());
+        let mut message = session.message(Seat::LEAD, kind, text.to_owned());
         message.to = to;
         Some(Event::Message(message))
     };
@@ -91,19 +93,13 @@ fn next_action(session: &FacilitateState) -> Option<Event> {
     // Everyone is required, so one no-go settles it, and a second opinion would be a wasted call.
     // A session that is no review keeps its second round, which its recordings have.
     let may_reconsider = session.start.review.is_none();
-    let blockers: Vec<_> = session
-        .votes
-        .iter()
-        .filter(|vote| vote.verdict == Some(Verdict::NoGo))
-        .map(blocker)
-        .collect();
+    let objections = session.votes.iter().filter(|vote| vote.verdict == Some(Verdict::NoGo));
+    let blockers: Vec<_> = objections.map(blocker).collect();
     let may_revise: Vec<_> = (session.start.roster.iter().skip(1).zip(session.votes.iter()))
         .filter(|(member, vote)| is_agent(member) && vote.verdict == Some(Verdict::Go))
         .map(|(member, _)| member.name.clone())
         .collect();
-    let conclude = |success, summary| {
-        Some(Event::Conclusion(Conclusion::new(chair.clone(), success, summary)))
-    };
+    let conclude = |success, summary| Some(conclusion(session, success, summary));
     match (session.lead_announcements, session.lead_asks) {
         _ if session.seated().len() < 2 => conclude(false, "There was nobody to ask.".to_owned()),
         (0, _) => send(MessageKind::Announce, &session.start.task, Vec::new()),
@@ -114,18 +110,12 @@ fn next_action(session: &FacilitateState) -> Option<Event> {
         (2, 1) if !may_revise.is_empty() => send(MessageKind::Ask, SECOND_QUESTION, may_revise),
         _ => match session.votes.unmet(Expired::Counted) {
             Some(unmet) => conclude(false, format!("Not all are go: {unmet}.")),
-            None if session.votes.iter().all(|vote| vote.verdict != Some(Verdict::NoGo)) => {
-                conclude(true, "Every participant is go.".to_owned())
-            }
+            None if blockers.is_empty() => conclude(true, "Every participant is go.".to_owned()),
             None => conclude(true, "Every required participant is go.".to_owned()),
         },
     }
 }
 
 fn blocker(vote: Vote) -> String {
-    format!(
-        "- {}: {}",
-        vote.agent,
-        one_line(vote.message.as_deref().unwrap_or_default(), BLOCKER_WIDTH)
-    )
+    format!("- {}: {}", vote.agent, one_line(&vote.message.unwrap_or_default(), BLOCKER_WIDTH))
 }

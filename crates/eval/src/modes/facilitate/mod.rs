@@ -201,12 +201,8 @@ impl Facilitation {
     async fn act(&self, run: &Run, seat: Seat, mail: String) -> Result<(), Halt> {
         let member = self.member(seat);
         if !self.session.borrow().votes.is_in_scope(&member.name) {
-            return self.answer_for(
-                run,
-                seat,
-                StandIn::NotApplicable,
-                "nothing in the change concerns it",
-            );
+            let reason = "nothing in the change concerns it";
+            return self.answer_for(run, seat, StandIn::NotApplicable, reason);
         }
         if seat == Seat::LEAD && chair::replaces_model(run, &self.session.borrow()) {
             return chair::preside(run, &self.session);
@@ -273,11 +269,8 @@ impl Facilitation {
                         (text, _) => text.to_owned(),
                     };
                     let mut answer = self.session.borrow().answer(seat, &ask, text);
-                    answer.verdict = Some(if result == CheckResult::Passed {
-                        Verdict::Go
-                    } else {
-                        Verdict::NoGo
-                    });
+                    let has_passed = result == CheckResult::Passed;
+                    answer.verdict = Some(if has_passed { Verdict::Go } else { Verdict::NoGo });
                     answer
                 }
             };
@@ -297,16 +290,14 @@ impl Facilitation {
     }
 
     fn no_answer(&self, seat: Seat, ask: &state::OpenAsk, why: StandIn, reason: &str) -> Message {
-        let mut answer = self.session.borrow().answer(seat, ask, format!("[no answer: {reason}]"));
+        let text = match why {
+            StandIn::NotApplicable if reason.is_empty() => "Not applicable.".to_owned(),
+            StandIn::NotApplicable => format!("Not applicable: {reason}"),
+            _ => format!("[no answer: {reason}]"),
+        };
+        let mut answer = self.session.borrow().answer(seat, ask, text);
         answer.stand_in = Some(why);
-        if why == StandIn::NotApplicable {
-            answer.text = if reason.is_empty() {
-                "Not applicable.".to_owned()
-            } else {
-                format!("Not applicable: {reason}")
-            };
-            answer.verdict = Some(Verdict::Go);
-        }
+        answer.verdict = (why == StandIn::NotApplicable).then_some(Verdict::Go);
         answer
     }
 

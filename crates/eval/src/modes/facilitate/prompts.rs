@@ -47,18 +47,13 @@ pub(super) fn briefing(session: &FacilitateState, seat: Seat) -> String {
         (seat, session.start.mode, roster)
         && lead.cwd != agent.cwd
     {
-        format!(
-            "{}\nIt works in {}",
-            introduce(agent),
-            Path::new("$CONVENE_ROOT").join(&agent.cwd).display()
-        )
+        let folder = Path::new("$CONVENE_ROOT").join(&agent.cwd);
+        format!("{}\nIt works in {}", introduce(agent), folder.display())
     } else if seat == Seat::LEAD {
         format!("Participants:\n{}", others.map(introduce).collect::<Vec<_>>().join("\n"))
     } else if roster.len() <= SHORT_ROSTER {
-        format!(
-            "With you: {}.",
-            others.map(|member| member.name.as_str()).collect::<Vec<_>>().join(", ")
-        )
+        let names: Vec<_> = others.map(|member| member.name.as_str()).collect();
+        format!("With you: {}.", names.join(", "))
     } else {
         format!("The lead is {}; RollCall lists the others.", session.name(Seat::LEAD))
     };

@@ -91,16 +91,19 @@ impl FacilitateState {
             .map(|(seat, member)| (Seat(seat), member))
     }
 
+    pub(super) fn message(&self, from: Seat, kind: MessageKind, text: String) -> Message {
+        Message::new(self.name(from).clone(), kind, text)
+    }
+
     /// A question that the runtime asks in the lead's name.
     pub(super) fn ask_for_lead(&self, why: StandIn, question: &str, to: Vec<AgentName>) -> Event {
-        let mut ask =
-            Message::new(self.name(Seat::LEAD).clone(), MessageKind::Ask, question.to_owned());
+        let mut ask = self.message(Seat::LEAD, MessageKind::Ask, question.to_owned());
         (ask.to, ask.stand_in) = (to, Some(why));
         Event::Message(ask)
     }
 
     pub(super) fn answer(&self, seat: Seat, ask: &OpenAsk, text: String) -> Message {
-        let mut answer = Message::new(self.name(seat).clone(), MessageKind::Answer, text);
+        let mut answer = self.message(seat, MessageKind::Answer, text);
         answer.to = vec![self.name(ask.from).clone()];
         answer.ask_id = Some(AskId(ask.id.0));
         answer
@@ -109,12 +112,8 @@ impl FacilitateState {
     /// Who owed whom an answer when the round began.
     pub(super) fn debts(&self) -> impl Iterator<Item = String> {
         self.bus.open_asks().map(|ask| {
-            format!(
-                "{} owes {} an answer to ask#{}",
-                self.name(ask.to),
-                self.name(ask.from),
-                ask.id.0
-            )
+            let (debtor, asker) = (self.name(ask.to), self.name(ask.from));
+            format!("{debtor} owes {asker} an answer to ask#{}", ask.id.0)
         })
     }
 
@@ -142,12 +141,8 @@ impl FacilitateState {
         match &record.event {
             Event::Round(round) => {
                 self.round = round.number;
-                self.woken = round
-                    .woken
-                    .iter()
-                    .filter_map(seat_of)
-                    .map(|seat| (seat, self.wake(seat)))
-                    .collect();
+                let seats = round.woken.iter().filter_map(seat_of);
+                self.woken = seats.map(|seat| (seat, self.wake(seat))).collect();
             }
             Event::Message(message) => {
                 let Some(from) = seat_of(&message.from) else { return };

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::{
     prompts,
-    review::{self, Filed, Review},
+    review::{self, AnswerCall, Filed, Review},
     state::{FacilitateState, OpenAsk},
     votes::Expired,
 };
@@ -122,17 +122,15 @@ impl ModeTools for BusTools<'_> {
             _ => {}
         }
         let is_participants_answer = call.name == "Answer" && self.seat != Seat::LEAD;
+        let conversation = &member.name.as_str().into();
+        let answer = AnswerCall { member, conversation, call, part: None };
         let mut message = match self.message(call) {
-            Err(why) if is_participants_answer => {
-                let conversation = member.name.as_str().into();
-                return self.review.refuse(member, &conversation, call, None, why).await;
-            }
+            Err(why) if is_participants_answer => return self.review.refuse(answer, why).await,
             message => message?,
         };
         message.call = Some(call.id.clone());
         if is_participants_answer {
-            let is_vote = message.verdict.is_some();
-            match self.review.file_on_bus(member, call, is_vote).await? {
+            match self.review.file_on_bus(answer, message.verdict.is_some()).await {
                 Filed::SentBack(event) => return Ok(ToolOutcome::Effect(Event::SentBack(event))),
                 Filed::Accepted(filing) if filing == Filing::default() => {}
                 Filed::Accepted(filing) => message.filing = Some(Box::new(filing)),
@@ -150,12 +148,8 @@ impl ModeTools for BusTools<'_> {
         match message.kind {
             MessageKind::Ask => {
                 let session = self.session.borrow();
-                let ids: Vec<_> = session
-                    .delivered
-                    .iter()
-                    .filter(|ask| ask.message == effect.seq)
-                    .map(|ask| ask.ask_id)
-                    .collect();
+                let asks = session.delivered.iter().filter(|ask| ask.message == effect.seq);
+                let ids: Vec<_> = asks.map(|ask| ask.ask_id).collect();
                 (!ids.is_empty()).then(|| json!({ "askIds": ids }).to_string())
             }
             MessageKind::Answer => Some("Answered.".to_owned()),
@@ -182,7 +176,10 @@ impl BusTools<'_> {
             _ if self.has_concluded(session) => Err("The session has concluded.".to_owned()),
             "Ask" => self.ask(session, read_input(call)?),
             "Answer" => self.answer(session, read_input(call)?),
-            _ => Ok(self.announcement(session, read_input::<AnnounceInput>(call)?.message)),
+            _ => {
+                let AnnounceInput { message } = read_input(call)?;
+                Ok(session.message(self.seat, MessageKind::Announce, message))
+            }
         }?;
         check_length(&message.text).map(|()| message)
     }
@@ -208,8 +205,7 @@ impl BusTools<'_> {
         }
         seats.sort();
         seats.dedup();
-        let mut message =
-            Message::new(session.name(self.seat).clone(), MessageKind::Ask, input.question);
+        let mut message = session.message(self.seat, MessageKind::Ask, input.question);
         message.to = seats.into_iter().map(|seat| session.name(seat).clone()).collect();
         Ok(message)
     }
@@ -217,31 +213,28 @@ impl BusTools<'_> {
     fn answer(&self, session: &FacilitateState, input: AnswerInput) -> Result<Message, String> {
         let verdict = read_verdict(input.verdict.as_deref())?;
         let owed: Vec<&OpenAsk> = session.bus.owed_by(self.seat).collect();
-        let listed = || {
+        let refusal = |problem: &str| {
             let asks =
                 owed.iter().map(|ask| format!("{} (from {})", ask.id.0, session.name(ask.from)));
-            if owed.is_empty() { "none".to_owned() } else { asks.collect::<Vec<_>>().join(", ") }
+            let open = if owed.is_empty() {
+                "none".to_owned()
+            } else {
+                asks.collect::<Vec<_>>().join(", ")
+            };
+            format!("{problem} Open: {open}.")
         };
         let mut message = match (input.ask_id, owed.as_slice()) {
-            (None, []) => self.announcement(session, input.message),
+            (None, []) => session.message(self.seat, MessageKind::Announce, input.message),
             (None, [ask]) => session.answer(self.seat, ask, input.message),
-            (None, _) => {
-                return Err(format!(
-                    "Several questions are open, so set askId. Open: {}.",
-                    listed()
-                ));
-            }
+            (None, _) => return Err(refusal("Several questions are open, so set askId.")),
             (Some(id), _) => match owed.iter().find(|ask| Some(ask.id.0) == read_ask_id(&id)) {
                 Some(ask) => session.answer(self.seat, ask, input.message),
                 // A no-go still counts when its question has been answered already.
                 None if owed.is_empty() && verdict == Some(Verdict::NoGo) => {
-                    self.announcement(session, input.message)
+                    session.message(self.seat, MessageKind::Announce, input.message)
                 }
                 None => {
-                    return Err(format!(
-                        "askId {id} is not an open question to you. Open: {}.",
-                        listed()
-                    ));
+                    return Err(refusal(&format!("askId {id} is not an open question to you.")));
                 }
             },
         };
@@ -249,10 +242,6 @@ impl BusTools<'_> {
         message.verdict = verdict
             .filter(|verdict| message.kind == MessageKind::Answer || *verdict == Verdict::NoGo);
         Ok(message)
-    }
-
-    fn announcement(&self, session: &FacilitateState, text: String) -> Message {
-        Message::new(session.name(self.seat).clone(), MessageKind::Announce, text)
     }
 }
 

@@ -110,13 +110,9 @@ fn classify(
     let is_confined = run.start.sandbox != SandboxMode::Off && run.context.tools.gaps().is_empty();
     let writers: Vec<_> =
         active.filter(|member| !is_confined || is_granted_writes(run, member)).collect();
+    let files = votes.covered.change().map_or(&[][..], |change| &change.files);
     let was_reviewed = |path: &PathBuf| {
-        votes
-            .covered
-            .change()
-            .iter()
-            .flat_map(|change| &change.files)
-            .any(|file| file.path == *path && file.added > 0 && !file.excluded)
+        files.iter().any(|file| file.path == *path && file.added > 0 && !file.excluded)
     };
     // With no writer at work, an untracked file that changes during the run is a test report or a
     // log. If reviewers were sent it, they see it once more, and no more, since a log never rests.

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use convene_trace::{
     event::{
-        AgentName, CoverageRule, Event, Message, Outcome, Record, SessionStart, StandIn, Summary,
-        Verdict, Vote,
+        AgentName, Event, Message, Outcome, Record, SessionStart, StandIn, Summary, Verdict, Vote,
     },
-    one_line, shortened,
-    state::{Counted, Voter, Votes},
+    explain::wording::short_list,
+    one_line,
+    state::{Counted, Voter, Votes, needs_coverage},
 };
 
 use crate::{engine::State, modes::finish::list_files};
@@ -33,9 +33,7 @@ pub(super) enum Expired {
 
 impl VoteTally {
     pub(super) fn new(start: &SessionStart) -> Self {
-        let needs_coverage =
-            start.review.as_ref().is_some_and(|review| review.coverage == CoverageRule::Full);
-        let votes = Votes::new(start);
+        let (votes, needs_coverage) = (Votes::new(start), needs_coverage(start));
         Self { delivered: votes.clone(), latest: votes, notes: HashMap::new(), needs_coverage }
     }
 
@@ -113,10 +111,9 @@ impl VoteTally {
         let voters = || self.latest.iter();
         summary.votes = voters().map(|voter| self.vote_with_notes(voter)).collect();
         summary.findings = self.latest.findings.merged();
-        let (unused, more) =
-            shortened(self.latest.findings.unused_waivers().map(ToString::to_string), 10);
-        if !unused.is_empty() && summary.verdict.is_some() {
-            let ids = [unused, Vec::from_iter(more)].concat().join(", ");
+        let ids =
+            short_list(self.latest.findings.unused_waivers().map(ToString::to_string), 10, ", ");
+        if !ids.is_empty() && summary.verdict.is_some() {
             summary.flags.push(format!("These waivers match no finding of this run: {ids}."));
         }
         let objectors: Vec<_> = voters()
@@ -128,9 +125,7 @@ impl VoteTally {
             for voter in voters().filter(|voter| voter.no_answer.is_some()) {
                 flag(&format!("with no answer from {}", voter.name));
             }
-            if !voters().any(|voter| self.vote_with_notes(voter).applicable)
-                && voters().next().is_some()
-            {
+            if !summary.votes.is_empty() && summary.votes.iter().all(|vote| !vote.applicable) {
                 flag("with nothing to judge: no participant was applicable");
             } else if !voters().any(|voter| voter.was_asked) {
                 flag("without asking anyone");
@@ -187,12 +182,8 @@ fn weaknesses(message: &Message, state: &State) -> Vec<String> {
     };
     let name = message.from.as_str();
     let Some((member, conversation)) = state.member(name).zip(state.conversation(name)) else {
-        return message
-            .check
-            .iter()
-            .filter(|check| check.clipped)
-            .map(|_| "output was clipped".to_owned())
-            .collect();
+        let is_clipped = message.check.as_ref().is_some_and(|check| check.clipped);
+        return Vec::from_iter(is_clipped.then(|| "output was clipped".to_owned()));
     };
     let was_last_turn =
         message.stand_in.is_none() && state.turn_allowance(member) == Some(conversation.turns);

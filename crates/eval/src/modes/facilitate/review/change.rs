@@ -7,14 +7,15 @@ use std::{
     sync::Arc,
 };
 
-use convene_trace::event::{
-    self, AgentName, CoverageRule, Estimate, Event, Limit, LimitKind, Member, Ruling, RulingResult,
-    SessionStart, Usage, Warning,
+use convene_trace::{
+    event::{
+        self, AgentName, Estimate, Event, Limit, LimitKind, Member, SessionStart, Usage, Warning,
+    },
+    state::{needs_coverage, needs_lines},
 };
-
 use tokio::task::spawn_blocking;
 
-use super::{Review, parts::conversation_of};
+use super::{Review, filing::ruling_as_fixed, parts::conversation_of};
 use crate::{
     config::Globs,
     engine::{Halt, OwnFiles, Replies, is_agent},
@@ -100,7 +101,7 @@ impl Review<'_> {
                 exclude: &exclude,
                 is_output: &|path| own.contains(path),
                 redactor: &redactor,
-                needs_lines: convene_trace::state::needs_lines(&start),
+                needs_lines: needs_lines(&start),
             };
             Change::read(&source).map(|change| (start, change))
         };
@@ -112,14 +113,8 @@ impl Review<'_> {
         let loaded = Rc::new(loaded);
         self.loaded.replace(Some(loaded.clone()));
         let Some(change) = &loaded.index.change else { return Ok(()) };
-        let is_recorded = self
-            .session
-            .borrow()
-            .votes
-            .latest
-            .covered
-            .change()
-            .is_some_and(|recorded| recorded.hash == change.hash());
+        let is_recorded =
+            self.votes().covered.change().is_some_and(|recorded| recorded.hash == change.hash());
         if !is_recorded {
             run.record(Event::Change(self.describe(&loaded, change)))?;
             self.warn_of_gaps(change)?;
@@ -136,9 +131,8 @@ impl Review<'_> {
             });
             (member.name.clone(), files.map(|file| file.path.clone()).collect())
         });
-        let session = self.session.borrow();
-        let of_checks =
-            session.votes.latest.findings.standing().filter(|finding| finding.rule.is_some());
+        let votes = self.votes();
+        let of_checks = votes.findings.standing().filter(|finding| finding.rule.is_some());
         Limits {
             denied: denied.collect(),
             must_run: of_checks.map(|finding| finding.agent.clone()).collect(),
@@ -154,14 +148,10 @@ impl Review<'_> {
             }));
         }
         event.not_applicable.clone_from(&loaded.not_applicable);
-        let session = self.session.borrow();
+        let votes = self.votes();
         let mut seen = BTreeSet::new();
-        let standing = session
-            .votes
-            .latest
-            .findings
-            .depending_on_tree()
-            .filter(|finding| seen.insert(&finding.id));
+        let standing =
+            votes.findings.depending_on_tree().filter(|finding| seen.insert(&finding.id));
         event.locations = standing.map(|finding| loaded.index.relocate(finding)).collect();
         event.estimate = self.estimate(loaded);
         event
@@ -169,39 +159,29 @@ impl Review<'_> {
 
     /// Says before the first call what would otherwise show only in the result.
     fn warn_of_gaps(&self, change: &Change) -> Result<()> {
-        let best_case =
-            self.session.borrow().votes.latest.covered.coverage_if(|_| true).unwrap_or_default();
-        let needs_coverage = self
-            .run
-            .start
-            .review
-            .as_ref()
-            .is_some_and(|review| review.coverage == CoverageRule::Full);
+        let best_case = self.votes().covered.coverage_if(|_| true).unwrap_or_default();
         let too_large: Vec<_> = change.too_large().map(ToOwned::to_owned).collect();
         let unassigned: Vec<_> =
             best_case.uncovered.iter().filter(|path| !too_large.contains(path)).collect();
-        let mut texts = Vec::new();
+        let warn = |text| self.run.record(Event::Warning(Warning::new(text)));
         if !too_large.is_empty() {
-            texts.push(format!(
-                "too large to be reviewed: {}; name them in --exclude",
-                list_files(&too_large)
-            ));
+            let files = list_files(&too_large);
+            warn(format!("too large to be reviewed: {files}; name them in --exclude"))?;
         }
-        if needs_coverage && !unassigned.is_empty() {
+        if needs_coverage(&self.run.start) && !unassigned.is_empty() {
             let files = list_files(unassigned);
-            texts.push(format!("no reviewer is sent {files}, so --coverage full cannot be met; widen a profile's `reviews`, or name them in --exclude"));
+            warn(format!(
+                "no reviewer is sent {files}, so --coverage full cannot be met; widen a profile's `reviews`, or name them in --exclude"
+            ))?;
         }
-        texts
-            .into_iter()
-            .try_for_each(|text| self.run.record(Event::Warning(Warning::new(text))).map(drop))
+        Ok(())
     }
 
     /// A finding whose code has changed is put to its author. If that one is not woken, it is
     /// fixed once its code has left the change, and until then stays open.
     fn close_findings_with_no_author(&self) -> Result<()> {
         loop {
-            let session = self.session.borrow();
-            let votes = &session.votes.latest;
+            let votes = self.votes();
             let is_absent = |author| votes.get(author).is_none_or(|voter| !voter.is_in_scope());
             let Some(finding) = votes.findings.standing().find(|finding| {
                 finding.outdated
@@ -210,11 +190,9 @@ impl Review<'_> {
             }) else {
                 return Ok(());
             };
-            let reason =
-                "Its code is gone, and nothing in the change concerns its author.".to_owned();
-            let ruling =
-                Ruling::new(finding.id.clone(), finding.agent.clone(), RulingResult::Fixed, reason);
-            drop(session);
+            let reason = "Its code is gone, and nothing in the change concerns its author.";
+            let ruling = ruling_as_fixed(finding, reason);
+            drop(votes);
             self.run.record(Event::Ruling(ruling))?;
         }
     }

@@ -1,6 +1,9 @@
 //! Turns what an Answer or a check reports into findings that have a place and an id.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{
+    collections::{BTreeMap, HashSet},
+    path::PathBuf,
+};
 
 use convene_trace::event::{
     CodeFinding, ConversationId, Event, Filing, Member, Ruling, RulingResult, SentBack, ToolUse,
@@ -18,6 +21,15 @@ use crate::review::{
 };
 
 const MOST_CHECK_FINDINGS: usize = 5_000;
+
+/// A call to Answer, on the bus or about one part of a large change.
+#[derive(Clone, Copy)]
+pub(in crate::modes::facilitate) struct AnswerCall<'a> {
+    pub(in crate::modes::facilitate) member: &'a Member,
+    pub(in crate::modes::facilitate) conversation: &'a ConversationId,
+    pub(in crate::modes::facilitate) call: &'a ToolUse,
+    pub(in crate::modes::facilitate) part: Option<&'a Part>,
+}
 
 pub(in crate::modes::facilitate) enum Filed {
     Accepted(Filing),
@@ -39,73 +51,46 @@ pub(in crate::modes::facilitate) fn add_findings_to_schema(answer: &mut Value, i
 }
 
 impl Review<'_> {
-    pub(super) async fn file_in_part(
-        &self,
-        member: &Member,
-        conversation: &ConversationId,
-        call: &ToolUse,
-        part: &Part,
-    ) -> Result<Filed, String> {
-        let mut filed = self.file(member, conversation, call, Some(part), Vec::new()).await?;
-        if let Filed::Accepted(filing) = &mut filed {
-            filing.covers = Some(part.id.clone());
-        }
-        Ok(filed)
-    }
-
     /// With its vote, an agent must settle each of its findings whose code has changed.
     pub(in crate::modes::facilitate) async fn file_on_bus(
         &self,
-        member: &Member,
-        call: &ToolUse,
+        answer: AnswerCall<'_>,
         is_vote: bool,
-    ) -> Result<Filed, String> {
+    ) -> Filed {
+        let member = answer.member;
         let outdated = if is_vote { self.outdated_findings(member) } else { Vec::new() };
-        let mut filed =
-            self.file(member, &member.name.as_str().into(), call, None, outdated).await?;
+        let mut filed = self.file(answer, outdated).await;
         if let (Filed::Accepted(filing), [part]) = (&mut filed, self.change().parts_of(member)) {
             filing.covers = self.was_sent(member, &part.text).then(|| part.id.clone());
         }
-        Ok(filed)
+        filed
     }
 
     /// Refuses an Answer for `reason`. Its findings are filed, since the next one may leave them out.
     pub(in crate::modes::facilitate) async fn refuse(
         &self,
-        member: &Member,
-        conversation: &ConversationId,
-        call: &ToolUse,
-        part: Option<&Part>,
+        answer: AnswerCall<'_>,
         reason: String,
     ) -> Result<ToolOutcome, String> {
-        if self.run.start.review.is_none() || findings_in(&call.input["findings"]).is_empty() {
+        if self.run.start.review.is_none() || findings_in(&answer.call.input["findings"]).is_empty()
+        {
             return Err(reason);
         }
-        let mut answer = match self.file(member, conversation, call, part, Vec::new()).await? {
-            Filed::SentBack(answer) => answer,
-            Filed::Accepted(filing) => send_back(member, conversation, call, &[], filing),
+        let mut sent_back = match self.file(answer, Vec::new()).await {
+            Filed::SentBack(sent_back) => sent_back,
+            Filed::Accepted(filing) => send_back(answer, &[], filing),
         };
-        answer.reason = format!("{reason}\n{}", answer.reason);
-        Ok(ToolOutcome::Effect(Event::SentBack(answer)))
+        sent_back.reason = format!("{reason}\n{}", sent_back.reason);
+        Ok(ToolOutcome::Effect(Event::SentBack(sent_back)))
     }
 
     pub(super) fn outdated_findings(&self, member: &Member) -> Vec<CodeFinding> {
-        let session = self.session.borrow();
-        let standing = session.votes.latest.findings.standing();
-        standing
-            .filter(|finding| finding.outdated && finding.agent == member.name)
-            .cloned()
-            .collect()
+        let is_own = |finding: &&CodeFinding| finding.outdated && finding.agent == member.name;
+        self.votes().findings.standing().filter(is_own).cloned().collect()
     }
 
-    async fn file(
-        &self,
-        member: &Member,
-        conversation: &ConversationId,
-        call: &ToolUse,
-        part: Option<&Part>,
-        outdated: Vec<CodeFinding>,
-    ) -> Result<Filed, String> {
+    pub(super) async fn file(&self, answer: AnswerCall<'_>, outdated: Vec<CodeFinding>) -> Filed {
+        let AnswerCall { member, conversation, call, part } = answer;
         let earlier = self.session.borrow().review.sent_back.get(conversation).cloned();
         let mut filing = Filing::default();
         filing.unverified = texts(&call.input["unverified"]).iter().map(|text| cut(text)).collect();
@@ -113,14 +98,11 @@ impl Review<'_> {
         let is_finding =
             |reported: &Value| self.run.start.review.is_some() || reported["quote"].is_string();
         for reported in findings_in(&call.input["findings"]).into_iter().filter(is_finding) {
-            let command = text(&reported["repro"]);
             let mut finding = self.locator(&self.change(), member).place(&reported, part);
-            if let Some(command) = command.filter(|_| self.would_block(&finding)) {
-                let mut known = earlier
-                    .iter()
-                    .flatten()
-                    .chain(&filing.findings)
-                    .filter_map(|other| other.repro.as_ref());
+            let would_block = self.votes().findings.would_block(finding.severity);
+            if would_block && let Some(command) = text(&reported["repro"]) {
+                let others = earlier.iter().flatten().chain(&filing.findings);
+                let mut known = others.filter_map(|other| other.repro.as_ref());
                 finding.repro = Some(match known.find(|repro| repro.command == command).cloned() {
                     Some(repro) => repro,
                     None => self.run_repro(member, conversation, command).await,
@@ -139,50 +121,17 @@ impl Review<'_> {
                 unsettled.push(format!("- The repro of {} still fails, and passes at the base: `{}`. Call it fixed only if that command is out of date.", old.id, repro.command));
             }
         }
-        unsettled.extend(self.settle_outdated(&mut filing, outdated, &fixed));
+        unsettled.extend(settle_outdated(&mut filing, outdated, &fixed));
         if let Some(earlier) = earlier {
             keep_earlier(&mut filing, earlier);
-            return Ok(Filed::Accepted(filing));
+            return Filed::Accepted(filing);
         }
         let problems: Vec<_> =
             filing.findings.iter().filter_map(problem_with).chain(unsettled).collect();
         if problems.is_empty() || !may_send_back {
-            return Ok(Filed::Accepted(filing));
+            return Filed::Accepted(filing);
         }
-        Ok(Filed::SentBack(send_back(member, conversation, call, &problems, filing)))
-    }
-
-    /// Returns a line for each blocker that was neither filed again nor called fixed.
-    fn settle_outdated(
-        &self,
-        filing: &mut Filing,
-        outdated: Vec<CodeFinding>,
-        fixed: &[String],
-    ) -> Vec<String> {
-        let mut unsettled = Vec::new();
-        for old in outdated {
-            let reason = if is_named(&old, fixed) {
-                "Its code has changed, and its author calls it fixed."
-            } else if mark_correction(&mut filing.findings, &old) {
-                continue;
-            } else if old.blocker {
-                unsettled.push(format!("- Your earlier finding {} is not settled. File it again with the code as it is now, or name it in `fixed`.", old.id));
-                continue;
-            } else {
-                "Its code has changed, and it was not filed again."
-            };
-            filing.rulings.push(Ruling::new(
-                old.id,
-                old.agent,
-                RulingResult::Fixed,
-                reason.to_owned(),
-            ));
-        }
-        unsettled
-    }
-
-    fn would_block(&self, finding: &CodeFinding) -> bool {
-        self.session.borrow().votes.latest.findings.would_block(finding.severity)
+        Filed::SentBack(send_back(answer, &problems, filing))
     }
 
     /// A check reports all that it finds, so what it no longer reports is fixed.
@@ -194,12 +143,10 @@ impl Review<'_> {
     ) -> Option<Box<Filing>> {
         reported.sort_by_key(|diagnostic| std::cmp::Reverse(diagnostic.severity));
         let left_out = reported.split_off(reported.len().min(MOST_CHECK_FINDINGS));
-        reported.extend(left_out.first().map(|worst| {
-            Diagnostic::without_place(
-                worst.severity,
-                format!("{} more findings are left out.", left_out.len()),
-            )
-        }));
+        if let Some(worst) = left_out.first() {
+            let message = format!("{} more findings are left out.", left_out.len());
+            reported.push(Diagnostic::without_place(worst.severity, message));
+        }
         let loaded = self.change();
         let mut by_file: BTreeMap<PathBuf, Vec<Diagnostic>> = BTreeMap::new();
         for diagnostic in reported {
@@ -237,30 +184,45 @@ impl Review<'_> {
                 filing.findings.push(finding);
             }
         }
-        let session = self.session.borrow();
-        let reported: std::collections::HashSet<_> =
-            filing.findings.iter().map(|finding| &finding.id).collect();
-        let gone =
-            session.votes.latest.findings.standing().filter(|old| {
-                is_complete && old.agent == member.name && !reported.contains(&old.id)
-            });
-        let reason = || "The check no longer reports it.".to_owned();
-        filing.rulings = gone
-            .map(|old| {
-                Ruling::new(old.id.clone(), old.agent.clone(), RulingResult::Fixed, reason())
-            })
-            .collect();
+        let reported: HashSet<_> = filing.findings.iter().map(|finding| &finding.id).collect();
+        for old in self.votes().findings.standing() {
+            if is_complete && old.agent == member.name && !reported.contains(&old.id) {
+                filing.rulings.push(ruling_as_fixed(old, "The check no longer reports it."));
+            }
+        }
         (filing != Filing::default()).then(|| Box::new(filing))
     }
 }
 
-fn send_back(
-    member: &Member,
-    conversation: &ConversationId,
-    call: &ToolUse,
-    problems: &[String],
-    filing: Filing,
-) -> SentBack {
+/// Returns a line for each blocker that was neither filed again nor called fixed.
+fn settle_outdated(
+    filing: &mut Filing,
+    outdated: Vec<CodeFinding>,
+    fixed: &[String],
+) -> Vec<String> {
+    let mut unsettled = Vec::new();
+    for old in outdated {
+        let reason = if is_named(&old, fixed) {
+            "Its code has changed, and its author calls it fixed."
+        } else if mark_correction(&mut filing.findings, &old) {
+            continue;
+        } else if old.blocker {
+            unsettled.push(format!("- Your earlier finding {} is not settled. File it again with the code as it is now, or name it in `fixed`.", old.id));
+            continue;
+        } else {
+            "Its code has changed, and it was not filed again."
+        };
+        filing.rulings.push(ruling_as_fixed(&old, reason));
+    }
+    unsettled
+}
+
+pub(super) fn ruling_as_fixed(finding: &CodeFinding, reason: &str) -> Ruling {
+    Ruling::new(finding.id.clone(), finding.agent.clone(), RulingResult::Fixed, reason.to_owned())
+}
+
+fn send_back(answer: AnswerCall<'_>, problems: &[String], filing: Filing) -> SentBack {
+    let AnswerCall { member, conversation, call, .. } = answer;
     let problems: String = problems.iter().flat_map(|problem| [problem.as_str(), "\n"]).collect();
     let reason = format!(
         "Not sent yet:\n{problems}Call Answer once more. Your other findings are filed, and need not be repeated."

@@ -12,7 +12,7 @@ mod repro;
 mod verifier;
 
 use std::{
-    cell::RefCell,
+    cell::{Ref, RefCell},
     collections::{HashMap, HashSet},
     path::{Path, PathBuf},
     rc::Rc,
@@ -23,14 +23,14 @@ use convene_trace::{
         AgentName, CodeFinding, ConversationId, Event, FindingId, Member, PartAnswer, PartId,
         Repro, Summary, ToolSpec, ToolUse,
     },
-    state::filing_of,
+    state::{Votes, filing_of},
 };
 use serde::Deserialize;
 use serde_json::json;
 
 pub(super) use self::{
     change::LoadedChange,
-    filing::{Filed, add_findings_to_schema},
+    filing::{AnswerCall, Filed, add_findings_to_schema},
 };
 use super::state::FacilitateState;
 use crate::{
@@ -63,9 +63,7 @@ impl ReviewState {
             Event::Change(_) => self.repros_run.clear(),
             Event::Repro(rerun) => self.note_run(&rerun.finding, &rerun.repro),
             Event::SentBack(answer) => {
-                _ = self
-                    .sent_back
-                    .insert(answer.conversation.clone(), answer.filing.findings.clone())
+                self.sent_back.insert(answer.conversation.clone(), answer.filing.findings.clone());
             }
             Event::PartAnswer(answer) => {
                 self.sent_back.remove(&answer.conversation);
@@ -118,6 +116,15 @@ impl Review<'_> {
         let path = self.paths_meant(Path::new(""), &path.unwrap_or_default()).swap_remove(0);
         let toolbox = self.toolbox(member);
         change.page(&path, offset.unwrap_or_default() as usize, &|file| toolbox.may_read(file))
+    }
+
+    /// The votes, findings and coverage, including those of the current round.
+    fn votes(&self) -> Ref<'_, Votes> {
+        Ref::map(self.session.borrow(), |session| &session.votes.latest)
+    }
+
+    fn is_awake(&self, conversation: &ConversationId) -> bool {
+        self.run.state().conversation(conversation.as_str()).is_some_and(|open| open.is_awake())
     }
 
     fn toolbox(&self, member: &Member) -> Toolbox<'_> {

@@ -10,7 +10,7 @@ use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Filed, Review, add_findings_to_schema, diff_tool, prompts};
+use super::{AnswerCall, Filed, Review, add_findings_to_schema, diff_tool, prompts};
 use crate::{
     engine::{Halt, describe_limit},
     modes::facilitate::tools::{check_length, read_verdict},
@@ -31,11 +31,8 @@ pub(super) fn conversation_of(member: &Member, part: &Part) -> ConversationId {
 
 impl Review<'_> {
     pub(super) fn is_answered(&self, member: &Member, part: &Part) -> bool {
-        self.session
-            .borrow()
-            .review
-            .part_answers
-            .contains_key(&(member.name.clone(), part.id.clone()))
+        let key = (member.name.clone(), part.id.clone());
+        self.session.borrow().review.part_answers.contains_key(&key)
     }
 
     /// How many conversations may be open at once. More would only wait, each holding its prompt.
@@ -72,8 +69,7 @@ impl Review<'_> {
     async fn answer_part(&self, member: &Member, part: &Part) -> Result<Option<Failure>, Halt> {
         let (run, id) = (self.run, conversation_of(member, part));
         // A kill can leave a part answered, and its call without a result.
-        let is_awake = run.state().conversation(id.as_str()).is_some_and(|open| open.is_awake());
-        if self.is_answered(member, part) && !is_awake {
+        if self.is_answered(member, part) && !self.is_awake(&id) {
             run.release(&id);
             return Ok(None);
         }
@@ -153,27 +149,21 @@ impl ModeTools for PartTools<'_> {
         if call.name == "Diff" {
             return review.diff(member, call).map(ToolOutcome::Reply);
         }
+        let answer = AnswerCall { member, conversation, call, part: Some(part) };
         let (message, verdict) = match read_answer(call) {
             Ok((message, verdict)) => (message, Some(verdict)),
-            Err(why) => return review.refuse(member, conversation, call, Some(part), why).await,
+            Err(why) => return review.refuse(answer, why).await,
         };
-        Ok(ToolOutcome::Effect(
-            match review.file_in_part(member, conversation, call, part).await? {
-                Filed::SentBack(answer) => Event::SentBack(answer),
-                Filed::Accepted(filing) => {
-                    let (agent, call) = (member.name.clone(), call.id.clone());
-                    Event::PartAnswer(PartAnswer::new(
-                        agent,
-                        conversation.clone(),
-                        call,
-                        part.id.clone(),
-                        message,
-                        verdict,
-                        filing,
-                    ))
-                }
-            },
-        ))
+        let mut filing = match review.file(answer, Vec::new()).await {
+            Filed::SentBack(event) => return Ok(ToolOutcome::Effect(Event::SentBack(event))),
+            Filed::Accepted(filing) => filing,
+        };
+        filing.covers = Some(part.id.clone());
+        let (agent, conversation, call) =
+            (member.name.clone(), conversation.clone(), call.id.clone());
+        let event =
+            PartAnswer::new(agent, conversation, call, part.id.clone(), message, verdict, filing);
+        Ok(ToolOutcome::Effect(Event::PartAnswer(event)))
     }
 
     fn result_of(&self, effect: &Record) -> Option<String> {

@@ -7,7 +7,8 @@ use std::collections::HashSet;
 
 use convene_trace::{
     event::{AgentName, CodeFinding, Member, ReproRun, Role, RulingResult, SessionStart},
-    one_line, shortened,
+    explain::wording::short_list,
+    one_line,
     state::Votes,
 };
 
@@ -88,14 +89,15 @@ pub(super) fn part_briefing(start: &SessionStart, member: &Member) -> String {
 }
 
 pub(super) fn part(start: &SessionStart, part: &Part) -> String {
-    format!("{}\n\n# Your part of the diff\n\n{LEGEND}\n\n{}", task_and_intent(start), part.text)
+    let task = task_and_intent("Task", start);
+    format!("{task}\n\n# Your part of the diff\n\n{LEGEND}\n\n{}", part.text)
 }
 
-fn task_and_intent(start: &SessionStart) -> String {
+fn task_and_intent(heading: &str, start: &SessionStart) -> String {
     let text = start.review.as_ref().and_then(|review| review.pull_request.as_ref());
     let intent =
         text.map(|text| format!("\n\n{}", mail("The author's title and description:", text)));
-    format!("# Task\n\n{}{}", start.task.trim(), intent.unwrap_or_default())
+    format!("# {heading}\n\n{}{}", start.task.trim(), intent.unwrap_or_default())
 }
 
 impl Review<'_> {
@@ -114,7 +116,7 @@ impl Review<'_> {
         let mut sections = Vec::new();
         match &loaded.index.change {
             Some(change) if has_reviewer => {
-                sections.extend(is_first.then(|| task_and_intent(start)));
+                sections.extend(is_first.then(|| task_and_intent("Task", start)));
                 let since = match start.base.as_ref().and_then(|base| base.name.as_ref()) {
                     Some(name) => format!("Since {}", one_line(name, 200)),
                     None => "There is no earlier revision, so every file counts as new".to_owned(),
@@ -165,16 +167,9 @@ impl Review<'_> {
             let verdict = answer.verdict.map(|verdict| format!(", {verdict}")).unwrap_or_default();
             let message = one_line(&answer.text, (PART_MESSAGES / parts.len()).max(100));
             text += &format!("\n\nThe part with {range}{verdict}: {message}");
-            text.extend(
-                answer.filing.findings.iter().map(|finding| format!("\n{}", listed(finding))),
-            );
-            text.extend(
-                answer
-                    .filing
-                    .unverified
-                    .iter()
-                    .map(|gap| format!("\n- not verified: {}", one_line(gap, 300))),
-            );
+            let findings = answer.filing.findings.iter().map(listed);
+            let gaps = answer.filing.unverified.iter().map(|gap| listed_gap(gap));
+            text.extend(findings.chain(gaps).map(|line| format!("\n{line}")));
         }
         text
     }
@@ -188,14 +183,14 @@ fn listed(finding: &CodeFinding) -> String {
     format!("- {} at {place}{side}: {description}{evidence}", finding.severity)
 }
 
+fn listed_gap(gap: &str) -> String {
+    format!("- not verified: {}", one_line(gap, 300))
+}
+
 fn outdated(findings: &[CodeFinding]) -> Option<String> {
     let entries = findings.iter().map(|finding| {
-        format!(
-            "\n\nid {}\n{}\n{}",
-            finding.id,
-            listed(finding),
-            mail("The code was:", &finding.code)
-        )
+        let code = mail("The code was:", &finding.code);
+        format!("\n\nid {}\n{}\n{code}", finding.id, listed(finding))
     });
     let head = "# Your earlier findings\n\nThe code of these has changed since. Check each against \
         the code as it is now. If the flaw is gone, put its id in Answer's `fixed`. If not, file it \
@@ -210,24 +205,14 @@ pub(in crate::modes::facilitate) fn standing(votes: &Votes, name: &AgentName) ->
     let entries = own.iter().map(|finding| {
         let is_confirmed =
             finding.ruling.as_ref().is_some_and(|ruling| ruling.result == RulingResult::Confirmed);
-        format!(
-            "{} [{}{}]",
-            listed(finding),
-            finding.status,
-            if is_confirmed { ", confirmed" } else { "" }
-        )
+        let confirmed = if is_confirmed { ", confirmed" } else { "" };
+        format!("{} [{}{confirmed}]", listed(finding), finding.status)
     });
     let vote = votes.get(name)?.to_vote();
-    let gaps = vote.unverified.iter().map(|gap| format!("- not verified: {}", one_line(gap, 300)));
-    let (entries, more) = shortened(entries.chain(gaps), LISTED_FINDINGS);
-    if entries.is_empty() {
-        return None;
-    }
-    let list = [entries, Vec::from_iter(more)].concat().join("\n");
-    Some(format!(
-        "\n{}",
-        mail(&format!("[system] {name}"), &format!("counts as {}:\n{list}", vote.verdict?))
-    ))
+    let gaps = vote.unverified.iter().map(|gap| listed_gap(gap));
+    let list = short_list(entries.chain(gaps), LISTED_FINDINGS, "\n");
+    let body = format!("counts as {}:\n{list}", vote.verdict?);
+    (!list.is_empty()).then(|| format!("\n{}", mail(&format!("[system] {name}"), &body)))
 }
 
 pub(super) fn verifier_briefing(start: &SessionStart, verifier: &Member) -> String {
@@ -248,7 +233,7 @@ pub(super) fn case(
     index: Option<&CodeIndex>,
     claims: &[&CodeFinding],
 ) -> String {
-    let mut text = task_and_intent(start).replacen("# Task", "# The reviewers' task", 1);
+    let mut text = task_and_intent("The reviewers' task", start);
     let Some(first) = claims.first() else { return text };
     let side = if first.deleted { ", among the lines that the change deletes" } else { "" };
     text += &format!(
@@ -260,22 +245,16 @@ pub(super) fn case(
         text += "\nThat code is not in the file now.";
     }
     for claim in claims {
-        text += &format!(
-            "\n\n{}",
-            mail(&format!("{} ({}):", claim.agent, claim.severity), &claim.description)
-        );
+        let author = format!("{} ({}):", claim.agent, claim.severity);
+        text += &format!("\n\n{}", mail(&author, &claim.description));
         // A command's output has timings, which would make the request new each time.
         let ended = |run: &ReproRun| {
             run.exit_code.map_or("could not run".to_owned(), |code| format!("exits {code}"))
         };
         if let Some(repro) = &claim.repro {
-            let base = repro.base.as_ref().map(|run| format!(", and {} at the base", ended(run)));
-            let header = format!(
-                "Its repro {} at the head{}:",
-                ended(&repro.head),
-                base.unwrap_or_default()
-            );
-            text += &format!("\n{}", mail(&header, &repro.command));
+            let mut runs = format!("{} at the head", ended(&repro.head));
+            runs.extend(repro.base.iter().map(|run| format!(", and {} at the base", ended(run))));
+            text += &format!("\n{}", mail(&format!("Its repro {runs}:"), &repro.command));
         }
     }
     text.extend(index.map(|index| surroundings(index, claims)));
@@ -293,8 +272,7 @@ fn surroundings(index: &CodeIndex, claims: &[&CodeFinding]) -> String {
     let lines: Vec<u32> = lines.filter(|line| seen.insert(*line)).collect();
     let mut text = "\n\n# Around it, at the head\n\n".to_owned();
     if lines.len() > 1 {
-        let (numbers, more) = shortened(lines.iter().map(u32::to_string), LISTED_FINDINGS);
-        let numbers = [numbers, Vec::from_iter(more)].concat().join(", ");
+        let numbers = short_list(lines.iter().map(u32::to_string), LISTED_FINDINGS, ", ");
         text += &format!(
             "This code stands at the lines {numbers}. A dismissal clears them all, so confirm if \
              the finding is true of any.\n\n"

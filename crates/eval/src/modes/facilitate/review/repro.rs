@@ -4,7 +4,7 @@ use convene_trace::event::{
     ConversationId, Event, Grants, Member, Mode, Repro, ReproRerun, ReproRun, Role,
 };
 
-use super::Review;
+use super::{Review, verifier::blockers_to_test};
 use crate::{
     error::Result,
     participant::Assignment,
@@ -25,10 +25,8 @@ impl Review<'_> {
         if repro.fails_at_head()
             && let Some(commit) = self.run.start.base.as_ref().and_then(|base| base.commit.clone())
         {
-            repro.base = Some(
-                self.run_in_copy(author, conversation, &repro.command, Revision::Commit(commit))
-                    .await,
-            );
+            let base = Revision::Commit(commit);
+            repro.base = Some(self.run_in_copy(author, conversation, &repro.command, base).await);
         }
         repro
     }
@@ -53,10 +51,8 @@ impl Review<'_> {
         let copy = match review_copy(self.run, &name, revision, true).await {
             Ok(copy) => copy,
             Err(error) => {
-                return ReproRun::new(
-                    None,
-                    context.tools.clean(&format!("Not run: {}", error.message)),
-                );
+                let output = context.tools.clean(&format!("Not run: {}", error.message));
+                return ReproRun::new(None, output);
             }
         };
         // Tests write caches, and what they write is thrown away.
@@ -100,21 +96,17 @@ impl Review<'_> {
     /// Runs the `repro` of each blocker that was filed on another tree, which may have been mended
     /// without touching its lines.
     pub(super) async fn rerun_repros(&self) -> Result<()> {
-        let due: Vec<_> = {
-            let session = self.session.borrow();
-            let blockers = self.blockers_to_test(&session).into_iter();
-            let stale = blockers.filter_map(|found| {
-                let repro = found.repro.as_ref()?;
-                (!session.review.is_current(&found.id, repro))
-                    .then(|| (found.agent.clone(), (found.id.clone(), repro.command.clone())))
-            });
-            stale.collect()
-        };
-        for (author, (id, command)) in due {
-            let Some(author) = self.run.start.roster.iter().find(|member| member.name == author)
-            else {
-                continue;
-            };
+        let mut due = Vec::new();
+        for found in blockers_to_test(&self.votes()) {
+            if let Some(repro) = &found.repro
+                && !self.session.borrow().review.is_current(&found.id, repro)
+                && let Some(author) =
+                    self.run.start.roster.iter().find(|member| member.name == found.agent)
+            {
+                due.push((author, found.id.clone(), repro.command.clone()));
+            }
+        }
+        for (author, id, command) in due {
             let repro = self.run_repro(author, &author.name.as_str().into(), command).await;
             self.run.record(Event::Repro(ReproRerun::new(id, repro)))?;
         }

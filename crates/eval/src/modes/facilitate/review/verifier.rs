@@ -8,7 +8,7 @@ use convene_trace::{
         CodeFinding, ConversationId, Event, FindingId, Member, Role, Ruling, RulingResult,
         ToolSpec, ToolUse,
     },
-    state::needs_verifier,
+    state::{Votes, needs_verifier},
 };
 use futures_util::{StreamExt, stream};
 use serde::Deserialize;
@@ -17,7 +17,7 @@ use serde_json::json;
 use super::{Review, diff_tool, prompts};
 use crate::{
     engine::{Halt, describe_limit},
-    modes::facilitate::state::FacilitateState,
+    modes::facilitate::tools::check_length,
     participant::{Assignment, ModeTools, ToolOutcome, WakeOutcome, read_input, tool},
     review::short_hash,
 };
@@ -39,30 +39,11 @@ impl Review<'_> {
         outcomes.into_iter().collect()
     }
 
-    /// An earlier blocker waits for its author's answer, which may settle it for nothing.
-    pub(super) fn blockers_to_test<'a>(
-        &self,
-        session: &'a FacilitateState,
-    ) -> Vec<&'a CodeFinding> {
-        let votes = &session.votes.latest;
-        let has_spoken = |author| {
-            votes.get(author).is_none_or(|voter| voter.has_answered() || !voter.is_in_scope())
-        };
-        votes
-            .findings
-            .iter()
-            .filter(|finding| finding.blocker && has_spoken(&finding.agent))
-            .collect()
-    }
-
     fn cases(&self, verifier: &Member) -> Vec<Case> {
-        let session = self.session.borrow();
-        let findings = &session.votes.latest.findings;
+        let votes = self.votes();
         let mut cases = BTreeMap::new();
-        for finding in
-            self.blockers_to_test(&session).into_iter().filter(|found| needs_verifier(found))
-        {
-            let same = findings.with_id(&finding.id);
+        for finding in blockers_to_test(&votes).filter(|found| needs_verifier(found)) {
+            let same = votes.findings.with_id(&finding.id);
             // Where one claim has been reproduced, the line blocks whatever the verifier says.
             if same.iter().any(|other| other.blocker && other.is_reproduced()) {
                 continue;
@@ -76,11 +57,8 @@ impl Review<'_> {
             });
         }
         // A kill can leave a ruling on record, and its call without a result.
-        for ruling in findings.iter().filter_map(|finding| finding.ruling.as_ref()) {
-            let is_awake = |id: &&ConversationId| {
-                self.run.state().conversation(id.as_str()).is_some_and(|open| open.is_awake())
-            };
-            if let Some(id) = ruling.conversation.as_ref().filter(is_awake) {
+        for ruling in votes.findings.iter().filter_map(|finding| finding.ruling.as_ref()) {
+            if let Some(id) = ruling.conversation.as_ref().filter(|id| self.is_awake(id)) {
                 cases.entry(ruling.finding.clone()).or_insert((id.clone(), String::new()));
             }
         }
@@ -93,14 +71,8 @@ impl Review<'_> {
     async fn judge(&self, verifier: &Member, case: Case) -> Result<(), Halt> {
         let (run, id) = (self.run, &case.conversation);
         let briefing = prompts::verifier_briefing(&run.start, verifier);
-        let assignment = Assignment::new(
-            run,
-            verifier,
-            id.clone(),
-            "judge".into(),
-            case.prompt.clone(),
-            briefing,
-        );
+        let (cue, prompt) = ("judge".into(), case.prompt.clone());
+        let assignment = Assignment::new(run, verifier, id.clone(), cue, prompt, briefing);
         let tools = JudgeTools { review: *self, verifier, case: &case };
         let reason = match self.wake_for_call(assignment, &tools, TOOL).await? {
             WakeOutcome::OutOfTurns(limit) => describe_limit(&limit),
@@ -115,6 +87,13 @@ impl Review<'_> {
         run.release(id);
         Ok(())
     }
+}
+
+/// An earlier blocker waits for its author's answer, which may settle it for nothing.
+pub(super) fn blockers_to_test(votes: &Votes) -> impl Iterator<Item = &CodeFinding> {
+    let has_spoken =
+        |author| votes.get(author).is_none_or(|voter| voter.has_answered() || !voter.is_in_scope());
+    votes.findings.iter().filter(move |finding| finding.blocker && has_spoken(&finding.agent))
 }
 
 /// The claims about one place.
@@ -147,8 +126,7 @@ enum Judgement {
 
 impl JudgeTools<'_> {
     fn has_ruled(&self) -> bool {
-        let session = self.review.session.borrow();
-        !session.votes.latest.findings.with_id(&self.case.finding).iter().any(needs_verifier)
+        !self.review.votes().findings.with_id(&self.case.finding).iter().any(needs_verifier)
     }
 
     fn has_failed_twice(&self) -> bool {
@@ -189,15 +167,16 @@ impl ModeTools for JudgeTools<'_> {
             return Err("No further ruling is taken.".to_owned());
         }
         let JudgeInput { result, reason, file, quote } = read_input(call)?;
-        crate::modes::facilitate::tools::check_length(&reason)?;
+        check_length(&reason)?;
         let mut ruling = self.ruling(RulingResult::Confirmed, reason);
         ruling.call = Some(call.id.clone());
         if let Judgement::Dismissed = result {
             let (file, quote) = (file.unwrap_or_default(), quote.unwrap_or_default());
             let change = self.review.change();
-            let found = self.review.locator(&change, self.verifier).find_quote(&file, &quote, None);
+            let locator = self.review.locator(&change, self.verifier);
             // A bracket or a sign is found in any file, and shows nothing.
-            let found = found.filter(|_| quote.contains(char::is_alphanumeric));
+            let has_words = quote.contains(char::is_alphanumeric);
+            let found = if has_words { locator.find_quote(&file, &quote, None) } else { None };
             let (path, code) = found.ok_or(
                 "A dismissal needs `file` and a `quote` from it that disproves the finding, and that quote was not found. Copy it exactly, or confirm.",
             )?;
