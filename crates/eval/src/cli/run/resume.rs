@@ -11,6 +11,7 @@ use crate::{
     env::Env,
     error::Result,
     lifecycle::{self, Commands, Finished, Resume},
+    text::given,
 };
 
 #[derive(clap::Args)]
@@ -88,8 +89,8 @@ impl ResumeFlags {
 
 /// An empty value counts as not given. It would be a command that always passes.
 fn commands<'a>(verify: Option<&'a str>, prepare: Option<&'a str>) -> Commands<'a> {
-    let given = |command: Option<&'a str>| command.map(str::trim).filter(|text| !text.is_empty());
-    Commands { verify: given(verify), prepare: given(prepare) }
+    let [verify, prepare] = [verify, prepare].map(|command| command.and_then(given).map(str::trim));
+    Commands { verify, prepare }
 }
 
 pub(super) fn resume(ResumeArgs { trace, flags }: ResumeArgs, env: &Env) -> Exit {
