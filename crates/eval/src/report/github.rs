@@ -8,11 +8,7 @@ use convene_trace::{
     one_line, printable,
 };
 
-use super::{
-    Report,
-    findings::{Entry, cut},
-    text,
-};
+use super::{Report, findings::Entry, text};
 use crate::env::{Env, absolute};
 
 /// The runner cuts a longer message without a sign.
@@ -57,12 +53,15 @@ pub(crate) fn annotations(report: &Report) -> Vec<String> {
             commands.push(annotation(level, &title, (file, lines), &words.unwrap_or_default()));
         }
     }
-    let gap = summary.coverage.as_ref().filter(|coverage| !coverage.uncovered.is_empty());
-    let gap =
-        gap.filter(|_| summary.success).map(|gap| format!("Only {}.", wording::coverage(gap)));
-    let cautions = text::cautions(report, &listing).into_iter().chain(gap);
+    let mut cautions = text::cautions(report, &listing);
+    if let Some(coverage) = &summary.coverage
+        && summary.success
+        && !coverage.uncovered.is_empty()
+    {
+        cautions.push(format!("Only {}.", wording::coverage(coverage)));
+    }
     commands.extend(
-        cautions.map(|caution| annotation("warning", "convene", Place::default(), &caution)),
+        cautions.iter().map(|text| annotation("warning", "convene", Place::default(), text)),
     );
     commands
 }
@@ -96,11 +95,8 @@ fn annotation(level: &str, title: &str, (file, lines): Place, message: &str) -> 
         place += &format!(",line={line}");
         place.extend((end_line > line).then(|| format!(",endLine={end_line}")));
     }
-    format!(
-        "::{level} title={}{place}::{}",
-        property(title),
-        data(&cut(&printable(message), MESSAGE_CHARS))
-    )
+    let message = wording::cut(&printable(message), MESSAGE_CHARS);
+    format!("::{level} title={}{place}::{}", property(title), data(&message))
 }
 
 /// The first `path:line` in a vote that names a file in the repository. The path is returned from

@@ -32,9 +32,14 @@ pub(crate) fn render(report: &Report) -> Result<String> {
     suite.add_test_case(verdict);
     suite.add_test_cases(listing.entries().map(|entry| finding_case(entry, summary.success)));
     suite.add_test_cases(summary.votes.iter().map(|vote| vote_case(report, vote)));
-    let mut xml = quick_junit::Report::new("convene");
-    xml.add_test_suite(suite);
-    xml.to_string().context("cannot write the JUnit report")
+    xml(suite)
+}
+
+/// A report of one suite, which gives it its name.
+pub(super) fn xml(suite: TestSuite) -> Result<String> {
+    let mut report = quick_junit::Report::new(suite.name.clone());
+    report.add_test_suite(suite);
+    report.to_string().context("cannot write the JUnit report")
 }
 
 /// The report fails exactly when the exit code does, so a no-go that was overruled is a skip.

@@ -115,19 +115,17 @@ impl Report {
     }
 
     fn new(summary: Summary) -> Self {
-        let (trace, gates, next, root, roster) = Default::default();
-        let (has_previous, config_ref, trace_argument, waive_command) = Default::default();
         Self {
             summary,
-            trace,
-            gates,
-            next,
-            root,
-            roster,
-            has_previous,
-            config_ref,
-            trace_argument,
-            waive_command,
+            trace: None,
+            gates: Vec::new(),
+            next: Vec::new(),
+            config_ref: None,
+            root: PathBuf::new(),
+            roster: Vec::new(),
+            has_previous: false,
+            trace_argument: None,
+            waive_command: None,
         }
     }
 

@@ -14,6 +14,7 @@ use super::{
     findings::{Detail, Entry, Group, Listing},
     next,
     style::{BAD, BOLD, CAUTION, DIM, GOOD},
+    table::grouped,
     waiving,
 };
 use crate::{columns, engine::approval};
@@ -103,7 +104,7 @@ fn show_detail(detail: &Detail) -> String {
     detail.plain(&format!("{BOLD}{}{BOLD:#}", detail.label))
 }
 
-fn indented(text: &str, indent: usize) -> String {
+pub(crate) fn indented(text: &str, indent: usize) -> String {
     text.lines().map(|line| format!("{:indent$}{line}", "").trim_end().to_owned() + "\n").collect()
 }
 
@@ -142,12 +143,11 @@ fn show_vote(report: &Report, vote: &Vote, width: usize) -> String {
 /// What a reader should weigh beside the verdict.
 pub(super) fn cautions(report: &Report, listing: &Listing<'_>) -> Vec<String> {
     let paths = report.summary.unread.iter().map(|path| path.display().to_string());
-    let (mut listed, more) = convene_trace::shortened(paths, LISTED_FILES);
-    listed.extend(more);
+    let listed = wording::short_list(paths, LISTED_FILES, ", ");
     // Coverage names the same files, and more exactly.
     let is_news = report.summary.verdict.is_some() && report.summary.coverage.is_none();
     let unread = (!listed.is_empty() && is_news)
-        .then(|| format!("Changed files that no agent looked at: {}", listed.join(", ")));
+        .then(|| format!("Changed files that no agent looked at: {listed}"));
     let futility = waiving::futility(report.summary.findings.iter().flat_map(CodeFinding::claims));
     let more = [unread, futility, report.omission(listing)];
     report.summary.flags.iter().cloned().chain(more.into_iter().flatten()).collect()
@@ -164,14 +164,10 @@ pub(crate) fn totals(report: &Report) -> String {
 
 pub(crate) fn show_spend(spend: &Spend) -> String {
     let calls = spend.turns.saturating_sub(spend.reused_turns);
-    let mut parts = vec![format!("{calls} model call{}", if calls == 1 { "" } else { "s" })];
+    let mut parts = vec![wording::counted(calls.into(), "model call")];
     if calls > 0 {
-        let count = indicatif::HumanCount;
-        parts.push(format!(
-            "{} tokens in, {} out",
-            count(spend.usage.prompt_tokens()),
-            count(spend.usage.output_tokens)
-        ));
+        let [input, output] = [spend.usage.prompt_tokens(), spend.usage.output_tokens].map(grouped);
+        parts.push(format!("{input} tokens in, {output} out"));
         parts.push(
             spend.cost_usd.map_or_else(|| "cost unknown".to_owned(), |cost| format!("${cost:.4}")),
         );

@@ -35,8 +35,9 @@ pub(crate) fn would_help(finding: &CodeFinding) -> bool {
 /// no waiver could change the result.
 pub(crate) fn id_to_waive(summary: &Summary) -> Option<String> {
     let mut blockers = summary.findings.iter().filter(|finding| would_help(finding));
-    let first = blockers.next().filter(|_| !summary.success)?;
-    Some(if blockers.next().is_none() { one_line(first.id.as_str(), 40) } else { "ID".into() })
+    let first = blockers.next()?;
+    let id = if blockers.next().is_none() { one_line(first.id.as_str(), 40) } else { "ID".into() };
+    (!summary.success).then_some(id)
 }
 
 /// Names the checks among the authors of `findings` that stay no-go whatever is waived.

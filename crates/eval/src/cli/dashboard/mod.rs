@@ -35,12 +35,8 @@ pub(crate) struct Dashboard {
     server: Option<JoinHandle<()>>,
 }
 
-/// Serves `trace` on any free port, from a thread of its own.
-pub(crate) fn start(trace: &Path, env: &Env) -> Result<Dashboard> {
-    start_on(0, trace, env)
-}
-
-pub(crate) fn start_on(port: u16, trace: &Path, env: &Env) -> Result<Dashboard> {
+/// Serves `trace` from a thread of its own. Port 0 is any free port.
+pub(crate) fn start(port: u16, trace: &Path, env: &Env) -> Result<Dashboard> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(|error| {
         let refusal = Error::new(format_args!("cannot listen on 127.0.0.1:{port}: {error}"));
         if port == 0 { refusal } else { refusal.hint("leave out --port to take any free one") }

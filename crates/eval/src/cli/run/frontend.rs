@@ -65,11 +65,9 @@ impl Frontend for Terminal<'_> {
     }
 
     fn serve_dashboard(&self, trace: &Path) -> Result<()> {
-        let dashboard = dashboard::start(trace, self.env)?;
-        console::note(&format!(
-            "dashboard: {}",
-            self.dashboard.get_or_init(|| dashboard).address()
-        ));
+        let dashboard = dashboard::start(0, trace, self.env)?;
+        let address = self.dashboard.get_or_init(|| dashboard).address();
+        console::note(&format!("dashboard: {address}"));
         Ok(())
     }
 }

@@ -64,7 +64,7 @@ pub(super) enum Continue {
     Revise(steer::ReviseArgs),
     /// Stop a run, live or paused. Approved work is kept
     #[command(after_help = "Example:\n  convene cancel trace.ndjson")]
-    Cancel(steer::CancelArgs),
+    Cancel(steer::Target),
     /// Give the Manager or the lead a thought, a task or a new directive
     #[command(after_help = "Examples:
   convene tell trace.ndjson 'The flaky test is known; leave it'
@@ -105,22 +105,14 @@ fn start_mode(mode: Mode, flags: Settings, env: &Env) -> Exit {
     drop(watchdog);
     let terminal =
         frontend::Terminal::new(setup.as_ref().map_or(&reports, |setup| &setup.options), env);
-    publish::publish(
-        setup.and_then(|setup| lifecycle::start(setup, &terminal, env)),
-        &terminal,
-        env,
-    )
+    let result = setup.and_then(|setup| lifecycle::start(setup, &terminal, env));
+    publish::publish(result, &terminal, env)
 }
 
 /// Runs a session with its own settings. It writes no report and prints no result.
 pub(super) fn facilitate(session: &str, env: &Env) -> Result<lifecycle::Finished> {
-    let mut reports = RunOptions::default();
-    let setup = prepare(
-        Mode::Facilitate,
-        Settings::default().with_session(session.as_ref()),
-        &mut reports,
-        env,
-    )?;
+    let flags = Settings::default().with_session(session.as_ref());
+    let setup = prepare(Mode::Facilitate, flags, &mut RunOptions::default(), env)?;
     let terminal = frontend::Terminal::new(&setup.options, env);
     lifecycle::start(setup, &terminal, env)
 }

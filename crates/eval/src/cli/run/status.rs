@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use convene_trace::{
     TraceWriter,
     event::{Gate, Mode, Outcome, Spend},
+    explain::Ending,
     printable,
 };
 use serde::Serialize;
@@ -46,35 +47,27 @@ struct Status<'a> {
 pub(super) fn run(args: &Args, env: &Env) -> Result<Exit> {
     let alive = TraceWriter::is_live(&args.trace);
     let run = RecordedRun::load(&args.trace, env)?;
-    let summary = run.summary();
+    let (state, summary) = (&run.state, run.summary());
+    let outcome = summary.map(|summary| summary.outcome);
     let trace = report::shown_path(&run.path, env);
     let status = Status {
-        mode: run.state.start.mode,
-        outcome: summary.map_or_else(
-            || if alive { "running" } else { "incomplete" }.to_owned(),
-            |summary| summary.outcome.to_string(),
-        ),
+        mode: state.start.mode,
+        outcome: match outcome {
+            None if alive => "running".to_owned(),
+            outcome => Ending::from(outcome).to_string(),
+        },
         alive,
         summary: summary.map(|summary| summary.summary.as_str()),
-        standing: if run.verdict().is_some() {
-            Vec::new()
-        } else {
-            run.driver.standing(&run.state)
+        standing: if run.verdict().is_some() { Vec::new() } else { run.driver.standing(state) },
+        gates: match outcome {
+            None | Some(Outcome::Paused) => state.open_gates.values().collect(),
+            Some(_) => Vec::new(),
         },
-        gates: if summary.is_none_or(|summary| summary.outcome == Outcome::Paused) {
-            run.state.open_gates.values().collect()
-        } else {
-            Vec::new()
-        },
-        totals: run.state.spend,
+        totals: state.spend,
         next: if alive {
-            run.state.commands_while_alive(&trace)
+            state.commands_while_alive(&trace)
         } else {
-            run.state.commands_after(
-                &run.state.start,
-                summary.map(|summary| summary.outcome),
-                &trace,
-            )
+            state.commands_after(&state.start, outcome, &trace)
         },
     };
     console::print(&match args.format {
@@ -92,12 +85,8 @@ impl Status<'_> {
             (false, None) => "its process is gone and left no summary",
         };
         let mut text = format!("{BOLD}{}{BOLD:#} ({}; {process})\n", self.outcome, self.mode);
-        for line in self
-            .summary
-            .into_iter()
-            .chain(self.standing.iter().map(String::as_str))
-            .flat_map(str::lines)
-        {
+        let texts = self.summary.into_iter().chain(self.standing.iter().map(String::as_str));
+        for line in texts.flat_map(str::lines) {
             text += &format!("  {}\n", printable(line));
         }
         text.extend(self.gates.iter().map(|gate| format!("\n{}", report::show_gate(gate))));

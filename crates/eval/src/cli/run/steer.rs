@@ -23,7 +23,7 @@ use crate::{
 pub(super) const TIMEOUT: Duration = Duration::from_secs(15);
 
 #[derive(clap::Args)]
-struct Target {
+pub(in crate::cli) struct Target {
     /// The run's trace
     trace: PathBuf,
     #[arg(long, hide = true)]
@@ -47,12 +47,6 @@ pub(in crate::cli) struct ReviseArgs {
     pub(super) gate: ApproveArgs,
     /// What should change, or the answer to the Manager's question
     pub(super) feedback: String,
-}
-
-#[derive(clap::Args)]
-pub(in crate::cli) struct CancelArgs {
-    #[command(flatten)]
-    target: Target,
 }
 
 #[derive(clap::Args)]
@@ -100,8 +94,8 @@ pub(super) fn decide(args: ApproveArgs, feedback: Option<&str>, env: &Env) -> Ex
 }
 
 /// Returns what to print.
-pub(in crate::cli) fn cancel(args: &CancelArgs, env: &Env) -> Result<String> {
-    args.target.open(env).cancel()?;
+pub(in crate::cli) fn cancel(target: &Target, env: &Env) -> Result<String> {
+    target.open(env).cancel()?;
     Ok("Cancelled.\n".to_owned())
 }
 

@@ -76,13 +76,13 @@ fn import(paths: &[PathBuf], database: &Path, format: Format) -> Result<Exit> {
         let imported = database.import(&mut reader)?;
         warn_skipped(reader.name(), reader.skipped());
         let file = one_line(&reader.name().to_string_lossy(), 300);
+        let label = match imported {
+            Imported::Added => "added",
+            Imported::Updated => "updated",
+            _ => "unchanged",
+        };
         printer.begin(path);
-        match (format, imported) {
-            (Format::Json, _) => printer.json(json!({"imported": imported})),
-            (_, Imported::Added) => printer.text(&format!("added      {file}\n")),
-            (_, Imported::Updated) => printer.text(&format!("updated    {file}\n")),
-            _ => printer.text(&format!("unchanged  {file}\n")),
-        }
+        printer.show((format!("{label:11}{file}\n"), vec![json!({"imported": imported})]));
         Ok(())
     });
     printer.finish().map(|()| exit)

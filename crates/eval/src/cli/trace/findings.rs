@@ -52,9 +52,7 @@ impl Found {
     fn show(&self, agent: Option<&AgentName>) -> Shown {
         let is_wanted = |name: &AgentName| agent.is_none_or(|agent| agent == name);
         let mut findings = self.votes.findings.merged();
-        findings.retain(|finding| {
-            is_wanted(&finding.agent) || finding.also.iter().any(|other| is_wanted(&other.agent))
-        });
+        findings.retain(|finding| finding.claims().any(|claim| is_wanted(&claim.agent)));
         let voters = self.votes.iter().filter(|voter| is_wanted(&voter.name));
         let votes: Vec<_> = voters.map(Voter::to_vote).collect();
         let coverage = self.start().and_then(|start| self.votes.covered.reported(start));

@@ -9,7 +9,10 @@ use convene_trace::{
 use serde_json::{Value, json};
 
 use super::table::{Table, dollars, grouped};
-use crate::cli::console::{BAD, CAUTION, DIM, GOOD};
+use crate::{
+    cli::console::{BAD, CAUTION, DIM, GOOD},
+    report::text::indented,
+};
 
 const LOWER_BOUND: &str =
     "Lines or a wake-up's result are missing, so tokens and cost are lower bounds.";
@@ -21,12 +24,8 @@ pub(super) fn overview_text(overview: &Overview) -> String {
         Some(_) => BAD,
     };
     let words = overview.last_words().unwrap_or("The trace does not end in a summary.");
-    let mut text = format!("{style}{}{style:#}\n", overview.outcome_name());
-    for line in printable(words).lines() {
-        text += format!("  {line}").trim_end();
-        text.push('\n');
-    }
-    text.push('\n');
+    let words = indented(&printable(words), 2);
+    let mut text = format!("{style}{}{style:#}\n{words}\n", overview.outcome_name());
     for (label, value) in facts(overview).into_iter().filter(|(_, value)| !value.is_empty()) {
         text += &format!("{DIM}{label:<8}{DIM:#} {}\n", one_line(&value, 400));
     }

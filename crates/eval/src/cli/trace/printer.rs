@@ -26,6 +26,7 @@ const FULL_BUFFER: usize = 256 << 10;
 /// A result in both formats: its text, and its lines of JSON.
 pub(super) type Shown = (String, Vec<Value>);
 
+#[derive(Default)]
 pub(super) struct Printer {
     format: Format,
     pub(super) is_full: bool,
@@ -40,16 +41,8 @@ pub(super) struct Printer {
 
 impl Printer {
     pub(super) fn new(format: Format, names_files: bool) -> Self {
-        Self {
-            format,
-            is_full: false,
-            is_styled: anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never,
-            names_files,
-            file: None,
-            hits: 0,
-            buffer: String::new(),
-            failure: None,
-        }
+        let is_styled = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
+        Self { format, is_styled, names_files, ..Self::default() }
     }
 
     /// Prints what `present` gives for each trace, even after one that cannot be read.
@@ -89,7 +82,7 @@ impl Printer {
     }
 
     /// Prints whole lines whose only control characters are styles.
-    pub(super) fn text(&mut self, lines: &str) {
+    fn text(&mut self, lines: &str) {
         match self.is_styled {
             true => self.buffer.push_str(lines),
             false => self.buffer.extend(anstream::adapter::strip_str(lines)),
@@ -97,7 +90,7 @@ impl Printer {
         let _ = self.flush();
     }
 
-    pub(super) fn json(&mut self, mut object: Value) {
+    fn json(&mut self, mut object: Value) {
         if let (Some(file), Some(fields)) = (&self.file, object.as_object_mut()) {
             fields.shift_insert(0, "file".into(), file.to_string_lossy().into());
         }

@@ -48,12 +48,9 @@ pub(super) fn run(args: ViewArgs, env: &Env) -> Result<Exit> {
     let [trace] = &args.files.paths()?[..] else {
         return Err(Error::new("a page shows one trace").hint("run `trace view` once for each"));
     };
+    let agent = args.agent.as_deref().and_then(given).map(AgentName::from);
     match args.output {
-        Some(page) => write(
-            trace,
-            args.agent.as_deref().and_then(given).map(AgentName::from).as_ref(),
-            &page,
-        )?,
+        Some(page) => write(trace, agent.as_ref(), &page)?,
         None => serve(trace, args.port.unwrap_or(0), env)?,
     }
     Ok(Exit::Success)
@@ -108,7 +105,7 @@ fn serve(trace: &Path, port: u16, env: &Env) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build();
     runtime.context("cannot listen for signals")?.block_on(async {
         let interrupted = listen_for_signals()?;
-        let dashboard = dashboard::start_on(port, trace, env)?;
+        let dashboard = dashboard::start(port, trace, env)?;
         console::print(&format!("{}\n", dashboard.address()))?;
         console::note("Serving until Ctrl-C, which leaves the run as it is.");
         interrupted.await;

@@ -95,7 +95,7 @@ impl<'a> Entry<'a> {
         let CodeFinding { file, line, end_line, deleted, .. } = self.finding;
         let is_in_repository = matches!(file.components().next(), Some(Component::Normal(_)));
         // The numbers of deleted lines are the base's.
-        let line = line.filter(|_| is_in_repository && !deleted);
+        let line = if is_in_repository && !deleted { *line } else { None };
         (
             is_in_repository.then(|| file.display().to_string()),
             line.map(|line| (line, end_line.unwrap_or(line).max(line))),
@@ -119,26 +119,25 @@ impl<'a> Entry<'a> {
 /// The fix, the repro, the ruling and the waiver, as far as they still matter.
 fn evidence(finding: &CodeFinding, extent: Extent) -> Vec<Detail> {
     let is_open = finding.status == FindingStatus::Open;
-    let fix = finding.fix.as_ref().filter(|_| is_open);
-    let repro = finding.repro.as_ref().filter(|_| is_open || extent == Extent::Whole);
-    let ruling = finding.ruling.as_ref().map(|ruling| {
+    let mut details = Vec::new();
+    if is_open && let Some(fix) = &finding.fix {
+        details.push(Detail::quoted("fix", extent.prose(fix)));
+    }
+    if is_open || extent == Extent::Whole {
+        details.extend(finding.repro.iter().map(|repro| repro_detail(repro, extent)));
+    }
+    if let Some(ruling) = &finding.ruling {
         let mut detail = Detail::quoted(&wording::ruling(ruling), extent.prose(&ruling.reason));
         if let Some(place) = &ruling.place {
             let (place, code) = (one_line(place, NAME_WIDTH), extent.code(&ruling.code, None));
             detail.block = format!("{place}\n{code}");
         }
-        detail
-    });
-    let waiver = finding.waiver.as_ref().filter(|_| finding.status == FindingStatus::Waived);
-    [
-        fix.map(|fix| Detail::quoted("fix", extent.prose(fix))),
-        repro.map(|repro| repro_detail(repro, extent)),
-        ruling,
-        waiver.map(|reason| Detail::quoted("waived", extent.prose(reason))),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
+        details.push(detail);
+    }
+    if let (FindingStatus::Waived, Some(reason)) = (finding.status, &finding.waiver) {
+        details.push(Detail::quoted("waived", extent.prose(reason)));
+    }
+    details
 }
 
 fn repro_detail(repro: &Repro, extent: Extent) -> Detail {

@@ -1,6 +1,6 @@
 //! How much of each text a listing holds.
 
-use convene_trace::{printable, shortened};
+use convene_trace::{explain::wording::cut, printable, shortened};
 
 // The limits of a short listing.
 const PROSE_LINES: usize = 25;
@@ -51,11 +51,4 @@ fn first_lines(lines: impl Iterator<Item = String>, most: usize) -> String {
     let (mut lines, more) = shortened(lines, most);
     lines.extend(more.map(|more| format!("… {more}")));
     lines.join("\n")
-}
-
-pub(crate) fn cut(text: &str, most_chars: usize) -> String {
-    match text.char_indices().nth(most_chars) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
-    }
 }

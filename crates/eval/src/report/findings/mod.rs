@@ -13,7 +13,7 @@ use convene_trace::{
 
 pub(crate) use self::{
     entry::{Detail, Entry},
-    extent::{Extent, cut},
+    extent::Extent,
 };
 
 /// What a run found.
@@ -74,13 +74,11 @@ impl<'a> Listing<'a> {
             let texts = vote.unverified.iter().filter(|text| !text.trim().is_empty());
             texts.map(|text| Detail::quoted(vote.agent.as_str(), extent.prose(text)))
         });
+        let sections = Group::ALL.into_iter().filter_map(|group| section(group, review, extent));
         let (unverified, more_unverified) = shortened(doubts, extent.most(FINDINGS));
         Self {
             progress: review.has_previous.then(|| progress(review.findings)).flatten(),
-            sections: Group::ALL
-                .iter()
-                .filter_map(|group| section(*group, review, extent))
-                .collect(),
+            sections: sections.collect(),
             unverified,
             more_unverified,
             scope: scope(review, extent),
@@ -165,8 +163,7 @@ fn section<'a>(group: Group, review: Review<'a>, extent: Extent) -> Option<Secti
 fn scope(review: Review<'_>, extent: Extent) -> Vec<Detail> {
     let files = |label, paths: &[PathBuf]| {
         let names = paths.iter().map(|path| one_line(&path.to_string_lossy(), NAME_WIDTH));
-        let (names, more) = shortened(names, extent.most(FILES));
-        let list = [names, Vec::from_iter(more)].concat().join(", ");
+        let list = wording::short_list(names, extent.most(FILES), ", ");
         (!paths.is_empty()).then(|| Detail::quoted(label, list))
     };
     let mut scope = Vec::new();

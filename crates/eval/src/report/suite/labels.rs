@@ -26,10 +26,8 @@ pub(crate) fn headline(score: &Score) -> String {
         }
         (0, _) => format!("failed: {failing} of {all} scenarios miss a pass rate of {gate}"),
         (not_run, _) => {
-            format!(
-                "incomplete: {not_run} of {} runs are not done",
-                not_run + score.tally.passed.of
-            )
+            let due = not_run + score.tally.passed.of;
+            format!("incomplete: {not_run} of {due} runs are not done")
         }
     };
     score.shard.map_or_else(|| verdict.clone(), |shard| format!("shard {shard}: {verdict}"))
@@ -66,8 +64,8 @@ pub(crate) fn table(score: &Score) -> Vec<Vec<String>> {
     rows
 }
 
-/// The figures of the whole suite, each with its label.
-pub(crate) fn totals(score: &Score) -> Vec<(&'static str, String)> {
+/// The figures of the whole suite, each with its label. `escape` is applied to scenarios' names.
+pub(crate) fn totals(score: &Score, escape: fn(&str) -> String) -> Vec<(&'static str, String)> {
     let tally = &score.tally;
     let mut totals = vec![("passed", proportion(tally.passed))];
     totals.extend(Some(("not passed", misses(tally))).filter(|(_, text)| !text.is_empty()));
@@ -77,20 +75,18 @@ pub(crate) fn totals(score: &Score) -> Vec<(&'static str, String)> {
     if let Some(comparison) = &score.baseline {
         let (was, is) = (comparison.before, comparison.after);
         let counts = format!("from {} of {} to {} of {}", was.count, was.of, is.count, is.of);
-        totals.push((
-            "baseline",
-            format!("{counts}: {} (p = {:.3})", change(comparison), comparison.p_value),
-        ));
+        let (change, p_value) = (change(comparison), comparison.p_value);
+        totals.push(("baseline", format!("{counts}: {change} (p = {p_value:.3})")));
     }
     if !score.dropped.is_empty() {
-        totals.push(("dropped", score.dropped.join(", ")));
+        totals.push(("dropped", escape(&score.dropped.join(", "))));
     }
     totals.push(("spent", format!("{} in {}", cost(tally), time(tally))));
     totals
 }
 
-/// A scenario's runs that did not pass, those with the same reasons together.
-pub(crate) fn failures(scenario: &ScenarioScore) -> Vec<Vec<&Trial>> {
+/// A title and a text for a scenario's runs that did not pass, those with the same reasons together.
+pub(crate) fn failures(scenario: &ScenarioScore) -> Vec<(String, String)> {
     let mut groups: Vec<Vec<&Trial>> = Vec::new();
     for trial in scenario.trials.iter().filter(|trial| trial.status != Status::Pass) {
         match groups.iter_mut().find(|group| group[0].reasons == trial.reasons) {
@@ -98,11 +94,11 @@ pub(crate) fn failures(scenario: &ScenarioScore) -> Vec<Vec<&Trial>> {
             None => groups.push(vec![trial]),
         }
     }
-    groups
+    groups.iter().map(|group| (failure_title(scenario, group), failure_text(group))).collect()
 }
 
 /// Such as `runs 1, 3: false go`.
-pub(crate) fn failure_title(scenario: &ScenarioScore, group: &[&Trial]) -> String {
+fn failure_title(scenario: &ScenarioScore, group: &[&Trial]) -> String {
     let numbers: Vec<_> = group.iter().map(|trial| trial.number.to_string()).collect();
     let what =
         group.first().map_or("", |trial| match (trial.status, scenario.expected, trial.outcome) {
@@ -114,7 +110,7 @@ pub(crate) fn failure_title(scenario: &ScenarioScore, group: &[&Trial]) -> Strin
 }
 
 /// The expectations that were not met, the diagnosis of the first run, and where each trace is.
-pub(crate) fn failure_text(group: &[&Trial]) -> String {
+fn failure_text(group: &[&Trial]) -> String {
     let Some(first) = group.first() else { return String::new() };
     let lead = if first.status == Status::Error { "" } else { "expected " };
     let mut lines: Vec<_> =
@@ -145,13 +141,8 @@ pub(crate) fn short_name<'a>(scenario: &'a ScenarioScore, score: &Score) -> &'a 
 
 pub(crate) fn proportion(proportion: Proportion) -> String {
     let Some(rate) = proportion.rate() else { return "none has ended".into() };
-    format!(
-        "{} of {} ({}, 95% interval {})",
-        proportion.count,
-        proportion.of,
-        percent(rate),
-        interval(proportion)
-    )
+    let Proportion { count, of } = proportion;
+    format!("{count} of {of} ({}, 95% interval {})", percent(rate), interval(proportion))
 }
 
 fn misses(tally: &Tally) -> String {

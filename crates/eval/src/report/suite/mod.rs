@@ -9,11 +9,12 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use crate::{
     columns::{self, Align},
-    error::{Context, Result},
+    error::Result,
     report::{
         junit,
         markdown::{cell, code, fenced},
         style::{BAD, BOLD, GOOD},
+        text::indented,
     },
     suite::Score,
 };
@@ -22,14 +23,9 @@ use crate::{
 pub(crate) fn text(score: &Score) -> String {
     let mut page = String::new();
     for scenario in &score.scenarios {
-        for group in labels::failures(scenario) {
+        for (title, text) in labels::failures(scenario) {
             let name = one_line(labels::short_name(scenario, score), 200);
-            page += &format!("{BAD}{name}, {}{BAD:#}\n", labels::failure_title(scenario, &group));
-            for line in printable(&labels::failure_text(&group)).lines() {
-                page += format!("  {line}").trim_end();
-                page.push('\n');
-            }
-            page.push('\n');
+            page += &format!("{BAD}{name}, {title}{BAD:#}\n{}\n", indented(&printable(&text), 2));
         }
     }
     let mut rows = labels::table(score);
@@ -43,7 +39,7 @@ pub(crate) fn text(score: &Score) -> String {
         page += &format!("{mark}  {line}\n");
     }
     page.push('\n');
-    for (label, figure) in labels::totals(score) {
+    for (label, figure) in labels::totals(score, str::to_owned) {
         page += &format!("{BOLD}{label:<12}{BOLD:#} {}\n", one_line(&figure, 400));
     }
     let style = if score.success { GOOD } else { BAD };
@@ -54,8 +50,7 @@ pub(crate) fn markdown(score: &Score) -> String {
     let mark = |is_success| if is_success { "✅" } else { "❌" };
     let mut page =
         format!("## {} convene suite {}\n\n", mark(score.success), labels::headline(score));
-    for (label, figure) in labels::totals(score) {
-        let figure = if label == "dropped" { code(&figure, usize::MAX) } else { figure };
+    for (label, figure) in labels::totals(score, |names| code(names, usize::MAX)) {
         page += &format!("- **{label}**: {figure}\n");
     }
     let mut rows = labels::table(score).into_iter();
@@ -66,10 +61,8 @@ pub(crate) fn markdown(score: &Score) -> String {
         page += &format!("| {} | {} |\n", mark(scenario.success), row.join(" | "));
     }
     for scenario in &score.scenarios {
-        for group in labels::failures(scenario) {
+        for (title, text) in labels::failures(scenario) {
             let name = code(labels::short_name(scenario, score), 200);
-            let (title, text) =
-                (labels::failure_title(scenario, &group), labels::failure_text(&group));
             page += &format!("\n### {name}, {title}\n\n{}", fenced(&text));
         }
     }
@@ -85,9 +78,7 @@ pub(crate) fn junit(score: &Score) -> Result<String> {
             (false, _) => TestCaseStatus::non_success(NonSuccessKind::Failure),
         };
         let mut message = format!("passed {}", labels::proportion(scenario.tally.passed));
-        for group in labels::failures(scenario) {
-            let (title, text) =
-                (labels::failure_title(scenario, &group), labels::failure_text(&group));
+        for (title, text) in labels::failures(scenario) {
             message += &format!("\n\n{title}\n{text}");
         }
         let mut case = junit::case(&one_line(&scenario.name, 300), status, &message, &[]);
@@ -104,7 +95,5 @@ pub(crate) fn junit_of_error(cause: &str) -> Result<String> {
 fn xml(cases: impl IntoIterator<Item = TestCase>) -> Result<String> {
     let mut suite = TestSuite::new("convene suite");
     suite.add_test_cases(cases);
-    let mut report = quick_junit::Report::new("convene suite");
-    report.add_test_suite(suite);
-    report.to_string().context("cannot write the JUnit report")
+    junit::xml(suite)
 }

@@ -134,7 +134,7 @@ fn run_gate(root: &Path, env: &Env) -> Result<()> {
         }
     };
     let has_blockers = finished.summary.findings.iter().any(report::waiving::would_help);
-    let trace = finished.trace.clone().filter(|_| has_blockers);
+    let trace = if has_blockers { finished.trace.clone() } else { None };
     console::print(&report::text::render(&Report::of_run(finished, env)))?;
     let Some(trace) = trace else { return Ok(()) };
     console::print(&format!(
