@@ -16,7 +16,7 @@ pub(super) const RULE: &str = "conflict-marker";
 static MARKERS: LazyLock<[Finder; 2]> = LazyLock::new(|| ["<<<<<<<", ">>>>>>>"].map(Finder::new));
 
 pub(super) fn check(repo: &Repo) -> Result<Report> {
-    let findings = scan(repo, &repo.files_under_review()?, search)?;
+    let findings = scan(repo, &repo.files_under_review()?, |source| Ok(search(source)))?;
     Ok(Report::new(format_args!("Searched {} for conflict markers.", repo.scope()), findings))
 }
 

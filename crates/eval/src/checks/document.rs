@@ -7,12 +7,7 @@ use toml::{
 };
 
 use crate::config::yaml;
-
-#[derive(Debug)]
-pub(super) struct SyntaxError {
-    pub(super) line: usize,
-    pub(super) message: String,
-}
+pub(super) use crate::config::yaml::ParseError as SyntaxError;
 
 /// Indexing gives a missing node where there is no such key, so that look-ups can be chained.
 #[derive(Debug)]
@@ -59,10 +54,8 @@ impl Node {
 
     pub(super) fn json(text: &str) -> Result<Self, SyntaxError> {
         // The package managers refuse what only the lenient parser takes.
-        serde_json::from_str::<serde::de::IgnoredAny>(text).map_err(|error| {
-            let yaml::ParseError { line, message } = yaml::ParseError::new(error.line(), &error);
-            SyntaxError { line, message }
-        })?;
+        serde_json::from_str::<serde::de::IgnoredAny>(text)
+            .map_err(|error| SyntaxError::new(error.line(), &error))?;
         Self::json_with_comments(text)
     }
 
@@ -78,10 +71,7 @@ impl Node {
     }
 
     pub(super) fn yaml(text: &str) -> Result<Self, SyntaxError> {
-        let parsed = yaml::parse(text);
-        parsed
-            .map(from_yaml)
-            .map_err(|error| SyntaxError { line: error.line, message: error.message })
+        yaml::parse(text).map(from_yaml)
     }
 
     pub(super) fn exists(&self) -> bool {

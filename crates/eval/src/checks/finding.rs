@@ -74,7 +74,5 @@ impl Report {
 
 /// The first few of `items`, for a summary.
 pub(super) fn listed(items: Vec<String>) -> String {
-    let (mut items, more) = convene_trace::shortened(items, 5);
-    items.extend(more);
-    items.join(", ")
+    convene_trace::explain::wording::short_list(items, 5, ", ")
 }

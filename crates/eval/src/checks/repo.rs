@@ -13,12 +13,17 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use convene_trace::event::FileChangeKind;
 use rustix::fs::{Mode, OFlags};
 
 use crate::{
     env::Env,
     error::{Context, Error, Result},
-    git::{Git, Object, Objects, Tags, find_root, is_repository, paths},
+    git::{
+        Git, Object, Objects, Tags,
+        changes::{ChangedPath, SUBMODULE, read_raw_diff},
+        find_root, is_repository, paths,
+    },
 };
 
 /// No more than this is read of one file. GitHub refuses a larger one.
@@ -150,23 +155,17 @@ impl Repo {
         let diff = ["diff", "--raw", "-z", "--no-abbrev", "--no-renames", base].into_iter();
         let diff = diff.chain(self.is_clean.then_some("HEAD"));
         let raw = self.git.bytes(diff.chain(["--", &self.pathspec()]), None)?;
-        let mut fields = raw.split(|&byte| byte == 0);
-        let mut files = Vec::new();
-        while let Some((header, path)) = fields.next().zip(fields.next()) {
-            let header: Vec<&[u8]> = header.split(|byte| b": ".contains(byte)).collect();
-            let &[_, old_mode, new_mode, old, new, status] = header.as_slice() else {
-                return Err(Error::new("git diff printed a line that convene cannot read"));
-            };
-            let content = match blob_id(new) {
-                _ if new_mode == SUBMODULE_MODE => continue,
-                _ if status == b"D" => Content::Deleted,
+        let changed = read_raw_diff(&raw)
+            .ok_or_else(|| Error::new("git diff printed a line that convene cannot read"))?;
+        let file = |ChangedPath { path, kind, old, new, .. }| {
+            let content = match new.object {
+                _ if kind == FileChangeKind::Delete => Content::Deleted,
                 Some(blob) => Content::Blob(blob),
                 None => Content::Disk { fallback: None },
             };
-            let base_blob = blob_id(old).filter(|_| old_mode != SUBMODULE_MODE);
-            files.push(File { path: OsStr::from_bytes(path).into(), base_blob, content });
-        }
-        Ok(files)
+            File { path, base_blob: if old.mode == SUBMODULE { None } else { old.object }, content }
+        };
+        Ok(changed.into_iter().filter(|file| file.new.mode != SUBMODULE).map(file).collect())
     }
 
     /// The working tree is quicker to read than git's objects, so it is used wherever it holds the

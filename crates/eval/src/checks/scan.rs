@@ -24,13 +24,13 @@ pub(super) struct Source<'a> {
 pub(super) fn scan(
     repo: &Repo,
     files: &[File],
-    mut search: impl FnMut(&Source) -> Vec<Finding>,
+    mut search: impl FnMut(&Source) -> Result<Vec<Finding>>,
 ) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     for file in files {
         let Some(object) = repo.read(file)? else { continue };
         let (path, text) = (file.path.to_string_lossy(), decode(&object.bytes));
-        let mut found = search(&Source { path: &path, text: &text, size: object.size });
+        let mut found = search(&Source { path: &path, text: &text, size: object.size })?;
         if let (false, Some(blob)) = (found.is_empty(), &file.base_blob) {
             let changed = changed_lines(&decode(&repo.blob(blob)?.bytes), &text);
             let is_changed = |line| changed.iter().any(|lines| lines.contains(&line));

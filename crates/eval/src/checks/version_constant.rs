@@ -3,7 +3,7 @@
 use super::{
     packages::{Declared, Ecosystem, Package},
     paths::{self, Purpose},
-    pattern::{captures, pattern},
+    pattern::pattern,
     repo::Repo,
     tree::Tree,
 };
@@ -20,7 +20,7 @@ pub(super) fn find(text: &str, path: &str) -> Option<Declared> {
     let assignment = pattern!(
         r#"(?m)^[ \t]*(?:[a-zS][a-z.()]*[ \t]+)*(?:version = |[A-Z]+_VERSION = )?(?:__version__|VERSION|RELEASE|[Vv]ersion)(?:[ \t]*:[ \t]*[\w&' ]+| string)?[ \t]*=(?:[ \t]*(?:__)?version(?:__)? =)?[ \t]*["'`](v?[0-9]+\.[\w.+-]+)["'`]"#
     );
-    captures(assignment, text).find_map(|([version], line)| Declared::new(version, path, line))
+    Declared::find(assignment, text, path)
 }
 
 /// The constants in the files of `package` where one is usually kept, the likeliest first.

@@ -65,15 +65,12 @@ pub(super) fn unknown_revision(git: &Git, flag: &str, name: &str) -> Error {
         Err(error) => return Error::new(format_args!("cannot use {flag} `{name}`: {error}")),
     };
     if is_shallow(git) == Ok(true) {
-        return beyond_shallow_clone(flag, name);
+        return Error::new(format_args!("this shallow clone cannot reach {flag} `{name}`"))
+            .hint(FETCH_HISTORY);
     }
     Error::new(format_args!("{flag} `{name}` is no revision of this repository"))
         .suggest(name, names.lines())
         .hint("if it is a branch or a tag of the remote, fetch it first")
-}
-
-fn beyond_shallow_clone(flag: &str, name: &str) -> Error {
-    Error::new(format_args!("this shallow clone cannot reach {flag} `{name}`")).hint(FETCH_HISTORY)
 }
 
 pub(crate) fn is_shallow(git: &Git) -> Result<bool> {

@@ -38,7 +38,7 @@ pub(crate) struct Version {
     /// As git writes it. 0 if the file is not there.
     pub(crate) mode: u32,
     /// Absent for a file that only the working tree holds.
-    object: Option<String>,
+    pub(crate) object: Option<String>,
 }
 
 pub(crate) enum Contents {
@@ -100,7 +100,7 @@ pub(super) fn files_outside_git(root: &Path) -> impl Iterator<Item = PathBuf> {
 }
 
 /// Each entry is `:MODE MODE ID ID STATUS`, and then one path or two.
-fn read_raw_diff(raw: &[u8]) -> Option<Vec<ChangedPath>> {
+pub(crate) fn read_raw_diff(raw: &[u8]) -> Option<Vec<ChangedPath>> {
     let mut fields = paths(raw);
     let mut changed = Vec::new();
     while let Some(header) = fields.next() {

@@ -150,7 +150,7 @@ impl Git {
 
     /// The folder that holds the repository's objects and refs.
     pub(crate) fn common_dir(&self) -> Result<PathBuf> {
-        Ok(self.repository()?.ok_or_else(|| self.no_repository())?.into_common_dir())
+        Ok(self.repository()?.ok_or_else(|| self.no_repository())?.common_dir)
     }
 
     /// Runs a command that must succeed, and returns its output without the last newline.
@@ -255,8 +255,9 @@ impl Git {
         let config = self.config(repository)?;
         let common_dir = repository.with_config(&config, &self.env.temp_dir())?;
         command.env("GIT_COMMON_DIR", common_dir.path());
+        // git-lfs would otherwise put its files in the temporary folder.
         let mut lfs_storage = OsString::from("lfs.storage=");
-        lfs_storage.push(repository.lfs_dir());
+        lfs_storage.push(repository.common_dir.join("lfs"));
         command.arg("-c").arg(lfs_storage);
         if self.requires_filters {
             // Unlike `-c`, this takes a filter's name whole even if it holds a `=`.

@@ -35,13 +35,8 @@ impl Objects {
             let (mut child, _group) = git.env.deadline.spawn(&mut command)?;
             let (requests, replies) =
                 child.stdin.take().zip(child.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
-            io::Result::Ok(Self {
-                child,
-                requests,
-                replies: BufReader::new(replies),
-                _common_dir,
-                _group,
-            })
+            let replies = BufReader::new(replies);
+            io::Result::Ok(Self { child, requests, replies, _common_dir, _group })
         };
         spawn().context("cannot run git cat-file")
     }

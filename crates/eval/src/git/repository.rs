@@ -45,7 +45,7 @@ pub(super) struct Repository {
     /// Holds `HEAD` and the index.
     pub(super) git_dir: PathBuf,
     /// Holds what all worktrees share.
-    common_dir: PathBuf,
+    pub(super) common_dir: PathBuf,
     pub(super) work_tree: PathBuf,
 }
 
@@ -124,15 +124,6 @@ impl Repository {
             Ok(folder)
         };
         make().context(format_args!("cannot create a temporary folder in {}", temp.display()))
-    }
-
-    /// Where git-lfs keeps its files, which it would otherwise put in the temporary folder.
-    pub(super) fn lfs_dir(&self) -> PathBuf {
-        self.common_dir.join("lfs")
-    }
-
-    pub(super) fn into_common_dir(self) -> PathBuf {
-        self.common_dir
     }
 }
 

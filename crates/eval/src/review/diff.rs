@@ -168,10 +168,8 @@ impl FileDiff {
         }
         diff.ops =
             similar::capture_diff_slices(Algorithm::Myers, &lines(&old_text), &lines(&new_text));
-        for op in diff.ops.iter().filter(|op| op.tag() != DiffTag::Equal) {
-            diff.file.removed += op.old_range().len() as u32;
-            diff.file.added += op.new_range().len() as u32;
-        }
+        diff.file.removed = diff.changes().map(|(old, _)| old.len() as u32).sum();
+        diff.file.added = diff.changes().map(|(_, new)| new.len() as u32).sum();
         (diff.old, diff.new) = (Text::new(old_text, redactor), Text::new(new_text, redactor));
         Some(diff)
     }
@@ -234,11 +232,9 @@ impl FileDiff {
                         push_line(&mut rows, &format!("{margin}-"), line, changed.next(), longest);
                     }
                 }
-                for (line, number) in new
-                    .get(op.new_range())
-                    .unwrap_or_default()
-                    .iter()
-                    .zip(op.new_range().start + 1..)
+                let numbers = op.new_range().start + 1..;
+                for (line, number) in
+                    new.get(op.new_range()).unwrap_or_default().iter().zip(numbers)
                 {
                     let (sign, index) = if is_change { ('+', changed.next()) } else { (' ', None) };
                     push_line(&mut rows, &format!("{number} {sign}"), line, index, longest);

@@ -98,33 +98,24 @@ fn parse_sarif(output: &str) -> Result<Vec<Diagnostic>, String> {
         }
         let results =
             results.ok_or("its SARIF has a run with no `results`, which means a failure")?;
-        let is_problem = |result: &SarifResult| {
-            result.kind.as_deref().is_none_or(|kind| matches!(kind, "fail" | "open" | "review"))
-                && result
-                    .suppressions
-                    .iter()
-                    .flatten()
-                    .all(|by| by.status.as_deref().is_some_and(|status| status != "accepted"))
-        };
-        diagnostics.extend(
-            results.into_iter().filter(is_problem).map(|result| result.read(&tool.driver.rules)),
-        );
+        let problems = results.into_iter().filter(SarifResult::is_problem);
+        diagnostics.extend(problems.map(|result| result.read(&tool.driver.rules)));
     }
     Ok(diagnostics)
 }
 
 impl SarifResult {
+    fn is_problem(&self) -> bool {
+        let mut statuses = self.suppressions.iter().flatten().map(|by| by.status.as_deref());
+        matches!(self.kind.as_deref(), None | Some("fail" | "open" | "review"))
+            && !statuses.any(|status| matches!(status, None | Some("accepted")))
+    }
+
     fn read(self, rules: &[Rule]) -> Diagnostic {
         let by_index = self.rule_index.and_then(|index| rules.get(usize::try_from(index).ok()?));
-        let rule = rules
-            .iter()
-            .find(|rule| rule.id == self.rule_id)
-            .filter(|rule| rule.id.is_some())
-            .or(by_index);
-        let level = self
-            .level
-            .as_deref()
-            .or(rule.and_then(|rule| rule.default_configuration.level.as_deref()));
+        let rule =
+            rules.iter().find(|rule| rule.id.is_some() && rule.id == self.rule_id).or(by_index);
+        let level = self.level.as_deref().or_else(|| rule?.default_configuration.level.as_deref());
         let Physical { artifact_location, region } =
             self.locations.into_iter().next().unwrap_or_default().physical_location;
         let uri = artifact_location.uri.strip_prefix("file://").unwrap_or(&artifact_location.uri);

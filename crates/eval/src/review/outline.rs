@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use convene_trace::{event::ChangedFile, one_line, shortened};
+use convene_trace::{event::ChangedFile, explain::wording::short_list, one_line, shortened};
 
 use super::Change;
 
@@ -45,8 +45,7 @@ impl Change {
     /// The commits' subjects, as a list.
     pub(crate) fn commits(&self) -> String {
         let subjects = self.subjects.iter().map(|subject| format!("- {}", one_line(subject, 200)));
-        let (subjects, more) = shortened(subjects, LISTED_COMMITS);
-        subjects.into_iter().chain(more).collect::<Vec<_>>().join("\n")
+        short_list(subjects, LISTED_COMMITS, "\n")
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use convene_trace::{one_line, shortened};
+use convene_trace::{explain::wording::short_list, one_line};
 
 use super::{
     Change,
@@ -84,6 +84,5 @@ fn hunks(diff: &FileDiff) -> Vec<String> {
 
 fn names(files: &[&FileDiff]) -> String {
     let names = files.iter().map(|diff| one_line(&diff.file.path.to_string_lossy(), 300));
-    let (names, more) = shortened(names, NAMED_FILES);
-    names.into_iter().chain(more).collect::<Vec<_>>().join(", ")
+    short_list(names, NAMED_FILES, ", ")
 }

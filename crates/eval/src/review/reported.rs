@@ -136,12 +136,8 @@ pub(crate) fn text(written: &Value) -> Option<String> {
 }
 
 pub(crate) fn texts(written: &Value) -> Vec<String> {
-    written
-        .as_array()
-        .map_or(std::slice::from_ref(written), Vec::as_slice)
-        .iter()
-        .filter_map(text)
-        .collect()
+    let items = written.as_array().map_or(std::slice::from_ref(written), Vec::as_slice);
+    items.iter().filter_map(text).collect()
 }
 
 pub(crate) fn is_named(finding: &CodeFinding, ids: &[String]) -> bool {

@@ -67,13 +67,11 @@ impl Changelog {
             let body = heading.index + 1..next.first().map_or(lines.len(), |next| next.index);
             let is_subheading =
                 |at: &usize| inner.iter().any(|it| it.index == *at && it.is_label());
-            let state =
-                state(heading.text, body.filter(|at| !is_subheading(at)).map(|at| lines[at]));
+            let said = body.clone().filter(|at| !is_subheading(at)).map(|at| lines[at]);
+            let state = state(heading.text, said);
             if is_pending {
-                let notes = lines
-                    [heading.index + 1..next.first().map_or(lines.len(), |it| it.index)]
-                    .iter();
-                let has_notes = notes.copied().any(|line| !line.starts_with('#') && is_note(line));
+                let has_notes =
+                    lines[body].iter().any(|line| !line.starts_with('#') && is_note(line));
                 changelog.unreleased = has_notes.then_some(heading.index + 1);
             }
             for (version, words_before) in heading.versions.iter().cloned() {

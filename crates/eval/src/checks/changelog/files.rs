@@ -84,24 +84,18 @@ pub(super) fn search(
     for file in files {
         let Some(text) = tree.text(file)? else { continue };
         let Changelog { mut entries, unreleased } = Changelog::parse(file, &text);
-        if let Some(version) = version_in_name(file).filter(|_| entries.is_empty()) {
+        if entries.is_empty()
+            && let Some(version) = version_in_name(file)
+        {
             let state = if text.trim().is_empty() { State::Empty } else { State::Written };
-            entries.push(Entry {
-                file: file.clone(),
-                line: 1,
-                version,
-                words_before: Vec::new(),
-                state,
-            });
+            let file = file.clone();
+            entries.push(Entry { file, line: 1, version, words_before: Vec::new(), state });
         }
         search.unreleased = search.unreleased.or(unreleased.map(|line| (file.clone(), line)));
         for entry in entries.into_iter().filter(is_ours) {
             if entry.version == *version {
-                if search
-                    .entry
-                    .as_ref()
-                    .is_none_or(|best| entry.state < best.state && entry.file == best.file)
-                {
+                let is_better = |best: &Entry| entry.state < best.state && entry.file == best.file;
+                if search.entry.as_ref().is_none_or(is_better) {
                     search.entry = Some(entry);
                 }
             } else if entry.version < *version

@@ -192,8 +192,10 @@ impl Judge<'_> {
 
     /// An entry in an archive, while the changelog of the last release is still there.
     fn misplaced(&self, entry: &Entry, files: &[String]) -> Result<Option<Finding>> {
-        let is_first = files.first() == Some(&entry.file);
-        let Some(tag) = self.subject.earlier.first().filter(|_| !is_first) else { return Ok(None) };
+        if files.first() == Some(&entry.file) {
+            return Ok(None);
+        }
+        let Some(tag) = self.subject.earlier.first() else { return Ok(None) };
         let usual = self.entry_at(tag, files)?.map(|then| then.file);
         let Some(usual) = usual.filter(|it| *it != entry.file && !files::is_numbered(it)) else {
             return Ok(None);

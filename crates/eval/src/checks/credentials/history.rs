@@ -85,7 +85,7 @@ fn parse(raw: &[u8], mut holder: Holder) -> Result<Vec<Version>> {
             return Err(Error::new("git printed a list of changes that convene cannot read"));
         };
         let blob = |side: usize| {
-            blob_id(words[parents + 1 + side]).filter(|_| words[side] != SUBMODULE_MODE)
+            if words[side] == SUBMODULE_MODE { None } else { blob_id(words[parents + 1 + side]) }
         };
         versions.extend(blob(parents).map(|new| Version {
             path: OsStr::from_bytes(path).into(),

@@ -185,14 +185,14 @@ impl Search<'_> {
 
     fn moved(&mut self) -> Result<&HashSet<Fingerprint>> {
         let mut moved = HashSet::new();
-        let deleted = self.files.iter().filter(|file| file.content == Content::Deleted);
-        for file in deleted.take_while(|_| self.moved.is_none()) {
-            let Some(blob) = &file.base_blob else { continue };
-            let Some(object) = self.repo.object(blob)? else { continue };
-            let secrets = secrets_in(&file.path.to_string_lossy(), &object.bytes);
-            moved.extend(
-                secrets.iter().filter(|old| old.doubt.is_none()).map(|old| old.fingerprint),
-            );
+        if self.moved.is_none() {
+            for file in self.files.iter().filter(|file| file.content == Content::Deleted) {
+                let Some(blob) = &file.base_blob else { continue };
+                let Some(object) = self.repo.object(blob)? else { continue };
+                let secrets = secrets_in(&file.path.to_string_lossy(), &object.bytes);
+                let blockers = secrets.iter().filter(|old| old.doubt.is_none());
+                moved.extend(blockers.map(|old| old.fingerprint));
+            }
         }
         Ok(self.moved.get_or_insert(moved))
     }

@@ -19,15 +19,11 @@ use crate::error::Result;
 
 pub(super) fn check(repo: &Repo) -> Result<Report> {
     let files = repo.files_under_review()?;
-    let (mut large, mut failure) = (Vec::new(), None);
+    let mut large = Vec::new();
     let mut findings = scan(repo, &files, |source| {
         large.extend(binaries::Binary::of(source));
-        judge(repo, source).unwrap_or_else(|error| {
-            failure = Some(error);
-            Vec::new()
-        })
+        judge(repo, source)
     })?;
-    failure.map_or(Ok(()), Err)?;
     findings.extend(binaries::findings(repo, &files, &large)?);
     findings.extend(licence::deleted(repo, &files)?);
     Ok(Report::new(format_args!("Searched {} for leftovers.", repo.scope()), findings))

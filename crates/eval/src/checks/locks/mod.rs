@@ -100,9 +100,9 @@ impl Locks {
                 new.insert(tree.text(path)?.and_then(|text| Lock::parse(paths::name(path), &text)))
             }
         };
+        let (Some(lock), None) = (lock, &package.syntax_error) else { return Ok(Vec::new()) };
         let member = package.folder().strip_prefix(paths::folder(path)).unwrap_or_default();
-        let lock = lock.as_ref().filter(|_| package.syntax_error.is_none());
-        Ok(lock.map(|lock| lock.faults(package, member.trim_end_matches('/'))).unwrap_or_default())
+        Ok(lock.faults(package, member.trim_end_matches('/')))
     }
 }
 
@@ -160,7 +160,7 @@ impl<'a> Comparison<'a> {
 }
 
 fn finding(fault: &Fault, is_new: bool, package: &Package, lock: &str) -> Finding {
-    let level = Level::error_if(is_new && !matches!(fault, Fault::Harmless { .. }));
+    let level = Level::error_if(is_new && !matches!(fault, Fault::Harmless(_)));
     let stale = |message: String| Finding::new(level, "lock-stale", &package.manifest, message);
     let finding = match fault {
         Fault::Syntax { line, message } => {
@@ -180,10 +180,8 @@ fn finding(fault: &Fault, is_new: bool, package: &Package, lock: &str) -> Findin
             stale(format!("{lock} has {name} at {locked}, which is not what this asks for"))
                 .line(*line)
         }
-        Fault::Removed { name } => {
-            stale(format!("{lock} still has {name}, which is gone from here"))
-        }
-        Fault::Harmless { name } => stale(format!("{lock} has an older entry for {name}")),
+        Fault::Removed(name) => stale(format!("{lock} still has {name}, which is gone from here")),
+        Fault::Harmless(name) => stale(format!("{lock} has an older entry for {name}")),
     };
     finding.fix(format_args!("Run `{}`, and commit {lock}.", formats::command(paths::name(lock))))
 }

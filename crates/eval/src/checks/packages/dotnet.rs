@@ -29,7 +29,10 @@ pub(super) fn read(package: &mut Package, source: &str, _: Tree) -> Result<(), U
     package.is_private =
         property("IsPackable").is_some_and(|flag| text(flag).eq_ignore_ascii_case("false"));
     // A shared file's paths start from the project that imports it.
-    for node in document.descendants().filter(|_| !is_shared) {
+    if is_shared {
+        return Ok(());
+    }
+    for node in document.descendants() {
         let path = match node.tag_name().name() {
             "ProjectReference" => node.attribute("Include"),
             "HintPath" => Some(text(node)),

@@ -5,7 +5,7 @@ use gomod_parser::{GoMod, Replacement};
 use super::{Package, Unread};
 use crate::checks::{
     document::{Lines, SyntaxError},
-    pattern::{captures, pattern},
+    pattern::pattern,
     tree::Tree,
 };
 
@@ -36,6 +36,6 @@ pub(super) fn read(package: &mut Package, text: &str, _: Tree) -> Result<(), Unr
 /// Only its folders matter. Each starts with `.` or `/`, which no module's name does.
 pub(super) fn read_workspace(package: &mut Package, text: &str, _: Tree) -> Result<(), Unread> {
     let folder = pattern!(r#"(?m)^(?:[ \t]*(?:use[ \t]+)?|[^/\n].*=>[ \t]*)"?((?:\.|/\w)[^"\s]*)"#);
-    captures(folder, text).for_each(|([folder], line)| package.use_path(folder, line));
+    package.use_paths_in(folder, text);
     Ok(())
 }

@@ -12,10 +12,12 @@ mod ruby;
 mod xml;
 
 use globset::{GlobBuilder, GlobSet};
+use regex::Regex;
 
 use super::{
     document::{Node, SyntaxError},
     paths::{self, Purpose},
+    pattern::captures,
     repo::Repo,
     tree::Tree,
 };
@@ -24,7 +26,7 @@ use crate::{
     version::Version,
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Ecosystem {
     Cargo,
     Npm,
@@ -36,10 +38,11 @@ pub(super) enum Ecosystem {
     Ruby,
     Php,
     /// A file that holds nothing but a version.
+    #[default]
     Plain,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Package {
     pub(super) ecosystem: Ecosystem,
     pub(super) manifest: String,
@@ -148,18 +151,7 @@ impl Package {
 
     pub(super) fn parse(tree: Tree, path: &str, text: &str) -> Result<Option<Self>> {
         let Some((ecosystem, read)) = reader(path) else { return Ok(None) };
-        let mut package = Self {
-            ecosystem,
-            manifest: path.into(),
-            name: None,
-            version: None,
-            is_private: false,
-            dependencies: Vec::new(),
-            local_paths: Vec::new(),
-            members: Vec::new(),
-            parent: None,
-            syntax_error: None,
-        };
+        let mut package = Self { ecosystem, manifest: path.into(), ..Self::default() };
         match read(&mut package, text, tree) {
             Ok(()) => {}
             Err(Unread::Syntax(error)) => package.syntax_error = Some(error),
@@ -186,6 +178,11 @@ impl Package {
         self.local_paths.push(LocalPath { path: path.into(), line });
     }
 
+    /// Records the path that each match of `pattern` captures.
+    fn use_paths_in(&mut self, pattern: &'static Regex, text: &str) {
+        captures(pattern, text).for_each(|([path], line)| self.use_path(path, line));
+    }
+
     /// Records the `path` of each entry in a table of dependencies.
     fn use_paths_of(&mut self, table: &Node) {
         for (_, entry) in table.entries() {
@@ -200,6 +197,11 @@ impl Declared {
     pub(super) fn new(version: &str, file: &str, line: usize) -> Option<Self> {
         let version = Version::parse(version).filter(|version| !version.is_placeholder())?;
         Some(Self { version, file: file.into(), line, is_prefix: false })
+    }
+
+    /// The first version that a match of `pattern` captures.
+    pub(super) fn find(pattern: &'static Regex, text: &str, file: &str) -> Option<Self> {
+        captures(pattern, text).find_map(|([version], line)| Self::new(version, file, line))
     }
 
     fn of_node(node: &Node, file: &str) -> Option<Self> {

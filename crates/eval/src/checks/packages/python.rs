@@ -104,10 +104,10 @@ pub(super) fn read_setup_cfg(package: &mut Package, text: &str, tree: Tree) -> R
         if statement.starts_with('[') {
             section = statement.trim();
         }
-        let Some((key, value)) = statement.split_once('=').filter(|_| section == "[metadata]")
-        else {
+        if section != "[metadata]" {
             continue;
-        };
+        }
+        let Some((key, value)) = statement.split_once('=') else { continue };
         match (key.trim_end(), value.trim().split_once(':')) {
             ("name", _) => package.name = Some(value.trim().into()),
             ("version", Some(("attr", name))) => {
@@ -152,9 +152,7 @@ pub(super) fn read_requirements(package: &mut Package, text: &str, _: Tree) -> R
     let local = pattern!(
         r"(?m)^(?:-e +|--editable[ =]|[\w.-]+ *@ *)?(?:file:(?://)?|(?:))((?:\.\./|/)[^\s;\[]*)"
     );
-    for ([path], line) in captures(local, text) {
-        package.use_path(path, line);
-    }
+    package.use_paths_in(local, text);
     Ok(())
 }
 
@@ -181,11 +179,7 @@ fn require_table(package: &mut Package, table: &Node) {
         let requirement = entry["version"].or(entry).text();
         let is_conditional =
             requirement.is_none() || entry["python"].or(&entry["markers"]).exists();
-        package.depend_on(
-            &normalize(name),
-            requirement.unwrap_or_default(),
-            entry.line,
-            is_conditional,
-        );
+        let requirement = requirement.unwrap_or_default();
+        package.depend_on(&normalize(name), requirement, entry.line, is_conditional);
     }
 }

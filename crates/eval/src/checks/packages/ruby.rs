@@ -15,8 +15,7 @@ pub(super) fn read_gemspec(package: &mut Package, text: &str, tree: Tree) -> Res
     let literal = pattern!(
         r#"(?m)(?:^[ \t]*\w+\.version[ \t]*=|Specification\.new[ (]+["'][^"'\n]+["'],)[ \t]*["']([^"'\n]+)["']"#
     );
-    let mut version = captures(literal, text)
-        .find_map(|([version], line)| Declared::new(version, &package.manifest, line));
+    let mut version = Declared::find(literal, text, &package.manifest);
     for module in [name.replace('-', "/"), name.replace('-', "_"), name.to_owned()] {
         for file in [format!("lib/{module}/version.rb"), format!("lib/{module}.rb")] {
             if version.is_none() {
@@ -36,9 +35,7 @@ pub(super) fn read_gemspec(package: &mut Package, text: &str, tree: Tree) -> Res
 pub(super) fn read_gemfile(package: &mut Package, text: &str, _: Tree) -> Result<(), Unread> {
     let gem = pattern!(r#"^( *)gem[ (]+["']([\w.-]+)["'](.*)"#);
     let path = pattern!(r#"(?:\bpath:|:path *=>) *["']([^"']+)["']"#);
-    for ([folder], line) in captures(pattern!(r#"(?m)^path[ (]+["']([^"'\n]+)["']"#), text) {
-        package.use_path(folder, line);
-    }
+    package.use_paths_in(pattern!(r#"(?m)^path[ (]+["']([^"'\n]+)["']"#), text);
     let mut is_in_group = false;
     for (statement, line) in text.lines().zip(1..) {
         if statement.starts_with(|letter: char| letter.is_ascii_alphabetic()) {

@@ -65,11 +65,8 @@ impl CommandText {
             }
             // Data without an extension has a capital by custom, as `VERSION` does.
             None => {
-                !file
-                    .file_name()
-                    .unwrap_or_default()
-                    .to_string_lossy()
-                    .starts_with(char::is_uppercase)
+                let name = file.file_name().unwrap_or_default().to_string_lossy();
+                !name.starts_with(char::is_uppercase)
                     && self.0.split(ends_path).any(Launcher::runs_scripts)
             }
         };

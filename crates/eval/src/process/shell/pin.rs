@@ -19,7 +19,7 @@ use std::{
 use tempfile::TempPath;
 use tree_sitter::{Node, Parser};
 
-use super::{Launcher, named::CommandText};
+use super::{Launcher, named::CommandText, program_name};
 use crate::{
     env::{Env, absolute},
     text::shell_quote,
@@ -232,7 +232,7 @@ fn scripts(commands: &[Vec<Word>], cwd: &Path) -> Vec<Script> {
 /// The word of a simple command that names the script it runs.
 fn script_of(words: &[Word]) -> Option<&Word> {
     // xargs takes files as input, before and after the program that it runs.
-    if words.iter().any(|(_, word)| word.rsplit('/').next() == Some("xargs")) {
+    if words.iter().any(|(_, word)| program_name(word) == "xargs") {
         return None;
     }
     let (mut interpreted, mut is_shell) = (false, false);

@@ -19,7 +19,8 @@ pub(super) fn npm(lock: &Node, package: &Package, member: &str) -> Vec<Fault> {
     if !member.is_empty() && !copy.exists() {
         return vec![Fault::Unlisted];
     }
-    let own = copy["version"].text().or(lock["version"].text().filter(|_| member.is_empty()));
+    let at_top = if member.is_empty() { lock["version"].text() } else { None };
+    let own = copy["version"].text().or(at_top);
     let mut faults = Vec::from_iter(Fault::of_own_version(package, own));
     for dependency in required(package) {
         let name = dependency.name.as_str();
@@ -36,11 +37,11 @@ pub(super) fn npm(lock: &Node, package: &Package, member: &str) -> Vec<Fault> {
             .chain([&lock["dependencies"][name]])
             .find(|installed| installed.exists());
         let locked = Vec::from_iter(installed.map(|it| it["version"].text().unwrap_or_default()));
-        let harmless = || copy.exists().then(|| Fault::Harmless { name: name.into() });
+        let harmless = || copy.exists().then(|| Fault::Harmless(name.into()));
         faults.extend(Fault::of_versions(package, dependency, &locked).or_else(harmless));
     }
     let removed = recorded(copy).filter(|(name, _)| !depends_on(package, name));
-    faults.extend(removed.map(|(name, _)| Fault::Harmless { name: name.into() }));
+    faults.extend(removed.map(|(name, _)| Fault::Harmless(name.into())));
     faults
 }
 
@@ -85,7 +86,7 @@ fn exact(copy: &Node, ranges: &[(&str, &Node)], package: &Package) -> Vec<Fault>
         }
     });
     let removed = ranges.iter().filter(|(name, _)| !depends_on(package, name));
-    differing.chain(removed.map(|(name, _)| Fault::Removed { name: (*name).into() })).collect()
+    differing.chain(removed.map(|(name, _)| Fault::Removed((*name).into()))).collect()
 }
 
 /// In both of Yarn's formats, an entry starts with an unindented list of what it resolves.

@@ -35,13 +35,9 @@ pub(super) enum Fault {
         line: usize,
         locked: String,
     },
-    Removed {
-        name: String,
-    },
+    Removed(String),
     /// A difference that the package manager's strict install accepts.
-    Harmless {
-        name: String,
-    },
+    Harmless(String),
 }
 
 impl Fault {
@@ -55,8 +51,8 @@ impl Fault {
             Self::Syntax { .. } | Self::OwnVersion { .. } | Self::Unlisted => None,
             Self::Missing { name, .. }
             | Self::Unsatisfied { name, .. }
-            | Self::Removed { name }
-            | Self::Harmless { name } => Some(name),
+            | Self::Removed(name)
+            | Self::Harmless(name) => Some(name),
         }
     }
 

@@ -39,7 +39,7 @@ pub(super) fn cargo(lock: &Node, package: &Package) -> Vec<Fault> {
         versions.collect()
     });
     let removed = used.iter().filter_map(|it| it.first()).filter(|it| !depends_on(package, it));
-    faults.extend(removed.map(|name| Fault::Removed { name: (*name).into() }));
+    faults.extend(removed.map(|name| Fault::Removed((*name).into())));
     faults.extend(Fault::of_own_version(package, own["version"].text()));
     faults
 }
