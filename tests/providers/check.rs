@@ -30,7 +30,15 @@ fn check_names_each_address_and_credential_and_calls_nothing() {
             ("OPENAI_BASE_URL", "http://user:hunter22@127.0.0.1:1/path-with-a-key/v1?key=also"),
         ],
     );
-    insta::assert_snapshot!(models_in(&project, &["check", "agents", "--", "--fallback-model=ollama:spare"], 0), @"");
+    insta::assert_snapshot!(models_in(&project, &["check", "agents", "--", "--fallback-model=ollama:spare"], 0), @r"
+    anthropic:claude-sonnet-5-6  http://[HOST], with ANTHROPIC_API_KEY
+    bedrock:claude-haiku-5-5     http://[HOST] as us.anthropic.claude-haiku-5-5, with AWS_CONTAINER_CREDENTIALS_FULL_URI
+    ollama:spare                 http://[HOST], with no key
+    openai:gone                  http://[HOST], with OPENAI_API_KEY
+    vertex:claude-opus-5-6       needs a key: set GOOGLE_APPLICATION_CREDENTIALS, or run `gcloud auth application-default login`
+
+    4 checked, 0 invalid
+    ");
     assert!(server.requests().is_empty() && server.token_requests().is_empty());
 }
 
@@ -43,7 +51,17 @@ fn check_online_makes_one_tiny_call_to_each_model() {
     write_team(&project);
     project.profile("e", "model: sonnet");
     project.set_env("AWS_BEARER_TOKEN_BEDROCK", &key());
-    insta::assert_snapshot!(models_in(&project, &["check", "agents", "--online"], 1), @"");
+    insta::assert_snapshot!(models_in(&project, &["check", "agents", "--online"], 1), @r"
+    ok  anthropic:claude-sonnet-5-6  http://[HOST], with ANTHROPIC_API_KEY
+    ok  bedrock:claude-haiku-5-5     http://[HOST] as us.anthropic.claude-haiku-5-5, with AWS_BEARER_TOKEN_BEDROCK
+    bad openai:gone                  http://[HOST], with OPENAI_API_KEY
+    bad vertex:claude-opus-5-6       needs a key: set GOOGLE_APPLICATION_CREDENTIALS, or run `gcloud auth application-default login`
+
+    5 checked, 0 invalid; models that failed: 2
+    error: openai:gone: [HOST] answered 404 (invalid_request_error): scripted failure. Check the model's name and OPENAI_BASE_URL
+    error: vertex:claude-opus-5-6 needs a key: set GOOGLE_APPLICATION_CREDENTIALS, or run `gcloud auth application-default login`
+    hint: `convene facilitate sessions/release-checks` runs without a key, and so does any session with `--model script:FILE`
+    ");
     let requests = server.requests();
     assert_eq!(requests.len(), 3);
     assert!(requests.iter().all(|request| request.bytes < 300 && request.body["max_tokens"] == 16));

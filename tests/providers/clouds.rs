@@ -58,7 +58,34 @@ fn a_session_runs_on_each_cloud() {
         let recorded = project.events(TRACE, "agent_start")[0]["model"].clone();
         format!("{}\n  {} {}\n", recorded.as_str().unwrap(), second.path, second.model)
     });
-    insta::assert_snapshot!(lines.collect::<String>(), @"");
+    insta::assert_snapshot!(lines.collect::<String>(), @r"
+    bedrock:claude-sonnet-5-6
+      /bedrock/model/us.anthropic.claude-sonnet-5-6/invoke-with-response-stream us.anthropic.claude-sonnet-5-6
+    bedrock:claude-opus-5-6
+      /bedrock/model/eu.anthropic.claude-opus-5-6/invoke-with-response-stream eu.anthropic.claude-opus-5-6
+    bedrock:claude-haiku-4-5
+      /bedrock/model/global.anthropic.claude-haiku-4-5-20251001-v1:0/invoke-with-response-stream global.anthropic.claude-haiku-4-5-20251001-v1:0
+    bedrock:arn:aws:bedrock:us-east-1:123456789012:application-inference-profile/abc
+      /bedrock/model/arn:aws:bedrock:us-east-1:123456789012:application-inference-profile%2Fabc/invoke-with-response-stream arn:aws:bedrock:us-east-1:123456789012:application-inference-profile/abc
+    bedrock:jp.anthropic.claude-sonnet-4-6
+      /bedrock/model/jp.anthropic.claude-sonnet-4-6/invoke-with-response-stream jp.anthropic.claude-sonnet-4-6
+    bedrock:us.anthropic.claude-haiku-4-5-20251001-v1:0
+      /bedrock/model/us.anthropic.claude-haiku-4-5-20251001-v1:0/invoke-with-response-stream us.anthropic.claude-haiku-4-5-20251001-v1:0
+    bedrock:claude-haiku-5-5
+      /mantle/v1/messages anthropic.claude-haiku-5-5
+    vertex:claude-sonnet-5-6
+      /vertex/projects/demo/locations/global/publishers/anthropic/models/claude-sonnet-5-6:streamRawPredict claude-sonnet-5-6
+    vertex:claude-opus-4-5
+      /vertex/projects/demo/locations/us-east5/publishers/anthropic/models/claude-opus-4-5@20251101:streamRawPredict claude-opus-4-5@20251101
+    foundry:my-sonnet
+      /foundry/v1/messages my-sonnet
+    azure:my-gpt
+      /azure/openai/v1/responses my-gpt
+    azure-chat:chat
+      /azure/openai/v1/chat/completions chat
+    azure-chat:chat
+      /azure/openai/deployments/chat/chat/completions?api-version=2024-10-21 chat
+    ");
 }
 
 #[test]

@@ -11,7 +11,7 @@ use crate::support::{
 /// The lead asks twice, so that its conversation has a prompt after a tool's result.
 fn asks_twice(request: &Request) -> Reply {
     match (request.offers("Conclude"), request.turn) {
-        (true, _) if request.text.matches("[answer#").count() >= 2 => conclude(),
+        (true, _) if request.text.contains("[answer#2]") => conclude(),
         (true, _) => Reply::call("Ask", json!({"question": "Ready?"})),
         (false, _) => Reply::call("Answer", json!({"message": "Fine", "verdict": "go"})),
     }

@@ -199,6 +199,32 @@ fn a_token_that_is_turned_down_is_replaced_once_and_never_shown() {
 }
 
 #[test]
+fn agents_who_are_turned_down_together_fetch_one_new_token() {
+    let (mut project, server) = served(|request| {
+        if header(request, "authorization").ends_with("-0") {
+            // The later refusals arrive when the first agent has the new token already.
+            let delay = Duration::from_millis(300 * request.number as u64);
+            return Reply::status(401).delay(delay);
+        }
+        Reply::call("Answer", json!({"message": "Fine", "verdict": "go"}))
+    });
+    service_account(&mut project, &server);
+    project.profile("lead", "model: rules");
+    project.session("a,b,c", &["--model=vertex:sonnet"]).exits(0);
+    assert_eq!(server.token_requests().len(), 2);
+}
+
+#[test]
+fn the_file_that_google_s_login_action_leaves_is_no_leak_until_it_is_added() {
+    let (mut project, server) = (Project::new(), Server::start(|_| conclude()));
+    service_account(&mut project, &server);
+    std::fs::rename(project.path("google.json"), project.path("gha-creds-0123abcd.json")).unwrap();
+    project.convene(&["builtin-check", "credentials"]).exits(0);
+    project.git(&["add", "gha-creds-0123abcd.json"]);
+    project.convene(&["builtin-check", "credentials"]).exits(1);
+}
+
+#[test]
 fn each_request_to_aws_is_signed_for_its_service_and_region() {
     let arn = "bedrock:arn:aws:bedrock:eu-west-1:123456789012:inference-profile/eu.anthropic.claude-sonnet-5-6";
     for (model, mantle, scope) in [

@@ -49,7 +49,20 @@ fn a_refusal_is_an_error_with_its_category_and_is_not_sent_again() {
         project.convene(&["replay", TRACE, "--output=again.ndjson"]).exits(1);
         assert_eq!(project.events("again.ndjson", "assistant")[1]["refusal"]["category"], category);
     }
-    insta::assert_snapshot!(without_ports(&summaries), @"");
+    insta::assert_snapshot!(without_ports(&summaries), @r#"
+    "cyber": anthropic:claude-sonnet-5-6 refused the request (cyber): Declined. Reword the task, or name another model in --fallback-model
+    "content_filter": openai:chat refused the request (content_filter). Reword the task, or name another model in --fallback-model
+    "content_filter": openai-responses:responses refused the request (content_filter). Reword the task, or name another model in --fallback-model
+    "content_filter": openai-responses:responses refused the request (content_filter): [HOST] answered 400 (content_filter): The prompt was filtered. Reword the task, or name another model in --fallback-model
+    "#);
+}
+
+#[test]
+fn a_refusal_that_used_no_tokens_costs_nothing_at_any_price() {
+    let (project, _server) =
+        served(|_| Reply::status_with(400, json!({"error": {"code": "content_filter"}})));
+    run_alone(&project, &["--model", MODELS[1]]).exits(5);
+    assert_eq!(project.summary()["totals"]["cost_usd"], 0.0);
 }
 
 #[test]

@@ -120,6 +120,7 @@ fn a_call_that_came_as_text_is_asked_for_once_more() {
     run_alone(&project, &["--model", MODELS[1]]).exits(0);
     assert_eq!(project.read("out.txt"), "hi");
     assert_has(&server.requests()[1].prompt, "as plain text, so nothing was run");
+    std::fs::remove_file(project.path("out.txt")).unwrap();
     project.convene(&["replay", TRACE]).exits(0);
 }
 

@@ -216,9 +216,10 @@ impl ApiError {
     fn cause(&self, status: u16) -> Cause {
         let said = format!("{} {} ", self.labels.join(" "), self.message).to_lowercase();
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| said.contains(phrase));
-        let refusal =
+        let code =
             compat::REFUSAL.iter().find(|code| self.labels.iter().any(|label| label == *code));
-        if let Some(category) = refusal {
+        let phrase = compat::REFUSAL_PHRASES.iter().find(|(phrase, _)| said.contains(phrase));
+        if let Some(category) = code.or(phrase.map(|(_, category)| category)) {
             return Cause::Refusal(category);
         }
         match status {

@@ -3,23 +3,10 @@
 use convene_trace::event::StopReason;
 
 /// The reasons for which a reply ends, on any API. One that is not here is never a whole reply.
-pub(super) const ENDINGS: [(StopReason, &[&str]); 3] = [
-    (
-        StopReason::EndTurn,
-        &[
-            "end_turn",
-            "stop",
-            "stop_sequence",
-            "tool_use",
-            "tool_calls",
-            "function_call",
-            // Together, Hugging Face's TGI, and Cohere.
-            "eos",
-            "eos_token",
-            "complete",
-            "tool_call",
-        ],
-    ),
+pub(super) const ENDINGS: [(StopReason, &[&str]); 4] = [
+    // The last three are Together's, those of Hugging Face's TGI, and Cohere's.
+    (StopReason::EndTurn, &["end_turn", "stop", "stop_sequence", "eos", "eos_token", "complete"]),
+    (StopReason::ToolUse, &["tool_use", "tool_calls", "tool_call", "function_call"]),
     (
         StopReason::MaxTokens,
         &[
@@ -49,7 +36,8 @@ pub(super) const ENDINGS: [(StopReason, &[&str]); 3] = [
 ];
 
 /// Endings that stand for an error of the server's.
-pub(super) const FAILED_ENDINGS: &[&str] = &["error", "abort", "insufficient_system_resource"];
+pub(super) const FAILED_ENDINGS: &[&str] =
+    &["error", "network_error", "abort", "insufficient_system_resource", "failed", "cancelled"];
 
 /// Whole phrases, since a bare "too long" or "exceeds" is said of many things.
 pub(super) const OVERFLOW: &[&str] = &[
@@ -111,10 +99,21 @@ pub(super) const BAD_SAMPLE: &[&str] = &[
 pub(super) const REFUSAL: &[&str] =
     &["content_filter", "content_policy_violation", "cyber_policy", "invalid_prompt"];
 
+/// Refusals that have no code of their own, each with the category that it is given.
+pub(super) const REFUSAL_PHRASES: &[(&str, &str)] = &[
+    // Anthropic
+    ("blocked by content filtering policy", "content_filter"),
+    // OpenRouter
+    ("your input was flagged", "moderation"),
+    // LiteLLM
+    ("contentpolicyviolationerror", "content_policy_violation"),
+];
+
 /// The reasoning in the history is no longer accepted, and sending it again never helps.
 pub(super) const STALE_HISTORY: &[&str] = &[
     "bound to a different conversation",
     "invalid `signature` in `thinking`",
+    "blocks in the latest assistant message cannot be modified",
     "invalid_encrypted_content",
     "corrupted thought signature",
 ];
@@ -132,6 +131,10 @@ pub(super) const CALL_MARKUP: &[&str] = &[
     "<｜tool▁call",
     "to=functions.",
 ];
+
+/// What opens a call's arguments there.
+pub(super) const ARGUMENT_MARKUP: &[&str] =
+    &["\"arguments\":", "\"parameters\":", "<parameter", "<arg_key>", "[ARGS]"];
 
 /// A way in which a server departs from its API, or a model from the others of its kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -32,6 +32,10 @@ pub(super) struct Limits {
 
 impl Limits {
     pub(super) fn from_env(env: &Env) -> Result<Self> {
+        Self::with_usual_silence(Duration::from_secs(300), env)
+    }
+
+    pub(super) fn with_usual_silence(silence: Duration, env: &Env) -> Result<Self> {
         let duration = |text: &str| {
             let allowed = Duration::from_millis(1)..=Duration::from_secs(24 * 3600);
             humantime::parse_duration(text).ok().filter(|limit| allowed.contains(limit))
@@ -49,7 +53,7 @@ impl Limits {
                 "a time such as 90s, up to 24h",
                 duration,
             )?
-            .unwrap_or(Duration::from_secs(300)),
+            .unwrap_or(silence),
         })
     }
 

@@ -10,12 +10,10 @@ use super::{
 /// Written by `scripts/update-prices`.
 const GENERATED: &str = include_str!("price_list.txt");
 
-/// Models that the public table does not have yet, from Anthropic's pages and others' reports.
+/// Models that the public table does not have yet, from Anthropic's pages.
 const ADDED: &str = r#"
 claude-mythos-5-0 - {"input":10,"output":50,"cache_read":1}
 claude-mythos-5-1 - {"input":10,"output":50,"cache_read":0.25}
-claude-opus-5-6 - {"input":4,"output":20,"cache_read":0.2}
-claude-sonnet-5-6 - {"input":2,"output":10,"cache_read":0.1}
 "#;
 
 /// The vendor's price for a model, under any provider's or gateway's spelling of its id.

@@ -1,6 +1,6 @@
 //! For `convene check`: how a model would be reached, and whether that works.
 
-use std::{num::NonZeroU32, ops::ControlFlow};
+use std::{num::NonZeroU32, ops::ControlFlow, time::Duration};
 
 use super::{
     Entry, Request,
@@ -14,6 +14,8 @@ use crate::{
 
 /// The least that every API takes.
 const OUTPUT_TOKENS: Option<NonZeroU32> = NonZeroU32::new(16);
+/// A person is waiting, but a local server may have to load its model first.
+const SILENCE: Duration = Duration::from_secs(60);
 
 pub(crate) struct Probe<'a> {
     model: &'a str,
@@ -25,8 +27,8 @@ impl<'a> Probe<'a> {
     pub(crate) fn all(models: impl IntoIterator<Item = &'a str>, env: &Env) -> Vec<Result<Self>> {
         let mut connections = Connections::new(env);
         let probe = |model| {
-            let limits =
-                Limits { retries: Some(0), output_tokens: OUTPUT_TOKENS, ..Limits::from_env(env)? };
+            let usual = Limits::with_usual_silence(SILENCE, env)?;
+            let limits = Limits { retries: Some(0), output_tokens: OUTPUT_TOKENS, ..usual };
             Ok(Self { model, remote: connections.open(model, limits, None)? })
         };
         models.into_iter().map(probe).collect()

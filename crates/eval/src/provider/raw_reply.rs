@@ -21,7 +21,7 @@ const NESTING: usize = 64;
 pub(super) struct RawReply {
     pub(super) id: String,
     pub(super) parts: Vec<Part>,
-    /// `EndTurn` stands for any ordinary end: servers disagree on how to say that calls follow.
+    /// Some servers say `EndTurn` though calls follow.
     pub(super) stop: StopReason,
     pub(super) refusal: Option<Refusal>,
     pub(super) usage: Usage,

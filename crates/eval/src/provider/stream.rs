@@ -2,7 +2,7 @@
 
 use std::{cell::Cell, time::Duration};
 
-use convene_trace::event::Usage;
+use convene_trace::event::{StopReason, Usage};
 use futures_util::{Stream, StreamExt};
 use tokio::time::{Instant, timeout, timeout_at};
 
@@ -110,7 +110,10 @@ async fn decode<D: Decoder>(
     let spent = Some(decoder.usage()).filter(|usage| has_begun || usage.total_tokens() > 0);
     // If only the connection failed, a reply that is whole has been paid for and is kept.
     let reply = decoder.finish().filter(|_| may_be_whole).ok_or(error);
-    reply.and_then(within_limits).map_err(|error| AttemptError { spent, ..error })
+    reply
+        .and_then(within_limits)
+        .and_then(with_its_calls)
+        .map_err(|error| AttemptError { spent, ..error })
 }
 
 fn within_limits(raw_reply: RawReply) -> Result<RawReply, AttemptError> {
@@ -120,6 +123,15 @@ fn within_limits(raw_reply: RawReply) -> Result<RawReply, AttemptError> {
     }
     if raw_reply.parts.iter().map(Part::bytes).sum::<usize>() > REPLY_BYTES {
         return Err(AttemptError::too_large("a reply", REPLY_BYTES));
+    }
+    Ok(raw_reply)
+}
+
+/// A server that drops a call which it cannot parse may still say that one was made.
+fn with_its_calls(raw_reply: RawReply) -> Result<RawReply, AttemptError> {
+    let has_call = raw_reply.parts.iter().any(|part| matches!(part, Part::Call(_)));
+    if raw_reply.stop == StopReason::ToolUse && !has_call {
+        return Err(AttemptError::new(Cause::BadSample, "announced a tool call, but sent none"));
     }
     Ok(raw_reply)
 }

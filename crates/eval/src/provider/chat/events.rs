@@ -99,7 +99,9 @@ impl Decoder for Events {
             self.end(&reason)?;
             // A gateway may say "stop" for an ending that it has no word for.
             let is_telling = |native: &String| {
-                ending(native).is_ok() || compat::BAD_SAMPLE.contains(&&*native.to_lowercase())
+                let word = native.to_lowercase();
+                ending(native).is_ok()
+                    || [compat::BAD_SAMPLE, compat::FAILED_ENDINGS].concat().contains(&&*word)
             };
             choice
                 .native_finish_reason
@@ -129,8 +131,12 @@ impl Events {
         if stop == StopReason::Refusal {
             self.refusal = Some(Refusal::new(Some(reason.to_lowercase()), None));
         }
-        // A later "stop" does not undo an earlier "length".
-        self.stop = self.stop.filter(|earlier| *earlier != StopReason::EndTurn).or(Some(stop));
+        // A later "stop" does not undo an earlier "length" or "tool_calls".
+        self.stop = match (self.stop, stop) {
+            (Some(earlier @ (StopReason::MaxTokens | StopReason::Refusal)), _)
+            | (Some(earlier), StopReason::EndTurn) => Some(earlier),
+            _ => Some(stop),
+        };
         Ok(())
     }
 

@@ -22,10 +22,12 @@ use crate::{
     provider::endpoint::Endpoint,
 };
 
+const TOKEN_FILE: &str = "AWS_WEB_IDENTITY_TOKEN_FILE";
+
 /// The settings by which a profile has credentials, and not only a region.
 const PROFILE_KEYS: [&str; 4] = ["aws_access_key_id", "role_arn", "sso_session", "sso_start_url"];
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub(super) struct Keys {
     id: String,
     pub(super) secret: String,
@@ -35,13 +37,13 @@ pub(super) struct Keys {
 /// Chooses one source. The library's own chain would hide why a source failed, and go on to
 /// another identity.
 pub(super) fn find(env: &Env, context: Context) -> Result<Option<Credential>> {
-    let has = |variable| env.get(variable).is_some();
-    if has("AWS_ACCESS_KEY_ID") && has("AWS_SECRET_ACCESS_KEY") {
+    if has_both(["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"], env)? {
         return Ok(Some(from("AWS_ACCESS_KEY_ID", EnvCredentialProvider::new(), context)));
     }
-    if has("AWS_WEB_IDENTITY_TOKEN_FILE") && has("AWS_ROLE_ARN") {
+    // A role's name alone is left behind by other ways of logging in.
+    if env.get(TOKEN_FILE).is_some() && has_both([TOKEN_FILE, "AWS_ROLE_ARN"], env)? {
         let provider = AssumeRoleWithWebIdentityCredentialProvider::default();
-        return Ok(Some(from("AWS_WEB_IDENTITY_TOKEN_FILE", provider, context)));
+        return Ok(Some(from(TOKEN_FILE, provider, context)));
     }
     // Reading a file never waits.
     let profile = SharedConfig::new().load(&context).now_or_never().transpose();
@@ -54,6 +56,13 @@ pub(super) fn find(env: &Env, context: Context) -> Result<Option<Credential>> {
         if profile.get("credential_process").is_some() {
             return Ok(Some(from(source, ProcessCredentialProvider::default(), context)));
         }
+        // A profile may hold only settings, and leave the credentials to the machine.
+        if profile.name() != "default" && profile.get("region").is_none() {
+            return Err(crate::error::Error::new(format_args!(
+                "AWS_PROFILE names {source}, which is missing or has no credentials"
+            ))
+            .hint("`aws configure list-profiles` lists the profiles"));
+        }
     }
     let of_container =
         ["AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_CREDENTIALS_FULL_URI"];
@@ -62,6 +71,18 @@ pub(super) fn find(env: &Env, context: Context) -> Result<Option<Credential>> {
     }
     Ok((!env.is_on("AWS_EC2_METADATA_DISABLED"))
         .then(|| from("this machine's EC2 role", IMDSv2CredentialProvider::default(), context)))
+}
+
+/// Half a pair is a mistake, and passing over it would use the machine's own identity instead.
+fn has_both(pair: [&str; 2], env: &Env) -> Result<bool> {
+    let (set, unset): (Vec<_>, Vec<_>) = pair.into_iter().partition(|name| env.get(name).is_some());
+    match (set.first(), unset.first()) {
+        (Some(set), Some(unset)) => {
+            Err(crate::error::Error::new(format_args!("{set} is set, but {unset} is not"))
+                .hint("set both, or neither"))
+        }
+        _ => Ok(unset.is_empty()),
+    }
 }
 
 /// From the variables, or else from the profile.

@@ -70,11 +70,17 @@ impl Renewing {
         self.current.borrow().clone().filter(lasts).map(|issued| issued.secret)
     }
 
-    /// Ends the current credential early. False if it is of a kind that does not expire.
-    pub(super) fn expire(&self) -> bool {
+    /// Ends a credential early. One that another call has replaced already leaves the new one alone.
+    pub(super) fn expire(&self, secret: &Secret) {
         let mut current = self.current.borrow_mut();
-        let end = current.as_mut().and_then(|issued| issued.expires.as_mut());
-        end.map(|end| *end = SystemTime::UNIX_EPOCH).is_some()
+        let issued = current.as_mut().filter(|issued| issued.secret == *secret);
+        if let Some(end) = issued.and_then(|issued| issued.expires.as_mut()) {
+            *end = SystemTime::UNIX_EPOCH;
+        }
+    }
+
+    pub(super) fn expires(&self) -> bool {
+        self.current.borrow().as_ref().is_some_and(|issued| issued.expires.is_some())
     }
 
     pub(super) fn recent(&self) -> Vec<Secret> {

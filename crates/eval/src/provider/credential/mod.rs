@@ -45,12 +45,15 @@ enum Kind {
     Issued(Box<Renewing>),
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 enum Secret {
     Key { header: &'static str, key: String },
     Bearer(String),
     Aws(aws::Keys),
 }
+
+/// What one request carried.
+pub(super) struct Presented(Option<Secret>);
 
 /// The variables that hold a provider's key, in the order in which they are tried, each with its
 /// header. `None` is a bearer token.
@@ -126,9 +129,9 @@ impl Credential {
         &self,
         request: &mut Request,
         endpoint: &Endpoint,
-    ) -> Result<(), AttemptError> {
+    ) -> Result<Presented, AttemptError> {
         let secret = match &self.kind {
-            Kind::None => return Ok(()),
+            Kind::None => return Ok(Presented(None)),
             Kind::Given(secret) => secret.clone(),
             Kind::Issued(renewing) => {
                 renewing.current().await.map_err(|error| self.unusable(&error))?
@@ -143,23 +146,29 @@ impl Credential {
         if let Some((name, text)) = &self.companion {
             request.headers_mut().append(*name, value(text)?);
         }
+        let presented = Presented(Some(secret.clone()));
         let (name, text) = match secret {
             Secret::Key { header, key } => (HeaderName::from_static(header), key),
             Secret::Bearer(token) => (AUTHORIZATION, format!("Bearer {token}")),
             Secret::Aws(keys) => {
-                return aws::sign(request, keys, endpoint)
-                    .await
-                    .map_err(|error| self.unusable(&error));
+                aws::sign(request, keys, endpoint).await.map_err(|error| self.unusable(&error))?;
+                return Ok(presented);
             }
         };
         // A custom header, or a password in the address, is for a gateway and comes first.
         request.headers_mut().entry(name).or_insert(value(&text)?);
-        Ok(())
+        Ok(presented)
     }
 
-    /// Has the next call fetch a new token. False if there is none to fetch.
-    pub(super) fn renew(&self) -> bool {
-        matches!(&self.kind, Kind::Issued(renewing) if renewing.expire())
+    /// Has the next call go without a token that the provider turned down.
+    pub(super) fn discard(&self, presented: &Presented) {
+        if let (Kind::Issued(renewing), Presented(Some(secret))) = (&self.kind, presented) {
+            renewing.expire(secret);
+        }
+    }
+
+    pub(super) fn is_renewable(&self) -> bool {
+        matches!(&self.kind, Kind::Issued(renewing) if renewing.expires())
     }
 
     /// The texts that must not be shown, which some servers quote in their errors.

@@ -11,6 +11,7 @@ use crate::{
         attempt_error::{self, AttemptError, Cause},
         chat,
         compat::Quirks,
+        credential::Presented,
         estimate, http, ollama,
         raw_reply::{Part, RawReply},
         request::BodyOptions,
@@ -55,9 +56,12 @@ impl Remote {
             AttemptError::new(Cause::Rejected, format!("was not asked: {error}"))
         })?;
         let body_bytes = body.len();
-        let response = self.send(api, body).await?;
+        let (response, presented) = self.send(api, body).await?;
         let retry_after = attempt_error::retry_after(response.headers());
         let mut raw_reply = self.read(api, response).await.map_err(|mut error| {
+            if error.cause == Cause::Key {
+                self.credential.discard(&presented);
+            }
             error.retry_after = retry_after.or(error.retry_after);
             error
                 .spent
@@ -80,12 +84,12 @@ impl Remote {
         Ok(raw_reply)
     }
 
-    async fn send(&self, api: Api, body: Vec<u8>) -> Result<Response, AttemptError> {
+    async fn send(&self, api: Api, body: Vec<u8>) -> Result<(Response, Presented), AttemptError> {
         let request =
             self.client.post(self.endpoint.url(api)).headers(self.endpoint.headers.clone());
         let mut request = request.body(body).build()?;
-        self.credential.authorize(&mut request, &self.endpoint).await?;
-        Ok(self.client.execute(request).await?)
+        let presented = self.credential.authorize(&mut request, &self.endpoint).await?;
+        Ok((self.client.execute(request).await?, presented))
     }
 
     async fn read(&self, api: Api, mut response: Response) -> Result<RawReply, AttemptError> {

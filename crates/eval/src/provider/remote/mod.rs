@@ -137,7 +137,9 @@ impl Remote {
     fn refusal(&self, category: &str, error: &AttemptError) -> RawReply {
         let refusal = Refusal::new(Some(category.to_owned()), Some(self.describe(error)));
         let blank = RawReply::new(String::new(), Vec::new(), StopReason::Refusal, Usage::default());
-        RawReply { refusal: Some(refusal), ..blank }
+        // It used no tokens, so its cost is known even where the model's price is not.
+        let billing = Billing { stated_usd: Some(0.0), ..blank.billing };
+        RawReply { refusal: Some(refusal), billing, ..blank }
     }
 
     /// An error that only seemed to be about images is given its other cause.
@@ -157,7 +159,8 @@ impl Remote {
             error.cause = if is_transient { Cause::Transient } else { Cause::Rejected };
         }
         if error.cause == Cause::Key && error.status.is_some() {
-            return (!has_renewed && self.credential.renew()).then_some(Correction::NewToken);
+            return (!has_renewed && self.credential.is_renewable())
+                .then_some(Correction::NewToken);
         }
         let candidates = Some(error.quirks()).filter(|candidates| !candidates.is_empty())?;
         let body = |quirks| self.body(request, quirks).ok();

@@ -24,6 +24,7 @@ struct Event {
 #[derive(Default, Deserialize)]
 struct Response {
     id: Option<String>,
+    status: Option<String>,
     output: Option<Vec<Value>>,
     incomplete_details: Option<Incomplete>,
     error: Option<Value>,
@@ -109,7 +110,12 @@ impl Decoder for Events {
                 self.items.extend(event.item);
                 return Ok(Step::Progress);
             }
-            "response.completed" if reason.is_none() => StopReason::EndTurn,
+            // Gateways close every reply with this event, and tell the truth in its status.
+            "response.completed" if reason.is_none() => match response.status.as_deref() {
+                None | Some("completed") => StopReason::EndTurn,
+                Some("incomplete") => StopReason::MaxTokens,
+                Some(other) => ending(other)?,
+            },
             "response.completed" | "response.incomplete" => {
                 match reason.as_deref().map(ending).transpose()? {
                     Some(StopReason::Refusal) => StopReason::Refusal,

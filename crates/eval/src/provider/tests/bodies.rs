@@ -96,7 +96,19 @@ fn responses() {
 
 #[test]
 fn ollama() {
-    insta::assert_snapshot!(shown(Api::Ollama), @"");
+    insta::assert_snapshot!(shown(Api::Ollama), @r#"
+    {"model":"model","stream":true,"truncate":false,"shift":false,"think":"high","options":{},"tools":[{"type":"function","function":{"name":"Read","description":"Reads.","parameters":{"type":"object"}}}]}
+    {"role":"system","content":"Review."}
+    {"role":"user","content":"Task\n\nMail"}
+    {"role":"assistant","content":"","thinking":"Hm","tool_calls":[{"id":"a","function":{"name":"Read","arguments":{"z":1,"a":2}}},{"id":"b","function":{"name":"Read","arguments":{"z":1,"a":2}}}]}
+    {"role":"tool","tool_call_id":"a","tool_name":"Read","content":"Error: (no output)"}
+    {"role":"tool","tool_call_id":"b","tool_name":"Read","content":"logo.png"}
+    {"role":"user","content":"Last turn","images":["AAAA"]}
+    {"role":"assistant","content":"(no reply)"}
+    {"role":"user","content":"Go on."}
+    {"role":"assistant","content":"Done"}
+    {"role":"user","content":"More"}
+    "#);
 }
 
 #[test]

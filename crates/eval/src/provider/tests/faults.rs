@@ -81,6 +81,8 @@ fn only_what_may_pass_is_tried_again() {
         cause(400, saying("messages.1.content.0: Invalid `signature` in `thinking` block")),
         Cause::History
     );
+    let modified = "`thinking` blocks in the latest assistant message cannot be modified";
+    assert_eq!(cause(400, saying(modified)), Cause::History);
     let told = |status, retry| {
         AttemptError::from_response(status, &headers(&[("x-should-retry", retry)]), b"")
     };
@@ -88,6 +90,17 @@ fn only_what_may_pass_is_tried_again() {
         [told(500, "false").cause, told(400, "true").cause],
         [Cause::Rejected, Cause::Transient]
     );
+}
+
+#[test]
+fn a_refusal_with_no_code_is_known_by_its_words() {
+    for (status, words, category) in [
+        (400, "Output blocked by content filtering policy", "content_filter"),
+        (403, "It requires moderation. Your input was flagged for \"illicit\".", "moderation"),
+        (400, "litellm.ContentPolicyViolationError: AzureException", "content_policy_violation"),
+    ] {
+        assert_eq!(cause(status, saying(words)), Cause::Refusal(category));
+    }
 }
 
 #[test]

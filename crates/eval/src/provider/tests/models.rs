@@ -27,7 +27,21 @@ fn effort_is_clamped_to_what_each_model_takes() {
         });
         format!("{name}: {}", sent.join(" ").replace('"', ""))
     });
-    insta::assert_snapshot!(lines.join("\n"), @"");
+    insta::assert_snapshot!(lines.join("\n"), @r"
+    claude-sonnet-5-6: low low low medium high xhigh max
+    us.anthropic.claude-sonnet-4-6: low low low medium high high max
+    claude-opus-4-5@20251101: low low low medium high high high
+    claude-haiku-4-5-20251001: - - - - - - -
+    my-deployment: low low low medium high xhigh max
+    gpt-4.1: - - - - - - -
+    o3-mini: low low low medium high high high
+    gpt-5-mini: minimal minimal low medium high high high
+    gpt-5.6-sol: none low low medium high xhigh xhigh
+    gpt-6.1-terra: low low low medium high xhigh max
+    google/gemini-4-neon: none minimal low medium high high high
+    gpt-oss-20b: none minimal low medium high xhigh max
+    qwen3:8b: false low low medium high high high
+    ");
 }
 
 #[test]

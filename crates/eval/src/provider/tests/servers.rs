@@ -48,6 +48,41 @@ fn an_ending_that_is_not_known_is_never_a_whole_reply() {
 }
 
 #[test]
+fn a_call_that_was_announced_but_dropped_is_never_a_whole_reply() {
+    let then_stop =
+        chat_stream(&[json!({"content": "I will."})], "tool_calls") + &chat_stream(&[], "stop");
+    for (api, stream) in [
+        (Api::Messages, recording("b7880-anthropic-text").replace("max_tokens", "tool_use")),
+        (Api::Chat, chat_stream(&[json!({"content": "I will.", "tool_calls": []})], "tool_calls")),
+        (Api::Chat, chat_stream(&[json!({"function_call": {"name": "Read"}})], "function_call")),
+        (Api::Chat, then_stop),
+    ] {
+        let error = decode(api, [stream.as_bytes()]).unwrap_err();
+        assert_eq!((error.cause, error.spent.is_some()), (Cause::BadSample, true), "{stream}");
+    }
+    let cut = chat_stream(&[call_delta("a")], "tool_calls") + &chat_stream(&[], "length");
+    assert_eq!(outline(&reply(Api::Chat, &cut)), ["a Read {} !"]);
+}
+
+#[test]
+fn a_completed_event_does_not_hide_the_response_s_status() {
+    let ended_by = |status| {
+        let event = json!({"type": "response.completed", "response": {"status": status}});
+        let read = decode(Api::Responses, [sse(&[event]).as_bytes()]);
+        read.map(|reply| reply.stop).map_err(|error| error.cause)
+    };
+    assert_eq!(
+        ["completed", "incomplete", "failed", "queued"].map(ended_by),
+        [
+            Ok(StopReason::EndTurn),
+            Ok(StopReason::MaxTokens),
+            Err(Cause::Transient),
+            Err(Cause::BadSample)
+        ]
+    );
+}
+
+#[test]
 fn a_gateway_s_stop_does_not_hide_the_vendor_s_own_ending() {
     let ended_by = |native| {
         let choice = json!({"finish_reason": "stop", "native_finish_reason": native});
@@ -55,6 +90,7 @@ fn a_gateway_s_stop_does_not_hide_the_vendor_s_own_ending() {
         read.map(|reply| reply.stop).map_err(|error| error.cause)
     };
     assert_eq!(["STOP", "completed"].map(ended_by), [Ok(StopReason::EndTurn); 2]);
+    assert_eq!(ended_by("network_error"), Err(Cause::Transient));
     assert_eq!(ended_by("refusal"), Ok(StopReason::Refusal));
     assert_eq!(ended_by("MALFORMED_FUNCTION_CALL"), Err(Cause::BadSample));
 }
@@ -146,6 +182,13 @@ fn a_call_in_text_is_told_from_talk_about_one() {
         "<|channel|>commentary to=functions.Write json",
         "{\"name\": \"Write\", \"parameters\": {\"file_path\": \"a\"}}",
         "Next:\n```json\n{\n  \"name\": \"Write\",\n  \"arguments\": {}\n}\n```\n",
+        "I will call {\"name\": \"Write\", \"parameters\": {}} and be done.",
+        "<tools>\n[{\"type\": \"function\", \"function\": {\"name\": \"Write\", \"arguments\": \"{}\"}}]\n</tools>",
+        "<tool_call>\n{\"name\": \"write_file\", \"arguments\": {}}\n</tool_call>",
+        "<function=create>\n<parameter=path>",
+        "I will.\n```xml\n<function=Write>\n<parameter=file_path>\n```",
+        "[Write(file_path=\"a\", content=\"b\")]",
+        "I will.\n```tool_code\nWrite(file_path=\"a\")\n```",
     ] {
         assert!(holds_call(call, &tools), "{call}");
     }
@@ -155,6 +198,9 @@ fn a_call_in_text_is_told_from_talk_about_one() {
         "It fails on:\n```xml\n<tool_call>Write</tool_call>\n```",
         "Qwen wraps calls in <tool_call> tags.",
         "<function=Rewrite>",
+        "The fixture is:\n```json\n{\"name\": \"Write\", \"input\": {}}\n```\nIt passes.",
+        "It sends `{\"name\": \"Write\", \"input\": {}}`",
+        "Write(2) may return early, so n=0 is possible.",
         "{\"name\": \"Write\", \"version\": 2}",
     ] {
         assert!(!holds_call(talk, &tools), "{talk}");

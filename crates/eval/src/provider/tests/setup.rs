@@ -70,7 +70,17 @@ fn each_cloud_has_its_usual_address() {
             &[("AZURE_OPENAI_ENDPOINT", "https://team.openai.azure.com/openai/v1/")],
         ),
     ];
-    insta::assert_snapshot!(urls.join("\n"), @"");
+    insta::assert_snapshot!(urls.join("\n"), @r"
+    https://bedrock-runtime.us-east-1.amazonaws.com/model/us.anthropic.claude-sonnet-5-6/invoke-with-response-stream
+    https://bedrock-runtime.us-gov-west-1.amazonaws.com/model/us-gov.anthropic.claude-opus-4-6-v1/invoke-with-response-stream
+    https://bedrock-runtime.sa-east-1.amazonaws.com/model/global.anthropic.claude-sonnet-4-20250514-v1:0/invoke-with-response-stream
+    https://bedrock-mantle.us-east-1.api.aws/anthropic/v1/messages
+    https://aiplatform.googleapis.com/v1/projects/demo/locations/global/publishers/anthropic/models/claude-sonnet-5-6:streamRawPredict
+    https://aiplatform.eu.rep.googleapis.com/v1/projects/demo/locations/eu/publishers/anthropic/models/claude-sonnet-5-6:streamRawPredict
+    https://us-east5-aiplatform.googleapis.com/v1/projects/demo/locations/us-east5/publishers/anthropic/models/claude-haiku-4-5@20251001:streamRawPredict
+    https://team.services.ai.azure.com/anthropic/v1/messages
+    https://team.openai.azure.com/openai/v1/responses
+    ");
 }
 
 #[test]
@@ -86,6 +96,9 @@ fn what_is_wrong_is_said_before_any_call() {
         refusal("olama:local", &[]),
         refusal("bedrock:m", &[("AWS_EC2_METADATA_DISABLED", "true")]),
         refusal("bedrock:m", &[("AWS_BEARER_TOKEN_BEDROCK", "x"), ("AWS_REGION", "x.test/")]),
+        refusal("bedrock:m", &[("AWS_ACCESS_KEY_ID", "id"), ("AWS_SECRET_ACCESS_KEY", "")]),
+        refusal("bedrock:m", &[("AWS_WEB_IDENTITY_TOKEN_FILE", "token")]),
+        refusal("bedrock:m", &[("AWS_PROFILE", "typo")]),
         refusal("vertex:m", &[("NO_GCE_CHECK", "true")]),
         refusal("vertex:m", &[("GOOGLE_OAUTH_ACCESS_TOKEN", "x")]),
         refusal("vertex:m", &[("GOOGLE_APPLICATION_CREDENTIALS", "Cargo.toml")]),
