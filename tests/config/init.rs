@@ -28,9 +28,8 @@ fn init_overwrites_nothing_and_the_command_that_it_prints_works() {
       convene facilitate sessions/release-checks
     Then, with ANTHROPIC_API_KEY set:
       convene facilitate sessions/release-review
-    For the workflow, set the secret ANTHROPIC_API_KEY, and the repository variable
-    CONVENE_REPOSITORY to the OWNER/NAME that you got convene from.
-    Then make its job `gate` a required check.
+    For the workflow, set the secret ANTHROPIC_API_KEY, and make its job `gate` a required check.
+    In .github/workflows/convene.yml, give CONVENE_REPOSITORY the OWNER/NAME that you got convene from.
     ");
     assert_eq!(project.read("agents/technical-writer.md"), "Ours.");
     let next = output.stdout.lines().find_map(|line| line.strip_prefix("  convene ")).unwrap();

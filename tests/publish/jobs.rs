@@ -19,7 +19,8 @@ fn put_convene_on_path(project: &mut Project) {
 fn the_manual_shows_the_files_that_init_writes() {
     let project = Project::plain();
     project.write(".gitlab-ci.yml", "test: {script: [make]}\n");
-    let output = project.convene(&["init", "--workflow", "--gitlab"]).exits(0);
+    let args = ["init", "--workflow=OWNER/NAME", "--gitlab=https://HOST/OWNER/NAME"];
+    let output = project.convene(&args).exits(0);
     assert_has(&output.stdout, "Add `- local: .gitlab/convene.yml` under `include:`");
     let page = std::fs::read_to_string(Project::checkout().join("docs/pull-requests.md")).unwrap();
     let listing =
@@ -29,6 +30,28 @@ fn the_manual_shows_the_files_that_init_writes() {
         format!("{}{}```", &found[1], project.read(&found[2]))
     });
     Project::assert_published("docs/pull-requests.md", &page);
+}
+
+#[test]
+fn the_jobs_name_convenes_repository_for_a_fork_that_gets_no_variables() {
+    let written = |flags: [&str; 2]| {
+        let project = Project::plain();
+        project.convene(&["init", flags[0], flags[1]]).exits(0);
+        project.read(".github/workflows/convene.yml") + &project.read(".gitlab/convene.yml")
+    };
+    let named = written(["--workflow=acme/convene", "--gitlab=https://git.example:8443/a/b.git"]);
+    assert_eq!(named.matches("vars.CONVENE_REPOSITORY").count(), 1);
+    assert_has(&named, "vars.CONVENE_REPOSITORY || 'acme/convene' }}");
+    assert_has(&named, "CONVENE_GIT_URL: 'https://git.example:8443/a/b.git'");
+    let unnamed = written(["--workflow", "--gitlab"]);
+    assert_has(&unnamed, "vars.CONVENE_REPOSITORY || '' }}");
+    assert_has(&unnamed, "CONVENE_GIT_URL: ''");
+
+    let project = Project::plain();
+    for flag in ["--workflow=acme", "--workflow=a/b'", "--gitlab=https://me:word@git.example/a"] {
+        assert_has(&project.convene(&["init", flag]).exits(2).stderr, "expected");
+    }
+    assert!(!project.path("agents").exists());
 }
 
 /// A merge request whose target has the GitLab jobs, and a flaw from before the gate.

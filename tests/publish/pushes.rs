@@ -110,6 +110,26 @@ fn only_a_run_that_heard_everyone_closes_a_finding_that_it_lacks() {
 }
 
 #[test]
+fn a_run_of_checks_alone_closes_a_models_blocker_only_once_its_file_has_left_the_change() {
+    let pull = Pull::open(Service::GitHub);
+    let unguarded = BEFORE.replace("        raise ValueError(host)\n", "");
+    pull.push("net.py", &[&unguarded, ADDED].concat());
+    let deleted =
+        "{file: net.py, quote: raise ValueError(host), severity: high, description: Gone.}";
+    pull.review(&format!("{INJECTION}        - {deleted}"), &[]).exits(1);
+    pull.published(&[]);
+
+    pull.project.profile("lint", "command: 'true'");
+    let checks = || pull.project.session("lint", &["--base=v1", "--previous=trace.ndjson"]);
+    pull.push("net.py", &[&unguarded, ADDED].concat().replace("command", "line"));
+    assert_has(&checks().exits(1).stdout, "2 blockers");
+    assert_eq!(writes(&pull.published(&[])), ["edit"]);
+
+    pull.push("net.py", BEFORE);
+    assert_has(&checks().exits(0).stdout, "2 fixed findings");
+}
+
+#[test]
 fn a_head_that_has_moved_on_gets_no_line_comment_and_keeps_its_own_summary() {
     for service in SERVICES {
         let pull = Pull::open(service);

@@ -39,7 +39,12 @@ runs:
         GH_TOKEN: ${{ inputs.github-token }}
         INPUT_ARGS: ${{ inputs.args }}
       run: |
-        arguments=(publish "$RUNNER_TEMP/convene-artifact/trace.ndjson")
+        trace=$RUNNER_TEMP/convene-artifact/trace.ndjson
+        if [ ! -s "$trace" ]; then
+          echo "::error title=convene::The review did not start, and its job says why. The comments are still those of an earlier run."
+          exit 1
+        fi
+        arguments=(publish "$trace")
         while read -r argument; do
           [ -z "$argument" ] || arguments+=("$argument")
         done <<<"$INPUT_ARGS"

@@ -229,11 +229,5 @@ pub(crate) fn json_line(value: &impl Serialize) -> Result<String> {
 
 /// A path as it can be pasted into a command.
 pub(crate) fn shown_path(path: &Path, env: &Env) -> String {
-    shell_word(env.nearby(path))
-}
-
-fn shell_word(path: &Path) -> String {
-    let path = path.display().to_string();
-    let is_plain = path.chars().all(|c| c.is_alphanumeric() || "/._-+=:@".contains(c));
-    if is_plain { path } else { crate::text::shell_quote(&path) }
+    convene_trace::shell_word(env.nearby(path))
 }

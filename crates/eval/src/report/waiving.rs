@@ -2,12 +2,13 @@
 
 use std::{collections::BTreeSet, path::Path};
 
+pub(crate) use convene_trace::state::waiver_would_help as would_help;
 use convene_trace::{
     event::{CodeFinding, FindingStatus, Summary},
-    one_line, printable,
+    one_line, printable, shell_word,
 };
 
-use super::{Report, shell_word, shown_path};
+use super::{Report, shown_path};
 use crate::{config::WAIVER_FILE, env::Env, git::find_root};
 
 pub(crate) struct Advice {
@@ -24,11 +25,6 @@ pub(super) fn command(trace: &Path, root: &Path, env: &Env) -> String {
     } else {
         format!("cd {} && convene waive {}", shell_word(root), shell_word(&env.cwd.join(trace)))
     }
-}
-
-/// Whether it is a blocker that a waiver would clear.
-pub(crate) fn would_help(finding: &CodeFinding) -> bool {
-    finding.blocker && !finding.claims().any(|claim| claim.unwaivable)
 }
 
 /// The id to show in advice: that of the one blocker to waive, or else a placeholder. `None` where

@@ -65,6 +65,7 @@ fn word(word: &str) -> String {
     let span = core.strip_prefix('`').and_then(|rest| rest.strip_suffix('`'));
     let (before, core, after) = match span {
         Some(span) if !span.contains('`') && !span.trim().is_empty() => (before, span, after),
+        _ if matches!(core, "e.g" | "i.e") => return word.to_owned(),
         _ if !core.is_empty() && is_ordinary(core) => return word.to_owned(),
         // Its last bracket or quote belongs to it, as in `run()`.
         _ if core.is_empty() || core.contains(OPENING) => {
@@ -131,8 +132,8 @@ mod tests {
 
     #[test]
     fn a_sentence_reads_as_it_was_written() {
-        let text = "It's a no-go (see app.py): `a; rm x` runs os.system(a, b), for @me and GH-1, 1.5 times.";
-        insta::assert_snapshot!(prose(text), @"It's a no-go (see `app.py`): `a; rm x` runs `os.system(a, b)`, for `@me` and `GH-1`, 1.5 times.");
+        let text = "It's a no-go (e.g., app.py): `a; rm x` runs os.system(a, b), for @me and GH-1, 1.5 times.";
+        insta::assert_snapshot!(prose(text), @"It's a no-go (e.g., `app.py`): `a; rm x` runs `os.system(a, b)`, for `@me` and `GH-1`, 1.5 times.");
     }
 
     const PIECES: &[&str] = &[

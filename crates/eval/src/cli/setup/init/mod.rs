@@ -1,5 +1,6 @@
 //! `convene init`: writes a release gate into a repository, and runs it once.
 
+mod ci;
 mod starters;
 mod test_commands;
 
@@ -11,7 +12,7 @@ use std::{
 
 use convene_trace::printable;
 
-use self::starters::{GITLAB_JOBS, GITLAB_PIPELINE, Starter, TESTS};
+use self::starters::{Starter, TESTS};
 use crate::{
     cli::{
         console::{self, BOLD, DIM},
@@ -29,12 +30,8 @@ const GATE: &str = "sessions/release-checks";
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Args {
-    /// Also write GitHub workflows that review pull requests and tags
-    #[arg(long)]
-    workflow: bool,
-    /// Also write GitLab jobs that review merge requests and tags
-    #[arg(long)]
-    gitlab: bool,
+    #[command(flatten)]
+    ci: ci::Args,
     /// Write no check for the project's tests
     #[arg(long)]
     no_tests: bool,
@@ -52,10 +49,7 @@ pub(super) fn run(args: &Args, env: &Env) -> Result<Exit> {
         test_commands.clear();
     }
     let mut kept_sessions = Vec::new();
-    let ci = [args.workflow.then(starters::github), args.gitlab.then(starters::gitlab)];
-    for starter in
-        starters::list(&test_commands).into_iter().chain(ci.into_iter().flatten().flatten())
-    {
+    for starter in starters::list(&test_commands).into_iter().chain(args.ci.starters()) {
         if !write(&starter, &root, env)? && starter.path.starts_with("sessions") {
             kept_sessions.push(starter.path);
         }
@@ -147,25 +141,9 @@ fn run_gate(root: &Path, env: &Env) -> Result<()> {
 
 fn next_steps(args: &Args, root: &Path, has_tests: bool) -> String {
     let git_init = if is_repository(root) { "" } else { "git init && " };
-    let mut next = format!(
+    format!(
         "\nNext, with no key:\n  {BOLD}{git_init}convene facilitate {GATE}{BOLD:#}\n\
-         Then, with ANTHROPIC_API_KEY set:\n  convene facilitate sessions/release-review\n"
-    );
-    if args.workflow {
-        next += "For the workflow, set the secret ANTHROPIC_API_KEY, and the repository variable\n\
-                 CONVENE_REPOSITORY to the OWNER/NAME that you got convene from.\n\
-                 Then make its job `gate` a required check.\n";
-    }
-    if args.gitlab {
-        next += &format!("For GitLab, set the variables that {GITLAB_JOBS} lists at its top.\n");
-        let pipeline = fs::read(root.join(GITLAB_PIPELINE)).unwrap_or_default();
-        if !String::from_utf8_lossy(&pipeline).contains(GITLAB_JOBS) {
-            next +=
-                &format!("Add `- local: {GITLAB_JOBS}` under `include:` in {GITLAB_PIPELINE}.\n");
-        }
-    }
-    if has_tests && (args.workflow || args.gitlab) {
-        next += "Have the job install what the tests need.\n";
-    }
-    next
+         Then, with ANTHROPIC_API_KEY set:\n  convene facilitate sessions/release-review\n{}",
+        args.ci.next_steps(root, has_tests)
+    )
 }

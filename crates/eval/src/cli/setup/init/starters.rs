@@ -18,9 +18,6 @@ const SHIPPED: &[&str] = &[
 /// How a session names the check that runs the tests.
 pub(super) const TESTS: &str = "checks/tests";
 
-pub(super) const GITLAB_PIPELINE: &str = ".gitlab-ci.yml";
-pub(super) const GITLAB_JOBS: &str = ".gitlab/convene.yml";
-
 pub(super) struct Starter {
     /// From the root.
     pub(super) path: PathBuf,
@@ -42,26 +39,6 @@ pub(super) fn list(test_commands: &[String]) -> Vec<Starter> {
     });
     let tests = has_tests.then(|| tests_profile(test_commands));
     tests.into_iter().chain(shipped).collect()
-}
-
-pub(super) fn github() -> [Starter; 2] {
-    [
-        ci_file(".github/workflows/convene.yml", include_str!("ci/github.yml")),
-        ci_file(".github/workflows/convene-waive.yml", include_str!("ci/github-waive.yml")),
-    ]
-}
-
-pub(super) fn gitlab() -> [Starter; 2] {
-    [
-        ci_file(GITLAB_JOBS, include_str!("ci/gitlab.yml")),
-        ci_file(GITLAB_PIPELINE, &format!("include:\n  - local: {GITLAB_JOBS}\n")),
-    ]
-}
-
-/// CI is pinned to the version that writes its files.
-fn ci_file(path: &str, text: &str) -> Starter {
-    let text = text.replace("vVERSION", concat!("v", env!("CARGO_PKG_VERSION")));
-    Starter { path: path.into(), text }
 }
 
 /// Edits the text, so that the session keeps its layout.

@@ -5,7 +5,7 @@ on:
   pull_request:
   merge_group:
   push:
-    tags: ["*"]
+    tags: ["**"]
 
 permissions: {}
 
@@ -13,7 +13,9 @@ concurrency:
   group: ${{ github.workflow }}-${{ github.ref }}
   cancel-in-progress: true
 
+# Where convene comes from. A fork's pull request gets no variables, and uses what is in quotes.
 env:
+  CONVENE_REPOSITORY: ${{ vars.CONVENE_REPOSITORY || 'OWNER/NAME' }}
   CONVENE_REF: ${{ vars.CONVENE_REF || 'vVERSION' }}
 
 jobs:
@@ -34,9 +36,9 @@ jobs:
         github.actor == 'dependabot[bot]') }}
     steps:
       - name: Say where convene comes from
-        if: vars.CONVENE_REPOSITORY == ''
+        if: env.CONVENE_REPOSITORY == ''
         run: |
-          echo "::error::Set the repository variable CONVENE_REPOSITORY to the OWNER/NAME of convene's repository."
+          echo "::error::In this workflow, write the OWNER/NAME of convene's repository in CONVENE_REPOSITORY's quotes."
           exit 1
       - uses: actions/checkout@v7
         with:
@@ -46,7 +48,7 @@ jobs:
           persist-credentials: false
       - uses: actions/checkout@v7
         with:
-          repository: ${{ vars.CONVENE_REPOSITORY }}
+          repository: ${{ env.CONVENE_REPOSITORY }}
           ref: ${{ env.CONVENE_REF }}
           token: ${{ secrets.CONVENE_TOKEN || github.token }}
           path: convene
@@ -83,7 +85,7 @@ jobs:
     steps:
       - uses: actions/checkout@v7
         with:
-          repository: ${{ vars.CONVENE_REPOSITORY }}
+          repository: ${{ env.CONVENE_REPOSITORY }}
           ref: ${{ env.CONVENE_REF }}
           token: ${{ secrets.CONVENE_TOKEN || github.token }}
           path: convene

@@ -1,5 +1,4 @@
-# Set these CI/CD variables, and mask all but the first:
-#   CONVENE_GIT_URL     convene's repository, unless CONVENE_IMAGE names an image that has convene
+# Set these CI/CD variables, masked. Do not protect them, or merge requests get none.
 #   ANTHROPIC_API_KEY
 #   GITLAB_TOKEN        scope `api`, role Developer. Limit it to the environment `convene-publish`.
 #   CONVENE_READ_TOKEN  scope `read_api`, role Reporter. Optional: with it, comments can waive.
@@ -8,6 +7,7 @@
   interruptible: true
   variables:
     CONVENE_IMAGE: rust:1.95
+    CONVENE_GIT_URL: 'https://HOST/OWNER/NAME' # convene's repository, for an image without convene
     CONVENE_REF: vVERSION
   before_script:
     # From `/`, so that cargo obeys no settings of the repository under review.
