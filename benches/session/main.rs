@@ -1,9 +1,10 @@
 //! Whole processes against a loopback server that answers at once.
 //!
-//! `cargo bench --bench session [review|change|roster|resume|graph|loop]`. Needs curl and GNU time.
+//! `cargo bench --bench session [review|change|roster|resume|graph|loop|copies]`. Needs curl and GNU time.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::print_stdout)]
 
 mod change;
+mod copies;
 mod measure;
 #[path = "../../tests/support/mod.rs"]
 #[allow(dead_code, unreachable_pub, reason = "the tests use the rest")]
@@ -24,13 +25,14 @@ const REVIEWERS: [&str; 3] = ["security-engineer", "release-engineer", "technica
 
 fn main() {
     let chosen: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let parts: [(&str, fn()); 6] = [
+    let parts: [(&str, fn()); 7] = [
         ("review", release_review),
         ("change", change::run),
         ("roster", roster),
         ("resume", resume),
         ("graph", graph),
         ("loop", long_loop),
+        ("copies", copies::run),
     ];
     for (_, part) in
         parts.iter().filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|word| word == name))
@@ -188,7 +190,7 @@ fn graph() {
         let check = || project.command(&["check", "runbook.md"]);
         row(&format!("{size} tasks, read and validated"), &measure(11, check));
         let run = project.command(&["runbook", "runbook.md", "--approve=all", "--output", TRACE]);
-        row(&format!("{size} tasks, each run in its own copy"), &measure::once(run));
+        row(&format!("{size} tasks, each run in a clean copy"), &measure::once(run));
     }
 }
 

@@ -161,10 +161,11 @@ fn commit_greeting(project: &Project, text: &str) {
     project.git(&["-C", &worktree, "commit", "-qam", "Greet otherwise"]);
 }
 
-/// A loop whose last verification goes on until the file `go` appears.
+/// A loop whose last verification goes on until the file `go` appears beside the checkout.
 fn in_its_last_verification(project: &Project) -> std::process::Child {
     script(project, &[ASSIGN, STOP, STOP, STOP], &[&writes("hello")], &[PASS]);
-    let [go, waiting, passed] = ["go", "waiting", "passed"].map(|name| project.path(name));
+    let [go, waiting, passed] =
+        ["go", "waiting", "passed"].map(|name| project.root().with_file_name(name));
     let wait = format!("touch {waiting:?}; until test -e {go:?}; do sleep 0.02; done");
     let verify = format!("--verify=grep hello hello.txt; mkdir {passed:?} || {{ {wait}; }}");
     let child = project.spawn(&args(&[&verify, "--timeout=60s"]));
@@ -180,7 +181,7 @@ fn a_word_that_comes_during_the_last_verification_is_still_heard() {
     let project = Project::new();
     let mut child = in_its_last_verification(&project);
     project.convene(&["tell", TRACE, "One more thing."]).exits(0);
-    project.write("go", "");
+    project.write("../go", "");
     assert!(child.wait().unwrap().success());
     assert_has(&prompts_of(&project, "manager")[2], "A thought: One more thing.");
     project.convene(&["replay", TRACE]).exits(0);
@@ -191,7 +192,7 @@ fn a_commit_made_during_the_last_verification_is_verified_too() {
     let project = Project::new();
     let mut child = in_its_last_verification(&project);
     commit_greeting(&project, "broken");
-    project.write("go", "");
+    project.write("../go", "");
     assert_eq!(child.wait().unwrap().code(), Some(1));
     assert_has(project.summary()["summary"].as_str().unwrap(), "the verification fails");
 }

@@ -1,6 +1,7 @@
 //! A go covers the change, and a no-go points at the code.
 
 mod checks;
+mod copies;
 mod coverage;
 mod findings;
 mod pushes;

@@ -70,7 +70,7 @@ fn under_skip_the_whole_branch_is_skipped_and_the_run_fails() {
 
       They are on the branch convene/[RUN]
         to merge:   git merge convene/[RUN]
-        to tidy up: git worktree remove .convene/worktrees/[RUN]
+        to tidy up: convene clean
 
     2 model calls · 0 tokens in, 0 out · $0.0000 · [TIME]
     trace: trace.ndjson

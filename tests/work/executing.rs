@@ -49,7 +49,7 @@ fn a_diamond_with_a_conflict_ends_in_approved_files_on_the_branch() {
 
       They are on the branch convene/[RUN]
         to merge:   git merge convene/[RUN]
-        to tidy up: git worktree remove .convene/worktrees/[RUN]
+        to tidy up: convene clean
 
     4 model calls · 0 tokens in, 0 out · $0.0000 · [TIME]
     trace: trace.ndjson
@@ -219,7 +219,7 @@ task/4: [The task is completed., "I mean TASK_STATUS: completed"]
 
       They are on the branch convene/[RUN]
         to merge:   git merge convene/[RUN]
-        to tidy up: git worktree remove .convene/worktrees/[RUN]
+        to tidy up: convene clean
 
     8 model calls · 0 tokens in, 0 out · $0.0000 · [TIME]
     trace: trace.ndjson

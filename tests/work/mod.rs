@@ -1,11 +1,18 @@
-//! `collaborate` and `runbook`, on real git repositories.
+//! `collaborate` and `runbook`, and what `loop` shares with them, on real git repositories.
 
 mod blocked;
+mod clean;
+mod copies;
+mod dependencies;
 mod executing;
 mod kills;
 mod planning;
+mod prepare;
+mod recovery;
+mod reviews;
 mod runbooks;
 mod trust;
+mod unusable;
 
 use serde_json::Value;
 
@@ -16,6 +23,11 @@ use crate::support::{
 
 const SCRIPTED: &str = "--model=script:script.yaml";
 const UNATTENDED: &str = "--approve=all";
+const ASSIGN: &str =
+    "Decide: {action: assign, reason: Next., task: {title: Work, acceptance: Done}}";
+const FIX: &str = "Decide: {action: fix, reason: Mend it.}";
+const STOP: &str = "Decide: {action: stop, success: true, reason: Done.}";
+const PASS: &str = "Review: {result: pass, summary: Good.}";
 
 /// A repository with the profiles ann and bob, and `tests`, a check that wants a file `ok`.
 fn team() -> Project {
@@ -42,6 +54,19 @@ fn rewrites(file: &str, content: &str) -> String {
     writes(file, content).replacen("[[", &format!("[[Read: {{file_path: {file}}}, "), 1)
 }
 
+/// Two replies: a command, and then a report.
+fn runs(command: &str) -> String {
+    format!("Bash: {{command: {command:?}}}, Report: {{status: completed, summary: Ran it}}")
+}
+
+/// A review that says `result`, with one serious finding.
+fn finds(result: &str, file: &str, quote: &str) -> String {
+    format!(
+        "Review: {{result: {result}, summary: Read it., findings: [{{file: {file}, \
+         quote: {quote:?}, severity: high, description: It is wrong}}]}}"
+    )
+}
+
 fn collaborate_args<'a>(more: &[&'a str]) -> Vec<&'a str> {
     let usual =
         ["collaborate", "--task-text=Add an export", "--agent-profiles=ann,bob", "--output", TRACE];
@@ -58,6 +83,25 @@ impl Project {
         self.write("runbook.md", runbook);
         self.write("script.yaml", script);
         self.convene(&[&["runbook", "runbook.md", SCRIPTED, "--output", TRACE], more].concat())
+    }
+
+    /// A loop, with the replies of its Manager, its Worker and its Reviewer.
+    fn cycles(&self, replies: [&[&str]; 3], more: &[&str]) -> Output {
+        let [manager, worker, reviewer] = replies.map(|replies| replies.join(", "));
+        self.write(
+            "script.yaml",
+            format!("manager: [{manager}]\nworker: [{worker}]\nreviewer: [{reviewer}]"),
+        );
+        self.convene(&[&["loop", "--task-text=Work.", SCRIPTED, "--output", TRACE], more].concat())
+    }
+
+    fn shell(&self, command: &str) -> Output {
+        self.finish(self.program("sh").args(["-c", command]))
+    }
+
+    /// The files in which the run's branch differs from `main`.
+    fn changed(&self) -> String {
+        self.git(&["diff", "--name-only", "main", &self.branch()]).replace('\n', " ")
     }
 
     fn branch(&self) -> String {

@@ -88,3 +88,35 @@ fn an_owner_with_no_profile_is_reported_with_its_line() {
     let output = team().runbook("1. @ann: Write\n2. @nobody: Read\n", "{}", &[]).exits(1);
     assert_has(&output.stderr, "runbook.md:2: there is no profile `nobody`");
 }
+
+#[test]
+fn check_and_runbook_agree_on_what_a_file_holds() {
+    let project = team();
+    project.write("script.yaml", "{}");
+    for (name, text, said) in [
+        (
+            "a.md",
+            "# Tasks\n\n## Phase 1\n\n- [ ] T001 Style @media rules\n- [x] T002 Done\n",
+            "tasks: 1",
+        ),
+        ("a.md", "- @ann: write\n- @bob: read\n", "tasks: 2"),
+        ("a.md", "1. Write\n2. Read\n", "tasks: 2"),
+        (
+            "a.md",
+            "## Phase 1\n\n- [ ] T001 Write\n- [ ] TXXX Read\n",
+            "a.md:4: this looks like a task",
+        ),
+        ("a.md", "# Tasks\n\n- [ ] 1.1 Write\n", "a.md has no tasks"),
+        ("tasks.md", "Write, then read.\n", "tasks.md has no tasks"),
+    ] {
+        project.write(name, text);
+        let checked = project.convene(&["check", name]);
+        assert_has(&checked.to_string(), said);
+        let run = project.convene(&["runbook", name, SCRIPTED, "--output", TRACE]);
+        if checked.code == Some(0) {
+            assert_eq!(run.code, Some(3), "{run}");
+        } else {
+            assert_has(&run.exits(1).stderr, said);
+        }
+    }
+}

@@ -164,7 +164,8 @@ impl Workspace {
             }
         }
         let kept: Vec<_> = kept.into_iter().map(|entry| entry.path.clone()).collect();
-        feed(&git, &["checkout-index", "--force", "--index"], &kept)
+        // Without `--index`, which would write a large index once more only to note the files' times.
+        feed(&git, &["checkout-index", "--force"], &kept)
     }
 
     fn scratch(&self) -> Result<tempfile::TempDir> {

@@ -9,6 +9,7 @@ use std::{
 use convene_trace::event::SessionStart;
 
 use super::{
+    WorkspaceLocation,
     location::proposal_refs,
     store::{self, OWN_FOLDER},
 };
@@ -26,13 +27,19 @@ pub(crate) enum Cleaned {
     Kept { what: String, why: &'static str },
 }
 
-/// Notes that a run can never be resumed. Its trace may be anywhere, or gone, by the time of a clean.
-pub(crate) fn mark_finished(start: &SessionStart, root: &Path, env: &Env) {
+/// Notes whether a run has finished. Its trace may be anywhere, or gone, by the time of a clean.
+pub(crate) fn mark(start: &SessionStart, root: &Path, is_finished: bool, env: &Env) {
+    // The id names a file, and a trace may come from anywhere.
+    if WorkspaceLocation::of_run(start, root, env).is_err() {
+        return;
+    }
     let left = Leftovers { run: start.run.to_string(), git: Git::new(root, env) };
-    if left.folder("worktrees").exists() || left.folder("copies").exists() {
+    if !is_finished {
+        let _ = fs::remove_file(left.mark());
+    } else if left.folder("worktrees").exists() || left.folder("copies").exists() {
         // Without the mark the run's files are only kept longer.
         let marked = store::make_own_folder(root, "worktrees");
-        let _ = marked.and_then(|_| store::write(&left.mark(), ""));
+        let _ = marked.map(|_| File::create_new(left.mark()));
     }
 }
 

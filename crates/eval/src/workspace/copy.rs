@@ -111,11 +111,20 @@ impl PrivateCopy {
 
     /// Whether each of `files` has changed since the copy was last staged. It looks at no other.
     pub(super) fn has_touched(&self, files: &[String]) -> Result<bool> {
-        let list = ["ls-files", "-z", "--others", "--modified"].map(String::from);
-        let list = [&list[..], &self.exclusions(), &["--".to_owned()], files].concat();
-        let listed = self.git()?.with("GIT_LITERAL_PATHSPECS", "1").bytes(list, None)?;
-        let touched: Vec<_> = paths(&listed).collect();
-        Ok(files.iter().all(|file| touched.iter().any(|path| path == Path::new(file))))
+        let git = self.git()?.with("GIT_LITERAL_PATHSPECS", "1");
+        let mut rest = files.to_vec();
+        // `ls-files --modified` would look at every file before it applies the paths.
+        let edited = ["diff", "-z", "--name-only", "--no-renames"].map(String::from).to_vec();
+        let new =
+            [&["ls-files", "-z", "--others"].map(String::from)[..], &self.exclusions()].concat();
+        for list in [edited, new] {
+            if !rest.is_empty() {
+                let listed = git.bytes([&list[..], &["--".to_owned()], &rest].concat(), None)?;
+                let touched: Vec<_> = paths(&listed).collect();
+                rest.retain(|file| !touched.iter().any(|path| path == Path::new(file)));
+            }
+        }
+        Ok(rest.is_empty())
     }
 
     /// Makes the copy hold `tree`. `is_untouched` means that nothing has run in it since it was staged.
@@ -226,6 +235,11 @@ impl Workspace {
     pub(crate) fn copy(&self, name: &str) -> PrivateCopy {
         let home = self.copies.join(format!("task-{}", name.replace('/', "+")));
         PrivateCopy::new(self.store.clone(), home)
+    }
+
+    /// The same workspace, with its copies in another folder.
+    pub(crate) fn with_copies_in(&self, folder: &Path) -> Self {
+        Self { copies: folder.to_owned(), ..self.clone() }
     }
 
     /// Makes a copy hold `base`, with the changes of an earlier proposal on top, and returns the

@@ -81,6 +81,11 @@ impl PrivateCopy {
         self.prepare(run).await?.as_ref().map_or(Ok(()), require_passed)
     }
 
+    /// Has the command run again before the copy is next used.
+    pub(crate) fn forget_preparation(&self) -> Result<()> {
+        self.forget(beside::PREPARED)
+    }
+
     /// `None` if the command has not passed in this copy.
     fn changed_inputs(&self, settings: &PrepareSettings) -> Result<Option<Vec<PathBuf>>> {
         let Some(before) = self.prepared_tree(&settings.command) else { return Ok(None) };
@@ -107,7 +112,7 @@ impl PrivateCopy {
     fn begin_preparing(&self) -> Result<()> {
         // An agent's unfinished edits must not be taken for the command's.
         self.stage()?;
-        self.forget(beside::PREPARED)?;
+        self.forget_preparation()?;
         let untracked = self.untracked(&[])?;
         self.write(
             beside::PREPARING,
@@ -201,7 +206,7 @@ pub(super) async fn run_prepare(
 
     let (config, tools) = (&run.context.config_root, &run.context.tools);
     let check = Check::new(settings.command.clone(), settings.timeout_ms);
-    let command = config.command(&check, &place.root, &place.cwd);
+    let command = config.command(&check.command, &place.root, &place.cwd);
     // With the checkout's virtualenv on the path, `pip install` would change the person's own.
     let moved = tools.search_paths_in_copy(copy, |_| true);
     let mut extra_env: Vec<_> =

@@ -2,8 +2,13 @@
 
 use std::path::Path;
 
-use super::{Keep, PrivateCopy, off_thread, scratch_copy, store::Store};
-use crate::{engine::Run, env::Env, error::Result, git::Git, review::short_hash};
+use super::{
+    Keep, PrivateCopy, off_thread, scratch_copy,
+    store::{self, Store},
+};
+use crate::{
+    engine::Run, env::Env, error::Result, git::Git, review::short_hash, tools::credentials_in,
+};
 
 #[derive(Clone)]
 pub(crate) enum Revision {
@@ -59,6 +64,12 @@ fn fill(copy: &Path, root: &Path, revision: &Revision, env: &Env) -> Result<()> 
         let git = Git::new(copy, env);
         git.run(["reset", "--quiet", "--hard", commit])?;
         git.run(["clean", "--quiet", "-dffx"])?;
+        // A store that the commit holds has come back with it.
+        for path in credentials_in(root, env) {
+            if store::occupant(copy, &path).as_ref() == Some(&path) {
+                store::remove(&copy.join(path))?;
+            }
+        }
     }
     Ok(())
 }

@@ -14,9 +14,11 @@ use crate::{
     env::Env,
     error::{Context, Result},
     git::{Git, paths},
+    tools::credentials_in,
 };
 
-/// Copies the files under `source` as they are, ignored ones aside, into the new folder `target`.
+/// Copies the files under `source` as they are into the new folder `target`, without ignored files
+/// and credential stores. The sandbox knows a store only by its real place.
 ///
 /// git works in the copy, and nothing done there reaches the source. A copy of a whole repository
 /// has its history and shows its uncommitted changes; any other starts at a commit of its own.
@@ -27,8 +29,11 @@ pub(crate) fn scratch_copy(source: &Path, target: &Path, env: &Env) -> Result<()
     let (source, target) = (real(source)?, real(target)?);
     let git = Git::new(&source, env);
     let place_in_repository = git.run(["rev-parse", "--show-prefix"]).ok();
+    let stores = credentials_in(&source, env);
     for file in files(&git, &target, place_in_repository.is_some())? {
-        copy(&source.join(&file), &target.join(&file))?;
+        if !stores.iter().any(|store| file.starts_with(store)) {
+            copy(&source.join(&file), &target.join(&file))?;
+        }
     }
 
     let (own, index) = (target.join(".git"), target.join(".git/index"));

@@ -25,22 +25,26 @@ pub(in crate::cli) struct Args {
 
 pub(super) fn run(args: &Args, env: &Env) -> Result<Exit> {
     let load = |trace: &Path| {
-        RecordedRun::load(trace, env).map(|run| (run.state.start.run.to_string(), run.is_final()))
+        RecordedRun::load(trace, env)
+            .map(|run| (run.state.start.run.to_string(), run.can_be_cleaned()))
     };
     let named: Vec<_> = args.traces.iter().map(|trace| load(trace)).collect::<Result<_>>()?;
     let removed = if args.dry_run { "would remove" } else { "removed" };
     let mut lines = Vec::new();
     for left in Leftovers::list(&find_root(&env.cwd, env), env) {
-        let is_final = match named.iter().find(|(run, _)| *run == left.run) {
-            Some((_, is_final)) => *is_final,
+        let is_finished = match named.iter().find(|(run, _)| *run == left.run) {
+            Some((_, is_finished)) => *is_finished,
             None if !named.is_empty() => continue,
             None => {
                 left.is_marked_finished()
                     || load(&left.default_trace()) == Ok((left.run.clone(), true))
             }
         };
-        if !is_final {
-            lines.push(format!("kept run {}: it is not known to have finished", left.run));
+        if !is_finished {
+            lines.push(format!(
+                "kept run {}: it may be running, paused or in the middle of a task",
+                left.run
+            ));
             continue;
         }
         lines.extend(left.clean(args.dry_run)?.into_iter().map(|cleaned| match cleaned {

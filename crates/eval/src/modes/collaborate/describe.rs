@@ -179,7 +179,7 @@ pub(super) fn annotate(state: &PlanState, summary: &mut Summary) {
             Some(branch) => {
                 format!(
                     "\n\nThey are on the branch {branch}\n  to merge:   git merge {branch}\n  to \
-                     tidy up: git worktree remove {dir}"
+                     tidy up: convene clean"
                 )
             }
             None => format!("\n\nThey are in the folder {dir}"),

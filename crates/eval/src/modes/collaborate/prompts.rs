@@ -16,8 +16,9 @@ use super::{
 };
 use crate::{
     error::Error,
-    modes::opening::{self, folders_of_copy, indented, mail, task_and_base},
+    modes::opening::{folders_of_copy, indented, mail, task_and_base},
     tasks::{has_first_prompts, report, review},
+    text,
 };
 
 /// In a longer plan an owner is not sent the other tasks, or the trace would grow quadratically.
@@ -222,8 +223,7 @@ pub(super) fn review(state: &PlanState, own: &PlannedTask, work: &TaskProgress) 
     if let Some(changes) =
         work.details.current.changes.as_ref().filter(|changes| !changes.files.is_empty())
     {
-        let diff: String =
-            opening::lines(&changes.diff).map(|line| format!("\n| {line}")).collect();
+        let diff: String = text::lines(&changes.diff).map(|line| format!("\n| {line}")).collect();
         parts.push(format!("# Its diff\n{diff}"));
         parts.extend(changes.clipped.then(|| {
             "[system] Part of the diff is left out. Read the rest in your copy.".to_owned()

@@ -15,6 +15,10 @@ use crate::{
     workspace::{Keep, PrivateCopy, Workspace, command_error, off_thread},
 };
 
+/// Modules that are run as `python -m NAME`, and that no task would write.
+const PYTHON_TOOLS: [&str; 10] =
+    ["black", "build", "coverage", "flake8", "mypy", "nox", "pylint", "pytest", "ruff", "tox"];
+
 impl PlanContext<'_> {
     /// Before planning, when the workspace has not been approved and so may not be made.
     pub(super) async fn try_commands_ahead(&self) -> Result<()> {
@@ -40,7 +44,7 @@ impl PlanContext<'_> {
             let error =
                 command_error(&format!("the check {}:", member.name), &ended, &why.problem(), "");
             let mut verification = Verification::new(false, error.message.clone(), ended);
-            verification.is_void = true;
+            why.void(&mut verification);
             self.run.record(Event::Verification(verification))?;
             return Err(error.hint(why.remedy()));
         }
@@ -79,39 +83,57 @@ impl PlanContext<'_> {
         if let Some(named) = tools.checkout_named_in(&check.command, place) {
             return Ok(Some(named));
         }
-        let Some(program) = first_program(&check.command) else { return Ok(None) };
-        if Path::new(&program).is_relative() && program.contains('/') {
-            let (path, git) = (member.cwd.join(&program), copy.git()?);
-            if place.cwd.join(&program).exists() {
-                return Ok(None);
+        let words = first_command(&check.command);
+        let words: Vec<_> = words.iter().map(String::as_str).collect();
+        let in_checkout = |file: &str| run.context.root.join(&member.cwd).join(file).exists();
+        let probe = match words[..] {
+            ["." | "source", file, ..] | [file, ..]
+                if is_relative_path(file) && !place.cwd.join(file).exists() =>
+            {
+                let (path, git) = (member.cwd.join(file), copy.git()?);
+                let is_ignored = move || {
+                    Ok(git.run([Path::new("check-ignore"), Path::new("--"), &path]).is_ok())
+                };
+                // Any other file may be one that a task is to write.
+                let is_missing = in_checkout(file) || off_thread(is_ignored).await?;
+                return Ok(is_missing.then_some(Unusable::CannotStart));
             }
-            // Any other file may be one that a task is to write.
-            let is_in_checkout = run.context.root.join(&path).exists();
-            let is_ignored =
-                move || Ok(git.run([Path::new("check-ignore"), Path::new("--"), &path]).is_ok());
-            return Ok(
-                (is_in_checkout || off_thread(is_ignored).await?).then_some(Unusable::CannotStart)
-            );
-        }
-        let look_up =
-            &Check::new(format!("command -v -- {}", shell_quote(&program)), check.timeout_ms);
-        let call = CheckCall { check: look_up, place, stdin: "", env: &[], extra_env: &[] };
-        let (ended, ..) = tools.run_check_in_copy(call).await;
-        Ok((ended.exit_code != Some(0)).then_some(Unusable::CannotStart))
+            ["npm" | "pnpm" | "yarn", "test" | "run", ..] | ["npx", ..]
+                if in_checkout("node_modules") && !place.cwd.join("node_modules").exists() =>
+            {
+                return Ok(Some(Unusable::CannotStart));
+            }
+            [python, "-m", module, ..]
+                if python.contains("python") && PYTHON_TOOLS.contains(&module) =>
+            {
+                format!("{} -c 'import {module}'", shell_quote(python))
+            }
+            [program, ..] if !is_relative_path(program) => {
+                format!("command -v -- {}", shell_quote(program))
+            }
+            _ => return Ok(None),
+        };
+        let probe = &Check::new(probe, check.timeout_ms);
+        let call = CheckCall { check: probe, place, stdin: "", env: &[], extra_env: &[] };
+        let (ended, _, unusable) = tools.run_check_in_copy(call).await;
+        Ok(unusable.or((ended.exit_code != Some(0)).then_some(Unusable::CannotStart)))
     }
 }
 
-/// The program or the sourced file that a command cannot do without. A later one may be made by
-/// the first.
-fn first_program(command: &str) -> Option<String> {
-    let parts = parts(command).ok().filter(|_| !command.contains("||"))?;
-    let mut steps =
-        parts.iter().filter(|part| !matches!(part, Part::Assignment(name) if name != "PATH"));
-    let Part::Command { words, nested: false, .. } = steps.next()? else { return None };
-    match words.first()?.literal()? {
-        "." | "source" => {
-            words.get(1)?.literal().filter(|file| file.contains('/')).map(str::to_owned)
+fn is_relative_path(word: &str) -> bool {
+    word.contains('/') && Path::new(word).is_relative()
+}
+
+/// The leading literal words of the step that a command cannot do without. A later step may rely on
+/// what the first one makes.
+fn first_command(command: &str) -> Vec<String> {
+    let parts = parts(command).ok().filter(|_| !command.contains("||")).unwrap_or_default();
+    // Another search path could change what is found.
+    let is_step = |part: &&Part| !matches!(part, Part::Assignment(name) if !name.ends_with("PATH"));
+    match parts.iter().find(is_step) {
+        Some(Part::Command { words, nested: false, .. }) => {
+            words.iter().map_while(|word| word.literal().map(str::to_owned)).collect()
         }
-        program => Some(program.to_owned()),
+        _ => Vec::new(),
     }
 }

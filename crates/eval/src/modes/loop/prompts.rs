@@ -2,14 +2,16 @@
 //! is as long in the hundredth cycle as in the fifth, and the same in a replay.
 
 use convene_trace::{
-    event::{Action, Assignment, Changes, Report, ReportStatus, Review, TellKind, Verification},
+    event::{
+        Action, Assignment, Changes, Report, ReportStatus, Review, TaskId, TellKind, Verification,
+    },
     one_line,
 };
 
 use super::state::{Instruction, LoopState};
 use crate::{
-    modes::opening,
     tasks::{report, review},
+    text::lines,
 };
 
 pub(super) const MANAGER: &str = "# This run\n\nYou are the Manager of a loop. Each cycle you \
@@ -104,6 +106,15 @@ impl Prompt {
             None => self,
         }
     }
+
+    /// Those of `task` itself are in its review.
+    fn add_blockers(&mut self, state: &LoopState, task: Option<&TaskId>) -> &mut Self {
+        let blockers = state.reviews.describe_blockers_outside(task);
+        self.add(
+            "Blockers in earlier work, which stand until a review finds them fixed",
+            &quoted(&blockers, REPORT),
+        )
+    }
 }
 
 pub(super) fn manager(state: &LoopState) -> String {
@@ -127,7 +138,8 @@ pub(super) fn manager(state: &LoopState) -> String {
         if done.is_some_and(|done| done.was_reviewed) { "Review" } else { "An earlier review" };
     prompt
         .add_verification(state.verification.as_ref(), report)
-        .add_review(review, state.review.as_ref());
+        .add_review(review, state.review.as_ref())
+        .add_blockers(state, state.review.as_ref().map(|review| &review.task));
     prompt.add("You asked the person", state.cycle.question.as_deref().unwrap_or_default());
     let instructions: Vec<_> = state.cycle.instructions.iter().map(describe_instruction).collect();
     prompt.add("From the person, shown only this once", &instructions.join("\n\n"));
@@ -162,6 +174,7 @@ pub(super) fn reviewer(state: &LoopState, task: &Assignment) -> String {
             "The review of the earlier work on it",
             state.review.as_ref().filter(|review| review.task == task.id),
         )
+        .add_blockers(state, Some(&task.id))
         .add_work(report, state.cycle.changes.as_ref(), DIFF_FOR_REVIEWER)
         .add_verification(state.verification.as_ref(), report);
     prompt.0
@@ -229,8 +242,6 @@ fn quoted(text: &str, room: usize) -> String {
     let kept: String = text.chars().take(room).collect();
     let cut =
         (kept.len() < text.len()).then(|| "The rest is left out; the files have it.".to_owned());
-    let lines = opening::lines(kept.trim_end())
-        .filter(|_| !kept.is_empty())
-        .map(|line| format!("| {line}"));
+    let lines = lines(kept.trim_end()).filter(|_| !kept.is_empty()).map(|line| format!("| {line}"));
     lines.chain(cut).collect::<Vec<_>>().join("\n")
 }

@@ -125,6 +125,12 @@ impl LoopState {
 
     /// Why the Manager may not stop with success, if it may not.
     pub(super) fn why_no_success(&self) -> Option<&'static str> {
+        let has_blocker = self.reviews.findings.standing().any(|found| found.blocker);
+        self.why_task_fails()
+            .or(has_blocker.then_some("a blocker stands in an earlier task's work"))
+    }
+
+    pub(super) fn why_task_fails(&self) -> Option<&'static str> {
         if self.fails_verification() {
             Some("the verification fails")
         } else if self.has_failed_review() {

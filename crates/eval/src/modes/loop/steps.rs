@@ -119,7 +119,7 @@ impl CycleSteps<'_> {
             self.verify_cycle().await?;
             self.review(task).await?;
         }
-        let (state, reason) = match self.state().why_no_success() {
+        let (state, reason) = match self.state().why_task_fails() {
             _ if self.is_blocked() => (TaskState::Blocked, "the Worker is blocked"),
             Some(reason) => (TaskState::Blocked, reason),
             None => (TaskState::Completed, ""),

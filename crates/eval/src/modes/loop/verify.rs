@@ -6,7 +6,7 @@ use super::steps::{COPY, CycleSteps, check_out};
 use crate::{
     error::Result,
     tools::{CheckCall, Unusable, has_bash},
-    workspace::{Workspace, command_error, require_passed},
+    workspace::{PrivateCopy, Workspace, command_error, require_passed},
 };
 
 const FRESH: &str = "final";
@@ -21,6 +21,13 @@ enum Occasion {
     Final,
 }
 
+/// How `--verify` ended, or a `--prepare` in its place.
+struct Outcome {
+    ended: CheckRun,
+    output: String,
+    unusable: Option<Unusable>,
+}
+
 impl CycleSteps<'_> {
     /// Verifies what is there, so that no model is paid to work towards a command that cannot run.
     pub(super) async fn try_commands(&self) -> Result<()> {
@@ -29,7 +36,7 @@ impl CycleSteps<'_> {
         }
         if self.state().cycle.number == 0 {
             let head = self.reset_copy().await?;
-            return self.verify(COPY, head, Occasion::Trial).await;
+            return self.verify(&self.workspace.copy(COPY), head, Occasion::Trial).await;
         }
         // The usual copy may hold a Worker's unfinished edits.
         self.verify_afresh(Occasion::Trial).await
@@ -53,7 +60,7 @@ impl CycleSteps<'_> {
     pub(super) async fn catch_up(&self) -> Result<()> {
         let head = self.reset_copy().await?;
         if self.state().fails_verification() && !self.state().has_verified(&head) {
-            return self.verify(COPY, head, Occasion::Cycle).await;
+            return self.verify(&self.workspace.copy(COPY), head, Occasion::Cycle).await;
         }
         self.unused_checkout.replace((!has_bash(self.manager)).then_some(head));
         Ok(())
@@ -62,7 +69,7 @@ impl CycleSteps<'_> {
     pub(super) async fn verify_cycle(&self) -> Result<()> {
         let known = self.state().known_commits().filter(|_| !self.state().cycle.is_verified);
         match known {
-            Some((_, head)) => self.verify(COPY, head, Occasion::Cycle).await,
+            Some((_, head)) => self.verify(&self.workspace.copy(COPY), head, Occasion::Cycle).await,
             None => Ok(()),
         }
     }
@@ -76,57 +83,88 @@ impl CycleSteps<'_> {
     }
 
     async fn verify_afresh(&self, occasion: Occasion) -> Result<()> {
+        let (copy, head) = self.fresh_copy().await?;
+        self.verify(&copy, head, occasion).await
+    }
+
+    /// A new checkout of the branch, and its commit.
+    async fn fresh_copy(&self) -> Result<(PrivateCopy, String)> {
+        // Node looks for packages in every folder above, so this copy must then lie elsewhere.
+        let workspace = if self.run.context.root.join("node_modules").exists() {
+            self.workspace.with_copies_in(self.run.temporary_folder()?)
+        } else {
+            self.workspace.clone()
+        };
         let fresh = |workspace: &Workspace| {
             workspace.copy(FRESH).discard().and_then(|()| check_out(workspace, FRESH))
         };
-        self.verify(FRESH, self.workspace.with(fresh).await?, occasion).await
+        Ok((workspace.copy(FRESH), workspace.with(fresh).await?))
     }
 
-    /// `commit` is what the copy holds. A `--prepare` that fails is a verification that fails.
-    async fn verify(&self, copy: &str, commit: String, occasion: Occasion) -> Result<()> {
-        let preparation = self.workspace.copy(copy).prepare(self.run).await?;
+    /// `None` if there was nothing to run. A `--prepare` that fails is a verification that fails.
+    async fn run_commands(
+        &self,
+        copy: &PrivateCopy,
+        occasion: Occasion,
+    ) -> Result<Option<Outcome>> {
+        let preparation = copy.prepare(self.run).await?;
         if occasion == Occasion::Trial {
             preparation.iter().try_for_each(require_passed)?;
         }
-        let (ended, output, unusable) = match (self.verify_command(), preparation) {
-            (Some(check), preparation) if preparation.as_ref().is_none_or(|run| run.passed) => {
-                self.run_verify(check, copy).await?
+        match self.verify_command() {
+            Some(check) if preparation.as_ref().is_none_or(|run| run.passed) => {
+                self.run_verify(check, copy).await.map(Some)
             }
-            (_, Some(preparation)) => (preparation.check, preparation.output, None),
-            (_, None) => return Ok(()),
-        };
+            _ => Ok(preparation.map(|run| Outcome {
+                ended: run.check,
+                output: run.output,
+                unusable: None,
+            })),
+        }
+    }
+
+    /// `commit` is what the copy holds.
+    async fn verify(
+        &self,
+        copy: &PrivateCopy,
+        mut commit: String,
+        occasion: Occasion,
+    ) -> Result<()> {
+        let mut outcome = self.run_commands(copy, occasion).await?;
+        let is_unusable = outcome.as_ref().is_some_and(|outcome| outcome.unusable.is_some());
+        if is_unusable && occasion == Occasion::Cycle && self.run.start.prepare.is_some() {
+            // The Worker may have deleted what was installed, or dropped a package that the
+            // checkout still has. A fresh copy shows whether the work itself is at fault.
+            copy.forget_preparation()?;
+            let (fresh, head) = self.fresh_copy().await?;
+            (outcome, commit) = (self.run_commands(&fresh, occasion).await?, head);
+        }
+        let Some(Outcome { ended, output, unusable }) = outcome else { return Ok(()) };
         // A run of 0.1.0 went on past a command that could not start, and so does its replay.
         let went_on = self.run.replaying().is_some_and(|recording| {
             recording.milestones().iter().any(|event| matches!(event, Event::Cycle(_)))
         });
         let must_start = occasion == Occasion::Trial && !went_on;
         let unusable = unusable.filter(|why| must_start || *why != Unusable::CannotStart);
-        let error = unusable.map(|why| {
-            let output = if why == Unusable::CannotStart { output.as_str() } else { "" };
+        let error = unusable.as_ref().map(|why| {
+            let output = if *why == Unusable::CannotStart { output.as_str() } else { "" };
             command_error("--verify", &ended, &why.problem(), output).hint(why.remedy())
         });
-        let mut verification =
-            Verification::new(ended.exit_code == Some(0) && error.is_none(), output, ended);
+        let mut verification = Verification::new(ended.exit_code == Some(0), output, ended);
         (verification.is_final, verification.commit) = (occasion == Occasion::Final, Some(commit));
-        verification.is_void = error.is_some();
+        if let Some(why) = unusable {
+            why.void(&mut verification);
+        }
         self.run.record(Event::Verification(verification))?;
         error.map_or(Ok(()), Err)
     }
 
-    async fn run_verify(
-        &self,
-        check: &Check,
-        copy: &str,
-    ) -> Result<(CheckRun, String, Option<Unusable>)> {
+    async fn run_verify(&self, check: &Check, copy: &PrivateCopy) -> Result<Outcome> {
         self.run
             .record(Event::CheckStart(CheckStart::new("verify".into(), check.command.clone())))?;
-        let place = &self.run.place_in_copy(
-            &self.workspace.copy(copy).dir(),
-            self.worker,
-            &"verify".into(),
-        );
+        let place = &self.run.place_in_copy(&copy.dir(), self.worker, &"verify".into());
         let config = &self.run.context.config_root;
-        let command = config.command(check, &place.root, &place.cwd);
+        let command = config.command(&check.command, &place.root, &place.cwd);
         let call = CheckCall {
             check: &Check::new(command.text.clone(), check.timeout_ms),
             place,
@@ -136,6 +174,6 @@ impl CycleSteps<'_> {
         };
         let (mut ended, output, unusable) = self.run.context.tools.run_check_in_copy(call).await;
         ended.command.clone_from(&check.command);
-        Ok((ended, output, unusable))
+        Ok(Outcome { ended, output, unusable })
     }
 }

@@ -112,14 +112,16 @@ impl ReviewAttempt<'_> {
             (state.standing_in(self.task, self.review_task), texts(&call.input["fixed"]));
         for old in state.findings.standing() {
             let is_own = own.contains(&old);
-            // A loop's later task may mend an earlier one. Its diff lacks what that one deleted.
-            let is_in_view = is_own || (self.review_task.is_none() && !old.deleted);
+            // A loop's later task may mend an earlier one.
+            let is_in_view = is_own || self.review_task.is_none();
+            // Its diff lacks what that one deleted.
+            let can_be_found = is_own || !old.deleted;
             if !is_in_view || !self.is_new || filing.findings.iter().any(|new| new.id == old.id) {
                 continue;
             }
             let reason = if is_named(old, &fixed) {
                 "The work has changed, and its reviewer calls it fixed."
-            } else if index.relocate(old).has_changed {
+            } else if can_be_found && index.relocate(old).has_changed {
                 "Its code has changed, and it was not filed again."
             } else {
                 problems.extend((is_own && old.blocker).then(|| {

@@ -78,6 +78,16 @@ impl ReviewState {
         standing
     }
 
+    /// The blockers that stand in a loop's tasks other than `task`, in words.
+    pub(crate) fn describe_blockers_outside(&self, task: Option<&TaskId>) -> String {
+        let own = task.map(|task| self.standing_in(task, None)).unwrap_or_default();
+        let others = self.findings.standing().filter(|found| found.blocker && !own.contains(found));
+        others
+            .map(|found| describe_finding(&filing::in_words(found)))
+            .collect::<Vec<_>>()
+            .join("\n")
+    }
+
     /// The findings for a result, less those that are only about work that was left out.
     pub(crate) fn for_result(&self, is_left_out: impl Fn(&TaskId) -> bool) -> Vec<CodeFinding> {
         let kept = self.filed.iter().filter(|(_, task, _)| !is_left_out(task));
@@ -211,11 +221,10 @@ fn review_tool(start: &SessionStart) -> ToolSpec {
 
 /// A review in words, for a prompt or a person.
 pub(crate) fn describe(review: &Review) -> String {
-    let findings = review.findings.iter().map(|finding| {
-        format!(
-            "\n- {} {}: {}\n  Evidence: {}",
-            finding.severity, finding.kind, finding.description, finding.evidence
-        )
-    });
+    let findings = review.findings.iter().map(|found| format!("\n{}", describe_finding(found)));
     review.summary.clone() + &findings.collect::<String>()
+}
+
+fn describe_finding(Finding { severity, kind, description, evidence, .. }: &Finding) -> String {
+    format!("- {severity} {kind}: {description}\n  Evidence: {evidence}")
 }

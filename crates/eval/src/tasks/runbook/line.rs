@@ -232,12 +232,18 @@ impl Grammar {
             }
             title = title.replace(&aside[0], "");
         }
-        self.titled(draft, &title)
+        let draft = self.titled(draft, &title)?;
+        if (draft.title.starts_with('@') || draft.owner.is_none())
+            && self.mention.is_match(&draft.title)
+        {
+            return Err(Error::new(format_args!("cannot tell who owns task {label}"))
+                .hint("put one `@owner` first, or `(@owner)` last; put any other @ in backticks"));
+        }
+        Ok(draft)
     }
 
     /// Gives a draft its title, and the owner that the title names.
     pub(super) fn titled(&self, mut draft: Draft, title: &str) -> Result<Draft> {
-        let label = draft.id.clone();
         let title = title.trim();
         for found in self.owner_in_title.captures_iter(title) {
             let (_, [name]) = found.extract();
@@ -250,13 +256,6 @@ impl Grammar {
         let is_bold = title.matches("**").count() % 2 == 1
             || title.starts_with("**") && title.ends_with("**");
         draft.title = if is_bold { title.replace("**", "") } else { title.to_owned() };
-
-        if draft.title.starts_with('@') && self.mention.is_match(&draft.title)
-            || draft.owner.is_none() && self.mention.is_match(&draft.title)
-        {
-            return Err(Error::new(format_args!("cannot tell who owns task {label}"))
-                .hint("put one `@owner` first, or `(@owner)` last; put any other @ in backticks"));
-        }
         Ok(draft)
     }
 }

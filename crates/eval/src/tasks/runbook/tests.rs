@@ -35,6 +35,39 @@ after: task-1, task 2
 }
 
 #[test]
+fn owners_are_read_from_assigned_to_lines_and_from_bullets() {
+    let assigned = "### Task 1: Test\n- Assigned to: @tester\n\n### Task 2: Audit\n**Assigned to:** security\n";
+    for text in [assigned, "- @tester: Test\n- @security: Audit\n"] {
+        assert_eq!(
+            outline(text),
+            "1 @tester \"Test\" after [] \"\"\n2 @security \"Audit\" after [] \"\"\nprose \"\""
+        );
+    }
+}
+
+#[test]
+fn spec_kit_s_tasks_run_phase_by_phase_and_its_advice_is_prose() {
+    let text = "\
+## Phase 1: Setup
+
+- [x] T001 Make the folders
+- [ ] T002 [P] Add the table (depends on T001)
+- [ ] T003 [P] Add the @Entity class
+  Keep it small.
+
+## Phase 2: Story
+
+- [ ] T004 [P] [US1] Add the page
+- [ ] T005 [US1] Look it over (@security) (reviews T002-T004)
+
+## Strategy
+
+1. Finish the first phase
+";
+    insta::assert_snapshot!(outline(text), @"");
+}
+
+#[test]
 fn numbers_are_labels_and_details_stay_with_their_task() {
     let text = "\
 # Release
