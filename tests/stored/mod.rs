@@ -60,3 +60,27 @@ fn a_paused_run_goes_on_to_its_end() {
         project.convene(&["approve", TRACE]).exits(code);
     }
 }
+
+#[test]
+fn a_review_with_parts_and_findings_opens_whole() {
+    let project = Project::plain();
+    let stored = Project::checkout().join("tests/fixtures/review/pull-request.ndjson");
+    project.write(TRACE, std::fs::read(stored).unwrap());
+    let read = Recorded::load(&project.path(TRACE)).unwrap().records;
+    assert!(holds(&serde_json::to_value(read).unwrap(), &project.records(TRACE).into()));
+    assert!(project.events(TRACE, "part_answer").len() > 2);
+
+    let shown = project.convene(&["trace", "findings", TRACE, "--format=json"]).exits(0).json();
+    assert!(holds(&shown["findings"], &project.summary()["findings"]));
+    let (reproduced, verified) = (&shown["findings"][0], &shown["findings"][1]);
+    let repro = &reproduced["repro"];
+    assert_eq!([&repro["head"]["exit_code"], &repro["base"]["exit_code"]], [1, 0]);
+    assert_eq!(
+        [&verified["ruling"]["agent"], &verified["ruling"]["result"]],
+        ["verifier", "confirmed"]
+    );
+    assert_eq!([&shown["coverage"]["covered_lines"], &shown["skipped_lines"]], [76, 0]);
+    for verb in ["overview", "timeline", "why"] {
+        assert_eq!(project.convene(&["trace", verb, TRACE]).exits(0).stderr, "");
+    }
+}

@@ -1,5 +1,6 @@
 //! What the end-to-end tests and the benchmarks share.
 
+pub mod flawed_change;
 pub mod project;
 pub mod review;
 pub mod server;

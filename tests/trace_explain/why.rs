@@ -209,7 +209,7 @@ fn plans_gates_and_the_task_graph_are_explained() {
             │
             │ They are on the branch convene/[RUN]
             │   to merge:   git merge convene/[RUN]
-            │   to tidy up: git worktree remove .convene/worktrees/[RUN]
+            │   to tidy up: convene clean
 
     Tasks
      #NN  task 2 blocked (bob): Migrate

@@ -1,8 +1,10 @@
 //! The verbs that list and add up, on convene's traces and on those of other programs.
 
+mod claude_code;
 mod foreign;
 mod live;
 mod reading;
+mod review;
 mod safety;
 
 use serde_json::Value;

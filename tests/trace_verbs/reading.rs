@@ -100,7 +100,7 @@ fn what_is_no_trace_is_an_error_and_the_other_files_are_still_read() {
     --- stderr
     error: empty is not a trace: it is empty
     error: people is not a trace: none of its lines is an event
-    hint: a trace has one JSON object a line, as convene, fit-eval and `claude -p --output-format stream-json` write it; `jq -c` puts indented JSON back on lines
+    hint: convene reads its own traces, fit-eval's, Claude Code's session logs and stream-json, and claude-code-action's execution file
     error: newer is a trace of format 2, newer than this version's 1
     hint: upgrade convene to read it
     error: cannot read missing: No such file or directory (os error 2)

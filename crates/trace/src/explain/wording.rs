@@ -7,6 +7,11 @@ use crate::event::{CodeFinding, Coverage, Repro, ReproRun, Ruling, RulingResult,
 /// Shown in place of the go of a participant that had nothing to judge.
 pub const SKIPPED: &str = "skipped";
 
+/// The heading in a reviewer's prompt above all of its diff. The page finds the diff by it.
+pub const WHOLE_DIFF_HEADING: &str = "# Your diff";
+/// The same, above one part of a larger diff.
+pub const PART_HEADING: &str = "# Your part of the diff";
+
 /// `go`, `no-go`, `no vote` or `skipped`.
 pub fn vote(vote: &Vote) -> String {
     match vote.verdict {

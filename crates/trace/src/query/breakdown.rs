@@ -137,9 +137,13 @@ impl Sink for Breakdown {
         let blocks = match &line.event {
             _ if self.agent.as_ref().is_some_and(|agent| *agent != line.source) => return,
             Event::Assistant(reply) => {
-                let turn = (reply.message.usage.total_tokens(), Vec::new());
-                if !line.continues_reply
-                    && let Some(earlier) = self.turns.insert(line.source.clone(), turn)
+                let tokens = reply.message.usage.total_tokens();
+                if line.continues_reply {
+                    if let Some((so_far, _)) = self.turns.get_mut(&line.source) {
+                        *so_far = so_far.saturating_add(tokens);
+                    }
+                } else if let Some(earlier) =
+                    self.turns.insert(line.source.clone(), (tokens, Vec::new()))
                 {
                     self.charge(earlier);
                 }

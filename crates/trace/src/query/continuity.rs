@@ -22,7 +22,7 @@ impl Continuity {
                 .session
                 .replace(init.session_id.clone())
                 .is_some_and(|earlier| earlier != init.session_id),
-            (Origin::Bare, _) => false,
+            (Origin::Bare | Origin::SessionLog, _) => false,
             _ => {
                 let expected = std::mem::replace(&mut self.next_seq, line.seq.0.saturating_add(1));
                 self.has_gaps |= line.seq.0 > expected;

@@ -14,15 +14,10 @@ use crate::{
         Verdict, WakeEnd, WakeResult,
     },
     explain::wording,
+    read::{Line, TOOLS_WITH_EVENTS},
     state::end_of,
 };
 pub use entry::{Entry, Tone};
-
-/// Tools whose accepted calls have an event of their own, so a timeline leaves the calls out.
-const TOOLS_WITH_EVENTS: &[&str] = &[
-    "Ask", "Answer", "Announce", "Conclude", "Propose", "Vote", "Report", "Decide", "Review",
-    "Judge",
-];
 
 /// What a timeline shows of an event: nothing for bookkeeping, and an entry for each part of a
 /// reply. A message appears once, and not again as the call that sent it.
@@ -42,6 +37,16 @@ pub(crate) fn entries<'a>(
     };
     let whole = blocks.is_empty().then(|| of_event(source, event));
     whole.into_iter().chain(blocks.iter().map(move |block| of_block(source, block, is_reply)))
+}
+
+impl Line {
+    /// All that the line says. Claude Code's prompts repeat no message, so a timeline shows them.
+    pub(crate) fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
+        entries(&self.source, &self.event).map(|entry| {
+            let is_shown = self.origin.is_claude_code() && entry.kind == "prompt";
+            if is_shown && !entry.text.is_empty() { entry.tone(Tone::Plain) } else { entry }
+        })
+    }
 }
 
 fn of_block<'a>(who: &'a AgentName, block: &'a Block, is_reply: bool) -> Entry<'a> {

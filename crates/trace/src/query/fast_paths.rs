@@ -31,6 +31,13 @@ const EVENTS: &[&str] = &[
     r#"{"type":"agent_start","agent":"b","conversation":"s","model":"m","briefing":"TEXT","tools":[{"name":"Bash","description":"TEXT","input_schema":{}}],"route":"TEXT"}"#,
     r#"{"type":"task","task":"t","state":"running","owner":"b","attempt":ID,"reason":"TEXT"}"#,
     r#"{"type":"limit","limit":"max-turns","allowed":2,"used":2.0,"agent":"b"}"#,
+    r#"{"type":"assistant","session_id":"s","message":{"id":"mID","content":[{"type":"tool_use","id":"cID","name":"Answer","input":{"message":"TEXT"}}],"usage":{"output_tokens":ID}}}"#,
+    r#"{"type":"assistant","session_id":"s","message":{"id":"e","model":"<synthetic>","content":[{"type":"text","text":"TEXT"}]}}"#,
+    r#"{"type":"user","session_id":"s","message":{"content":[{"type":"text","text":"TEXT"}]}}"#,
+    r#"{"type":"user","session_id":"s","sessionId":"s","isMeta":true,"message":{"content":[{"type":"text","text":"TEXT"}]}}"#,
+    r#"{"type":"result","subtype":"success","is_error":true,"result":"","errors":["TEXT"],"session_id":"s"}"#,
+    r#"{"type":"result","subtype":"success","is_error":false,"result":"","modelUsage":{"m":{"outputTokens":ID}},"session_id":"s"}"#,
+    r#"{"type":"ruling","finding":"f","agent":"b","result":"confirmed","reason":"TEXT"}"#,
     r#"{"type":"later","words":["TEXT"]}"#,
     r#"{"type":"summary","success":true,"summary":"TEXT"}"#,
 ];

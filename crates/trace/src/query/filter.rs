@@ -79,6 +79,7 @@ impl Query {
     pub(super) fn scan_options(&self) -> ScanOptions {
         let detail = match self.view {
             View::Lines | View::LastLines(_) | View::Inits | View::Search(..) => Detail::Full,
+            View::Timeline => Detail::Timeline,
             _ => Detail::Text,
         };
         let prefilter = match &self.view {

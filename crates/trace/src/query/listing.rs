@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use super::{Overview, Pattern, Query, Row, View, entries, row::Shape};
+use super::{Overview, Pattern, Query, Row, View, row::Shape};
 use crate::{
     TraceWriter,
     event::{AgentName, Block, Event, Seq, System, ToolResult},
@@ -103,13 +103,13 @@ impl Rows<'_> {
     }
 
     fn give_call(&mut self, HeldCall { line, entry, result }: &HeldCall) {
-        if let Some(entry) = entries(&line.source, &line.event).nth(*entry) {
+        if let Some(entry) = line.entries().nth(*entry) {
             self.give(line, Shape::Call(entry, result.as_ref()));
         }
     }
 
     fn give_context(&mut self, line: &Line) {
-        entries(&line.source, &line.event).for_each(|entry| self.give(line, Shape::Context(entry)));
+        line.entries().for_each(|entry| self.give(line, Shape::Context(entry)));
     }
 }
 
@@ -178,13 +178,12 @@ impl<'a> Listing<'a> {
     fn concerns_agent(&self, line: &Line) -> bool {
         !line.is_rebuilt()
             && self.query.agent.as_ref().is_none_or(|agent| {
-                line.source == *agent
-                    || entries(&line.source, &line.event).any(|entry| self.query.is_about(&entry))
+                line.source == *agent || line.entries().any(|entry| self.query.is_about(&entry))
             })
     }
 
     fn take_entries(&mut self, line: &Line) {
-        for mut entry in entries(&line.source, &line.event) {
+        for mut entry in line.entries() {
             match entry.block {
                 Some(Block::ToolUse(call)) => _ = self.tools.open(line, call, call.name.clone()),
                 Some(Block::ToolResult(result)) => {
@@ -200,7 +199,7 @@ impl<'a> Listing<'a> {
     }
 
     fn take_calls(&mut self, line: &Line) {
-        for (at, entry) in entries(&line.source, &line.event).enumerate() {
+        for (at, entry) in line.entries().enumerate() {
             match entry.block {
                 Some(Block::ToolUse(call)) if self.query.admits(line, &entry, Some(&call.name)) => {
                     self.calls_seen += 1;
@@ -236,7 +235,7 @@ impl<'a> Listing<'a> {
 
     fn take_hits(&mut self, line: &Line, pattern: &Pattern, context: usize) {
         let mut is_hit = false;
-        for entry in entries(&line.source, &line.event) {
+        for entry in line.entries() {
             if self.rows.left > 0
                 && let Some(hit) = pattern.search(line, &entry)
             {

@@ -11,7 +11,7 @@ use crate::{
         AgentName, Assistant, Block, Event, Outcome, SessionStart, Spend, Summary, System, WakeEnd,
         WakeResult,
     },
-    read::{Detail, Line, Origin, ReadError, Reader, SOLE_AGENT, Sink, Skipped},
+    read::{Detail, Line, Origin, ReadError, Reader, SOLE_AGENT, Sink, Skipped, is_command},
     state::end_of,
 };
 
@@ -28,6 +28,7 @@ pub struct Overview {
     skipped: Skipped,
     /// Whether the trace shows a session of several agents, and not one agent alone.
     is_session: bool,
+    is_session_log: bool,
     continuity: Continuity,
     /// In a file of several runs, the ending of the first unsuccessful one (`None` if cut off).
     first_failure: Option<Option<Ending>>,
@@ -115,17 +116,21 @@ impl Overview {
         }
         // One agent's lines, split off from a session, have gaps in their numbers.
         self.is_session |= match line.origin {
-            Origin::Bare => false,
+            Origin::Bare | Origin::SessionLog => false,
             Origin::Enveloped => line.source.as_str() != SOLE_AGENT || line.seq.0 != self.events,
             Origin::Convene | Origin::Rebuilt => true,
         };
+        self.is_session_log |= line.origin == Origin::SessionLog;
         self.events += 1;
         update(&mut self.counts, &line.source, |counts| counts.events += 1);
         if let Some(time) = line.time {
             self.span = Some((self.span.map_or(time, |(first, _)| first), time));
         }
         // Claude Code may add notes of its own after its result.
-        let is_note = matches!(line.event, Event::Unknown | Event::System(System::Unknown));
+        let is_note = match &line.event {
+            Event::User(user) => line.origin == Origin::SessionLog && is_command(user),
+            event => matches!(event, Event::Unknown | Event::System(System::Unknown)),
+        };
         if !(is_note && matches!(self.ending, Some(Ending::Result(..)))) {
             self.ending = None;
         }
@@ -148,7 +153,9 @@ impl Overview {
         }
         if line.origin == Origin::Convene {
             agent.settled.add(reply);
-        } else if !line.continues_reply {
+        } else if line.continues_reply {
+            agent.open.usage += reply.message.usage;
+        } else {
             agent.open.add(reply);
         }
     }
@@ -173,11 +180,7 @@ impl Overview {
         if !self.is_session {
             self.ending = Some(Ending::Result(outcome, result.result.clone()));
         }
-        let agent = self.agent(&line.source);
-        let replies = agent.end_wake().turns;
-        let turns = if replies > 0 { replies } else { result.num_turns };
-        let (usage, cost_usd) = (result.usage, result.total_cost_usd);
-        agent.settled = sum(&agent.settled, &Spend { turns, usage, cost_usd, ..Spend::default() });
+        self.agent(&line.source).end_wake(result);
     }
 
     fn troubles_of(&mut self, agent: &AgentName) -> &mut Troubles {
@@ -272,7 +275,14 @@ impl Overview {
     /// Whether lines or a wake-up's result are missing, so that more may have been spent than
     /// [`Self::spend`] says.
     pub fn is_lower_bound(&self) -> bool {
-        self.has_gaps() || self.agents.iter().any(AgentTotals::is_lower_bound)
+        self.has_gaps()
+            || self.is_session_log
+            || self.agents.iter().any(AgentTotals::is_lower_bound)
+    }
+
+    /// Whether this is Claude Code's log of a session, which records neither a cost nor a success.
+    pub fn is_session_log(&self) -> bool {
+        self.is_session_log
     }
 
     /// Whether the lines' numbers show that some are missing.

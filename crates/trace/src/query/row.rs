@@ -6,11 +6,11 @@ use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Entry, Tone, entries, search::Hit};
+use super::{Entry, Tone, search::Hit};
 use crate::{
     event::{AgentName, Block, CallId, Event, Seq, ToolResult, Verdict},
     printable,
-    read::{Line, Origin},
+    read::Line,
     text::{OneLine, printable_json},
 };
 
@@ -70,7 +70,7 @@ impl Row<'_> {
         let mut text = Text { out, line: self.line, is_full, is_styled };
         match &self.shape {
             Shape::Line => {
-                entries(&self.line.source, &self.line.event).for_each(|entry| text.entry(entry));
+                self.line.entries().for_each(|entry| text.entry(entry));
             }
             Shape::Entry(entry) => text.entry(entry.clone()),
             Shape::Context(entry) => text.entry(Entry { tone: Tone::Quiet, ..entry.clone() }),
@@ -90,7 +90,7 @@ impl Row<'_> {
     /// except that a search gives excerpts unless `is_full`.
     pub fn write_json(&self, out: &mut String, is_full: bool, file: Option<&Path>) {
         let json = match &self.shape {
-            Shape::Line if self.line.origin == Origin::Bare => {
+            Shape::Line if self.line.origin.is_claude_code() => {
                 let Line { source, seq, raw, .. } = self.line;
                 format!(r#"{{"source":"{source}","seq":{seq},"event":{raw}}}"#)
             }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::event::{AgentName, Spend};
+use crate::event::{AgentName, Spend, WakeResult};
 
 /// How often each kind of thing went wrong.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
@@ -70,6 +70,8 @@ pub struct AgentTotals {
     pub(super) open: Spend,
     /// The wake-ups whose result, and so whose cost, is missing.
     results_owed: u64,
+    /// Whether a result has left out tokens that were used.
+    has_short_result: bool,
 }
 
 /// How often a tool was called.
@@ -86,8 +88,18 @@ pub struct ToolTotals {
 
 impl AgentTotals {
     pub(super) fn new(name: AgentName) -> Self {
-        let (settled, unsettled, open, results_owed) = Default::default();
-        Self { name, model: None, tool_calls: 0, settled, unsettled, open, results_owed }
+        let (tool_calls, settled, unsettled, open, results_owed, has_short_result) =
+            Default::default();
+        Self {
+            name,
+            model: None,
+            tool_calls,
+            settled,
+            unsettled,
+            open,
+            results_owed,
+            has_short_result,
+        }
     }
 
     /// Begins a wake-up. One that was still under way is counted as unsettled.
@@ -97,10 +109,18 @@ impl AgentTotals {
         self.results_owed += u64::from(needs_result);
     }
 
-    /// Ends the wake-up under way, and returns what its replies spent.
-    pub(super) fn end_wake(&mut self) -> Spend {
+    /// Ends the wake-up under way. It used no less than its replies did, whatever `result` says.
+    pub(super) fn end_wake(&mut self, result: &WakeResult) {
         self.results_owed = self.results_owed.saturating_sub(1);
-        std::mem::take(&mut self.open)
+        let replies = std::mem::take(&mut self.open);
+        let turns = if replies.turns > 0 { replies.turns } else { result.num_turns };
+        let usage = result.usage.combine(replies.usage, u64::max);
+        let is_free = result.total_cost_usd == Some(0.0);
+        let is_short = usage != result.usage || (usage.total_tokens() == 0 && !is_free);
+        self.has_short_result |= is_short;
+        // A run that crashed reports zero for everything.
+        let cost_usd = result.total_cost_usd.filter(|_| !(is_short && is_free));
+        self.settled = sum(&self.settled, &Spend { turns, usage, cost_usd, ..Spend::default() });
     }
 
     pub(super) fn unsettled(&self) -> Spend {
@@ -127,9 +147,9 @@ impl AgentTotals {
         at_least(&self.settled, &self.unsettled(), self.is_lower_bound())
     }
 
-    /// Whether one of its wake-ups has no result, so that it spent more than is known.
+    /// Whether one of its wake-ups has no result with its figures, so that it may have spent more.
     pub fn is_lower_bound(&self) -> bool {
-        self.results_owed > 0 || self.unsettled().turns > 0
+        self.results_owed > 0 || self.has_short_result || self.unsettled().turns > 0
     }
 }
 

@@ -10,15 +10,17 @@ use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytes;
 use flate2::read::MultiGzDecoder;
 
+use super::array;
+
 pub(super) type Bytes = Box<dyn Read + Send>;
 
 /// Small enough to stay in a core's cache between being read and being decoded.
 const CHUNK: usize = 128 << 10;
 
 /// A file without line ends must not take all memory.
-const LONGEST_LINE: usize = 128 << 20;
+pub(super) const LONGEST_LINE: usize = 128 << 20;
 
-/// `bytes` as uncompressed UTF-8, and whether they needed no conversion.
+/// `bytes` as uncompressed UTF-8 with an event on each line, and whether they needed no conversion.
 fn unpack(bytes: Bytes) -> io::Result<(Bytes, bool)> {
     let (mut start, mut bytes) = peek(bytes)?;
     if start == b"PK" {
@@ -29,10 +31,12 @@ fn unpack(bytes: Bytes) -> io::Result<(Bytes, bool)> {
         (start, bytes) = peek(Box::new(AllowTruncation(MultiGzDecoder::new(bytes))))?;
     }
     // Two bytes hold only the byte order marks of UTF-16. That of UTF-8 is dropped by `trim`.
-    Ok(match Encoding::for_bom(&start) {
-        Some(_) => (Box::new(DecodeReaderBytes::new(bytes)), false),
-        None => (bytes, !is_gzip),
-    })
+    let is_utf16 = Encoding::for_bom(&start).is_some();
+    if is_utf16 {
+        bytes = Box::new(DecodeReaderBytes::new(bytes));
+    }
+    let (bytes, was_on_lines) = array::on_lines(bytes)?;
+    Ok((bytes, was_on_lines && !is_gzip && !is_utf16))
 }
 
 /// The length of the text in `file`, counted without holding it and no further than past `limit`.
@@ -68,7 +72,7 @@ pub(super) struct Chunks {
     unfinished: Vec<u8>,
     /// Whether the file is still being written, so that its end is not the end of a line.
     pub(super) is_growing: bool,
-    /// Whether the file is uncompressed UTF-8, so that offsets in the lines are offsets in it.
+    /// Whether the file needs no conversion, so that offsets in the lines are offsets in it.
     pub(super) is_plain: bool,
     pub(super) bytes_read: u64,
 }
@@ -76,7 +80,12 @@ pub(super) struct Chunks {
 impl Chunks {
     pub(super) fn new(bytes: Bytes) -> io::Result<Self> {
         let (bytes, is_plain) = unpack(bytes)?;
-        Ok(Self { bytes, unfinished: Vec::new(), is_growing: false, is_plain, bytes_read: 0 })
+        Ok(Self { is_plain, ..Self::plain(bytes) })
+    }
+
+    /// For a part of a file that is known to need no conversion.
+    pub(super) fn plain(bytes: Bytes) -> Self {
+        Self { bytes, unfinished: Vec::new(), is_growing: false, is_plain: true, bytes_read: 0 }
     }
 
     /// The next whole lines, as soon as there are any; empty at the end.

@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use super::{
     Detail, Line, SOLE_AGENT,
-    fast::{self, cursor::KnownLists},
-    foreign::normalize::normalize,
+    fast::{self, cursor::KnownValues},
+    foreign::{normalize::normalize, session_log},
     line::Origin,
 };
 use crate::event::{AgentName, Event, FORMAT, Seq};
@@ -32,16 +32,16 @@ pub(super) enum Decoded {
 /// Decodes trimmed lines to the detail asked for, with the fast decoder where it can.
 pub(super) struct Decoder {
     detail: Detail,
-    lists: KnownLists,
+    known: KnownValues,
 }
 
 impl Decoder {
     pub(super) fn new(detail: Detail) -> Self {
-        Self { detail, lists: KnownLists::default() }
+        Self { detail, known: KnownValues::default() }
     }
 
     pub(super) fn decode(&mut self, bytes: &[u8]) -> Decoded {
-        fast::decode(bytes, self.detail, &mut self.lists).unwrap_or_else(|| plain(bytes))
+        fast::decode(bytes, self.detail, &mut self.known).unwrap_or_else(|| plain(bytes))
     }
 }
 
@@ -68,6 +68,9 @@ fn from_value(mut value: Value, raw: Cow<'_, str>) -> Option<Decoded> {
         let ts = time(&value["ts"]);
         let origin = if ts.is_some() { Origin::Convene } else { Origin::Enveloped };
         (AgentName::from(source), value["seq"].as_u64(), ts, origin, value["event"].take())
+    } else if session_log::is_log_line(&value) {
+        let ts = time(&value["timestamp"]);
+        (SOLE_AGENT.into(), None, ts, Origin::SessionLog, session_log::to_stream_event(value))
     } else if is_stream_event(&value) {
         (SOLE_AGENT.into(), None, None, Origin::Bare, value)
     } else {
@@ -79,7 +82,7 @@ fn from_value(mut value: Value, raw: Cow<'_, str>) -> Option<Decoded> {
         return Some(Decoded::NewerFormat(format));
     }
     let time = ts.or_else(|| time(&event["timestamp"]));
-    normalize(event.as_object_mut()?);
+    normalize(event.as_object_mut()?, origin);
     let must_deserialize = match event["type"].as_str()? {
         "assistant" | "user" | "result" | "summary" | "protocol_violation" => true,
         "session_start" => event.get("format").is_some(),
@@ -97,6 +100,7 @@ fn is_stream_event(value: &Value) -> bool {
     let has_session = value["session_id"].is_string();
     match value["type"].as_str() {
         Some("assistant" | "user") => has_session || value["message"].is_object(),
+        Some("result") if value["total_cost_usd"].is_number() => true,
         Some("system" | "result") => has_session || value["subtype"].is_string(),
         Some(_) => has_session && value["uuid"].is_string(),
         None => false,

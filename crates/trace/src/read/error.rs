@@ -48,8 +48,8 @@ impl ReadError {
     pub fn hint(&self) -> Option<&'static str> {
         match self {
             Self::NotATrace(_) => Some(
-                "a trace has one JSON object a line, as convene, fit-eval and `claude -p \
-                 --output-format stream-json` write it; `jq -c` puts indented JSON back on lines",
+                "convene reads its own traces, fit-eval's, Claude Code's session logs and \
+                 stream-json, and claude-code-action's execution file",
             ),
             Self::NewerFormat(..) => Some("upgrade convene to read it"),
             Self::Foreign(_) | Self::TooLarge(_) => Some("`convene trace` can still read it"),
@@ -57,4 +57,10 @@ impl ReadError {
             Self::Io(..) | Self::Empty(_) | Self::Replaced(_) => None,
         }
     }
+}
+
+/// The parser saw only a piece of the file, so its line number would mislead.
+pub(super) fn without_place(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    message.rsplit_once(" at line ").map_or(&*message, |(reason, _)| reason).to_owned()
 }

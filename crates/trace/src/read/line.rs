@@ -21,7 +21,7 @@ pub struct Line {
     /// What happened. For [`Event::Unknown`], see [`Self::raw`].
     pub event: Event,
     pub(crate) origin: Origin,
-    /// Whether this is a further block of a reply that an earlier line began, and not a new turn.
+    /// Whether the reply is no new turn: an earlier line began it, or no model wrote it.
     pub(crate) continues_reply: bool,
     /// Whether the event has a known type, but fields that do not fit that type.
     pub(crate) is_malformed: bool,
@@ -34,10 +34,19 @@ pub(crate) enum Origin {
     Convene,
     /// In fit-eval's envelope.
     Enveloped,
-    /// Without an envelope.
+    /// Without an envelope, in Claude Code's stream-json.
     Bare,
+    /// Without an envelope, in the log that Claude Code keeps of a session.
+    SessionLog,
     /// Not in the file, but inferred from another program's lines.
     Rebuilt,
+}
+
+impl Origin {
+    /// Whether Claude Code wrote the line, and no program put an envelope around it.
+    pub(crate) fn is_claude_code(self) -> bool {
+        matches!(self, Self::Bare | Self::SessionLog)
+    }
 }
 
 impl Line {
@@ -63,7 +72,7 @@ impl Line {
     /// The event in [`Self::raw`], without its envelope.
     pub(crate) fn raw_event(&self) -> Option<Value> {
         let mut line = decode::parse(&self.raw).ok()?;
-        if self.origin == Origin::Bare {
+        if self.origin.is_claude_code() {
             Some(line)
         } else {
             line.get_mut("event").map(Value::take)

@@ -17,8 +17,9 @@ use crate::event::Seq;
 
 /// The lines of a trace, in order, with little held in memory.
 ///
-/// A byte order mark, CRLF, blank lines, gzip and UTF-16 with its mark make no difference. Input
-/// without any event ends in an error, and nothing follows an error.
+/// A byte order mark, CRLF, blank lines, gzip, UTF-16 with its mark, indentation and an array around
+/// the events make no difference. Input without any event ends in an error, and nothing follows an
+/// error.
 pub struct Reader {
     pub(super) chunks: Chunks,
     pub(super) counter: LineCounter,
@@ -32,7 +33,7 @@ impl Reader {
     /// Reads the file at `path`, or standard input if that is `-`.
     pub fn open(path: &Path) -> Result<Self, ReadError> {
         if path == Path::new("-") {
-            return Self::new("standard input", io::stdin());
+            return Self::new(super::STANDARD_INPUT, io::stdin());
         }
         let file = File::open(path).map_err(|error| ReadError::Io(path.into(), error))?;
         Ok(Self { is_file: path.is_file(), ..Self::new(path, file)? })
@@ -43,16 +44,22 @@ impl Reader {
         name: impl Into<PathBuf>,
         bytes: impl Read + Send + 'static,
     ) -> Result<Self, ReadError> {
-        let counter = LineCounter { name: name.into(), ..LineCounter::default() };
-        let chunks = Chunks::new(Box::new(bytes)).map_err(|error| counter.io(error))?;
-        Ok(Self {
+        let name = name.into();
+        match Chunks::new(Box::new(bytes)) {
+            Ok(chunks) => Ok(Self::of_chunks(name, chunks)),
+            Err(error) => Err(ReadError::Io(name, error)),
+        }
+    }
+
+    pub(super) fn of_chunks(name: PathBuf, chunks: Chunks) -> Self {
+        Self {
             chunks,
-            counter,
+            counter: LineCounter { name, ..LineCounter::default() },
             is_file: false,
             buffer: Vec::new(),
             ready: VecDeque::new(),
             is_done: false,
-        })
+        }
     }
 
     /// Reads a file that is still being written. `None` then means that there is nothing more

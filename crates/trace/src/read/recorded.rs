@@ -6,6 +6,7 @@ use super::{
     ReadError,
     chunks::{self, Chunks},
     decode::{self, Decoded},
+    error::without_place,
     line::Origin,
 };
 use crate::event::{Event, Record, Seq};
@@ -21,7 +22,8 @@ pub struct Recorded {
     pub records: Vec<Record>,
     /// The offset in the file at which the last record ends. Meaningful only if `is_plain`.
     pub whole_bytes: u64,
-    /// Whether records can be appended to the file, which is not so for gzip or UTF-16.
+    /// Whether records can be appended to the file, which is not so for gzip, UTF-16 or
+    /// indented JSON.
     pub is_plain: bool,
 }
 
@@ -89,10 +91,4 @@ fn check_opening(path: &Path, line: &[u8]) -> Result<(), ReadError> {
         }
         _ => Ok(()),
     }
-}
-
-/// The parser saw one line, so its "line 1" would mislead.
-fn without_place(error: &serde_json::Error) -> String {
-    let message = error.to_string();
-    message.rsplit_once(" at line ").map_or(&*message, |(reason, _)| reason).to_owned()
 }

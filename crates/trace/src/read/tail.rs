@@ -27,7 +27,7 @@ impl Reader {
         let Some(start) = length.checked_sub(bytes) else { return Ok(None) };
         file.seek(SeekFrom::Start(start)).map_err(io)?;
         let start = start + file.skip_until(b'\n').map_err(io)? as u64;
-        let mut reader = Self::new(self.name(), file)?;
+        let mut reader = Self::of_chunks(self.name().into(), Chunks::plain(Box::new(file)));
         if is_counted {
             reader.count_lines_before(start).map_err(io)?;
         }
@@ -40,7 +40,7 @@ impl Reader {
     }
 
     fn count_lines_before(&mut self, start: u64) -> io::Result<()> {
-        let mut chunks = Chunks::new(Box::new(File::open(self.name())?.take(start)))?;
+        let mut chunks = Chunks::plain(Box::new(File::open(self.name())?.take(start)));
         let mut buffer = Vec::new();
         while let chunk @ [_, ..] = chunks.next(&mut buffer)? {
             for line in chunks::lines(chunk) {

@@ -7,12 +7,12 @@ use serde::Serialize;
 use super::{Quote, recent::Recent};
 use crate::{
     event::{
-        AgentName, Assistant, Block, CallId, ConversationId, Event, Message, Report, Seq, System,
-        TaskId, ToolResult, User, WakeEnd,
+        AgentName, Assistant, Block, CallId, ConversationId, Event, Message, Report, Seq,
+        StopReason, System, TaskId, ToolResult, User, WakeEnd,
     },
     one_line,
     query::describe,
-    read::Line,
+    read::{Line, Origin, is_command},
     state::{OpenCalls, conversation_of, end_of},
 };
 
@@ -98,6 +98,9 @@ enum Call {
 impl Activity {
     /// If the runtime refused a call to one of the mode's tools, returns a line that says so.
     pub(super) fn add(&mut self, line: &Line) -> Option<String> {
+        if line.origin == Origin::SessionLog {
+            self.set_state(line, logged_state(&line.event)?);
+        }
         match &line.event {
             Event::AgentStart(start) => {
                 if let Some(task) = &start.task {
@@ -204,6 +207,20 @@ impl Activity {
     fn set_state(&mut self, line: &Line, state: State) {
         let task = conversation_of(&line.event).and_then(|id| self.tasks.get(id));
         AgentActivity::of(&mut self.agents, line.seq, &line.source, task).state = state;
+    }
+}
+
+/// A session log does not mark a wake-up's start or its end, so the agent's latest line must tell.
+fn logged_state(event: &Event) -> Option<State> {
+    match event {
+        Event::Assistant(Assistant { message, .. }) => {
+            let has_finished = message.stop_reason != StopReason::ToolUse
+                && matches!(message.content.last(), Some(Block::Text { .. }));
+            Some(if has_finished { State::Idle } else { State::Working })
+        }
+        Event::User(user) if is_command(user) => None,
+        Event::Unknown => None,
+        _ => Some(State::Working),
     }
 }
 

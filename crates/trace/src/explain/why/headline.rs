@@ -19,6 +19,9 @@ pub(super) fn cause(run: &Explanation) -> String {
         Some(Outcome::Budget) => run.limits.back().map(|limit| describe_limit(&limit.event)),
         Some(Outcome::Paused) => work.and_then(what_is_awaited),
         Some(Outcome::Stalled | Outcome::Cancelled | Outcome::Error) => None,
+        None if run.is_session_log => {
+            Some(format!("a session log records no outcome; {}", last_logged(run)))
+        }
         None => Some(format!("the trace has no ending; {}", unfinished(run))),
     };
     let said = run.summary.as_deref().and_then(|text| text.trim().lines().next());
@@ -111,6 +114,14 @@ fn what_is_awaited(work: &Work) -> Option<String> {
     }
     let subjects = listed(work.open_gates.iter().map(|gate| subject(&gate.event)), 3);
     Some(format!("a person must decide on {subjects}"))
+}
+
+fn last_logged(run: &Explanation) -> String {
+    match run.activity.first() {
+        None => "no model was asked anything".into(),
+        Some(last) if last.state == State::Idle => format!("{} had finished its turn", last.agent),
+        Some(_) => unfinished(run),
+    }
 }
 
 fn unfinished(run: &Explanation) -> String {

@@ -70,6 +70,8 @@ pub struct Explanation {
     roster: Vec<AgentName>,
     #[serde(skip)]
     is_narrowed: bool,
+    #[serde(skip)]
+    is_session_log: bool,
 }
 
 /// An event and its place in the trace.
@@ -168,6 +170,7 @@ impl Why {
             skipped_lines: skipped.count(),
             roster: overview.agents().iter().map(|agent| agent.name().clone()).collect(),
             is_narrowed: false,
+            is_session_log: overview.is_session_log(),
         };
         explanation.cause = crate::one_line(&headline::cause(&explanation), 300);
         explanation

@@ -67,6 +67,7 @@ impl Troubles {
                     DigestReason::Overflow => "its context overflowed",
                     DigestReason::Redacted => "a reply held a secret",
                     DigestReason::Rejected => "its provider rejected the history",
+                    DigestReason::Restarted => "its program was started anew",
                 };
                 (&digest.agent, Kind::Digest, format!("went on from a digest: {cause}"))
             }

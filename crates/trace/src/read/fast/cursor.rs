@@ -252,24 +252,25 @@ fn ordinary_length(bytes: &[u8]) -> usize {
     bytes.len() - rest.len() + last
 }
 
-/// Lists that have been checked before. An agent repeats its tools whenever it starts or
-/// wakes, and comparing them is quicker than stepping through them.
+/// Lists and texts that have been checked before. An agent repeats its briefing and its tools
+/// whenever it starts or wakes, and comparing them is quicker than stepping through them.
 #[derive(Default)]
-pub(in crate::read) struct KnownLists(Vec<String>);
+pub(in crate::read) struct KnownValues(Vec<String>);
 
-impl KnownLists {
+impl KnownValues {
     const CAPACITY: usize = 32;
 
-    /// Steps over a list.
+    /// Steps over a list or a text. Unlike a number, neither can be the start of a longer value.
     pub(super) fn pass(&mut self, cursor: &mut Cursor<'_>) -> Option<()> {
-        if self.0.iter().any(|list| cursor.eat(list).is_some()) {
+        if self.0.iter().any(|value| cursor.eat(value).is_some()) {
             return Some(());
         }
-        let list = cursor.sees("[").then(|| cursor.spanned(Cursor::skip))??;
+        let value =
+            matches!(cursor.peek()?, b'[' | b'"').then(|| cursor.spanned(Cursor::skip))??;
         if self.0.len() == Self::CAPACITY {
             self.0.clear();
         }
-        self.0.push(list.to_owned());
+        self.0.push(value.to_owned());
         Some(())
     }
 }

@@ -11,8 +11,10 @@ mod tests;
 use jiff::Timestamp;
 use serde_json::{Value, from_str};
 
-use self::cursor::{Cursor, KnownLists, Quoted};
-use super::{Line, SOLE_AGENT, decode::Decoded, line::Origin};
+use self::cursor::{Cursor, KnownValues, Quoted};
+use super::{
+    Line, SOLE_AGENT, TOOLS_WITH_EVENTS, decode::Decoded, foreign::NO_MODEL, line::Origin,
+};
 use crate::event::{
     AgentStart, Assistant, Block, Event, FORMAT, Init, Reply, Seq, SessionStart, StopReason,
     System, ToolResult, ToolUse, Usage, User, UserMessage, WakeEnd, WakeResult,
@@ -23,15 +25,18 @@ use crate::event::{
 pub(crate) enum Detail {
     /// Who called which tool and spent what, and how things ended.
     Totals,
+    /// Also what a timeline shows, which leaves out prompts, reasoning and what tools returned.
+    Timeline,
     /// Also all texts and tool arguments.
     Text,
     /// Also the tools on offer and the raw JSON.
     Full,
 }
 
-pub(super) fn decode(bytes: &[u8], detail: Detail, lists: &mut KnownLists) -> Option<Decoded> {
+pub(super) fn decode(bytes: &[u8], detail: Detail, known: &mut KnownValues) -> Option<Decoded> {
     let json = std::str::from_utf8(bytes).ok()?;
-    let mut decoder = EventDecoder { detail, lists, time: None, has_session: false };
+    let mut decoder =
+        EventDecoder { detail, known, origin: Origin::Bare, time: None, has_session: false };
     let cursor = &mut Cursor::new(json);
     let (mut source, mut seq, mut ts, mut event) = (None, None, None, None);
     let origin = if cursor.sees("{\"type\":") {
@@ -43,7 +48,10 @@ pub(super) fn decode(bytes: &[u8], detail: Detail, lists: &mut KnownLists) -> Op
                 b"source" => source = Some(owned(cursor.string()?)?),
                 b"seq" => seq = Some(cursor.parse_number()?),
                 b"ts" => ts = Some(time(cursor)?),
-                b"event" if event.is_none() => event = Some(decoder.event(cursor)?),
+                b"event" if event.is_none() => {
+                    decoder.origin = if ts.is_some() { Origin::Convene } else { Origin::Enveloped };
+                    event = Some(decoder.event(cursor)?);
+                }
                 _ => return None,
             }
             Some(())
@@ -58,7 +66,7 @@ pub(super) fn decode(bytes: &[u8], detail: Detail, lists: &mut KnownLists) -> Op
     let mut line = Line::new(source?, Seq(seq.unwrap_or(0)), origin, event?);
     line.time = ts.or(decoder.time);
     let is_unknown = matches!(line.event, Event::Unknown | Event::System(System::Unknown));
-    if detail == Detail::Full || (detail == Detail::Text && is_unknown) {
+    if detail == Detail::Full || (detail > Detail::Totals && is_unknown) {
         line.raw = json.to_owned();
     }
     cursor.is_at_end().then_some(Decoded::Event { line, has_seq: seq.is_some() })
@@ -66,13 +74,19 @@ pub(super) fn decode(bytes: &[u8], detail: Detail, lists: &mut KnownLists) -> Op
 
 struct EventDecoder<'a> {
     detail: Detail,
-    lists: &'a mut KnownLists,
+    known: &'a mut KnownValues,
+    /// As far as the line has shown it.
+    origin: Origin,
     time: Option<Timestamp>,
     has_session: bool,
 }
 
 impl EventDecoder<'_> {
     fn event(&mut self, cursor: &mut Cursor<'_>) -> Option<Event> {
+        // Other programs' messages are rebuilt from the calls and results that a timeline leaves out.
+        if self.detail == Detail::Timeline && self.origin != Origin::Convene {
+            self.detail = Detail::Text;
+        }
         if cursor.sees(r#"{"type":"assistant","#) {
             self.assistant(cursor).map(Event::Assistant)
         } else if cursor.sees(r#"{"type":"user","#) {
@@ -99,7 +113,7 @@ impl EventDecoder<'_> {
         cursor.object(|cursor, key| {
             match key {
                 b"type" if !has_type => has_type = cursor.word().map(|_| true)?,
-                b"type" | b"event" => return None,
+                b"type" | b"event" | b"sessionId" => return None,
                 b"session_id" => session = Some(cursor.string()?),
                 b"timestamp" => self.time = Some(time(cursor)?),
                 _ => field(cursor, key)?,
@@ -132,7 +146,9 @@ impl EventDecoder<'_> {
         let session = self.fields(cursor, |cursor, key| {
             match key {
                 b"message" if content.is_none() => cursor.object(|cursor, key| match key {
-                    b"content" => blocks(cursor, detail).map(|blocks| content = Some(blocks)),
+                    b"content" => {
+                        blocks(cursor, detail, Detail::Text).map(|all| content = Some(all))
+                    }
                     b"role" => cursor.skip(),
                     _ => cursor.skip_unknown(),
                 })?,
@@ -146,6 +162,7 @@ impl EventDecoder<'_> {
     }
 
     fn result(&mut self, cursor: &mut Cursor<'_>) -> Option<WakeResult> {
+        let (detail, origin) = (self.detail, self.origin);
         let (mut end, mut is_error, mut said, mut cost) = (None, None, None, None);
         let (mut turns, mut duration_ms, mut tokens) = (0, 0, Usage::default());
         let session = self.fields(cursor, |cursor, key| {
@@ -159,40 +176,51 @@ impl EventDecoder<'_> {
                 b"usage" => tokens = usage(cursor)?,
                 b"total_cost_usd" => cost = cursor.nullable(Cursor::parse_number)?,
                 b"permission_denials" => cursor.eat("[]")?,
+                b"modelUsage" if origin == Origin::Bare => return None,
+                b"cost_usd" => return None,
+                b"too_long" => return None,
                 _ => cursor.skip_unknown()?,
             }
             Some(())
         })?;
-        let result = WakeResult::new(session, end?, is_error?, owned(said?)?, turns, tokens, cost);
+        let has_failed = is_error? || end? != WakeEnd::Success;
+        let said = match (origin, has_failed) {
+            (Origin::Convene, false) => text_for(said?, detail >= Detail::Text)?,
+            (Origin::Convene, true) | (_, false) => owned(said?)?,
+            // The reason may be in other fields.
+            (_, true) => return None,
+        };
+        let result = WakeResult::new(session, end?, is_error?, said, turns, tokens, cost);
         Some(WakeResult { duration_ms, ..result })
     }
 
     fn init(&mut self, cursor: &mut Cursor<'_>) -> Option<Init> {
         let detail = self.detail;
         let [mut cue, mut cwd, mut model] = [Quoted::EMPTY; 3];
-        let (mut tools, mut lists) = (Vec::new(), std::mem::take(self.lists));
+        let (mut tools, mut known) = (Vec::new(), std::mem::take(self.known));
         let session = self.fields(cursor, |cursor, key| {
             match key {
                 b"subtype" => cursor.eat("\"init\"")?,
                 b"cue" => cue = cursor.string()?,
+                b"outside" => return None,
                 b"cwd" => cwd = cursor.string()?,
                 b"model" => model = cursor.string()?,
                 b"tools" if detail == Detail::Full => tools = cursor.parse()?,
-                b"tools" => lists.pass(cursor)?,
+                b"tools" => known.pass(cursor)?,
                 _ if cursor.sees("[\"") => {
                     cursor.has_skipped_unknown = true;
-                    lists.pass(cursor)?;
+                    known.pass(cursor)?;
                 }
                 _ => cursor.skip_unknown()?,
             }
             Some(())
         })?;
-        *self.lists = lists;
+        *self.known = known;
         Some(Init::new(
             session,
             owned(cue)?,
-            detailed_text(cwd, detail)?.into(),
-            detailed_text(model, detail)?,
+            text_for(cwd, detail >= Detail::Text)?.into(),
+            text_for(model, detail >= Detail::Text)?,
             tools,
         ))
     }
@@ -200,24 +228,25 @@ impl EventDecoder<'_> {
     fn agent_start(&mut self, cursor: &mut Cursor<'_>) -> Option<AgentStart> {
         let detail = self.detail;
         let [mut conversation, mut model, mut briefing] = [Quoted::EMPTY; 3];
-        let (mut agent, mut task, mut route) = (None, None, None);
-        let (mut tools, mut lists) = (Vec::new(), std::mem::take(self.lists));
+        let (mut agent, mut task, mut route, mut instructions) = (None, None, None, Vec::new());
+        let (mut tools, mut known) = (Vec::new(), std::mem::take(self.known));
         self.fields::<String>(cursor, |cursor, key| {
             match key {
                 b"agent" => agent = Some(cursor.string()?),
                 b"conversation" => conversation = cursor.string()?,
                 b"model" => model = cursor.string()?,
                 b"briefing" if detail == Detail::Full => briefing = cursor.string()?,
-                b"briefing" => cursor.skip()?,
+                b"briefing" => known.pass(cursor)?,
                 b"tools" if detail == Detail::Full => tools = cursor.parse()?,
-                b"tools" => lists.pass(cursor)?,
+                b"tools" => known.pass(cursor)?,
                 b"task" => task = cursor.parse()?,
                 b"route" => route = cursor.parse()?,
+                b"instructions" => instructions = cursor.parse()?,
                 _ => cursor.skip_unknown()?,
             }
             Some(())
         })?;
-        *self.lists = lists;
+        *self.known = known;
         // Claude Code has no such event, so one without an envelope is not from a trace.
         self.has_session = false;
         let start = AgentStart::new(
@@ -227,7 +256,7 @@ impl EventDecoder<'_> {
             owned(briefing)?,
             tools,
         );
-        Some(AgentStart { task, route, ..start })
+        Some(AgentStart { task, route, instructions, ..start })
     }
 
     /// An event that needs no normalizing. Naming its type saves serde from buffering it.
@@ -259,6 +288,10 @@ impl EventDecoder<'_> {
             b"decide" => from_str(json).ok().map(Event::Decide),
             b"verification" => from_str(json).ok().map(Event::Verification),
             b"review" => from_str(json).ok().map(Event::Review),
+            b"change" => from_str(json).ok().map(Event::Change),
+            b"part_answer" => from_str(json).ok().map(Event::PartAnswer),
+            b"sent_back" => from_str(json).ok().map(Event::SentBack),
+            b"ruling" => from_str(json).ok().map(Event::Ruling),
             _ => from_str(json).ok(),
         }
     }
@@ -272,7 +305,7 @@ fn reply(cursor: &mut Cursor<'_>, detail: Detail) -> Option<Reply> {
             b"id" => reply_id = cursor.string()?,
             b"role" => cursor.skip()?,
             b"model" => model = cursor.string()?,
-            b"content" => content = blocks(cursor, detail)?,
+            b"content" => content = blocks(cursor, detail, Detail::Timeline)?,
             b"stop_reason" if cursor.eat("\"tool_use\"").is_some() => {
                 stop = Some(StopReason::ToolUse)
             }
@@ -284,7 +317,9 @@ fn reply(cursor: &mut Cursor<'_>, detail: Detail) -> Option<Reply> {
     })?;
     let calls = content.iter().any(|block| matches!(block, Block::ToolUse(_)));
     let stop = stop.unwrap_or(if calls { StopReason::ToolUse } else { StopReason::EndTurn });
-    Some(Reply::new(owned(reply_id)?, owned(model)?, content, stop, tokens))
+    // The text of a reply that no model wrote can be the only reason that a failure is given.
+    let model = owned::<String>(model).filter(|model| model != NO_MODEL)?;
+    Some(Reply::new(owned(reply_id)?, model, content, stop, tokens))
 }
 
 fn usage(cursor: &mut Cursor<'_>) -> Option<Usage> {
@@ -302,17 +337,19 @@ fn usage(cursor: &mut Cursor<'_>) -> Option<Usage> {
     Some(usage)
 }
 
-fn blocks(cursor: &mut Cursor<'_>, detail: Detail) -> Option<Vec<Block>> {
+/// `text_detail` is the least detail at which the text blocks are needed.
+fn blocks(cursor: &mut Cursor<'_>, detail: Detail, text_detail: Detail) -> Option<Vec<Block>> {
     let mut blocks = Vec::with_capacity(1);
-    cursor.array(|cursor| block(cursor, detail).map(|block| blocks.push(block)))?;
+    cursor.array(|cursor| block(cursor, detail, text_detail).map(|block| blocks.push(block)))?;
     Some(blocks)
 }
 
-fn block(cursor: &mut Cursor<'_>, detail: Detail) -> Option<Block> {
+fn block(cursor: &mut Cursor<'_>, detail: Detail, text_detail: Detail) -> Option<Block> {
     let [mut text, mut thinking, mut name] = [None; 3];
     let [mut use_id, mut result_id, mut signature] = [Quoted::EMPTY; 3];
-    let (mut kind, mut input, mut content) = (None, Value::Null, String::new());
+    let (mut kind, mut input, mut content) = (None, None, Quoted::EMPTY);
     let (mut is_error, mut clipped, mut denied, mut looked_at) = (false, false, false, Vec::new());
+    let mut instructions = Vec::new();
     cursor.object(|cursor, key| {
         match key {
             b"type" => kind = Some(cursor.word()?),
@@ -321,45 +358,54 @@ fn block(cursor: &mut Cursor<'_>, detail: Detail) -> Option<Block> {
             b"signature" => signature = cursor.string()?,
             b"id" => use_id = cursor.string()?,
             b"name" => name = Some(cursor.string()?),
-            b"input" if detail > Detail::Totals => input = cursor.parse()?,
-            b"input" => cursor.skip()?,
+            b"input" => input = Some(cursor.spanned(Cursor::skip)?),
             b"tool_use_id" => result_id = cursor.string()?,
-            b"content" => content = result_text(cursor, detail)?,
+            b"content" => content = result_text(cursor)?,
             b"is_error" => is_error = cursor.boolean()?,
             b"clipped" => clipped = cursor.boolean()?,
             b"denied" => denied = cursor.boolean()?,
             b"looked_at" => looked_at = cursor.parse()?,
+            b"instructions" => instructions = cursor.parse()?,
             b"image" | b"malformed" | b"provider_data" => return None,
             _ => cursor.skip_unknown()?,
         }
         Some(())
     })?;
     Some(match kind? {
-        b"text" => Block::Text { text: detailed_text(text?, detail)? },
+        b"text" => Block::Text { text: text_for(text?, detail >= text_detail)? },
         b"thinking" => Block::Thinking {
-            thinking: detailed_text(thinking?, detail)?,
-            signature: detailed_text(signature, detail)?,
+            thinking: text_for(thinking?, detail >= Detail::Text)?,
+            signature: text_for(signature, detail >= Detail::Text)?,
         },
-        b"tool_use" => Block::ToolUse(ToolUse::new(owned(use_id)?, owned(name?)?, input)),
+        b"tool_use" => {
+            let name: String = owned(name?)?;
+            let is_needed = detail >= Detail::Text
+                || (detail == Detail::Timeline && !TOOLS_WITH_EVENTS.contains(&name.as_str()));
+            let input = input.filter(|_| is_needed).map_or(Ok(Value::Null), from_str).ok()?;
+            Block::ToolUse(ToolUse::new(owned(use_id)?, name, input))
+        }
         b"tool_result" => {
+            let least = if is_error { Detail::Timeline } else { Detail::Text };
+            let content = text_for(content, detail >= least)?;
             let result = ToolResult::new(owned(result_id)?, content, is_error);
-            Block::ToolResult(ToolResult { clipped, denied, looked_at, ..result })
+            Block::ToolResult(ToolResult { clipped, denied, looked_at, instructions, ..result })
         }
         _ => return None,
     })
 }
 
-fn result_text(cursor: &mut Cursor<'_>, detail: Detail) -> Option<String> {
+fn result_text<'a>(cursor: &mut Cursor<'a>) -> Option<Quoted<'a>> {
     let is_wrapped = cursor.eat(r#"[{"type":"text","text":"#).is_some();
     let text = cursor.string()?;
     if is_wrapped {
         cursor.eat("}]")?;
     }
-    detailed_text(text, detail)
+    Some(text)
 }
 
-fn detailed_text(text: Quoted<'_>, detail: Detail) -> Option<String> {
-    if detail == Detail::Totals { Some(String::new()) } else { Some(text.text()?.into_owned()) }
+/// The text, or an empty one if it is not needed.
+fn text_for(text: Quoted<'_>, is_needed: bool) -> Option<String> {
+    if is_needed { Some(text.text()?.into_owned()) } else { Some(String::new()) }
 }
 
 fn owned<T: for<'t> From<&'t str>>(text: Quoted<'_>) -> Option<T> {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 
 use serde_json::{Map, Value, json};
 
-use super::{Detail, KnownLists, decode};
+use super::{Detail, KnownValues, decode};
 use crate::{
     event::Event,
     read::decode::{Decoded, plain},
@@ -15,6 +15,9 @@ use crate::{
 const RARE: &[&str] = &[
     r#""redacted":"#,
     r#""reused":"#,
+    r#""refusal":"#,
+    r#""too_long":"#,
+    r#""outside":"#,
     r#""image":{"#,
     r#""malformed":"#,
     r#""provider_data""#,
@@ -91,7 +94,7 @@ fn line(event: &str) -> String {
 }
 
 fn fast(line: &str, detail: Detail) -> Option<Decoded> {
-    decode(line.as_bytes(), detail, &mut KnownLists::default())
+    decode(line.as_bytes(), detail, &mut KnownValues::default())
 }
 
 /// Every kind of event with each of its fields, as convene writes it.
@@ -117,7 +120,7 @@ fn no_field_of_any_event_is_lost() {
 #[test]
 fn only_rare_fields_need_the_plain_decoder() {
     for event in events().iter().filter(|event| !RARE.iter().any(|rare| event.contains(rare))) {
-        for detail in [Detail::Totals, Detail::Text, Detail::Full] {
+        for detail in [Detail::Totals, Detail::Timeline, Detail::Text, Detail::Full] {
             let is_fast = fast(&line(event), detail).is_some();
             assert!(is_fast, "decode the new field in `fast`, or list it in RARE: {event}");
         }

@@ -5,11 +5,16 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::{
+    NO_MODEL,
+    usage::{self, RunningTotal},
+};
 use crate::event::{
-    AgentName, AskId, Assistant, Block, CallId, Conclusion, DeliveredAsk, Delivery, Denial, Event,
-    Message, MessageKind, Seq, ToolResult, ToolUse, Usage, Verdict,
+    AgentName, AskId, Assistant, Block, CallId, Conclusion, ConversationId, DeliveredAsk, Delivery,
+    Denial, Event, Message, MessageKind, Seq, ToolResult, ToolUse, Verdict, WakeEnd, WakeResult,
 };
 use crate::read::{BUS_PREFIX, Line, Origin};
+use crate::state::end_of;
 
 /// How far back a reply's earlier blocks, an open question or a call's result is looked for.
 const LOOK_BACK: usize = 64;
@@ -18,7 +23,11 @@ const LOOK_BACK: usize = 64;
 #[derive(Default)]
 pub(in crate::read) struct EventInferrer {
     /// Each agent's latest replies, whose blocks may still be coming.
-    replies: BTreeMap<AgentName, VecDeque<String>>,
+    replies: BTreeMap<AgentName, VecDeque<(String, RunningTotal)>>,
+    /// The text of the latest reply, if Claude Code made it up to report an error.
+    made_up_reply: Option<String>,
+    /// The session of the latest result, and what its results have reported.
+    reported: Option<(ConversationId, RunningTotal)>,
     /// The first agent to appear, which is taken for the lead.
     lead: Option<AgentName>,
     /// Calls to the bus whose results have not come, and which may yet be refused.
@@ -57,8 +66,17 @@ impl EventInferrer {
         let mut rebuilt = |source, seq, event| {
             emit(Line { time, ..Line::new(source, seq, Origin::Rebuilt, event) });
         };
+        let written = untyped_result(line).unwrap_or_default();
         match &mut line.event {
+            Event::Assistant(reply) if reply.message.model == NO_MODEL => {
+                reply.message.model.clear();
+                line.continues_reply = true;
+                if let Some(Block::Text { text }) = reply.message.content.first() {
+                    self.made_up_reply = Some(text.clone());
+                }
+            }
             Event::Assistant(reply) => {
+                self.made_up_reply = None;
                 line.continues_reply = self.is_repeat(&line.source, reply);
                 self.note_calls(&line.source, line.seq, reply);
             }
@@ -75,7 +93,14 @@ impl EventInferrer {
             Event::Result(result) => {
                 let session = result.session_id.clone();
                 self.replies.entry(line.source.clone()).or_default().clear();
-                for (call, tool) in denied_calls(line) {
+                let said = self.made_up_reply.take().unwrap_or_default();
+                if end_of(result) != WakeEnd::Success && result.result.is_empty() {
+                    result.result = said;
+                }
+                if line.origin == Origin::Bare {
+                    self.add_subagents(result, &written);
+                }
+                for (call, tool) in denied_calls(&written) {
                     let (agent, session) = (line.source.clone(), session.clone());
                     let denial = Denial::new(agent, session, call, tool, "not permitted".into());
                     rebuilt(line.source.clone(), line.seq, Event::Denial(denial));
@@ -98,18 +123,26 @@ impl EventInferrer {
         }
     }
 
-    /// Each block of a reply repeats its id and its usage, which must count once.
+    /// Each block of a reply repeats its id, with the usage so far. A line keeps only what it adds.
     fn is_repeat(&mut self, agent: &AgentName, reply: &mut Assistant) -> bool {
-        let (Some(seen), id) = (self.replies.get_mut(agent), &reply.message.id) else {
+        let (Some(seen), reply) = (self.replies.get_mut(agent), &mut reply.message) else {
             return false;
         };
-        let is_repeat = !id.is_empty() && seen.iter().rev().any(|earlier| earlier == id);
-        if is_repeat {
-            reply.message.usage = Usage::default();
-        } else {
-            remember(seen, id.clone());
-        }
-        is_repeat
+        let earlier = seen.iter_mut().rev().find(|(id, _)| !id.is_empty() && *id == reply.id);
+        let Some((_, total)) = earlier else {
+            remember(seen, (reply.id.clone(), RunningTotal::new(reply.usage)));
+            return false;
+        };
+        reply.usage = total.increase(reply.usage);
+        true
+    }
+
+    fn add_subagents(&mut self, result: &mut WakeResult, written: &Value) {
+        self.reported.take_if(|(session, _)| *session != result.session_id);
+        let (_, total) = (self.reported)
+            .get_or_insert_with(|| (result.session_id.clone(), RunningTotal::default()));
+        let of_all = total.increase(usage::of_all_models(written));
+        result.usage = result.usage.combine(of_all, u64::max);
     }
 
     fn note_calls(&mut self, agent: &AgentName, seq: Seq, reply: &mut Assistant) {
@@ -227,12 +260,15 @@ fn remember<T>(recent: &mut VecDeque<T>, item: T) {
     recent.push_back(item);
 }
 
+/// A result as it was written, if it has anything that [`WakeResult`] leaves out.
+fn untyped_result(line: &Line) -> Option<Value> {
+    let has_more = matches!(line.event, Event::Result(_))
+        && (line.origin == Origin::Bare || line.raw.contains("\"tool_name\""));
+    if has_more { line.raw_event() } else { None }
+}
+
 /// The calls and tools that a `result` lists as denied.
-fn denied_calls(line: &Line) -> Vec<(CallId, String)> {
-    if !line.raw.contains("\"tool_name\"") {
-        return Vec::new();
-    }
-    let event = line.raw_event().unwrap_or_default();
+fn denied_calls(event: &Value) -> Vec<(CallId, String)> {
     let denials = event["permission_denials"].as_array();
     let call = |denial: &Value| {
         let id = denial["tool_use_id"].as_str().unwrap_or_default();

@@ -5,16 +5,19 @@ use std::mem::discriminant;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 
-use crate::event::{Block, Outcome, StopReason, ToolSpec, WakeEnd};
+use crate::{
+    event::{Block, Outcome, StopReason, ToolSpec, WakeEnd},
+    read::Origin,
+};
 
 type Object = Map<String, Value>;
 
-pub(in crate::read) fn normalize(event: &mut Object) {
+pub(in crate::read) fn normalize(event: &mut Object, origin: Origin) {
     let word = |key| event.get(key).and_then(Value::as_str).unwrap_or_default().to_owned();
     match (word("type").as_str(), word("subtype").as_str()) {
         ("assistant", _) => message(event, reply),
         ("user", _) => message(event, |_| ()),
-        ("result", _) => result(event),
+        ("result", _) => result(event, origin),
         ("summary", _) => summary(event),
         ("system", "init") => {
             drop_unless::<Vec<String>>(event, "tools");
@@ -126,22 +129,42 @@ fn text_of(part: &Value) -> String {
     }
 }
 
-fn result(event: &mut Object) {
+fn result(event: &mut Object, origin: Origin) {
     let end = field_as::<WakeEnd>(event, "subtype");
-    // An unknown subtype becomes an error, with the subtype as its text.
-    let said = field_as::<Vec<&str>>(event, "errors")
-        .map(|errors| errors.join("\n"))
-        .or_else(|| if end.is_none() { field_as(event, "subtype") } else { None })
-        .unwrap_or_default();
+    let has_failed = end != Some(WakeEnd::Success) || field_as(event, "is_error") == Some(true);
+    if end.is_none() || (has_failed && origin != Origin::Convene) {
+        let reason = reason_for_failure(event, end);
+        event.insert("result".into(), reason.into());
+    }
     if end.is_none() {
         event.insert("subtype".into(), "error_during_execution".into());
     }
     let is_error = end != Some(WakeEnd::Success);
-    fill(event, json!({"session_id": "", "is_error": is_error, "result": said}));
+    fill(event, json!({"session_id": "", "is_error": is_error, "result": ""}));
     fill(event, json!({"num_turns": 0, "duration_ms": 0}));
     usage(event);
-    let cost = event.get("total_cost_usd").and_then(amount);
+    let cost = event.get("total_cost_usd").or(event.get("cost_usd")).and_then(amount);
     event.insert("total_cost_usd".into(), cost.into());
+}
+
+/// All that a failed result says of its cause, which versions put in different fields.
+fn reason_for_failure(event: &Object, end: Option<WakeEnd>) -> String {
+    let listed = event.get("errors").and_then(Value::as_array).into_iter().flatten();
+    let mut reasons: Vec<&str> = (listed.chain(event.get("error")).chain(event.get("result")))
+        .filter_map(|reason| reason.as_str().or(reason["message"].as_str()))
+        .filter(|reason| !reason.trim().is_empty())
+        .collect();
+    reasons.dedup();
+    let reasons = reasons.join("\n");
+    match (end, field_as::<&str>(event, "subtype")) {
+        (None, None) => format!("The result does not say how the run ended.\n{reasons}"),
+        // An unknown subtype becomes a plain error, so its name is kept here.
+        (None, Some(subtype)) if !reasons.is_empty() => format!("{subtype}: {reasons}"),
+        (None | Some(WakeEnd::ErrorMaxTurns), Some(subtype)) if reasons.is_empty() => {
+            subtype.to_owned()
+        }
+        _ => reasons,
+    }
 }
 
 /// A summary is a success only if nothing in it says otherwise.
