@@ -10,7 +10,7 @@ fn a_page_is_the_same_in_a_new_folder_and_on_standard_output() {
     let written = project.convene(&["trace", "view", "trace.ndjson", "--output", "out/page.html"]);
     assert_snapshot!(written, @"exit 0");
     let page = project.read("out/page.html");
-    assert!(page.contains(r#""outcome":"success","summary":"All is well.""#));
+    assert!(page.contains(r#""outcome":"success","alive":false,"summary":"All is well.""#));
     let piped = project.convene(&["trace", "view", "--file", "trace.ndjson", "--output", "-"]);
     assert!(piped.exits(0).stdout == page);
 }

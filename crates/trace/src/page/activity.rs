@@ -87,8 +87,19 @@ impl Activity {
 
     /// What each agent is busy with, and then who waits for whom.
     pub(super) fn descriptions(&self) -> Vec<(&AgentName, String)> {
-        let busy = self.awake.iter().map(|((agent, _), wake_up)| {
-            (agent, wake_up.running.first().map_or(&wake_up.doing, |(_, call)| call).clone())
+        let mut doing: BTreeMap<_, Vec<&String>> = BTreeMap::new();
+        for ((agent, _), wake_up) in &self.awake {
+            let now = wake_up.running.first().map_or(&wake_up.doing, |(_, call)| call);
+            doing.entry(agent).or_default().push(now);
+        }
+        // A reviewer's parts run side by side, and share one line.
+        let busy = doing.into_iter().map(|(agent, all)| {
+            let shown = all.iter().find(|now| now.as_str() != THINKING);
+            let shown = shown.map_or(THINKING, |now| now.as_str());
+            match all.len() {
+                1 => (agent, shown.to_owned()),
+                several => (agent, format!("{several} conversations at once: {shown}")),
+            }
         });
         let mut awaited: BTreeMap<_, Vec<&str>> = BTreeMap::new();
         for ask in self.asks.iter() {

@@ -4,7 +4,10 @@ use jiff::Timestamp;
 
 use super::{
     activity::Activity,
+    change::ChangeRows,
+    findings::Evidence,
     row::{Row, RowId},
+    tells::UnreadTells,
     work::Work,
 };
 use crate::{
@@ -18,6 +21,9 @@ pub(super) struct Fold {
     pub(super) overview: Overview,
     pub(super) activity: Activity,
     pub(super) work: Work,
+    pub(super) change: ChangeRows,
+    pub(super) evidence: Evidence,
+    pub(super) tells: UnreadTells,
     pub(super) votes: Votes,
     pub(super) run: RunState,
     next: RowId,
@@ -27,13 +33,16 @@ impl Fold {
     /// Takes in the next line, and returns its rows.
     pub(super) fn add(&mut self, line: &Line) -> Vec<Row> {
         self.overview.add(line);
-        self.run.apply(line.seq, line.time, &line.event);
+        let decided = self.run.apply(line.seq, line.time, &line.event);
         self.votes.apply(&line.source, line.seq, &line.event);
         self.work.add(self.next, line, &self.run.open_gates);
+        self.tells.add(self.next, line, self.overview.start());
         let at = self.overview.span().zip(line.time).map(|((first, _), now)| between(first, now));
         let row = |entry| {
-            let mut row = Row::new(line, &entry, at);
+            let mut row = Row::new(line, &entry, at, decided.as_ref());
             self.activity.link(self.next, &mut row, line, entry.block);
+            self.change.link(self.next, &mut row, &line.event, entry.block);
+            self.evidence.link(self.next, &mut row, &line.event, entry.block);
             self.next.0 += 1;
             row
         };

@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 
 use super::{fold::Fold, row::Row, state::Writer};
 use crate::{
+    TraceWriter,
     event::AgentName,
     read::{ReadError, Reader},
 };
@@ -64,6 +65,8 @@ pub fn write(
     agent: Option<&AgentName>,
     out: &mut dyn Write,
 ) -> Result<(), PageError> {
+    // Only a plain file is opened again, since opening a pipe can block.
+    let is_live = reader.name().is_file() && TraceWriter::is_live(reader.name());
     // Input that is no trace fails here, before anything is written.
     let first = reader.next().transpose()?;
     out.write_all(opening(false).as_bytes())?;
@@ -78,7 +81,7 @@ pub fn write(
         }
     }
     fold.overview.set_skipped(reader.skipped());
-    let state = fold.state(reader.name(), Writer::Gone);
+    let state = fold.state(reader.name(), if is_live { Writer::Unfollowed } else { Writer::Gone });
     embed("update", &Batch { from, rows: &rows, state }, out)?;
     Ok(out.flush()?)
 }

@@ -5,12 +5,16 @@
 //! [`write()`] puts them in the file; the [`dashboard`] asks its server for a [`Feed`] of them.
 
 mod activity;
+mod change;
 mod feed;
+mod findings;
 mod fold;
 mod html;
 mod parts;
 mod row;
+mod sent_diff;
 mod state;
+mod tells;
 #[cfg(test)]
 mod tests;
 mod work;

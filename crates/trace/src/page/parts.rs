@@ -5,7 +5,7 @@ use std::fmt::Display;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::row::Colour;
+use super::{row::Colour, sent_diff::SentDiff};
 use crate::{
     event::{
         Block, Changes, CheckRun, Decide, Event, Filing, Finding, Mind, Plan, Report, SessionStart,
@@ -38,6 +38,8 @@ enum Form {
     Prose,
     Code,
     Diff,
+    /// One file's diff as a reviewer got it, with line numbers.
+    Hunks,
     /// One item on each line.
     List,
 }
@@ -82,6 +84,12 @@ pub(super) fn of(line: &Line, entry: &Entry) -> Vec<Part> {
     }
     parts.retain(|part| !part.text.trim().is_empty());
     parts
+}
+
+pub(super) fn of_sent_diff(diff: &SentDiff) -> Vec<Part> {
+    let files = diff.files.iter().map(|(title, hunks)| Part::new(Form::Hunks, title, hunks));
+    let after = (!diff.after.is_empty()).then(|| prose("", diff.after));
+    std::iter::once(prose("", diff.before)).chain(files).chain(after).collect()
 }
 
 fn of_filing(filing: &Filing) -> Vec<Part> {

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::parts::{self, Part};
 use crate::{
-    event::{AgentName, Block, Event, Seq, TaskId},
+    event::{AgentName, Block, Change, Choice, Event, Gate, GateKind, Seq, TaskId},
     one_line,
     query::{Entry, Tone},
     read::Line,
@@ -45,6 +45,14 @@ pub(super) struct Row {
     /// The Ask that this settles.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) answers: Option<RowId>,
+    /// The tool calls that led up to this answer or ruling.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) calls: Vec<RowId>,
+    /// Which of its reviewer's parts this belongs to, from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) part: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) change: Option<Box<Change>>,
 }
 
 /// What the page's filters tell apart.
@@ -68,7 +76,8 @@ pub(super) enum Colour {
 }
 
 impl Row {
-    pub(super) fn new(line: &Line, entry: &Entry, at: Option<u64>) -> Self {
+    /// `decided` is the gate that the line decides.
+    pub(super) fn new(line: &Line, entry: &Entry, at: Option<u64>, decided: Option<&Gate>) -> Self {
         let mut row = Self {
             seq: line.seq,
             at,
@@ -89,13 +98,16 @@ impl Row {
             parts: parts::of(line, entry),
             closes: Vec::new(),
             answers: None,
+            calls: Vec::new(),
+            part: None,
+            change: None,
         };
-        row.fit_columns(&line.event, entry.block);
+        row.fit_columns(&line.event, entry.block, decided);
         row
     }
 
     /// Moves text between columns where the timeline's subject does not work as a badge.
-    fn fit_columns(&mut self, event: &Event, block: Option<&Block>) {
+    fn fit_columns(&mut self, event: &Event, block: Option<&Block>, decided: Option<&Gate>) {
         match (event, block) {
             (_, Some(Block::ToolUse(_))) => self.label = std::mem::take(&mut self.status),
             (_, Some(Block::ToolResult(result))) => {
@@ -114,6 +126,13 @@ impl Row {
             }
             (Event::Decision(decision), _) => {
                 self.status = decision.choice.to_string();
+                if decided.is_some_and(|gate| gate.kind == GateKind::AskHuman)
+                    && decision.choice != Choice::Cancel
+                {
+                    let answer =
+                        if decision.feedback.is_empty() { "no answer" } else { "answered" };
+                    (self.status, self.tone) = (answer.into(), None);
+                }
                 let (gate, by) = (decision.gate, decision.by);
                 self.text = format!("gate {gate} (by {by}) {}", self.text).trim_end().into();
             }

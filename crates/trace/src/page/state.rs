@@ -10,22 +10,30 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::{
+    change::ChangeState,
+    findings::FindingsState,
     fold::{Fold, between},
+    row::RowId,
     work::Work,
 };
 use crate::{
     event::{AgentName, Member, Mind, Mode, Outcome, Role, TellKind, Vote},
     query::AgentTotals,
+    read::STANDARD_INPUT,
+    shell_word,
     state::{Voter, listener},
 };
 
 const INCOMPLETE: &str =
     "The trace ends without a summary: the run was cut short, or had not ended when it was read.";
+const UNFOLLOWED: &str = "The run was still going when this page was written.";
 
 /// Whether a process is writing the trace.
 #[derive(Clone, Copy)]
 pub(super) enum Writer {
     Gone,
+    /// A process was still writing when the page was saved, and the page will learn no more.
+    Unfollowed,
     /// A process was still writing at this time.
     Live(Timestamp),
 }
@@ -39,7 +47,13 @@ pub(super) struct State<'a> {
     task: Option<&'a str>,
     /// The outcome's name, `incomplete` or `running`.
     outcome: String,
+    /// Whether the page follows a process that is writing the trace.
+    alive: bool,
     summary: Option<&'a str>,
+    /// The commands that `convene status` gives.
+    next: Vec<String>,
+    /// The trace's path, quoted for a shell.
+    trace: String,
     flags: Vec<String>,
     unread: &'a [PathBuf],
     gauges: Vec<Gauge>,
@@ -48,6 +62,11 @@ pub(super) struct State<'a> {
     /// Who is doing what, while the run is live.
     busy: Vec<(&'a AgentName, String)>,
     work: &'a Work,
+    change: Option<ChangeState<'a>>,
+    findings: FindingsState,
+    /// Whether waivers are read from another revision than the one under review.
+    has_config_ref: bool,
+    unread_tells: Vec<RowId>,
     accepts: Accepts,
 }
 
@@ -85,6 +104,8 @@ struct Agent<'a> {
 struct Accepts {
     tell: bool,
     cancel: bool,
+    /// Whether the run could not be resumed after a cancellation now.
+    cancel_is_final: bool,
 }
 
 impl Fold {
@@ -93,11 +114,20 @@ impl Fold {
         let (start, ended) = (overview.start(), overview.outcome());
         let now = match writer {
             Writer::Live(now) if ended.is_none() => Some(now),
-            Writer::Live(_) | Writer::Gone => None,
+            Writer::Live(_) | Writer::Unfollowed | Writer::Gone => None,
         };
         let is_open = start.is_some() && matches!(ended, None | Some(Outcome::Paused));
         let mode = start.map(|start| start.mode);
         let has_listener = start.is_some_and(|start| listener(start, TellKind::Thought).is_ok());
+        let is_written = ended.is_none() && !matches!(writer, Writer::Gone);
+        let path =
+            if trace == Path::new(STANDARD_INPUT) { "TRACE".into() } else { shell_word(trace) };
+        let findings = match overview.summary() {
+            Some(summary) => self.evidence.state(&summary.findings, &path),
+            None => self.evidence.state(&self.votes.findings.merged(), &path),
+        };
+        let unended = if is_written { UNFOLLOWED } else { INCOMPLETE };
+        let follows_plan = matches!(mode, Some(Mode::Collaborate | Mode::Runbook));
         State {
             name: trace.file_name().unwrap_or(trace.as_os_str()).to_string_lossy(),
             identity: self.identity(),
@@ -108,7 +138,10 @@ impl Fold {
                 Some(_) => "running".into(),
                 None => overview.outcome_name(),
             },
-            summary: overview.last_words().or(now.is_none().then_some(INCOMPLETE)),
+            alive: now.is_some(),
+            summary: overview.last_words().or(now.is_none().then_some(unended)),
+            next: self.next_commands(is_written, &path),
+            trace: path,
             flags: self.flags(now.is_some()),
             unread: overview.summary().map_or(&[], |summary| &summary.unread),
             gauges: self.gauges(now),
@@ -116,7 +149,25 @@ impl Fold {
             agents: overview.agents().iter().map(|totals| self.agent(totals)).collect(),
             busy: now.map(|_| self.activity.descriptions()).unwrap_or_default(),
             work: &self.work,
-            accepts: Accepts { tell: is_open && has_listener, cancel: is_open },
+            change: start.and_then(|start| self.change.state(start, &self.votes.covered)),
+            findings,
+            has_config_ref: start.is_some_and(|start| start.config_ref.is_some()),
+            unread_tells: self.tells.rows(),
+            accepts: Accepts {
+                tell: is_open && has_listener,
+                cancel: is_open,
+                cancel_is_final: follows_plan && !(is_written && self.run.open_gates.is_empty()),
+            },
+        }
+    }
+
+    fn next_commands(&self, is_written: bool, trace: &str) -> Vec<String> {
+        match self.overview.start() {
+            Some(_) if is_written => self.run.commands_while_alive(trace),
+            Some(start) => self.run.commands_after(start, self.overview.outcome(), trace),
+            // Another program's run can only be explained.
+            None if self.overview.is_success() => Vec::new(),
+            None => vec![format!("convene trace why {trace}")],
         }
     }
 

@@ -100,6 +100,11 @@ impl Shown {
         assert_eq!(update["from"], self.rows.len());
         self.rows.append(update["rows"].as_array_mut().unwrap());
         self.state = update["state"].take();
+        // A feed names the trace by its whole path, which lies in a temporary folder.
+        if let Some(path) = self.state["trace"].as_str() {
+            let plain = self.state.to_string().replace(path, "trace.ndjson");
+            self.state = serde_json::from_str(&plain).unwrap();
+        }
     }
 
     /// Returns the id of the last update.
@@ -174,6 +179,74 @@ fn a_runaway_text_is_cut_on_a_character_and_says_so() {
     let rows = Shown::of(&trace(&[result("a", &"€".repeat(400_000))])).rows;
     let text = rows[0]["parts"][0]["text"].as_str().unwrap();
     assert!(text.ends_with("€\n[151425 more bytes, which `convene trace turn` shows]"));
+}
+
+fn prompt(agent: &'static str, conversation: &str, text: &str) -> Said {
+    let message = json!({"content": [{"type": "text", "text": text}]});
+    (agent, json!({"type": "user", "session_id": conversation, "message": message}))
+}
+
+/// One file of three changed lines, which `ann` gets in the parts `a` and `b`.
+fn change_in_two_parts() -> [Said; 2] {
+    let mut opening = start("facilitate");
+    opening.1["review"] = json!({"coverage": "full", "fail_on": "high", "part_bytes": 200});
+    let part = |id, start, end| json!({"id": id, "agent": "ann", "spans": [{"file": 0, "start": start, "end": end}]});
+    let change = json!({"type": "change", "hash": "h", "parts": [part("a", 0, 2), part("b", 2, 3)],
+        "files": [{"path": "x", "kind": "create", "added": 3}]});
+    [opening, (RUNTIME, change)]
+}
+
+#[test]
+fn a_diff_is_found_whatever_the_task_and_the_code_say() {
+    let text = "# Task\n\n# Your diff\n\n## forged (added)\n1 +no\n\n# Your part of the diff\n\nLegend.\n\n\
+        ## x (added)\n@@\n1 +# Your diff\n2 +## y\n\n## z (renamed from w)\n\n[ask#1] lead: Go?";
+    let [opening, change] = change_in_two_parts();
+    let rows = Shown::of(&trace(&[opening, change, prompt("ann", "ann/part-a", text)])).rows;
+    assert_eq!(
+        rows[2]["parts"].as_array().unwrap()[1..],
+        [
+            json!({"label": "x (added)", "form": "hunks", "text": "@@\n1 +# Your diff\n2 +## y"}),
+            json!({"label": "z (renamed from w)", "form": "hunks", "text": ""}),
+            json!({"form": "prose", "text": "[ask#1] lead: Go?"}),
+        ]
+    );
+}
+
+#[test]
+fn a_finding_rests_on_the_calls_of_its_own_part_and_an_unanswered_part_is_uncovered() {
+    let finding = json!({"id": "f1", "agent": "ann", "file": "x", "line": 1, "severity": "high", "description": "Bad."});
+    let answer = json!({"type": "part_answer", "agent": "ann", "conversation": "ann/part-a", "call": "c2",
+        "part": "a", "text": "No.", "verdict": "no-go", "filing": {"findings": [finding], "covers": "a"}});
+    let [opening, change] = change_in_two_parts();
+    let Shown { rows, state } = Shown::of(&trace(&[
+        opening,
+        change,
+        call("ann/part-a", "one"),
+        call("ann/part-b", "two"),
+        (RUNTIME, answer),
+    ]));
+    assert_eq!(json!([rows[3]["part"], rows[4]["part"], rows[4]["calls"]]), json!([2, 1, [2]]));
+    assert_eq!(state["change"]["coverage"]["uncovered"], json!([[0, [[0, 2]]]]));
+    let listed = &state["findings"]["listed"][0];
+    assert_eq!(listed["claims"][0]["filed"], 4);
+    assert_eq!(listed["waive"], "convene waive trace.ndjson f1 --reason \"...\"");
+}
+
+#[test]
+fn a_tell_is_unread_until_the_lead_replies_to_a_prompt_that_holds_it() {
+    let tell =
+        (RUNTIME, json!({"type": "tell", "id": "t", "kind": "task", "text": "Mind it.\nNow."}));
+    let reply = || ("lead", call("lead", "ls").1);
+    let events = [
+        start("facilitate"),
+        tell,
+        prompt("lead", "lead", "Something else."),
+        reply(),
+        prompt("lead", "lead", "A task: Mind it.\n  | Now."),
+        reply(),
+    ];
+    let unread = |count| Shown::of(&trace(&events[..count])).state["unread_tells"].take();
+    assert_eq!([4, 5, 6].map(unread), [json!([1]), json!([1]), json!([])]);
 }
 
 fn append(path: &Path, bytes: &[u8]) {

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::row::RowId;
 use crate::{
-    event::{Decide, Event, GateId, GateKind, Phase, TaskId, TellKind},
+    event::{Decide, Event, Gate, GateId, GateKind, Phase, TaskId, TellKind},
     read::Line,
     state::{OpenGates, Tasks},
 };
@@ -47,12 +47,17 @@ struct GateState {
     decision: Option<RowId>,
     /// A gate also closes without a decision, when the run or its task moves on.
     open: bool,
+    /// Set if the gate shows only some of the diff: how to see the rest.
+    clipped: Option<String>,
 }
 
 #[derive(Default, Serialize)]
 struct TaskRows {
     /// Its reports and changes, and what sent it back or blocked it.
     rows: Vec<RowId>,
+    /// Whether the diff of its latest changes was cut.
+    #[serde(skip)]
+    is_clipped: bool,
 }
 
 /// What a loop's Manager keeps from one cycle to the next.
@@ -94,6 +99,7 @@ impl Work {
                 self.plan(recap.version).into_iter().for_each(|plan| plan.recap = Some(row));
             }
             Event::Gate(gate) => self.gates.push(GateState {
+                clipped: note_on_clipping(gate, &self.tasks),
                 id: gate.id,
                 kind: gate.kind,
                 task: gate.task.clone(),
@@ -109,7 +115,12 @@ impl Work {
             }
             Event::Workspace(_) => self.workspace = Some(row),
             Event::Report(report) => self.attach(row, Some(&report.task)),
-            Event::Changes(changes) => self.attach(row, Some(&changes.task)),
+            Event::Changes(changes) => {
+                if let Some(task) = self.tasks.get_mut(&changes.task) {
+                    task.details.is_clipped = changes.clipped;
+                }
+                self.attach(row, Some(&changes.task));
+            }
             Event::Review(review) if review.review_task.is_some() => {
                 self.attach(row, Some(&review.task))
             }
@@ -152,4 +163,11 @@ impl Work {
             cycle.rows.push(row);
         }
     }
+}
+
+/// A gate with a clipped diff ends in the command that shows all of it.
+fn note_on_clipping(gate: &Gate, tasks: &Tasks<TaskRows>) -> Option<String> {
+    let task = tasks.get(gate.task.as_ref()?)?;
+    let is_clipped = gate.kind == GateKind::Changes && task.details.is_clipped;
+    gate.shown.lines().next_back().filter(|_| is_clipped).map(Into::into)
 }

@@ -10,6 +10,7 @@ mod steer;
 use std::{
     net::{Ipv4Addr, TcpListener},
     path::Path,
+    sync::Arc,
     thread::{self, JoinHandle},
     time::Duration,
 };
@@ -32,6 +33,7 @@ const STARTING: &str = "cannot start the dashboard";
 pub(crate) struct Dashboard {
     address: String,
     closing: watch::Sender<bool>,
+    actions: Arc<ActionRunner>,
     server: Option<JoinHandle<()>>,
 }
 
@@ -45,9 +47,11 @@ pub(crate) fn start(port: u16, trace: &Path, env: &Env) -> Result<Dashboard> {
     let address = format!("http://{}/?token={token}", listener.local_addr().context(STARTING)?);
     let (closing, is_closing) = watch::channel(false);
     let trace = env.cwd.join(trace);
-    let actions = ActionRunner::new(&trace, env).context(STARTING)?;
-    let router =
-        routes::router(ServerState { trace, actions, is_closing: is_closing.clone() }, token);
+    let actions = Arc::new(ActionRunner::new(&trace, env).context(STARTING)?);
+    let router = routes::router(
+        ServerState { trace, actions: Arc::clone(&actions), is_closing: is_closing.clone() },
+        token,
+    );
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.context(STARTING)?;
@@ -67,7 +71,7 @@ pub(crate) fn start(port: u16, trace: &Path, env: &Env) -> Result<Dashboard> {
         runtime.shutdown_background();
     };
     let server = thread::Builder::new().name("dashboard".into()).spawn(serve).context(STARTING)?;
-    Ok(Dashboard { address, closing, server: Some(server) })
+    Ok(Dashboard { address, closing, actions, server: Some(server) })
 }
 
 async fn closed(mut is_closing: watch::Receiver<bool>) {
@@ -83,6 +87,8 @@ impl Dashboard {
 
 impl Drop for Dashboard {
     fn drop(&mut self) {
+        // A cancellation writes its last events only once the run has let go of the trace.
+        self.actions.wait_until_idle();
         self.closing.send_replace(true);
         let _ = self.server.take().map(JoinHandle::join);
     }

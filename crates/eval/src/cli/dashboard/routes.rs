@@ -4,7 +4,7 @@ use std::{convert::Infallible, path::PathBuf, sync::Arc, time::Duration};
 
 use axum::{
     Json, Router,
-    extract::{DefaultBodyLimit, Query, State},
+    extract::{DefaultBodyLimit, Query, State, rejection::JsonRejection},
     http::StatusCode,
     middleware,
     response::{
@@ -24,6 +24,7 @@ use super::{
     guard::{Token, guard},
     steer::{Action, ActionRunner},
 };
+use crate::lifecycle::steer::MAX_TEXT_BYTES;
 
 const POLL: Duration = Duration::from_millis(100);
 /// Above the commands' own limit on text, and below the system's limit on one argument.
@@ -31,7 +32,7 @@ const MOST_BODY_BYTES: usize = 100_000;
 
 pub(super) struct ServerState {
     pub(super) trace: PathBuf,
-    pub(super) actions: ActionRunner,
+    pub(super) actions: Arc<ActionRunner>,
     pub(super) is_closing: watch::Receiver<bool>,
 }
 
@@ -92,8 +93,19 @@ async fn next_event(
 
 async fn steer(
     State(server): State<Arc<ServerState>>,
-    Json(action): Json<Action>,
+    body: Result<Json<Action>, JsonRejection>,
 ) -> (StatusCode, String) {
+    let action = match body {
+        Ok(Json(action)) => action,
+        Err(refusal) if refusal.status() == StatusCode::PAYLOAD_TOO_LARGE => {
+            let reason = format!(
+                "The text is too long, and was not sent. The limit is {MAX_TEXT_BYTES} bytes: \
+                 put the rest in a file, and name that."
+            );
+            return (refusal.status(), reason);
+        }
+        Err(refusal) => return (refusal.status(), refusal.body_text()),
+    };
     match spawn_blocking(move || server.actions.run(&action)).await {
         Ok(Ok(answer)) => (StatusCode::OK, answer),
         Ok(Err(refusal)) => (StatusCode::CONFLICT, refusal.to_string()),

@@ -8,8 +8,9 @@ use std::{
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Command, Stdio},
+    sync::atomic::{AtomicUsize, Ordering},
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use convene_trace::{
@@ -23,6 +24,8 @@ use crate::{
 };
 
 const POLL: Duration = Duration::from_millis(20);
+/// How long a closing dashboard waits for the actions that are under way.
+const LAST_ACTIONS: Duration = Duration::from_secs(10);
 const RUNNING: &str = "cannot run convene";
 
 /// What a person does on the page. `hash` is that of the gate that the page showed.
@@ -46,6 +49,7 @@ pub(super) struct ActionRunner {
     program: PathBuf,
     trace: PathBuf,
     env: Env,
+    under_way: AtomicUsize,
 }
 
 impl Action {
@@ -78,11 +82,30 @@ impl Action {
 
 impl ActionRunner {
     pub(super) fn new(trace: &Path, env: &Env) -> io::Result<Self> {
-        Ok(Self { program: std::env::current_exe()?, trace: trace.to_owned(), env: env.clone() })
+        Ok(Self {
+            program: std::env::current_exe()?,
+            trace: trace.to_owned(),
+            env: env.clone(),
+            under_way: AtomicUsize::new(0),
+        })
+    }
+
+    pub(super) fn wait_until_idle(&self) {
+        let began = Instant::now();
+        while self.under_way.load(Ordering::SeqCst) > 0 && began.elapsed() < LAST_ACTIONS {
+            thread::sleep(POLL);
+        }
     }
 
     /// Returns when the command has ended or its decision is on record, with what to tell the page.
     pub(super) fn run(&self, action: &Action) -> Result<String> {
+        self.under_way.fetch_add(1, Ordering::SeqCst);
+        let answer = self.run_command(action);
+        self.under_way.fetch_sub(1, Ordering::SeqCst);
+        answer
+    }
+
+    fn run_command(&self, action: &Action) -> Result<String> {
         // The command accepts a prefix, but a page must name exactly the gate that it showed.
         if action.decision().is_some_and(|(_, hash)| hash.len() != 64) {
             return Err(Error::new("a decision needs the whole hash of its gate"));
