@@ -144,8 +144,8 @@ fn a_command_that_fails_early_leaves_no_older_report_of_its_session() {
     project.write("gate/task.md", SESSION.replacen("---\n", "---\njunit: green.xml\n", 1));
     for (flag, code) in [("--timeout=soon", 2), ("--config-ref=missing", 1)] {
         convene(&project, "facilitate gate").exits(0);
-        assert!(project.path("gate/green.xml").exists());
+        assert!(project.path("green.xml").exists());
         convene(&project, &format!("facilitate gate {flag}")).exits(code);
-        assert!(!project.path("gate/green.xml").exists(), "{flag}");
+        assert!(!project.path("green.xml").exists(), "{flag}");
     }
 }

@@ -54,6 +54,8 @@ logic:
       message: Worse.
       verdict: go
       findings: [{file: src/app.py, quote: import os, severity: low, description: It is unused.}]
+verifier:
+  - Judge: {result: dismissed, reason: It is still escaped., file: src/app.py, quote: name = escape(name)}
 ";
     assert_snapshot!("push", review(&project, script, &["--previous=before.ndjson"]).result());
 }

@@ -4,6 +4,7 @@
 //! The command line is the interface; [`main`] runs it. To read traces from Rust, use
 //! `convene-trace`. `docs/architecture.md` describes the modules and their order.
 
+mod acp;
 mod checks;
 mod cli;
 mod columns;

@@ -11,6 +11,8 @@ use std::{
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use rustix::fs::OFlags;
 
+pub(crate) use convene_trace::shell_quote;
+
 use crate::error::{Context, Error, Result};
 
 /// The text of a file of at most `limit` bytes, with no byte-order mark and `\n` for line ends.
@@ -136,6 +138,13 @@ fn is_mostly_utf8(bytes: &[u8]) -> bool {
     text.matches(char::REPLACEMENT_CHARACTER).count() * 2 <= non_ascii
 }
 
+/// `text`, split wherever a reader might see a new line.
+pub(crate) fn lines(text: &str) -> impl Iterator<Item = &str> {
+    let breaks =
+        ['\r', '\u{b}', '\u{c}', '\u{1c}', '\u{1d}', '\u{1e}', '\u{85}', '\u{2028}', '\u{2029}'];
+    text.lines().flat_map(move |line| line.split(breaks))
+}
+
 /// Whether most lines end in CRLF.
 pub(crate) fn uses_crlf(text: &str) -> bool {
     text.matches("\r\n").count() * 2 > text.matches('\n').count()
@@ -149,11 +158,6 @@ pub(crate) fn with_crlf(text: &str) -> String {
 /// value for an unset variable, and only the comma of `$A,$B`.
 pub(crate) fn given(value: &str) -> Option<&str> {
     value.contains(|letter: char| letter != ',' && !letter.is_whitespace()).then_some(value)
-}
-
-/// `text` as one word of a shell command.
-pub(crate) fn shell_quote(text: &str) -> String {
-    format!("'{}'", text.replace('\'', r"'\''"))
 }
 
 #[cfg(test)]

@@ -65,7 +65,7 @@ pub use redact::{
     scan::{Credential, has_model_key_prefix, scan},
     shapes::{Family, Shape},
 };
-#[doc(hidden)]
-pub use text::shortened;
 pub use text::{one_line, printable, printable_json};
+#[doc(hidden)]
+pub use text::{shell_quote, shell_word, shortened};
 pub use writer::{TraceWriter, WriteError};

@@ -1,6 +1,6 @@
-//! Escapes text from users and models, so that it cannot control a terminal.
+//! Escapes text from users and models, so that it cannot control a terminal or a shell.
 
-use std::{borrow::Cow, fmt};
+use std::{borrow::Cow, fmt, path::Path};
 
 /// `text` with control characters, other than newline and tab, written as visible escapes.
 pub fn printable(text: &str) -> Cow<'_, str> {
@@ -29,6 +29,18 @@ pub fn shortened<T>(items: impl IntoIterator<Item = T>, most: usize) -> (Vec<T>,
     let first = items.by_ref().take(most).collect();
     let more = items.count();
     (first, (more > 0).then(|| format!("and {more} more")))
+}
+
+/// `text` as one word of a shell command.
+pub fn shell_quote(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
+/// `path` as one word of a shell command, in quotes only if it needs them.
+pub fn shell_word(path: &Path) -> String {
+    let path = path.display().to_string();
+    let is_plain = path.chars().all(|c| c.is_alphanumeric() || "/._-+=:@".contains(c));
+    if is_plain { path } else { shell_quote(&path) }
 }
 
 /// What [`one_line`] gives, written without a copy where the text needs no change.

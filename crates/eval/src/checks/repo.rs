@@ -142,7 +142,10 @@ impl Repo {
             return Ok(files);
         }
         let others = ["ls-files", "--others", "--exclude-standard", "--exclude=/.convene", "-z"];
-        let others = self.git.bytes(others.iter().chain(&["--", &self.pathspec()]), None)?;
+        // Google's login action leaves the job's own credentials in the checkout.
+        let of_login = "--exclude=/gha-creds-*.json";
+        let others =
+            self.git.bytes(others.iter().chain(&[of_login, "--", &self.pathspec()]), None)?;
         files.extend(paths(&others).map(|path| File {
             path,
             base_blob: None,

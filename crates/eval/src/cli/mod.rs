@@ -6,6 +6,7 @@ mod dashboard;
 mod exit;
 mod files;
 mod finished;
+mod mcp_bridge;
 mod publish;
 mod run;
 mod setup;
@@ -68,6 +69,9 @@ enum Command {
     /// Run a built-in check on the current directory, as the shipped check profiles do
     #[command(hide = true)]
     BuiltinCheck { name: crate::checks::Name },
+    /// Pass MCP messages between an outside agent and the run that started it
+    #[command(hide = true)]
+    McpBridge { socket: std::path::PathBuf },
 }
 
 /// The command line, in which each mode's command has only the flags that apply to it.
@@ -103,6 +107,7 @@ pub fn main() -> ExitCode {
         Command::Suite(command) => suite::run(command, &env),
         Command::Setup(command) => setup::run(command, &env),
         Command::BuiltinCheck { name } => Ok(builtin_check::run(name, &env)),
+        Command::McpBridge { socket } => mcp_bridge::run(&socket),
     });
     exit.unwrap_or_else(|error| {
         console::error(&error);

@@ -17,6 +17,8 @@ use crate::{
     text,
 };
 
+const PROFILE_FOLDERS: [&str; 3] = [".claude/agents", "agents", ".github/agents"];
+
 /// The folders to look in, nearest first. The built-in profiles come after them all.
 pub(super) struct Catalog<'a> {
     paths: &'a Paths<'a>,
@@ -48,7 +50,7 @@ impl<'a> Catalog<'a> {
             let top =
                 if inside { paths.root().into() } else { crate::git::find_root(start, paths.env) };
             let above = start.ancestors().take_while(|dir| *dir == start || dir.starts_with(&top));
-            above.flat_map(|dir| [dir.join(".claude/agents"), dir.join("agents")]).collect()
+            above.flat_map(|dir| PROFILE_FOLDERS.map(|folder| dir.join(folder))).collect()
         };
         let profile_dir = |dir| ProfileDir { dir, files: OnceCell::new(), names: OnceCell::new() };
         Ok(Self { paths, profile_dirs: dirs.into_iter().map(profile_dir).collect() })
@@ -104,6 +106,10 @@ impl ProfileDir {
         }
         let files = self.files(paths);
         let mut found: Vec<&PathBuf> = files.iter().filter(|path| path.ends_with(&file)).collect();
+        if found.is_empty() {
+            let of_copilot = format!("{name}.agent.md");
+            found.extend(files.iter().filter(|path| path.ends_with(&of_copilot)));
+        }
         if found.is_empty() {
             let named = files.iter().zip(self.names(paths));
             found.extend(

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use convene_trace::event::{Member, Mode, Role};
+use convene_trace::event::{Instruction, Member, Mode, Role};
 
 use super::{
     ConfigRoot, Settings, catalog,
     front_matter::{has_yaml_name, scan_keys},
-    model,
+    instructions, model,
     paths::Paths,
     profile,
     roster::Roster,
@@ -16,7 +16,8 @@ use super::{
 use crate::{env::Env, error::Result, git::find_root, text};
 
 /// Where a repository keeps its profiles, sessions and runbooks, relative to its root.
-pub(crate) const USUAL_FOLDERS: [&str; 4] = [".claude/agents", "agents", "sessions", "runbooks"];
+pub(crate) const USUAL_FOLDERS: [&str; 5] =
+    [".claude/agents", "agents", ".github/agents", "sessions", "runbooks"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -67,11 +68,14 @@ pub(crate) fn kind(file: &Path, has_tasks: fn(&str) -> bool, env: &Env) -> Resul
     let is_plan = text.contains("- [ ] T")
         || keys.iter().any(|key| ["tasks", "jobs", "approve", "onblocked"].contains(&key.as_str()));
     let inside_root = file.strip_prefix(find_root(&env.cwd, env)).unwrap_or(file);
-    if is_under(inside_root, "agents") || keys.iter().any(is_profile_key) {
+    let is_of_copilot = file.to_string_lossy().ends_with(".agent.md");
+    if is_of_copilot || is_under(inside_root, "agents") || keys.iter().any(is_profile_key) {
         Ok(Kind::Profile)
     } else if keys.iter().any(|key| key == "mode") {
         as_session()
     } else if has_yaml_name(file)
+        || ["tasks.md", "plan.md", "runbook.md"].iter().any(|name| file.ends_with(name))
+        || (keys.is_empty() && text.contains("- [ ] "))
         || is_under(inside_root, "runbooks")
         || has_owners
         || (has_tasks(&text) && (is_plan || !keys.iter().any(is_session_key)))
@@ -85,7 +89,11 @@ pub(crate) fn kind(file: &Path, has_tasks: fn(&str) -> bool, env: &Env) -> Resul
 }
 
 /// The member that a profile would be in a facilitated session, and the warnings about it.
-pub(crate) fn seat(file: &Path, settings: &Settings, env: &Env) -> Result<(Member, Vec<String>)> {
+pub(crate) fn seat(
+    file: &Path,
+    settings: &Settings,
+    env: &Env,
+) -> Result<(Member, Vec<Instruction>, Vec<String>)> {
     let config = ConfigRoot::open(&find_root(&env.cwd, env), None, env)?;
     let paths = &Paths { env, config: &config };
     let profile = catalog::load(&paths.input(file, None), paths)?;
@@ -93,7 +101,10 @@ pub(crate) fn seat(file: &Path, settings: &Settings, env: &Env) -> Result<(Membe
     let role = if chairs { Role::Facilitator } else { Role::Participant };
     let mut warnings = Vec::new();
     let mut roster = Roster { mode: Mode::Facilitate, settings, paths, warnings: &mut warnings };
-    Ok((roster.seat(profile.name.clone(), role, &profile)?, warnings))
+    let member = roster.seat(profile.name.clone(), role, &profile)?;
+    let instructions =
+        instructions::load(settings, std::slice::from_ref(&member), paths, &mut warnings);
+    Ok((member, instructions, warnings))
 }
 
 /// Whether a file's front matter has any of these normalized keys.

@@ -5,6 +5,8 @@ pub(crate) mod discovery;
 mod flag;
 pub(crate) mod front_matter;
 mod globs;
+mod instructions;
+mod mcp;
 mod model;
 mod options;
 mod paths;
@@ -18,6 +20,8 @@ mod roster;
 mod session;
 mod settings;
 pub(crate) mod shipped;
+mod skills;
+mod task_event;
 mod work;
 pub(crate) mod yaml;
 
@@ -27,12 +31,15 @@ pub(crate) use {
     globs::Globs,
     model::alias_of,
     options::{BudgetFlags, Format, ReportFlags, ReportKind, RunOptions},
-    permissions::{Anchor, Limits, PathRule, Permissions, Tool, can_write, unenforceable},
+    permissions::{
+        Anchor, Limits, PathRule, Permissions, Tool, can_write, mcp as mcp_rules, unenforceable,
+    },
     prepare::{LoadedSettings, Setup, scratch_cwd, waivers},
     review::{MOST_WAIVER_BYTES, WAIVER_FILE, parse_waivers},
     root::ConfigRoot,
     roster::{local_member, usual_profiles},
     session::{SourceFile, session_mode, session_reports},
     settings::Settings,
+    skills::{SKILL_FILE, SKILL_TOOL},
     work::{COMMAND_TIMEOUT_MS, WITH_COPIES},
 };

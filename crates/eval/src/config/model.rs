@@ -111,7 +111,7 @@ fn bare(name: &str, env: &Env) -> Result<String> {
     if is_bedrock_id(name) && !has_gateway {
         return Ok(on(Provider::Bedrock, name, name, env));
     }
-    if let Some(id) = claude(name) {
+    if let Some(id) = claude(name.split([',', '|']).next().unwrap_or(name)) {
         // Copilot's files say `claude-haiku-4.5`. Anthropic's ids have no dot; a gateway's may.
         return Ok(on(provider, &if has_gateway { id } else { id.replace('.', "-") }, name, env));
     }
@@ -121,10 +121,23 @@ fn bare(name: &str, env: &Env) -> Result<String> {
     if typo.is_none() && (has_gateway || provider == Provider::Foundry) {
         return Ok(on(provider, name, name, env));
     }
+    if let Some(model) = as_copilot_names_it(name, env) {
+        return model;
+    }
     Err(Error::new(format_args!("unknown model `{name}`")).suggest(name, typo).hint(format_args!(
         "use {}, an id that starts with `claude-`, or put `openai:` or `ollama:` in front",
         aliases.join(", ")
     )))
+}
+
+/// Copilot's files name OpenAI's models as they are shown, and may list several by preference.
+fn as_copilot_names_it(written: &str, env: &Env) -> Option<Result<String>> {
+    if let Some((first, _)) = written.split_once([',', '|']) {
+        return Some(bare(first.trim(), env));
+    }
+    let id = written.split('(').next()?.trim().to_lowercase().replace(' ', "-");
+    let version = id.strip_prefix("gpt-").or_else(|| id.strip_prefix('o'))?;
+    version.starts_with(|first: char| first.is_ascii_digit()).then(|| Ok(format!("openai:{id}")))
 }
 
 /// The id for an alias, an id, or a name as it is shown, such as `Claude Sonnet 4.5`.

@@ -11,6 +11,7 @@ use super::{
     ConfigRoot, RunOptions, Settings, SourceFile,
     flag::{Flag, List, Sourced},
     front_matter::Location,
+    instructions,
     paths::Paths,
     roster::Roster,
     session, work,
@@ -106,6 +107,7 @@ impl LoadedSettings {
         start.config_ref_name = config_root.revision_name().map(String::from);
         start.work = work::settings(mode, &settings, paths)?;
         start.prepare = work::prepare_settings(&settings);
+        start.instructions = instructions::load(&settings, &start.roster, paths, &mut warnings);
         let status = Status::read(&Git::new(&root, env));
         start.revision = status.revision();
         let base = settings.task.base.given();

@@ -6,7 +6,7 @@ use std::{
     sync::OnceLock,
 };
 
-use convene_trace::event::{Check, Member};
+use convene_trace::event::Member;
 use tempfile::TempDir;
 
 use super::shipped;
@@ -15,6 +15,7 @@ use crate::{
     error::{Context, Error, Result},
     git::{Export, Git, paths},
     process::shell::{PinnedCommand, PinnedScripts},
+    text,
 };
 
 /// What a trace records for the folder of the built-in files, whose real path differs in each
@@ -53,6 +54,23 @@ impl ConfigRoot {
         self.export.as_ref().map_or(&self.root, |export| &export.tree)
     }
 
+    /// The text of one of the project's own files. A link or an import must not bring in a file
+    /// from elsewhere on the machine, or git's configuration.
+    pub(crate) fn read_inside(&self, path: &Path, limit: u64) -> Result<String> {
+        let cannot = || format!("cannot read {}", path.display());
+        let top = self.path().canonicalize().context(cannot())?;
+        let real = top.join(path).canonicalize().context(cannot())?;
+        match real.strip_prefix(&top) {
+            Ok(inside) if inside.iter().all(|part| !part.eq_ignore_ascii_case(".git")) => {
+                text::read(&real, limit).map_err(|error| {
+                    let (real, path) = (real.to_string_lossy(), path.to_string_lossy());
+                    Error { message: error.message.replace(&*real, &path), ..error }
+                })
+            }
+            _ => Err(Error::new(format_args!("{} is not a file of the project", path.display()))),
+        }
+    }
+
     /// Where a file that a trace names is read from.
     pub(crate) fn locate(&self, recorded: &Path) -> PathBuf {
         self.built_in(recorded).unwrap_or_else(|| self.path().join(recorded))
@@ -81,11 +99,11 @@ impl ConfigRoot {
         file.as_deref().and_then(Path::parent).unwrap_or(Path::new("/dev/null")).into()
     }
 
-    /// A check's command for `cwd` under `root`, which runs no changed script that it names.
-    pub(crate) fn command(&self, check: &Check, root: &Path, cwd: &Path) -> PinnedCommand {
+    /// A user's command for `cwd` under `root`, which runs no changed script that it names.
+    pub(crate) fn command(&self, command: &str, root: &Path, cwd: &Path) -> PinnedCommand {
         match &self.scripts {
-            Some(scripts) => scripts.pin(&check.command, root, cwd),
-            None => PinnedCommand::unchanged(&check.command),
+            Some(scripts) => scripts.pin(command, root, cwd),
+            None => PinnedCommand::unchanged(command),
         }
     }
 
@@ -97,7 +115,7 @@ impl ConfigRoot {
         &self.root
     }
 
-    pub(super) fn commit(&self) -> Option<&str> {
+    pub(crate) fn commit(&self) -> Option<&str> {
         self.export.as_ref().map(|export| export.commit.as_str())
     }
 

@@ -146,7 +146,13 @@ impl Roster<'_> {
         // A profile may lower `--max-turns`, but never raise it.
         let asked = self.settings.budgets.max_turns.copied().filter(|turns| *turns > 0);
         member.max_turns = profile.max_turns.filter(|own| asked.is_none_or(|asked| *own < asked));
-        member.grants = self.grants(role, profile, member.persona().is_some());
+        member.grants = self.grants(profile);
+        if let Mind::Model(persona) = &mut member.mind {
+            let listed = self.listed_tools(role, profile);
+            self.add_built_in_tools(role, profile, listed.as_deref(), &mut member.grants);
+            self.add_mcp_servers(role, profile, listed.as_deref(), &mut member.grants)?;
+            self.add_skills(profile, listed.as_deref(), persona, &mut member.grants);
+        }
         if profile.check.is_some() && profile.path.is_none() {
             self.paths.config.shipped()?;
         }
@@ -165,6 +171,11 @@ impl Roster<'_> {
                 return Err(profile.location.error(message));
             }
             return Ok(Mind::Check(check.clone()));
+        }
+        if let Some(command) = &profile.acp {
+            let mut persona = Persona::new(format!("acp:{}", profile.name), profile.prompt.clone());
+            persona.acp = Some(command.clone());
+            return Ok(Mind::Model(persona));
         }
         let models = &self.settings.models;
         let for_role = match role {
@@ -218,7 +229,7 @@ impl Roster<'_> {
         given.value.0.iter().map(canonical).collect::<Result<_>>().map_err(|e| given.at_location(e))
     }
 
-    fn grants(&mut self, role: Role, profile: &Profile, has_model: bool) -> Grants {
+    fn grants(&self, profile: &Profile) -> Grants {
         let resolve = |written: &[String]| {
             let path = |path: &String| self.paths.join(self.paths.root(), Path::new(path));
             written.iter().map(|written| self.paths.recorded(&path(written))).collect()
@@ -229,16 +240,17 @@ impl Roster<'_> {
         grants.network = profile.network;
         grants.env = profile.env.clone();
         grants.confinement = profile.confinement;
-        if !has_model {
-            return grants;
-        }
-        let job = job(role, self.mode);
-        let flag = match (job, role) {
+        grants
+    }
+
+    /// The tools that a flag or the profile lists, or `None` if the role decides.
+    fn listed_tools(&mut self, role: Role, profile: &Profile) -> Option<Vec<String>> {
+        let flag = match (job(role, self.mode), role) {
             (_, Role::Reviewer) => None,
             (Job::Lead, _) => self.settings.team.lead_allowed_tools.get(),
             _ => self.settings.team.allowed_tools.get(),
         };
-        let listed = match flag.map(|text| list::allowed(text)) {
+        match flag.map(|text| list::allowed(text)) {
             None => profile.tools.clone(),
             Some(list) => list.map(|list| {
                 if !list.unknown.is_empty() {
@@ -246,8 +258,17 @@ impl Roster<'_> {
                 }
                 list.rules
             }),
-        };
-        grants.tools = listed.unwrap_or_else(|| job.tools());
+        }
+    }
+
+    fn add_built_in_tools(
+        &self,
+        role: Role,
+        profile: &Profile,
+        listed: Option<&[String]>,
+        grants: &mut Grants,
+    ) {
+        grants.tools = listed.map_or_else(|| job(role, self.mode).tools(), <[_]>::to_vec);
         grants.tools.retain(|rule| {
             ToolRule::parse(rule).is_some_and(|ToolRule { tool, .. }| {
                 !(profile.disallowed_tools.contains(&tool.to_string())
@@ -255,7 +276,6 @@ impl Roster<'_> {
             })
         });
         grants.disallowed_tools = profile.disallowed_tools.clone();
-        grants
     }
 
     fn require(&self, members: &mut [Member]) -> Result<()> {
@@ -330,7 +350,11 @@ pub(crate) fn local_member(
     // The model may have come from a flag and grants nothing, so the recorded one is put back
     // below.
     let model = Sourced { value: "anthropic:unused".to_owned(), location: None };
-    let profile = Profile { model: Some(model), ..profile };
+    let mut profile = Profile { model: Some(model), ..profile };
+    // The first release ignored `skills`, and its traces must still replay.
+    if recorded.persona().is_some_and(|persona| persona.skills.is_empty()) {
+        profile.skills = None;
+    }
     // A participant's default tools depend on the mode, which the recorded list gives away.
     let mut listed = recorded.grants.tools.iter().filter_map(|rule| ToolRule::parse(rule));
     let mode =

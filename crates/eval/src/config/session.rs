@@ -12,7 +12,7 @@ use super::{
     flag::{Sourced, aliases},
     front_matter::{Entry, FrontMatter, Location, key_of, normalize_key, split_session},
     paths::Paths,
-    shipped, work,
+    shipped, task_event, work,
 };
 use crate::{
     env::Env,
@@ -96,9 +96,15 @@ pub(super) fn read(
         task_file = open(chosen_task_file(settings)?, settings, warnings)?;
     }
     let file = task_file.as_ref().or(session.as_ref());
+    let event = settings.task.task_event.given();
+    let event = event.map(|given| task_event::read(&paths.output(given), paths.env)).transpose()?;
     let task = match (settings.task.task_text.given(), file) {
-        (Some(text), _) if text.location.is_none() || task_file.is_none() => text.value.clone(),
-        (_, Some(file)) => file.task(mode)?,
+        (Some(text), _) if text.location.is_none() || task_file.is_none() => {
+            Some(text.value.clone())
+        }
+        (_, Some(file)) if event.is_some() && file.body.is_empty() => None,
+        (_, Some(file)) => Some(file.task(mode)?),
+        (_, None) if event.is_some() => None,
         (_, None) => {
             return Err(Error::new("there is no task").hint(
                 "name a session, such as sessions/release-checks, or give --task-file FILE or \
@@ -106,10 +112,8 @@ pub(super) fn read(
             ));
         }
     };
-    let task = match settings.task.task_amend.get() {
-        Some(amendment) => format!("{task}\n\n{amendment}"),
-        None => task,
-    };
+    let parts = [task, event, settings.task.task_amend.get().cloned()];
+    let task = parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n");
     Ok((task, session.or(task_file).map(|session| session.source)))
 }
 

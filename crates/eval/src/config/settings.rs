@@ -14,6 +14,7 @@ use convene_trace::event::{
 
 use super::{
     flag::{ALL, Flag, List, Slot, aliases, flags},
+    instructions::Instructions,
     options::{BudgetFlags, ReportFlags},
     review::ReviewFlags,
     work::WorkFlags,
@@ -29,6 +30,8 @@ pub(crate) struct Settings {
     pub(super) task: TaskFlags,
     #[command(flatten)]
     pub(super) team: TeamFlags,
+    #[command(flatten)]
+    pub(super) extensions: ExtensionFlags,
     #[command(flatten)]
     pub(super) models: ModelFlags,
     #[command(flatten)]
@@ -61,6 +64,9 @@ flags! {
         /// The task itself
         #[arg(value_name = "TEXT", allow_hyphen_values = true)]
         task_text: String, in TASKED;
+        /// Take the task from the payload of a GitHub Actions event, or add that to the task
+        #[arg(value_name = "FILE", value_hint = ValueHint::FilePath)]
+        task_event: PathBuf, in TASKED;
         /// Text to add to the end of the task
         #[arg(value_name = "TEXT", allow_hyphen_values = true)]
         task_amend: String, in TASKED;
@@ -105,6 +111,23 @@ flags! {
         /// `Read,Grep,Bash(git diff:*)`
         #[arg(value_name = "TOOLS")]
         allowed_tools: String, in ALL;
+    }
+}
+
+flags! {
+    #[heading = "Instructions and tools"]
+    pub(super) struct ExtensionFlags {
+        /// `auto` gives agents the project's AGENTS.md, CLAUDE.md, path rules and skills [default:
+        /// none]
+        #[arg(value_name = "auto|none")]
+        instructions: Instructions, in ALL;
+        /// Let agents use the MCP servers that their profiles name or define, with the definitions
+        /// in these files. `auto` is .mcp.json, if there is one
+        #[arg(value_name = "FILES", value_hint = ValueHint::FilePath)]
+        mcp_config: List, in ALL;
+        /// Grant all tools of these MCP servers to the agents that do the work
+        #[arg(value_name = "NAMES")]
+        mcp_server: List, in ALL;
     }
 }
 
@@ -205,6 +228,7 @@ impl Settings {
         let groups = [
             self.task.slots(),
             self.team.slots(),
+            self.extensions.slots(),
             self.models.slots(),
             self.work.slots(),
             self.review.slots(),

@@ -9,6 +9,9 @@ use super::State;
 impl State {
     /// How many turns each of an agent's conversations may take.
     pub(crate) fn turn_allowance(&self, member: &Member) -> Option<u32> {
+        if member.acp().is_some() {
+            return None;
+        }
         let of_run = self.budgets.max_turns;
         let allowance = match member.max_turns {
             // A limit that a resume has raised is raised for everyone.

@@ -26,6 +26,8 @@ pub(crate) struct Conversation {
     pub(crate) overflows: u32,
     /// Files in results that the model has not been sent yet.
     pub(crate) unseen_files: Vec<PathBuf>,
+    /// The instruction files that it has been given or told of, in that order.
+    pub(crate) instructions: Vec<PathBuf>,
     pub(crate) turns: u32,
     pub(crate) denied_calls: u32,
     pub(crate) clipped_results: u32,
@@ -126,6 +128,7 @@ impl Conversation {
             is_tainted: false,
             overflows: 0,
             unseen_files: Vec::new(),
+            instructions: start.instructions.clone(),
             turns: 0,
             denied_calls: 0,
             clipped_results: 0,
@@ -221,6 +224,7 @@ impl Conversation {
         self.denied_calls += u32::from(result.denied);
         self.clipped_results += u32::from(result.clipped);
         self.unseen_files.extend_from_slice(&result.looked_at);
+        self.instructions.extend_from_slice(&result.instructions);
         // A result that was held back arrives late; the model gets them in the order of its calls.
         if self.calls.iter().all(|open| open.result.is_some()) {
             for result in std::mem::take(&mut self.calls).into_iter().filter_map(|open| open.result)
@@ -315,6 +319,7 @@ impl Conversation {
         self.history = Rc::default();
         self.fingerprint = self.opening.fingerprint();
         self.unseen_files.clear();
+        self.instructions.clone_from(&self.opening.start.instructions);
         self.is_tainted = false;
         self.was_digested = true;
         self.overflows += u32::from(digest.reason == DigestReason::Overflow);

@@ -8,9 +8,9 @@ use std::{
 };
 
 use convene_trace::event::{
-    AgentStart, Assistant, ConversationId, Decision, DigestReason, Event, FallbackReason, GateId,
-    GateKind, Notice, Record, Reused, RulingResult, SessionStart, StandIn, StopReason, System,
-    TaskId, Tell, Usage, WakeEnd,
+    AgentStart, Assistant, Block, CallId, ConversationId, Decision, DigestReason, Event,
+    FallbackReason, GateId, GateKind, Notice, Record, Reused, RulingResult, SessionStart, StandIn,
+    StopReason, System, TaskId, Tell, ToolResult, Usage, WakeEnd,
 };
 
 use super::{
@@ -18,7 +18,10 @@ use super::{
     conversation::{Fingerprint, calls_in},
     tree::RecordedTree,
 };
-use crate::provider::{Entry, Failure, FailureKind};
+use crate::{
+    config::mcp_rules,
+    provider::{Entry, Failure, FailureKind},
+};
 
 #[derive(Default)]
 pub(crate) struct Recording {
@@ -33,6 +36,8 @@ pub(crate) struct Recording {
     unfinished: HashSet<Fingerprint>,
     /// The paths that the recorded run had under review.
     pub(crate) changed: Vec<PathBuf>,
+    /// What MCP servers answered. Such a call may change things elsewhere, so a replay makes none.
+    mcp_results: HashMap<(ConversationId, CallId), ToolResult>,
     openings: HashMap<ConversationId, AgentStart>,
     decisions: HashMap<(GateKind, Option<TaskId>), Vec<Decision>>,
     tells: HashMap<TellPoint, Vec<Tell>>,
@@ -91,6 +96,7 @@ impl Recording {
             point = TellPoint::of(&record.event).unwrap_or(point);
             recording.note_decisions(record, &state, point);
             recording.note_unfinished(&record.event);
+            recording.note_mcp_results(&record.event, &state);
             let before = conversation_of(&record.event)
                 .and_then(|id| state.conversations.get(id))
                 .map(|known| (known.fingerprint, known.history.len(), known.opening.fingerprint()));
@@ -141,6 +147,30 @@ impl Recording {
             let RecordedOutcome::Reply(reply) = outcome else { return false };
             reply.message.stop_reason != StopReason::Refusal && !other.unfinished.contains(request)
         }));
+    }
+
+    fn note_mcp_results(&mut self, event: &Event, state: &State) {
+        let Event::User(user) = event else { return };
+        let calls = state.conversations.get(&user.session_id).map_or(&[][..], |open| &open.calls);
+        for block in &user.message.content {
+            if let Block::ToolResult(result) = block
+                && calls.iter().any(|open| {
+                    open.call.id == result.tool_use_id
+                        && open.call.name.starts_with(mcp_rules::PREFIX)
+                })
+            {
+                let key = (user.session_id.clone(), result.tool_use_id.clone());
+                self.mcp_results.insert(key, result.clone());
+            }
+        }
+    }
+
+    pub(crate) fn mcp_result(
+        &self,
+        conversation: &ConversationId,
+        call: &CallId,
+    ) -> Option<&ToolResult> {
+        self.mcp_results.get(&(conversation.clone(), call.clone()))
     }
 
     fn note_unfinished(&mut self, event: &Event) {

@@ -2,6 +2,7 @@
 
 use std::{
     cell::{Cell, OnceCell, Ref, RefCell},
+    collections::HashMap,
     path::{Path, PathBuf},
     rc::Rc,
     sync::Arc,
@@ -21,6 +22,7 @@ use tokio::sync::{Mutex, Notify, Semaphore};
 
 use super::{Halt, Recording, State};
 use crate::{
+    acp,
     config::{self, ConfigRoot},
     env::Env,
     error::{Context, Error, Result},
@@ -65,6 +67,8 @@ pub(crate) struct RunContext {
 
 pub(crate) struct Run {
     pub(crate) start: Rc<SessionStart>,
+    /// The outside agents that are between two wake-ups. Before `context`, which has their folders.
+    pub(crate) outside_agents: RefCell<HashMap<ConversationId, acp::Session>>,
     pub(crate) context: RunContext,
     pub(crate) call_slots: Semaphore,
     /// Held while a review's copy is made, and while a `repro` runs in one.
@@ -95,6 +99,7 @@ impl Run {
             latest_event: Cell::new(Instant::now()),
             set_up_time: context.env.deadline.elapsed(),
             recorded: Notify::new(),
+            outside_agents: RefCell::default(),
             review_copies: Mutex::new(()),
             temporary: OnceCell::new(),
             start,
@@ -212,6 +217,7 @@ impl Run {
     /// Frees a conversation that will never be woken again.
     pub(crate) fn release(&self, conversation: &ConversationId) {
         self.state.borrow_mut().release(conversation);
+        self.outside_agents.borrow_mut().remove(conversation);
     }
 
     /// A folder that lasts as long as this process runs the run.

@@ -90,7 +90,15 @@ pub(crate) fn subjects(git: &Git, base: &str) -> Result<Vec<String>> {
 
 pub(super) fn files_outside_git(root: &Path) -> impl Iterator<Item = PathBuf> {
     let mut walk = ignore::WalkBuilder::new(root);
-    walk.standard_filters(false).git_ignore(true).require_git(false).sort_by_file_path(Path::cmp);
+    // The walk would wait for ever to open a pipe.
+    let is_pipe = root
+        .join(".gitignore")
+        .metadata()
+        .is_ok_and(|found| crate::text::is_pipe_or_device(&found));
+    walk.standard_filters(false)
+        .git_ignore(!is_pipe)
+        .require_git(false)
+        .sort_by_file_path(Path::cmp);
     walk.filter_entry(|entry| entry.file_name() != ".git");
     let files =
         walk.build().flatten().filter(|entry| !entry.path().is_dir() || entry.path_is_symlink());

@@ -131,11 +131,15 @@ impl<'a> Launch<'a> {
                 Err(error) => Halt::Error(error),
             }
         };
+        let mark = |is_finished| {
+            if run.replaying().is_none() {
+                clean::mark(&run.start, &root, is_finished, &run.context.env);
+            }
+        };
+        mark(false);
         let summary = runtime.block_on(modes::run_to_end(&run, &*driver, inbox.as_ref(), halt));
+        mark(run.state().can_be_cleaned(&summary));
 
-        if run.replaying().is_none() && (summary.verdict.is_some() || run.state().was_cancelled) {
-            clean::mark_finished(&run.start, &root, &run.context.env);
-        }
         // This ends every command and unlocks the trace, before the user is told to resume it.
         let state = run.into_state();
         // Do not wait for a search that is still running on another thread.

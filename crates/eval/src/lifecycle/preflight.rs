@@ -1,11 +1,14 @@
 //! What is checked before any model call, by a run and by `convene check` alike.
 
+use std::path::Path;
+
 use convene_trace::event::{Budgets, Member, Mind, Persona, SessionStart};
 
 use crate::{
     config::{ConfigRoot, RunOptions},
     env::Env,
     error::{Error, Result},
+    participant::INSTRUCTION_BYTES,
     provider::{Models, Prices},
     tools,
 };
@@ -69,7 +72,18 @@ pub(crate) fn warnings(start: &SessionStart) -> impl Iterator<Item = String> {
              leave it out, since output is clipped anyway, or `set -o pipefail`"
         ))
     });
-    rules.chain(pipes)
+    let always = start
+        .instructions
+        .iter()
+        .filter(|file| file.folder == Path::new("") && file.paths.is_empty());
+    let too_much =
+        (always.map(|file| file.text.len()).sum::<usize>() > INSTRUCTION_BYTES).then(|| {
+            format!(
+                "the root's instruction files pass {} KiB, so agents are only told of some",
+                INSTRUCTION_BYTES >> 10
+            )
+        });
+    rules.chain(pipes).chain(too_much)
 }
 
 /// The program that ends a line of `command`, if it only passes text on and so always succeeds.

@@ -71,9 +71,8 @@ impl RecordedRun {
         self.summary().filter(|summary| summary.verdict.is_some())
     }
 
-    /// Whether nothing can move the run on any more.
-    pub(crate) fn is_final(&self) -> bool {
-        self.verdict().is_some() || self.state.was_cancelled
+    pub(crate) fn can_be_cleaned(&self) -> bool {
+        self.summary().is_some_and(|summary| self.state.can_be_cleaned(summary))
     }
 
     /// The run's settings, with what resumes have changed.

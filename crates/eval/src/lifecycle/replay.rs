@@ -30,6 +30,15 @@ pub(crate) fn replay(
     let recorded = RecordedRun::load(trace, env)?;
     env.deadline.allow(recorded.state.budgets.timeout_ms, Duration::ZERO);
     let mut start = recorded.settings();
+    if let Some(outside) = start.roster.iter().find(|member| member.acp().is_some()) {
+        let name = &outside.name;
+        return Err(Error::new(format_args!(
+            "{name} is an outside agent, whose work cannot be replayed"
+        ))
+        .hint(
+            "run the session again, with --reuse to pay only for that agent and what it changes",
+        ));
+    }
     let replies = Replies::Replay(Recording::of_run(&start, recorded.records()));
     let root = git::find_root(&env.cwd, env);
     let trust = Trust::of(&recorded, is_trusted);

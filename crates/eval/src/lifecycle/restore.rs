@@ -22,6 +22,7 @@ use crate::{
 const ONLY_SHOWN: &[&str] = &[
     "base",
     "description",
+    "instructions",
     "lane",
     "outputs",
     "previous",

@@ -20,7 +20,7 @@ use crate::{
 /// No profile or session may be larger.
 const MAX_BYTES: u64 = 1024 * 1024;
 
-/// The session and the profiles that lie in the repository.
+/// The session, the profiles and the other settings that lie in the repository.
 pub(super) fn list(
     start: &SessionStart,
     session: Option<&SourceFile>,
@@ -37,7 +37,15 @@ pub(super) fn list(
         used.chain(config::usual_profiles(&start.roster, config, env)).collect();
     let source = |path: PathBuf| hash(&path, config).map(|hash| Source::new(path, hash));
     let waivers = (!start.waivers.is_empty()).then(|| config::WAIVER_FILE.into());
-    session.into_iter().chain(profiles).chain(waivers).filter_map(source).collect()
+    let instructions: BTreeSet<_> =
+        start.instructions.iter().map(|file| file.path.clone()).collect();
+    session
+        .into_iter()
+        .chain(profiles)
+        .chain(waivers)
+        .chain(instructions)
+        .filter_map(source)
+        .collect()
 }
 
 /// Hashes the decoded text, so that other line endings do not count as a change.

@@ -24,6 +24,12 @@ pub(crate) fn start(setup: Setup, frontend: &dyn Frontend, env: &Env) -> Result<
     // Read these first, because the new trace may replace one of them.
     options.reuse = reuse::traces(options.reuse);
     let (reuse, reused_prompts) = reuse::load(&options.reuse, &mut warnings);
+    for member in
+        start.roster.iter().filter(|member| member.acp().is_some() && !options.reuse.is_empty())
+    {
+        warnings
+            .push(format!("{} is an outside agent, so none of its work is reused", member.name));
+    }
     if let Some(work) = &mut start.work {
         // Under newer prompts, none of those replies would fit.
         work.prompt_version = reused_prompts.unwrap_or(PROMPT_VERSION).min(PROMPT_VERSION);
@@ -73,7 +79,13 @@ fn validate_mode(Setup { start, source, .. }: &Setup, env: &Env) -> Result<()> {
 /// The trace holds these texts redacted, and the models must be sent exactly what it holds.
 fn sanitize_prompts(start: &mut SessionStart, tools: &ToolRuntime) {
     start.task = tools.clean(&start.task);
+    for file in &mut start.instructions {
+        file.text = tools.clean(&file.text);
+    }
     for member in &mut start.roster {
+        for skill in &mut member.grants.skills {
+            skill.description = tools.clean(&skill.description);
+        }
         member.description = tools.clean(&member.description);
         if let Mind::Model(persona) = &mut member.mind {
             persona.prompt = tools.clean(&persona.prompt);

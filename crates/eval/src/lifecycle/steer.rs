@@ -228,10 +228,9 @@ impl RecordedRun {
         let time = run.state().running_time(Duration::ZERO);
         let summary = halt.map(|halt| modes::summarize(&run.state(), &*driver, Err(halt), time));
         if let Some(summary) = summary.or_else(|| self.summary().cloned()) {
+            let is_finished = run.state().can_be_cleaned(&summary);
             run.record(Event::Summary(Box::new(summary)))?;
-        }
-        if run.state().was_cancelled {
-            clean::mark_finished(&run.start, &self.root(Trust::of(self, false), env), env);
+            clean::mark(&run.start, &self.root(Trust::of(self, false), env), is_finished, env);
         }
         Ok(())
     }

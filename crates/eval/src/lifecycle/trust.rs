@@ -72,7 +72,7 @@ pub(super) fn enforce(
         let mut at_root = member.clone();
         at_root.cwd = ".".into();
         let local = config::local_member(&at_root, trust == Trust::Foreign, &config_root, env);
-        objections.extend(objection_to_check(member, local.as_ref()));
+        objections.extend(objection_to_command(member, local.as_ref()));
         if trust == Trust::Foreign {
             objections.extend(objection_to_grants(member, local.as_ref(), root));
             // A check finds its scripts beside its profile, so the local one must say where that is.
@@ -100,14 +100,22 @@ pub(super) fn enforce(
     .hint("if you trust whoever wrote this trace, pass --trust"))
 }
 
-fn objection_to_check(member: &Member, local: Option<&Member>) -> Option<String> {
-    let Mind::Check(check) = &member.mind else { return None };
-    match local.map(|local| &local.mind) {
-        Some(Mind::Check(same)) if same.command == check.command => None,
+fn objection_to_command(member: &Member, local: Option<&Member>) -> Option<String> {
+    let command = command_of(member)?;
+    match local.map(command_of) {
+        Some(Some(same)) if same == command && local.map(Member::acp) == Some(member.acp()) => None,
         Some(_) => Some(format!("{}: the local profile does not have this command", member.name)),
         None => {
             Some(format!("{}: there is no local profile named {}", member.name, member.profile))
         }
+    }
+}
+
+/// The command of a check or of an outside agent.
+fn command_of(member: &Member) -> Option<&str> {
+    match &member.mind {
+        Mind::Check(check) => Some(&check.command),
+        _ => member.acp(),
     }
 }
 
@@ -206,9 +214,14 @@ fn wider_grants(grants: &Grants) -> Vec<String> {
     let readable = grants.readable.iter().map(|path| format!("readable {}", path.display()));
     let writable = grants.writable.iter().map(|path| format!("writable {}", path.display()));
     let variables = grants.env.iter().map(|name| format!("env {name}"));
+    // No local profile vouches for a server, since only a session or a flag turns MCP on.
+    let servers = grants.mcp_servers.iter().map(|server| {
+        format!("MCP server {} (`{}`)", server.name, one_line(&server.target(), usize::MAX))
+    });
     readable
         .chain(writable)
         .chain(variables)
+        .chain(servers)
         .chain(grants.network.then(|| "network".to_owned()))
         .collect()
 }
@@ -216,12 +229,15 @@ fn wider_grants(grants: &Grants) -> Vec<String> {
 fn describe_abilities(start: &SessionStart) -> String {
     let mut lines = vec!["The trace carries:".to_owned()];
     for member in &start.roster {
-        let ability = match &member.mind {
+        let mut ability = match &member.mind {
             Mind::Check(check) => vec![format!("runs `{}`", one_line(&check.command, usize::MAX))],
             Mind::Model(_) if member.grants.tools.is_empty() => vec!["no tools".to_owned()],
             Mind::Model(_) => member.grants.tools.clone(),
             _ => continue,
         };
+        ability.extend(
+            member.acp().map(|command| format!("runs `{}`", one_line(command, usize::MAX))),
+        );
         let cwd = Vec::from_iter(
             (member.cwd != Path::new(".")).then(|| format!("in {}", member.cwd.display())),
         );
@@ -229,6 +245,14 @@ fn describe_abilities(start: &SessionStart) -> String {
             "  {}: {}",
             member.name,
             [ability, wider_grants(&member.grants), cwd].concat().join(", ")
+        ));
+    }
+    if !start.instructions.is_empty() {
+        let files = start.instructions.iter().map(|file| file.path.display().to_string());
+        let (files, more) = convene_trace::shortened(files, 10);
+        lines.push(format!(
+            "  instructions: {}",
+            Vec::from_iter(files.into_iter().chain(more)).join(", ")
         ));
     }
     if let Some(verify) = start.work.as_ref().and_then(|work| work.verify.as_ref()) {

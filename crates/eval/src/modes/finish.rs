@@ -3,12 +3,14 @@
 use std::{collections::BTreeSet, path::PathBuf, time::Duration};
 
 use convene_trace::{
-    event::{AgentSpend, BaseName, Event, Outcome, Summary},
+    event::{AgentSpend, BaseName, Event, Member, Outcome, Summary},
     one_line, shortened,
 };
+use futures_util::future::join_all;
 
 use super::{Ending, ModeDriver};
 use crate::{
+    acp,
     engine::{Halt, Recording, Run, State, control::ControlInbox, describe_limit, is_agent},
     error::Error,
     participant,
@@ -37,6 +39,8 @@ pub(crate) async fn run_to_end(
         halt = watch(run, inbox) => Err(halt),
         ending = drive => ending,
     };
+    let outside_agents = run.outside_agents.take().into_values().map(acp::Session::stop);
+    tokio::join!(join_all(outside_agents), run.context.tools.stop_servers());
     let deadline = &run.context.env.deadline;
     deadline.clear();
     // A step whose git was stopped may have taken the failure for an answer.
@@ -147,6 +151,12 @@ pub(crate) fn summarize(
         summary
             .flags
             .push(format!("Nothing has changed since {name}, so there was no diff to review."));
+    }
+    for Member { name, .. } in state.start.roster.iter().filter(|member| member.acp().is_some()) {
+        summary.flags.push(format!(
+            "{name} is an outside agent: --max-turns does not bind it, each step that it reported \
+             counts as a model call, and its tokens and cost are as it reported them."
+        ));
     }
     if summary.success && state.has_new_verify {
         summary.flags.push("A person changed --verify during the run.".to_owned());

@@ -2,7 +2,7 @@
 
 use convene_trace::{event::SessionStart, one_line};
 
-use crate::tasks::has_first_prompts;
+use crate::{tasks::has_first_prompts, text::lines};
 
 /// Enough to plan a review by; `git diff --name-only` has the rest.
 const LISTED_PATHS: usize = 200;
@@ -60,13 +60,6 @@ pub(super) fn indented(heading: &str, text: &str) -> String {
 /// start of another piece.
 pub(super) fn mail(header: &str, text: &str) -> String {
     format!("{header} {}", lines(text.trim()).collect::<Vec<_>>().join("\n  | "))
-}
-
-/// Split wherever a reader might see a new line.
-pub(super) fn lines(text: &str) -> impl Iterator<Item = &str> {
-    let breaks =
-        ['\r', '\u{b}', '\u{c}', '\u{1c}', '\u{1d}', '\u{1e}', '\u{85}', '\u{2028}', '\u{2029}'];
-    text.lines().flat_map(move |line| line.split(breaks))
 }
 
 #[cfg(test)]

@@ -1,5 +1,7 @@
 //! What an agent is woken for, and how that can end.
 
+use std::path::PathBuf;
+
 use convene_trace::event::{
     AgentName, ConversationId, Cue, Grants, Limit, Member, StopReason, TaskId,
 };
@@ -10,7 +12,7 @@ use crate::{
     tools::WorkDir,
 };
 
-/// One reason to wake one agent. `briefing`, `task` and `route` count only when the conversation
+/// One reason to wake one agent. `briefing`, `files`, `task` and `route` count only when the conversation
 /// is new.
 #[derive(Clone)]
 pub(crate) struct Assignment<'a> {
@@ -22,6 +24,8 @@ pub(crate) struct Assignment<'a> {
     pub(crate) prompt: String,
     /// What follows the profile in the system prompt.
     pub(crate) briefing: String,
+    /// The files at hand, which decide its instruction files. `None` means the changed ones.
+    pub(crate) files: Option<Vec<PathBuf>>,
     pub(crate) place: WorkDir,
     pub(crate) grants: &'a Grants,
     pub(crate) task: Option<TaskId>,
@@ -48,6 +52,7 @@ impl<'a> Assignment<'a> {
             briefing,
             place,
             grants: &member.grants,
+            files: None,
             task: None,
             route: None,
         }

@@ -1,18 +1,21 @@
 //! Gives every tool call its result, and runs none twice.
 
+use std::path::Path;
+
 use convene_trace::event::{
     AgentName, Block, CallId, ConversationId, Denial, Event, Record, System, ToolResult, ToolStart,
     ToolUse, User, UserMessage,
 };
 
-use super::{ModeTools, ToolOutcome, redacted};
+use super::{ModeTools, ToolOutcome, instructions, redacted};
 use crate::{
+    config::Tool,
     engine::{Halt, Run, conversation::OpenCall},
     error::Result,
     tools::Toolbox,
 };
 
-const CUT_OFF: &str = "The run stopped while this call was running, so its result is unknown. It \
+pub(super) const CUT_OFF: &str = "The run stopped while this call was running, so its result is unknown. It \
     may have had all, part or none of its effect. Check before you repeat it.";
 const REDACTED: &str =
     "Not run: the run was resumed, and a secret had been taken out of this reply.";
@@ -101,35 +104,53 @@ impl Calls<'_> {
     }
 
     async fn hand_to_toolbox(&self, call: &ToolUse, toolbox: &Toolbox<'_>) -> Result<()> {
+        let recording = self.run.replaying();
+        if let Some(result) =
+            recording.and_then(|recording| recording.mcp_result(self.conversation, &call.id))
+        {
+            return self.record_result(result.clone());
+        }
         if toolbox.has_side_effects(&call.name) {
             let start = ToolStart::new(self.conversation.clone(), call.id.clone());
             self.run.record_from(self.agent, Event::System(System::ToolStart(start)))?;
         }
-        let ended = toolbox.run(call).await;
-        let denial = ended.denial.map(|reason| {
-            Denial::new(
-                self.agent.clone(),
-                self.conversation.clone(),
-                call.id.clone(),
-                call.name.clone(),
-                reason,
-            )
-        });
+        let mut ended = toolbox.run(call).await;
+        if Tool::named(&call.name) == Some(Tool::Read) {
+            self.add_instructions(&mut ended.result);
+        }
         self.record_result(ended.result)?;
-        denial.map_or(Ok(()), |denial| self.run.record(Event::Denial(denial)).map(drop))
+        ended.denial.map_or(Ok(()), |reason| self.record_denial(call, reason))
     }
 
-    fn acknowledge(&self, call: &CallId, effect: &Record) -> Result<()> {
+    /// The instruction files deeper in the tree come with the first file that they bear on.
+    fn add_instructions(&self, result: &mut ToolResult) {
+        let state = self.run.state();
+        let Some(conversation) = state.conversations.get(self.conversation) else { return };
+        let (all, given) = (&self.run.start.instructions, &conversation.instructions);
+        let new = instructions::select(all, Path::new(""), &result.looked_at, given);
+        if !new.paths.is_empty() {
+            result.content += &format!("\n\n{} {}", super::SYSTEM_TAG, new.text);
+            result.instructions = new.paths;
+        }
+    }
+
+    pub(super) fn record_denial(&self, call: &ToolUse, reason: String) -> Result<()> {
+        let (agent, conversation) = (self.agent.clone(), self.conversation.clone());
+        let denial = Denial::new(agent, conversation, call.id.clone(), call.name.clone(), reason);
+        self.run.record(Event::Denial(denial)).map(drop)
+    }
+
+    pub(super) fn acknowledge(&self, call: &CallId, effect: &Record) -> Result<()> {
         let Some(text) = self.mode_tools.result_of(effect) else { return Ok(()) };
         let is_error = matches!(effect.event, Event::SentBack(_));
         self.record_result(ToolResult::new(call.clone(), text, is_error))
     }
 
-    fn refuse(&self, call: &ToolUse, reason: String) -> Result<()> {
+    pub(super) fn refuse(&self, call: &ToolUse, reason: String) -> Result<()> {
         self.record_result(ToolResult::new(call.id.clone(), reason, true))
     }
 
-    fn record_result(&self, result: ToolResult) -> Result<()> {
+    pub(super) fn record_result(&self, result: ToolResult) -> Result<()> {
         let message = UserMessage::new(vec![Block::ToolResult(result)]);
         self.run
             .record_from(self.agent, Event::User(User::new(self.conversation.clone(), message)))

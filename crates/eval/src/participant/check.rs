@@ -55,7 +55,7 @@ pub(crate) async fn run_check(
     };
     let config = &run.context.config_root;
     let profile_dir = config.profile_dir(member);
-    let command = config.command(check, &place.root, &place.cwd);
+    let command = config.command(&check.command, &place.root, &place.cwd);
     // Only a facilitated session keeps its record of the tree up to date.
     let tree = run.state().tree.clone().filter(|_| run.start.mode == Mode::Facilitate);
     let call = CheckCall {

@@ -90,7 +90,7 @@ impl Turns<'_> {
         }))
     }
 
-    fn check_budget(&self) -> Result<(), Halt> {
+    pub(super) fn check_budget(&self) -> Result<(), Halt> {
         let limit = self.run.state().limit_on_calls();
         limit.map_or(Ok(()), |limit| Err(self.run.reach(limit)))
     }

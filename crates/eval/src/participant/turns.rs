@@ -50,6 +50,15 @@ impl Turns<'_> {
         })
     }
 
+    pub(super) fn calls(&self) -> Calls<'_> {
+        Calls {
+            run: self.run,
+            agent: self.agent(),
+            conversation: self.id(),
+            mode_tools: self.mode_tools,
+        }
+    }
+
     pub(super) fn stopped(&self, wake: Wake) -> Option<WakeOutcome> {
         if self.mode_tools.is_finished() {
             return None;
@@ -60,12 +69,7 @@ impl Turns<'_> {
     /// Each pass takes the one step that the conversation's state calls for, so a resumed run can
     /// enter the loop at any point.
     pub(super) async fn run_turns(&self) -> Result<WakeOutcome, Halt> {
-        let calls = Calls {
-            run: self.run,
-            agent: self.agent(),
-            conversation: self.id(),
-            mode_tools: self.mode_tools,
-        };
+        let calls = self.calls();
         loop {
             calls.answer_all(&self.toolbox).await?;
             let (wake, has_deferred) = self.inspect(|conversation| {
@@ -141,7 +145,7 @@ impl Turns<'_> {
         Ok(None)
     }
 
-    fn prompt(&self, text: &str, notice: Option<Notice>) -> Result<()> {
+    pub(super) fn prompt(&self, text: &str, notice: Option<Notice>) -> Result<()> {
         let mut user = User::new(
             self.id().clone(),
             UserMessage::new(vec![Block::Text { text: text.to_owned() }]),

@@ -2,7 +2,10 @@
 
 use convene_trace::event::{AgentStart, ConversationId, Event, Init, System, WakeEnd, WakeResult};
 
-use super::{Assignment, ModeTools, WakeOutcome, model_call::milliseconds, turns::Turns};
+use super::{
+    Assignment, ModeTools, WakeOutcome, instructions, model_call::milliseconds, outside,
+    turns::Turns,
+};
 use crate::{
     engine::{Halt, Run, conversation::Wake, describe_limit},
     error::{Error, Result},
@@ -15,12 +18,16 @@ pub(crate) async fn wake(
     mode_tools: &dyn ModeTools,
 ) -> Result<WakeOutcome, Halt> {
     let toolbox = run.context.tools.toolbox(assignment.place.clone(), assignment.grants);
+    let toolbox = toolbox.with_extensions(&run.context.config_root);
     let turns = Turns { run, assignment: &assignment, mode_tools, toolbox };
-    turns.open()?;
+    turns.open().await?;
     if let Some(earlier) = turns.begin()? {
         return Ok(earlier);
     }
-    let ending = turns.run_turns().await?;
+    let ending = match assignment.member.acp() {
+        Some(command) => turns.run_outside(command).await?,
+        None => turns.run_turns().await?,
+    };
     let (subtype, cause) = match &ending {
         WakeOutcome::Finished | WakeOutcome::Stopped { .. } => (WakeEnd::Success, None),
         WakeOutcome::OutOfTurns(limit) => (WakeEnd::ErrorMaxTurns, Some(describe_limit(limit))),
@@ -73,7 +80,7 @@ fn close(
 }
 
 impl Turns<'_> {
-    fn open(&self) -> Result<()> {
+    async fn open(&self) -> Result<()> {
         if self.inspect(|_| ()).is_ok() {
             return Ok(());
         }
@@ -83,19 +90,35 @@ impl Turns<'_> {
         {
             return self.run.record(Event::AgentStart(recorded.clone())).map(drop);
         }
-        let Assignment { member, briefing, task, route, .. } = self.assignment;
+        let Assignment { member, briefing, files, task, route, .. } = self.assignment;
         let persona = member.persona().ok_or_else(|| {
             Error::new(format_args!("{} has no model to do this with", member.name))
         })?;
+        let route = if persona.acp.is_some() { &None } else { route };
         let model = route.as_ref().map_or(&persona.model, |(_, model)| model);
-        let tools = [self.toolbox.specs(), self.mode_tools.tools()].concat();
+        self.toolbox.discover().await.map_err(|error| Error {
+            message: format!("{}: {}", member.name, error.message),
+            ..error
+        })?;
+        let own =
+            if persona.acp.is_some() { self.toolbox.specs_to_lend() } else { self.toolbox.specs() };
+        let tools = [own, self.mode_tools.tools()].concat();
+        let changed = self.run.start.base.as_ref().map_or(&[][..], |base| &base.changed);
+        let files = files.as_deref().unwrap_or(changed);
+        let instructions =
+            instructions::select(&self.run.start.instructions, &member.cwd, files, &[]);
+        let of_outside =
+            if persona.acp.is_some() { outside::briefing(&tools) } else { String::new() };
+        let mut parts = vec![instructions.text.as_str(), briefing, &of_outside];
+        parts.retain(|part| !part.is_empty());
         let mut start = AgentStart::new(
             member.name.clone(),
             self.id().clone(),
             model.clone(),
-            briefing.clone(),
+            parts.join("\n\n"),
             tools,
         );
+        start.instructions = instructions.paths;
         start.task.clone_from(task);
         start.route = route.as_ref().map(|(rule, _)| rule.clone());
         self.run.record(Event::AgentStart(start)).map(drop)
@@ -121,13 +144,14 @@ impl Turns<'_> {
         }
         let opening = self.inspect(|conversation| conversation.opening.clone())?;
         let tools = opening.start.tools.iter().map(|tool| tool.name.clone()).collect();
-        let init = Init::new(
+        let mut init = Init::new(
             self.id().clone(),
             cue.clone(),
             member.cwd.clone(),
             opening.start.model.clone(),
             tools,
         );
+        init.outside = member.acp().is_some();
         self.run.record_from(self.agent(), Event::System(System::Init(init)))?;
         Ok(None)
     }

@@ -12,6 +12,7 @@ use std::{
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
+    rc::Rc,
     time::Duration,
 };
 
@@ -97,10 +98,10 @@ impl Reaper {
         Ok(Tag(self.run * COMMANDS + command % COMMANDS))
     }
 
-    pub(super) fn watch(&self, leader: Option<u32>, tag: Tag) -> Group<'_> {
+    pub(super) fn watch(self: &Rc<Self>, leader: Option<u32>, tag: Tag) -> Group {
         let leader = leader.and_then(|id| Pid::from_raw(id.try_into().ok()?));
         self.change_groups(|groups| groups.extend(leader));
-        Group { reaper: self, leader, tag: Some(tag) }
+        Group { reaper: self.clone(), leader, tag: Some(tag) }
     }
 
     fn change_groups(&self, change: impl FnOnce(&mut Vec<Pid>)) {
@@ -127,13 +128,13 @@ impl Drop for Reaper {
 }
 
 /// One command's processes, which end when this is dropped.
-pub(super) struct Group<'a> {
-    reaper: &'a Reaper,
+pub(super) struct Group {
+    reaper: Rc<Reaper>,
     leader: Option<Pid>,
     tag: Option<Tag>,
 }
 
-impl Group<'_> {
+impl Group {
     /// Lets what has left the group live until the run ends: a build server that this command
     /// started may be at work for another.
     pub(super) fn spare_daemons(&mut self) {
@@ -141,7 +142,7 @@ impl Group<'_> {
     }
 }
 
-impl Drop for Group<'_> {
+impl Drop for Group {
     fn drop(&mut self) {
         if let Some(leader) = self.leader {
             let _ = kill_process_group(leader, Signal::KILL);

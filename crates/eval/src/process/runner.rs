@@ -5,14 +5,20 @@ use std::{
     os::unix::process::{CommandExt, ExitStatusExt},
     path::{Path, PathBuf},
     process::{Command, Stdio},
+    rc::Rc,
     time::Duration,
 };
 
-use tokio::{io::AsyncWriteExt, net::unix::pipe, process::ChildStdin, time::timeout};
+use tokio::{
+    io::AsyncWriteExt,
+    net::unix::pipe,
+    process::{Child, ChildStdin},
+    time::timeout,
+};
 
 use super::{
     Capture,
-    reaper::{Reaper, Tag},
+    reaper::{Group, Reaper, Tag},
     sandbox::Confinement,
 };
 use crate::env::Env;
@@ -66,11 +72,23 @@ fn find_shell(env: &Env) -> PathBuf {
 }
 
 /// The processes of one run. Dropping it ends them all.
-pub(crate) struct Processes(Reaper);
+pub(crate) struct Processes(Rc<Reaper>);
 
 impl Processes {
     pub(crate) fn new(env: &Env, temp: &Path, random: u64) -> Self {
-        Self(Reaper::new(env, temp, random))
+        Self(Rc::new(Reaper::new(env, temp, random)))
+    }
+
+    pub(super) fn spawn(
+        &self,
+        mut shell: Command,
+        confinement: Option<Confinement>,
+    ) -> io::Result<(Child, Group)> {
+        let tag = self.0.next_tag()?;
+        isolate(&mut shell, tag, confinement);
+        let child = tokio::process::Command::from(shell).kill_on_drop(true).spawn()?;
+        let group = self.0.watch(child.id(), tag);
+        Ok((child, group))
     }
 
     /// Runs `job`, with standard output and error as one stream. Dropping the future ends it.
@@ -79,10 +97,7 @@ impl Processes {
         let (reader, writer) = io::pipe()?;
         shell.stdout(writer.try_clone()?).stderr(writer);
         shell.stdin(if stdin.is_some() { Stdio::piped() } else { Stdio::null() });
-        let tag = self.0.next_tag()?;
-        isolate(&mut shell, tag, confinement);
-        let mut child = tokio::process::Command::from(shell).kill_on_drop(true).spawn()?;
-        let mut group = self.0.watch(child.id(), tag);
+        let (mut child, mut group) = self.spawn(shell, confinement)?;
 
         let mut reader = pipe::Receiver::from_owned_fd(reader.into())?;
         let mut output = Capture::default();

@@ -24,6 +24,7 @@ pub(crate) struct Part {
     pub(crate) id: PartId,
     pub(crate) text: String,
     pub(crate) spans: Vec<Span>,
+    pub(crate) files: Vec<PathBuf>,
 }
 
 /// Some of a change's files, by their index.
@@ -101,7 +102,9 @@ impl Part {
             }
         }
         let text = text.trim_matches('\n').to_owned();
-        Self { id: short_hash([&text]).into(), text, spans }
+        let files =
+            rows.chunk_by(|a, b| a.index == b.index).map(|rows| rows[0].diff.file.path.clone());
+        Self { id: short_hash([&text]).into(), text, spans, files: files.collect() }
     }
 }
 

@@ -5,6 +5,8 @@ use std::{fmt::Display, path::PathBuf};
 use convene_trace::event::Image;
 use serde_json::Value;
 
+use super::{OutputSanitizer, clip};
+
 /// Arguments as models really send them: with extras, with nulls, and with numbers in quotes.
 pub(super) struct Arguments(pub(super) Value);
 
@@ -61,9 +63,25 @@ pub(super) struct Outcome {
 }
 
 impl Outcome {
+    /// Text that another program gave, of any length.
+    pub(super) fn of_text(text: &str, sanitizer: &OutputSanitizer) -> Self {
+        let start = clip::head(text, clip::RESULT_BYTES + 2 * clip::MARGIN);
+        let clean = sanitizer.clean(start);
+        let margin = if start.len() < text.len() { clip::MARGIN } else { 0 };
+        let shown = clip::head(&clean, clip::RESULT_BYTES.min(clean.len().saturating_sub(margin)));
+        let mut outcome = Self { clipped: shown.len() < clean.len(), ..shown.to_owned().into() };
+        if outcome.clipped {
+            outcome.note(format_args!(
+                "the result has {} bytes, and the rest is left out",
+                text.len()
+            ));
+        }
+        outcome
+    }
+
     /// Appends a note from convene to the text.
     pub(super) fn note(&mut self, note: impl Display) {
-        super::clip::note(&mut self.text, note);
+        clip::note(&mut self.text, note);
     }
 }
 

@@ -13,9 +13,12 @@ mod checkout;
 mod clip;
 mod environment;
 mod files;
+mod mcp;
+mod outside;
 mod reach;
 mod sanitize;
 mod shell;
+mod skill;
 mod spec;
 mod temp;
 #[cfg(test)]
@@ -31,7 +34,12 @@ use convene_trace::{
 
 use self::{base_dir::BaseDir, sanitize::OutputSanitizer, temp::TempRoot};
 pub(crate) use self::{
-    check::CheckCall, checkout::Unusable, temp::remove_folder, toolbox::Toolbox,
+    check::CheckCall,
+    checkout::Unusable,
+    outside::{AgentProcess, Wish},
+    reach::credentials_in,
+    temp::remove_folder,
+    toolbox::Toolbox,
 };
 pub(crate) use crate::config::{can_write, unenforceable};
 use crate::{
@@ -87,6 +95,7 @@ pub(crate) struct ToolRuntime {
     sanitizer: OutputSanitizer,
     git_files: reach::GitFiles,
     // In this order, so that nothing still writes to a folder while it is removed.
+    mcp_servers: mcp::Servers,
     processes: Processes,
     base_dir: BaseDir,
     temp: TempRoot,
@@ -118,6 +127,7 @@ impl ToolRuntime {
             sandbox,
             sanitizer,
             git_files: reach::GitFiles::default(),
+            mcp_servers: mcp::Servers::default(),
             processes,
             base_dir,
             temp,
@@ -152,6 +162,19 @@ impl ToolRuntime {
         Toolbox::new(self, work_dir, grants)
     }
 
+    /// Lets the MCP servers end by themselves, which dropping this does not.
+    pub(crate) async fn stop_servers(&self) {
+        self.mcp_servers.stop().await;
+    }
+
+    /// What a program wrote to its standard error, to follow the reason for its failure.
+    pub(crate) fn last_words(&self, errors: &str) -> String {
+        match clip::tail(self.clean(errors).trim(), 1_000) {
+            "" => String::new(),
+            words => format!(". It wrote: {}", convene_trace::one_line(words, usize::MAX)),
+        }
+    }
+
     /// The sanitizer for an agent in `work_dir`, to whom a private copy is the root.
     fn sanitizer_at(&self, work_dir: &WorkDir) -> OutputSanitizer {
         let mut names = vec![
@@ -178,7 +201,8 @@ pub(crate) fn can_confine_writes() -> bool {
     Sandbox::probe().confines_writes()
 }
 
-/// Whether `member` is a model that may run commands.
+/// Whether `member` is a model that may run commands, or a program that can.
 pub(crate) fn has_bash(member: &Member) -> bool {
-    member.persona().is_some() && Permissions::new(&member.grants).offers(Tool::Bash)
+    member.acp().is_some()
+        || member.persona().is_some() && Permissions::new(&member.grants).offers(Tool::Bash)
 }

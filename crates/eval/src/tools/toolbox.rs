@@ -12,8 +12,13 @@ use super::{
     call::{Outcome, Refusal},
     clip,
     files::{self, PathAccess},
+    mcp::McpTools,
+    skill::SkillTool,
 };
-use crate::config::{Permissions, Tool};
+use crate::{
+    config::{ConfigRoot, Permissions, Tool},
+    error::Result,
+};
 
 const REFUSAL_BYTES: usize = 2_000;
 const COMMAND_OUTPUT_BYTES: usize = 2_000;
@@ -21,6 +26,11 @@ const COMMAND_OUTPUT_BYTES: usize = 2_000;
 /// A set of tools for one agent. To add one, implement this and list it in [`Toolbox::new`].
 #[async_trait(?Send)]
 pub(super) trait ToolSource {
+    /// Finds out which tools there are, before [`Self::specs`] is asked.
+    async fn discover(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// The tools that the agent is granted, always in the same order.
     fn specs(&self) -> Vec<ToolSpec>;
 
@@ -40,9 +50,9 @@ pub(super) trait ToolSource {
 }
 
 pub(crate) struct Toolbox<'a> {
-    runtime: &'a ToolRuntime,
-    work_dir: WorkDir,
-    grants: Grants,
+    pub(super) runtime: &'a ToolRuntime,
+    pub(super) work_dir: WorkDir,
+    pub(super) grants: Grants,
     pub(super) sources: Vec<Box<dyn ToolSource + 'a>>,
 }
 
@@ -68,6 +78,26 @@ impl<'a> Toolbox<'a> {
         Self { runtime, work_dir, grants: grants.clone(), sources: vec![Box::new(builtin)] }
     }
 
+    /// Adds the skills and the MCP servers that the grants name, whose files `config` has.
+    pub(crate) fn with_extensions(mut self, config: &'a ConfigRoot) -> Self {
+        let Self { runtime, work_dir, grants, sources } = &mut self;
+        if !grants.skills.is_empty() {
+            sources.push(Box::new(SkillTool { skills: grants.skills.clone(), config }));
+        }
+        if !grants.mcp_servers.is_empty() {
+            sources.push(Box::new(McpTools::new(runtime, work_dir.clone(), grants, config)));
+        }
+        self
+    }
+
+    /// Starts the agent's MCP servers, and asks them for their tools.
+    pub(crate) async fn discover(&self) -> Result<()> {
+        for source in &self.sources {
+            source.discover().await?;
+        }
+        Ok(())
+    }
+
     /// The granted tools, always in the same order.
     pub(crate) fn specs(&self) -> Vec<ToolSpec> {
         self.sources.iter().flat_map(|source| source.specs()).collect()
@@ -91,7 +121,7 @@ impl<'a> Toolbox<'a> {
 
     /// Whether the agent's path rules let it be shown this file. It needs no Read tool for that.
     pub(crate) fn may_read(&self, path_from_root: &Path) -> bool {
-        let Self { runtime, work_dir, grants, .. } = self;
+        let Self { runtime, grants, .. } = self;
         if runtime.credentials_in_checkout().iter().any(|store| path_from_root.starts_with(store)) {
             return false;
         }
@@ -100,9 +130,14 @@ impl<'a> Toolbox<'a> {
         if limits.is_empty() {
             return true;
         }
-        let sanitizer = runtime.sanitizer_at(work_dir);
-        let access = PathAccess::new(runtime, work_dir, grants, permissions.clone(), sanitizer);
+        let access = self.access();
         access.is_within(&limits, &access.root.join(path_from_root))
+    }
+
+    pub(super) fn access(&self) -> PathAccess {
+        let Self { runtime, work_dir, grants, .. } = self;
+        let sanitizer = runtime.sanitizer_at(work_dir);
+        PathAccess::new(runtime, work_dir, grants, Permissions::new(grants), sanitizer)
     }
 
     async fn outcome(&self, call: &ToolUse) -> Outcome {
@@ -122,7 +157,10 @@ impl<'a> Toolbox<'a> {
     }
 
     pub(crate) async fn run(&self, call: &ToolUse) -> CallResult {
-        let outcome = self.outcome(call).await;
+        self.result(call, self.outcome(call).await)
+    }
+
+    pub(super) fn result(&self, call: &ToolUse, outcome: Outcome) -> CallResult {
         let mut result = ToolResult::new(call.id.clone(), outcome.text, outcome.failed);
         result.image = outcome.image;
         result.clipped = outcome.clipped;

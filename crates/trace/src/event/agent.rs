@@ -24,6 +24,8 @@ event_types! {
         pub task?: Option<TaskId>,
         /// The name of the routing rule that chose the model.
         pub route?: Option<String>,
+        /// The instruction files that `briefing` holds or names.
+        pub instructions?: Vec<PathBuf>,
     }
 
     /// The start of a wake-up.
@@ -38,6 +40,8 @@ event_types! {
         pub model: String,
         /// The names of the tools offered to the model.
         pub tools: Vec<String>,
+        /// Whether it is an outside agent, which runs its own tools and writes no `tool_start`.
+        pub outside?: bool,
     }
 
     /// A failed model call that will be made again.
@@ -260,6 +264,8 @@ event_types! {
         Redacted,
         /// The provider no longer accepts the reasoning that it signed earlier in the history.
         Rejected,
+        /// An outside agent was started anew, without its session.
+        Restarted,
     }
 
     /// A tool call that the agent's grants or the sandbox refused.

@@ -39,6 +39,8 @@ event_types! {
         pub denied?: bool,
         /// The files whose contents the result shows, relative to the run's root.
         pub looked_at?: Vec<PathBuf>,
+        /// The instruction files that were added to `content`, since they bear on those files.
+        pub instructions?: Vec<PathBuf>,
     }
 
     /// An image in a tool result.
@@ -121,14 +123,21 @@ impl Usage {
     pub fn total_tokens(&self) -> u64 {
         self.prompt_tokens().saturating_add(self.output_tokens)
     }
+
+    /// Applies `each` to the two values of every count.
+    pub(crate) fn combine(self, other: Self, each: impl Fn(u64, u64) -> u64) -> Self {
+        let both = |count: fn(Self) -> u64| each(count(self), count(other));
+        Self {
+            input_tokens: both(|usage| usage.input_tokens),
+            cache_creation_input_tokens: both(|usage| usage.cache_creation_input_tokens),
+            cache_read_input_tokens: both(|usage| usage.cache_read_input_tokens),
+            output_tokens: both(|usage| usage.output_tokens),
+        }
+    }
 }
 
 impl AddAssign for Usage {
     fn add_assign(&mut self, other: Self) {
-        let add = |total: &mut u64, more: u64| *total = total.saturating_add(more);
-        add(&mut self.input_tokens, other.input_tokens);
-        add(&mut self.cache_creation_input_tokens, other.cache_creation_input_tokens);
-        add(&mut self.cache_read_input_tokens, other.cache_read_input_tokens);
-        add(&mut self.output_tokens, other.output_tokens);
+        *self = self.combine(other, u64::saturating_add);
     }
 }

@@ -72,6 +72,8 @@ event_types! {
         /// Whether the result says nothing about the work, so that the run stops: the command could
         /// not start, or used the person's checkout.
         pub is_void?: bool,
+        /// Whether it was not run, because its text names a path in the person's checkout.
+        pub names_checkout?: bool,
     }
 
     /// The review of a cycle, or of one attempt at a task of a plan.

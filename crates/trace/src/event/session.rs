@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AgentName, FindingFormat, GateKind, OnBlocked, ReviewSettings, Route, RunId, Tree, Waiver,
-    WorkspaceKind, is_default,
+    AgentName, FindingFormat, GateKind, Instruction, McpServer, OnBlocked, ReviewSettings, Route,
+    RunId, Skill, Tree, Waiver, WorkspaceKind, is_default,
 };
 
 event_types! {
@@ -56,6 +56,8 @@ event_types! {
         pub waivers?: Vec<Waiver>,
         /// How each private copy is set up.
         pub prepare?: Option<PrepareSettings>,
+        /// The project's instruction files, under `--instructions auto`.
+        pub instructions?: Vec<Instruction>,
     }
 
     /// The kind of run, named after the command that starts it.
@@ -136,6 +138,10 @@ event_types! {
         pub effort?: Option<String>,
         /// The models that take over, in this order, after an outage or a refusal.
         pub fallback_models?: Vec<String>,
+        /// The skills whose text follows the profile's in `prompt`.
+        pub skills?: Vec<String>,
+        /// The command of the outside agent that takes this seat. `model` is then only a label.
+        pub acp?: Option<String>,
     }
 
     /// A command that answers in place of a model.
@@ -247,9 +253,14 @@ pub enum Mind {
 }
 
 impl Persona {
-    /// Its own model, and then the fallbacks.
+    /// Its own model, and then the fallbacks. An outside agent has none that convene calls.
     pub fn models(&self) -> impl Iterator<Item = &str> {
-        [&self.model].into_iter().chain(&self.fallback_models).map(String::as_str)
+        self.acp
+            .is_none()
+            .then_some(&self.model)
+            .into_iter()
+            .chain(&self.fallback_models)
+            .map(String::as_str)
     }
 }
 
@@ -278,6 +289,12 @@ pub struct Grants {
     /// How much of the machine commands may read.
     #[serde(default, skip_serializing_if = "is_default")]
     pub confinement: Confinement,
+    /// The MCP servers whose tools `tools` grants.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mcp_servers: Vec<McpServer>,
+    /// The skills that the agent may read.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skills: Vec<Skill>,
 }
 
 /// A run's limits. One that is absent does not apply.
@@ -347,6 +364,11 @@ pub struct WorkSettings {
 }
 
 impl Member {
+    /// The command of the outside agent in this seat, if there is one.
+    pub fn acp(&self) -> Option<&str> {
+        self.persona()?.acp.as_deref()
+    }
+
     /// The agent's model and prompt, unless the agent is a check or the chair.
     pub fn persona(&self) -> Option<&Persona> {
         match &self.mind {

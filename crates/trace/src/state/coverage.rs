@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use super::filing_of;
 use crate::event::{
-    AgentName, Change, Coverage, CoverageRule, Event, Mind, Part, PartId, SessionStart,
+    AgentName, Change, ConversationId, Coverage, CoverageRule, Event, Mind, Part, PartId,
+    SessionStart,
 };
 
 /// Whether success needs every changed line to be covered.
@@ -16,6 +17,11 @@ pub fn needs_coverage(start: &SessionStart) -> bool {
 pub fn needs_lines(start: &SessionStart) -> bool {
     let has_model = start.roster.iter().any(|member| matches!(member.mind, Mind::Model(_)));
     needs_coverage(start) || (start.review.is_some() && has_model)
+}
+
+/// The id is part of every request's hash, so it depends on the part's text alone.
+pub fn part_conversation(reviewer: &AgentName, part: &PartId) -> ConversationId {
+    format!("{reviewer}/part-{part}").into()
 }
 
 #[derive(Clone, Debug, Default)]
@@ -56,6 +62,30 @@ impl CoveredParts {
     /// What the coverage is if exactly the parts that `is_answered` picks have been answered.
     pub fn coverage_if(&self, is_answered: impl Fn(&Part) -> bool) -> Option<Coverage> {
         let change = self.change.as_ref()?;
+        let mut sent = self.covered_ranges(is_answered);
+        let mut coverage = Coverage::default();
+        for (index, file) in (0..).zip(&change.files) {
+            let lines = file.added.saturating_add(file.removed);
+            if file.excluded {
+                coverage.excluded.push(file.path.clone());
+            } else if file.binary {
+                coverage.binary.push(file.path.clone());
+            } else {
+                let covered = length_of_union(sent.remove(&index).unwrap_or_default()).min(lines);
+                coverage.changed_lines += u64::from(lines);
+                coverage.covered_lines += u64::from(covered);
+                coverage.uncovered.extend((covered < lines).then(|| file.path.clone()));
+            }
+        }
+        Some(coverage)
+    }
+
+    /// The covered lines of each file, by its index. The ranges may overlap.
+    pub(crate) fn covered_ranges(
+        &self,
+        is_answered: impl Fn(&Part) -> bool,
+    ) -> HashMap<u32, Vec<(u32, u32)>> {
+        let Some(change) = &self.change else { return HashMap::new() };
         // A very long line lies in several parts, and its reviewer must have answered them all.
         let mut missed: HashMap<(&AgentName, u32), Vec<(u32, u32)>> = HashMap::new();
         for part in change.parts.iter().filter(|part| !is_answered(part)) {
@@ -76,21 +106,7 @@ impl CoveredParts {
                 sent.entry(span.file).or_default().push((start, end));
             }
         }
-        let mut coverage = Coverage::default();
-        for (index, file) in (0..).zip(&change.files) {
-            let lines = file.added.saturating_add(file.removed);
-            if file.excluded {
-                coverage.excluded.push(file.path.clone());
-            } else if file.binary {
-                coverage.binary.push(file.path.clone());
-            } else {
-                let covered = length_of_union(sent.remove(&index).unwrap_or_default()).min(lines);
-                coverage.changed_lines += u64::from(lines);
-                coverage.covered_lines += u64::from(covered);
-                coverage.uncovered.extend((covered < lines).then(|| file.path.clone()));
-            }
-        }
-        Some(coverage)
+        sent
     }
 }
 

@@ -266,6 +266,11 @@ pub fn needs_verifier(finding: &CodeFinding) -> bool {
         && !finding.is_reproduced()
 }
 
+/// Whether it is a blocker that a waiver would clear.
+pub fn waiver_would_help(finding: &CodeFinding) -> bool {
+    finding.blocker && !finding.claims().any(|claim| claim.unwaivable)
+}
+
 fn depends_on_tree(finding: &CodeFinding) -> bool {
     is_standing(finding) || is_dismissed(finding)
 }

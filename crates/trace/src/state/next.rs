@@ -19,6 +19,8 @@ pub(super) struct Obstacles {
 enum Unusable {
     Prepare,
     Verification,
+    /// Its text names the checkout, which no `--prepare` can mend.
+    VerificationText,
 }
 
 impl Obstacles {
@@ -30,6 +32,9 @@ impl Obstacles {
                     .extend((change.state == TaskState::Blocked).then(|| change.task.clone()));
             }
             Event::Prepare(run) => self.command = (!run.passed).then_some(Unusable::Prepare),
+            Event::Verification(run) if run.names_checkout => {
+                self.command = Some(Unusable::VerificationText)
+            }
             Event::Verification(run) => {
                 self.command = run.is_void.then_some(Unusable::Verification)
             }
@@ -99,6 +104,11 @@ impl RunState {
                     Some(Unusable::Verification) if start.mode == Mode::Loop => {
                         vec![anew("prepare"), anew("verify")]
                     }
+                    Some(Unusable::VerificationText) if start.mode == Mode::Loop => {
+                        vec![anew("verify")]
+                    }
+                    // A check's command is in the trace, so only a new run can change it.
+                    Some(Unusable::VerificationText) => Vec::new(),
                     Some(_) => vec![anew("prepare")],
                 }
             }

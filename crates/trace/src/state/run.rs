@@ -3,7 +3,9 @@
 use jiff::Timestamp;
 
 use super::{Clock, OpenGates, next::Obstacles};
-use crate::event::{Budgets, Event, Gate, Limit, LimitKind, Phase, Seq};
+use crate::event::{
+    Budgets, Event, Gate, Limit, LimitKind, Outcome, Phase, Seq, Summary, TaskId, TaskState,
+};
 
 #[derive(Debug, Default)]
 pub struct RunState {
@@ -20,6 +22,8 @@ pub struct RunState {
     /// Whether the run is in the phase `cancelled`, which is final.
     pub was_cancelled: bool,
     pub(super) obstacles: Obstacles,
+    /// The tasks whose edits, if any, are only in a private copy.
+    unproposed: Vec<TaskId>,
 }
 
 impl RunState {
@@ -44,12 +48,24 @@ impl RunState {
                 _ => self.latest_limit = Some(limit.clone()),
             },
             Event::Phase(change) => self.was_cancelled |= change.phase == Phase::Cancelled,
+            Event::Task(change) => {
+                self.unproposed.retain(|task| *task != change.task);
+                self.unproposed
+                    .extend((change.state == TaskState::Running).then(|| change.task.clone()));
+            }
+            Event::Changes(changes) => self.unproposed.retain(|task| *task != changes.task),
             _ => {}
         }
         self.obstacles.apply(event);
         let decided = self.open_gates.apply(seq, event);
         self.clock.apply(time, event, &self.open_gates);
         decided
+    }
+
+    /// Whether a run that ended so can do without its worktree and copies. A resume makes them anew.
+    pub fn can_be_cleaned(&self, summary: &Summary) -> bool {
+        summary.verdict.is_some()
+            || (summary.outcome != Outcome::Paused && self.unproposed.is_empty())
     }
 
     /// The limit to raise for a run that has ended as `budget`.

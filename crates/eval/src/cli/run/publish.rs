@@ -15,6 +15,12 @@ use crate::{
 /// A command that failed before its run began also reports, so that CI sees the error.
 pub(super) fn publish(result: Result<Finished>, terminal: &Terminal<'_>, env: &Env) -> Exit {
     drop(terminal.watchdog.take());
+    if let Ok(run) = &result
+        && let Some(allowed) = run.state.budgets.timeout_ms
+    {
+        let left = allowed.saturating_sub(run.summary.duration_ms);
+        env.deadline.set_time_left(std::time::Duration::from_millis(left));
+    }
     let _watchdog = Watchdog::while_reporting(env);
     let exit = report(result, &terminal.options, env);
     // A step on another thread may still be waiting for git.

@@ -3,23 +3,21 @@
 use std::{
     collections::BTreeSet,
     ffi::OsString,
-    fmt::Write,
     path::{Path, PathBuf},
 };
 
 use clap::Parser;
 use convene_trace::{
-    event::{Confinement, Member, Mind, Mode, Persona, SandboxMode},
+    event::{Instruction, Member, Mode, Persona, SandboxMode},
     one_line,
 };
 
 use crate::{
     cli::{
-        console::{self, BAD, BOLD, DIM, GOOD},
+        console::{self, BAD, DIM, GOOD},
         exit::Exit,
         run,
     },
-    columns,
     config::{
         RunOptions, Settings, Setup,
         discovery::{self, Kind},
@@ -58,6 +56,7 @@ struct RunFlags {
 struct Validated {
     kind: String,
     roster: Vec<Member>,
+    instructions: Vec<Instruction>,
     models: Vec<String>,
     /// Its agents work in copies of the root, never in the checkout.
     in_copies: bool,
@@ -74,13 +73,15 @@ pub(super) fn run(args: &Args, env: &Env) -> Result<Exit> {
     for file in &files {
         let shown = one_line(&env.nearby(file).to_string_lossy(), 200);
         match check(file, &settings, env) {
-            Ok(Validated { kind, roster, models, in_copies, sandbox, warnings }) => {
+            Ok(Validated { kind, roster, instructions, models, in_copies, sandbox, warnings }) => {
                 all_models.extend(models);
-                let agents = table(
+                let agents = super::roster::table(
                     &roster,
+                    &instructions,
                     if in_copies { "a copy of the root" } else { "the root" },
                     sandbox,
                 );
+                let agents = env.redactor().redact(&agents).into_owned();
                 console::print(&format!(
                     "{GOOD}ok{GOOD:#}  {shown} {DIM}({kind}){DIM:#}\n{agents}"
                 ))?;
@@ -131,7 +132,7 @@ fn check(file: &Path, settings: &Settings, env: &Env) -> Result<Validated> {
     let mode = match discovery::kind(file, Runbook::has_tasks, env)? {
         Kind::Session(mode) => mode,
         Kind::Profile => {
-            let (member, warnings) = discovery::seat(file, settings, env)?;
+            let (member, instructions, warnings) = discovery::seat(file, settings, env)?;
             return Ok(Validated {
                 kind: "profile".into(),
                 models: member
@@ -141,6 +142,7 @@ fn check(file: &Path, settings: &Settings, env: &Env) -> Result<Validated> {
                     .map(str::to_owned)
                     .collect(),
                 roster: vec![member],
+                instructions,
                 in_copies: false,
                 sandbox: settings.sandbox(),
                 warnings,
@@ -173,89 +175,9 @@ fn check(file: &Path, settings: &Settings, env: &Env) -> Result<Validated> {
         kind,
         models: preflight::models(&start).map(str::to_owned).collect(),
         roster: start.roster,
+        instructions: start.instructions,
         in_copies: start.work.is_some(),
         sandbox: start.sandbox,
         warnings,
     })
-}
-
-/// Two lines for each agent: its model or command, and what it may access.
-fn table(roster: &[Member], root: &str, sandbox: SandboxMode) -> String {
-    let names: Vec<String> =
-        roster.iter().map(|member| one_line(member.name.as_str(), 64)).collect();
-    let width = columns::widest(&names);
-    let mut table = String::new();
-    for (member, name) in roster.iter().zip(&names) {
-        let (mind, access) = match &member.mind {
-            Mind::Model(persona) => {
-                let models: Vec<_> = persona.models().collect();
-                (
-                    format!("{}; {}", models.join(", else "), tools(member)),
-                    access(member, root, sandbox),
-                )
-            }
-            Mind::Check(check) => {
-                // Joined by a space, two commands would read as one.
-                let command = check.command.replace('\n', " ⏎ ");
-                (format!("check: {command}"), unconfined(member, root))
-            }
-            _ => ("the chair: fixed rules, no model".into(), Vec::new()),
-        };
-        let required = if member.required { " (required)" } else { "" };
-        let mind = one_line(&mind, usize::MAX);
-        let _ =
-            writeln!(table, "    {BOLD}{}{BOLD:#}  {mind}{required}", columns::pad(name, width));
-        if !access.is_empty() {
-            let access = one_line(&access.join("; "), usize::MAX);
-            let _ = writeln!(table, "    {:width$}  {DIM}{access}{DIM:#}", "");
-        }
-    }
-    table
-}
-
-fn tools(member: &Member) -> String {
-    match (member.grants.tools.join(", "), member.grants.disallowed_tools.join(", ")) {
-        (allowed, _) if allowed.is_empty() => "no tools".into(),
-        (allowed, denied) if denied.is_empty() => allowed,
-        (allowed, denied) => format!("{allowed}; never {denied}"),
-    }
-}
-
-fn access(member: &Member, root: &str, sandbox: SandboxMode) -> Vec<String> {
-    let grants = &member.grants;
-    let own = crate::tools::can_write(grants).then_some(&member.cwd);
-    let network = if grants.network { "network" } else { "no network" };
-    let access = [
-        Some(format!("reads {}", places(root, [&member.cwd].into_iter().chain(&grants.readable)))),
-        Some(format!("writes {}", places(root, own.into_iter().chain(&grants.writable)))),
-        Some(network.into()),
-        variables(member),
-        crate::tools::has_bash(member).then(|| match sandbox {
-            SandboxMode::Off => "but its Bash is not confined".into(),
-            _ if grants.confinement == Confinement::Strict => {
-                "its Bash also reads the system and toolchains".into()
-            }
-            _ => "its Bash reads all but credential stores".into(),
-        }),
-    ];
-    access.into_iter().flatten().collect()
-}
-
-fn unconfined(member: &Member, root: &str) -> Vec<String> {
-    let place = format!("runs unconfined in {}", places(root, [&member.cwd]));
-    [place].into_iter().chain(variables(member)).collect()
-}
-
-fn variables(member: &Member) -> Option<String> {
-    (!member.grants.env.is_empty()).then(|| format!("sees {}", member.grants.env.join(", ")))
-}
-
-fn places<'a>(root: &str, paths: impl IntoIterator<Item = &'a PathBuf>) -> String {
-    let name = |path: &PathBuf| match path {
-        path if path == Path::new(".") => root.into(),
-        path if path.starts_with(".convene") => "a scratch copy".into(),
-        path => path.display().to_string(),
-    };
-    let names: Vec<String> = paths.into_iter().map(name).collect();
-    if names.is_empty() { "nothing".into() } else { names.join(", ") }
 }

@@ -3,6 +3,7 @@
 mod check;
 mod init;
 mod models;
+mod roster;
 
 use clap_complete::Shell;
 
@@ -15,7 +16,7 @@ use crate::{
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
     /// Write a release gate into this repository, and run it once. Nothing is overwritten
-    #[command(after_help = "Examples:\n  convene init\n  convene init --workflow")]
+    #[command(after_help = "Examples:\n  convene init\n  convene init --workflow=OWNER/convene")]
     Init(init::Args),
     /// Validate profiles, sessions and runbooks, and show what each agent may do and how its model
     /// is reached

@@ -15,7 +15,10 @@ use crate::{
 };
 
 const LOWER_BOUND: &str =
-    "Lines or a wake-up's result are missing, so tokens and cost are lower bounds.";
+    "Lines or a wake-up's figures are missing, so tokens and cost are lower bounds.";
+
+const LOG_BOUND: &str =
+    "A session log has no costs and leaves out some model calls, so tokens are lower bounds.";
 
 pub(super) fn overview_text(overview: &Overview) -> String {
     let style = match overview.outcome() {
@@ -23,7 +26,10 @@ pub(super) fn overview_text(overview: &Overview) -> String {
         Some(Outcome::Paused) | None => CAUTION,
         Some(_) => BAD,
     };
-    let words = overview.last_words().unwrap_or("The trace does not end in a summary.");
+    let words = overview.last_words().unwrap_or(match overview.is_session_log() {
+        true => "A session log records no outcome.",
+        false => "The trace does not end in a summary.",
+    });
     let words = indented(&printable(words), 2);
     let mut text = format!("{style}{}{style:#}\n{words}\n", overview.outcome_name());
     for (label, value) in facts(overview).into_iter().filter(|(_, value)| !value.is_empty()) {
@@ -92,7 +98,8 @@ pub(super) fn spend_text(overview: &Overview, by_cache: bool, by_agent: bool) ->
 }
 
 fn bound_note(overview: &Overview) -> String {
-    if overview.is_lower_bound() { format!("\n{LOWER_BOUND}\n") } else { String::new() }
+    let note = if overview.is_session_log() { LOG_BOUND } else { LOWER_BOUND };
+    if overview.is_lower_bound() { format!("\n{note}\n") } else { String::new() }
 }
 
 pub(super) fn cost_text(overview: &Overview, is_markdown: bool) -> String {

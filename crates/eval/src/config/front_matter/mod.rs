@@ -54,7 +54,7 @@ impl Display for Location {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Entry {
     pub(super) key: String,
     pub(super) value: Yaml,
@@ -118,6 +118,20 @@ impl FrontMatter {
         let mut front_matter =
             Self::read(document.front_matter.unwrap_or_default(), &start, &|_| false)?;
         front_matter.yaml_error.take().map_or(Ok(front_matter), Err)
+    }
+
+    /// The front matter and the body of another program's file, of which only `keys` matter.
+    pub(super) fn with_body<'a>(
+        text: &'a str,
+        file: &Path,
+        keys: &[&str],
+    ) -> Result<(Self, &'a str)> {
+        let document = split(text, file)?;
+        let line = document.front_matter_line;
+        let start = Location { file: file.into(), folder: PathBuf::new(), line };
+        let known = |key: &str| keys.iter().any(|known| normalize_key(known) == key);
+        let front_matter = Self::read(document.front_matter.unwrap_or_default(), &start, &known)?;
+        Ok((front_matter, document.body.trim()))
     }
 
     /// The value of `key`, unless it is absent or null.

@@ -1,14 +1,20 @@
 //! Reads the lists in `tools` and `disallowedTools`. An unreadable entry allows nothing, and denies
 //! every tool that it may have meant.
 
-use super::rule::{Tool, ToolRule, split_name};
-use crate::error::nearest;
+use super::{
+    copilot, mcp,
+    rule::{Tool, ToolRule, split_name},
+};
+use crate::{config::SKILL_TOOL, error::nearest};
 
 /// Tools that a mode provides itself. Listing one in a profile is harmless.
 const FROM_THE_MODE: &[&str] = &[
     "Ask", "Answer", "Announce", "RollCall", "Conclude", "Propose", "Vote", "Report", "Decide",
     "Review",
 ];
+
+/// What fit-eval puts before their names.
+const FIT_EVAL_BUS: &str = "mcp__orchestration__";
 
 /// What an agent is there to do, which decides its tools when nothing else does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,13 +52,13 @@ pub(crate) fn allowed(text: &str) -> Option<ToolList> {
     for item in split(text, |letter| matches!(letter, ',' | '\n')) {
         // `Read WebFetch` is two tools, but `no Bash` is none.
         let words: Vec<_> = split(item, char::is_whitespace).collect();
-        if !words.iter().all(|word| rule(word).is_some() || is_foreign_tool(word)) {
+        if !words.iter().all(|word| rules(word).is_some() || is_foreign_tool(word)) {
             list.note(item);
             continue;
         }
         for word in words {
-            match rule(word) {
-                Some(rule) => list.add(rule),
+            match rules(word) {
+                Some(rules) => list.add(rules),
                 None => list.note(word),
             }
         }
@@ -63,33 +69,42 @@ pub(crate) fn allowed(text: &str) -> Option<ToolList> {
 /// The tools that `text` denies.
 pub(crate) fn denied(text: &str) -> ToolList {
     if means_all(text) {
-        return ToolList { rules: Job::Change.tools(), unknown: Vec::new() };
+        let others = [SKILL_TOOL.to_owned(), format!("{}*", mcp::PREFIX)];
+        return ToolList {
+            rules: [&Job::Change.tools()[..], &others].concat(),
+            unknown: Vec::new(),
+        };
     }
     let mut list = ToolList::default();
     for item in split(text, |letter| letter == ',' || letter.is_whitespace()) {
-        if let Some(rule) = rule(item) {
-            list.add(rule);
-        } else if !item.starts_with("mcp__") {
+        // A pattern cannot be enforced on these, so it takes the whole tool away.
+        let (name, _) = split_name(item);
+        let item = if name == SKILL_TOOL || name.starts_with(mcp::PREFIX) { name } else { item };
+        if let Some(rules) = rules(item) {
+            list.add(rules);
+        } else if !item.starts_with(mcp::PREFIX) {
             let words = item.split(|letter: char| !letter.is_alphanumeric());
             let meant: Vec<_> = words.filter_map(nearest_tool).collect();
             if !meant.is_empty() {
                 list.unknown.push(format!("`{item}` (taken as all of {})", meant.join(", ")));
             }
-            meant.into_iter().for_each(|tool| list.add(tool));
+            list.add(meant);
         }
     }
     list
 }
 
 impl ToolList {
-    fn add(&mut self, rule: String) {
-        if !self.rules.contains(&rule) {
-            self.rules.push(rule);
+    fn add(&mut self, rules: Vec<String>) {
+        for rule in rules {
+            if !self.rules.contains(&rule) {
+                self.rules.push(rule);
+            }
         }
     }
 
     fn note(&mut self, item: &str) {
-        let name = item.strip_prefix("mcp__orchestration__").unwrap_or(item);
+        let name = item.strip_prefix(FIT_EVAL_BUS).unwrap_or(item);
         if FROM_THE_MODE.contains(&name) {
             return;
         }
@@ -105,7 +120,7 @@ fn is_foreign_tool(word: &str) -> bool {
     let (name, _) = split_name(word);
     let mut pairs = name.chars().zip(name.chars().skip(1));
     pairs.any(|(first, second)| first.is_lowercase() && second.is_uppercase())
-        || name.starts_with("mcp__")
+        || name.starts_with(mcp::PREFIX)
         || matches!(name, "Agent" | "LS" | "Skill" | "Task")
 }
 
@@ -113,9 +128,13 @@ fn means_all(text: &str) -> bool {
     matches!(text.to_lowercase().as_str(), "*" | "all" | "all tools")
 }
 
-/// The canonical spelling of `text`, if it is a well-formed rule.
-fn rule(text: &str) -> Option<String> {
-    ToolRule::parse(text)?.canonical()
+/// The rules that `text` stands for, as a trace records them, if it is well-formed.
+fn rules(text: &str) -> Option<Vec<String>> {
+    let is_mcp = text.starts_with(mcp::PREFIX) && !text.starts_with(FIT_EVAL_BUS);
+    if text == SKILL_TOOL || (is_mcp && !text.contains('(')) {
+        return Some(vec![text.to_owned()]);
+    }
+    copilot::rules(text).or_else(|| Some(vec![ToolRule::parse(text)?.canonical()?]))
 }
 
 /// The tool that `word` may be a typo for.

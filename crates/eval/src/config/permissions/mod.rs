@@ -4,8 +4,10 @@
 //! `disallowedTools` it takes the whole tool away.
 
 mod command;
+mod copilot;
 mod filter;
 pub(super) mod list;
+pub(crate) mod mcp;
 mod path;
 mod rule;
 #[cfg(test)]

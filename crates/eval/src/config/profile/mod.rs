@@ -41,12 +41,13 @@ const KEYS: &[&str] = &[
     "when",
     "findings",
     "not-applicable",
+    "skills",
+    "mcpServers",
+    "acp",
 ];
 
 /// Keys of other programs. They are known only so that they end the field above them.
 const FOREIGN_KEYS: &[&str] = &[
-    "skills",
-    "mcpServers",
     "hooks",
     "background",
     "initialPrompt",
@@ -57,13 +58,19 @@ const FOREIGN_KEYS: &[&str] = &[
     "category",
     "author",
     "tags",
+    "agents",
+    "argument-hint",
+    "disable-model-invocation",
+    "handoffs",
+    "target",
+    "user-invocable",
 ];
 
 /// Keys that restrict tools. If one may have been meant but cannot be read, no tool is granted.
 const NARROWING: &[&str] = &["tools", "allowed-tools", "disallowedTools", "confinement"];
 
 /// Keys that widen access. They are refused wherever they could be a line of prose.
-const WIDENING: &[&str] = &["command", "cwd", "readable", "writable", "network", "env"];
+const WIDENING: &[&str] = &["command", "acp", "cwd", "readable", "writable", "network", "env"];
 
 #[derive(Clone, Debug)]
 pub(super) struct Profile {
@@ -91,6 +98,11 @@ pub(super) struct Profile {
     pub(super) network: bool,
     pub(super) env: Vec<String>,
     pub(super) confinement: Confinement,
+    pub(super) skills: Option<Sourced<List>>,
+    /// It is read only if MCP is turned on.
+    pub(super) mcp_servers: Option<Entry>,
+    /// The command of an outside agent.
+    pub(super) acp: Option<String>,
     /// One line that lists everything that was not understood.
     pub(super) warning: Option<String>,
 }
@@ -116,7 +128,7 @@ impl Profile {
         let check = reader.check()?;
         let stem = location.file.file_stem().unwrap_or_default().to_string_lossy();
         let mut profile = Self {
-            name: reader.prose("name").unwrap_or_else(|| stem.into()),
+            name: reader.prose("name").unwrap_or_else(|| stem.trim_end_matches(".agent").into()),
             path: None,
             prompt: document.body.trim().into(),
             description: reader.prose("description").unwrap_or_default(),
@@ -137,6 +149,9 @@ impl Profile {
             network: reader.value("network")?.unwrap_or_default(),
             env: reader.list("env")?,
             confinement: reader.value("confinement")?.unwrap_or_default(),
+            skills: reader.skills(),
+            mcp_servers: front_matter.get("mcpServers").cloned(),
+            acp: reader.acp()?,
             warning: None,
             location,
         };
@@ -251,6 +266,29 @@ impl Reader<'_> {
             check.not_applicable = Some(code.cast_signed());
         }
         Ok(Some(check))
+    }
+
+    fn acp(&self) -> Result<Option<String>> {
+        let Some(entry) = self.front_matter.get("acp") else { return Ok(None) };
+        match entry.value.as_str().map(str::trim) {
+            _ if self.front_matter.get("command").is_some() => {
+                Err(entry.invalid("a profile is a check or an outside agent, not both"))
+            }
+            None | Some("") => {
+                Err(entry.invalid("expected the agent's command, such as `gemini --acp`"))
+            }
+            Some(command) => Ok(Some(command.into())),
+        }
+    }
+
+    /// Some files describe their agent's abilities under this key, in a shape of their own.
+    fn skills(&mut self) -> Option<Sourced<List>> {
+        let location = self.front_matter.get("skills")?.location.clone();
+        self.given("skills").unwrap_or_else(|_| {
+            self.notes
+                .push((location, "`skills` is ignored, since it is not a list of names".into()));
+            None
+        })
     }
 
     /// Other programs use these keys for prose, which must not read as globs that match nothing.

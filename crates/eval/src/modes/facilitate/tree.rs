@@ -3,7 +3,7 @@
 use std::{cell::RefCell, collections::BTreeSet, path::PathBuf};
 
 use convene_trace::event::{
-    AgentName, Event, Member, Mode, Record, SandboxMode, StandIn, System, Tree, TreeChange,
+    AgentName, Event, Init, Member, Mode, Record, SandboxMode, StandIn, System, Tree, TreeChange,
 };
 
 use super::{state::FacilitateState, votes::Expired};
@@ -51,7 +51,7 @@ impl TreeState {
                 self.active.clear();
             }
             Event::CheckStart(_) => self.may_have_changed = true,
-            Event::System(System::ToolStart(_)) => {
+            Event::System(System::ToolStart(_) | System::Init(Init { outside: true, .. })) => {
                 self.may_have_changed = true;
                 self.active.insert(record.source.clone());
             }

@@ -41,7 +41,7 @@ pub(crate) struct SandboxRules {
     pub(crate) refused_metadata: Arc<AtomicBool>,
 }
 
-/// What a command gets when it opens a file that it may not read.
+/// What a command reads in place of a file.
 #[derive(Clone)]
 #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
 pub(crate) struct Substitute {

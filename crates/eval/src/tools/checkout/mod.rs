@@ -10,9 +10,14 @@ use std::{
     ffi::{OsStr, OsString},
     fs, io,
     path::{Path, PathBuf},
+    sync::LazyLock,
 };
 
-use convene_trace::{event::CheckRun, one_line};
+use convene_trace::{
+    event::{Check, CheckRun, Verification},
+    one_line,
+};
+use regex::Regex;
 use tempfile::TempDir;
 
 use super::{CheckCall, ToolRuntime, WorkDir, files::real_path, sanitize, temp::create_private};
@@ -42,6 +47,8 @@ pub(crate) enum Unusable {
     CannotStart,
     /// With the path that it used, from the checkout's root.
     UsesCheckout(PathBuf),
+    /// The same for a path in its text, so that it was not run.
+    NamesCheckout(PathBuf),
 }
 
 impl Unusable {
@@ -49,27 +56,30 @@ impl Unusable {
     pub(crate) fn problem(&self) -> String {
         match self {
             Self::CannotStart => "cannot start in the private copy".to_owned(),
-            Self::UsesCheckout(path) if path.as_os_str().is_empty() => {
+            Self::UsesCheckout(path) | Self::NamesCheckout(path) if path.as_os_str().is_empty() => {
                 "uses your checkout, and not the private copy".to_owned()
             }
-            Self::UsesCheckout(path) => format!(
+            Self::UsesCheckout(path) | Self::NamesCheckout(path) => format!(
                 "uses {} of your checkout, and not the private copy",
                 one_line(&path.to_string_lossy(), 200)
             ),
         }
     }
 
-    pub(crate) fn remedy(&self) -> &'static str {
+    pub(crate) fn remedy(&self) -> String {
+        let install = "install what it needs in the copy with --prepare, as in --prepare 'npm ci' \
+                       or --prepare 'python3 -m venv .venv && .venv/bin/pip install -e .'";
         match self {
-            Self::CannotStart => {
-                "a copy has only committed files; install the rest in it with --prepare, as in \
-                 --prepare 'npm ci'"
-            }
-            Self::UsesCheckout(_) => {
-                "install what it needs in the copy with --prepare, as in --prepare 'python3 -m \
-                 venv .venv && .venv/bin/pip install -e .', and name it by a relative path"
-            }
+            Self::CannotStart => format!("a copy has only committed files; {install}"),
+            Self::UsesCheckout(_) => format!("{install}, and use only that"),
+            Self::NamesCheckout(_) => format!("name files by relative paths; {install}"),
         }
+    }
+
+    /// Makes a verification say that it does not count, and why.
+    pub(crate) fn void(&self, verification: &mut Verification) {
+        (verification.passed, verification.is_void) = (false, true);
+        verification.names_checkout = matches!(self, Self::NamesCheckout(_));
     }
 }
 
@@ -90,7 +100,9 @@ impl ToolRuntime {
         };
         let variables = variables.iter().map(|(name, value)| (*name, value.as_os_str()));
         let extra_env: Vec<_> = variables.chain(call.extra_env.iter().copied()).collect();
-        let (ended, output) = self.run_check(CheckCall { extra_env: &extra_env, ..call }).await;
+        let check = &Check::new(keeping_watch(&call.check.command), call.check.timeout_ms);
+        let (ended, output) =
+            self.run_check(CheckCall { check, extra_env: &extra_env, ..call }).await;
 
         let loaded = fs::read(watch.path().join("loaded")).unwrap_or_default();
         let loaded = String::from_utf8_lossy(&loaded);
@@ -146,7 +158,7 @@ impl ToolRuntime {
         };
         let mut words =
             text.split(|letter: char| letter.is_whitespace() || ";&|()<>=:`".contains(letter));
-        words.find_map(named).map(Unusable::UsesCheckout)
+        words.find_map(named).map(Unusable::NamesCheckout)
     }
 
     /// A real path from the checkout's root, if it lies there, and not in the copy or among the
@@ -174,6 +186,7 @@ impl ToolRuntime {
         };
         prepend("PYTHONPATH", folder.path().into(), ":");
         prepend("NODE_OPTIONS", format!("--require {:?}", preload.to_string_lossy()).into(), " ");
+        variables.push(("CONVENE_WATCH", folder.path().into()));
         Ok(folder)
     }
 
@@ -193,6 +206,16 @@ impl ToolRuntime {
         };
         scripts.map(with_neighbours).collect()
     }
+}
+
+/// A command that sets `PYTHONPATH` itself would drop the folder that watches what Python loads.
+fn keeping_watch(command: &str) -> String {
+    static ASSIGNMENT: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
+        Regex::new(r"(?m)((?:^|[;&|(])\s*(?:(?:export|env|\w+=\S*)\s+)*PYTHONPATH=)")
+    });
+    let rewrite =
+        |pattern: &Regex| pattern.replace_all(command, "${1}$${CONVENE_WATCH}:").into_owned();
+    ASSIGNMENT.as_ref().map_or_else(|_| command.to_owned(), rewrite)
 }
 
 /// The shell says so by its exit code. Python and make pass it on only in their last words.

@@ -78,7 +78,7 @@ impl PathAccess {
     }
 
     /// The real path of a file that `tool` may use.
-    pub(super) fn file(&self, tool: Tool, requested: &str) -> Result<PathBuf, Refusal> {
+    pub(in crate::tools) fn file(&self, tool: Tool, requested: &str) -> Result<PathBuf, Refusal> {
         let real = self.locate(tool, requested)?;
         if self.rules_allow(tool, &real) {
             return Ok(real);

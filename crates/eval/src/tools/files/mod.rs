@@ -22,7 +22,7 @@ pub(super) use self::{
     disk::{load_text, real_path},
     grep::grep,
     list::glob,
-    read::read,
+    read::{image_for_model, read},
 };
 use super::call::Refusal;
 

@@ -126,6 +126,12 @@ fn image_type(bytes: &[u8]) -> Option<&'static str> {
     }
 }
 
+/// An image from elsewhere than a file, if a provider would take it.
+pub(in crate::tools) fn image_for_model(base64: &str) -> Option<Image> {
+    let bytes = STANDARD.decode(base64).ok().filter(|bytes| bytes.len() <= LARGEST_IMAGE)?;
+    Some(Image::new(image_type(&bytes)?.into(), base64.into()))
+}
+
 fn image(
     requested: &str,
     path: PathBuf,

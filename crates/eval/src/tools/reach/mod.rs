@@ -28,6 +28,13 @@ pub(super) struct GitFiles {
     credentials_in_checkout: OnceLock<Vec<PathBuf>>,
 }
 
+/// The credential stores that lie under `folder`, named from there.
+pub(crate) fn credentials_in(folder: &Path, env: &Env) -> Vec<PathBuf> {
+    let (folder, stores) = (real_path(folder), credentials::stores(env));
+    let inside = stores.iter().filter_map(|store| store.strip_prefix(&folder).ok());
+    inside.filter(|store| *store != Path::new("")).map(Path::to_owned).collect()
+}
+
 impl ToolRuntime {
     /// The files and folders that hold this machine's credentials.
     pub(super) fn credentials(&self) -> Vec<PathBuf> {
@@ -39,12 +46,8 @@ impl ToolRuntime {
 
     /// Those that lie in the checkout, where some of CI's login actions put them, from its root.
     pub(crate) fn credentials_in_checkout(&self) -> &[PathBuf] {
-        self.git_files.credentials_in_checkout.get_or_init(|| {
-            let (root, stores) =
-                (real_path(&self.setup.root), credentials::stores(&self.setup.env));
-            let inside = stores.iter().filter_map(|store| store.strip_prefix(&root).ok());
-            inside.filter(|store| *store != Path::new("")).map(Path::to_owned).collect()
-        })
+        let find = || credentials_in(&self.setup.root, &self.setup.env);
+        self.git_files.credentials_in_checkout.get_or_init(find)
     }
 
     /// What a command may read, and the copies that it gets of git's configuration. `own` is what

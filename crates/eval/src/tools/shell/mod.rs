@@ -88,13 +88,13 @@ impl Bash<'_> {
     }
 
     /// Returns the names of the variables that the command will not see.
-    fn withhold_secrets(&self, shell: &mut Command) -> Vec<String> {
+    pub(super) fn withhold_secrets(&self, shell: &mut Command) -> Vec<String> {
         // The script that `BASH_ENV` names could set the secrets again.
         shell.env_remove("BASH_ENV");
         self.runtime.withhold(shell, Redactor::looks_secret, &self.grants.env)
     }
 
-    fn sandbox_rules(&self) -> io::Result<SandboxRules> {
+    pub(super) fn sandbox_rules(&self) -> io::Result<SandboxRules> {
         let PathAccess { cwd, root, temp, readable, writable, permissions, .. } = self.access;
         // A Landlock rule needs an existing path, and the command could not create the folder
         // itself.

@@ -11,11 +11,11 @@ use convene_trace::{
     event::{
         self, AgentName, Estimate, Event, Limit, LimitKind, Member, SessionStart, Usage, Warning,
     },
-    state::{needs_coverage, needs_lines},
+    state::{needs_coverage, needs_lines, part_conversation},
 };
 use tokio::task::spawn_blocking;
 
-use super::{Review, filing::ruling_as_fixed, parts::conversation_of};
+use super::{Review, filing::ruling_as_fixed};
 use crate::{
     config::Globs,
     engine::{Halt, OwnFiles, Replies, is_agent},
@@ -94,6 +94,8 @@ impl Review<'_> {
         let (start, git, redactor) =
             (SessionStart::clone(&run.start), run.git(), Arc::clone(&run.context.redactor));
         let exclude = Globs::new(&settings.exclude)?;
+        // Without the lines, a session of checks would take a model's earlier finding for fixed.
+        let carries_review = settings.previous.iter().flatten().any(|old| old.rule.is_none());
         let read = move || {
             let source = Source {
                 git: &git,
@@ -101,7 +103,7 @@ impl Review<'_> {
                 exclude: &exclude,
                 is_output: &|path| own.contains(path),
                 redactor: &redactor,
-                needs_lines: needs_lines(&start),
+                needs_lines: needs_lines(&start) || carries_review,
             };
             Change::read(&source).map(|change| (start, change))
         };
@@ -190,7 +192,7 @@ impl Review<'_> {
             }) else {
                 return Ok(());
             };
-            let reason = "Its code is gone, and nothing in the change concerns its author.";
+            let reason = "Its code is gone, and nothing in the change concerns its reviewer.";
             let ruling = ruling_as_fixed(finding, reason);
             drop(votes);
             self.run.record(Event::Ruling(ruling))?;
@@ -208,7 +210,7 @@ impl Review<'_> {
                 let id = if parts.len() == 1 {
                     member.name.as_str().into()
                 } else {
-                    conversation_of(member, part)
+                    part_conversation(&member.name, &part.id)
                 };
                 if reuse.opening(&id).is_some()
                     || self.is_answered(member, part)

@@ -203,7 +203,7 @@ fn settle_outdated(
     let mut unsettled = Vec::new();
     for old in outdated {
         let reason = if is_named(&old, fixed) {
-            "Its code has changed, and its author calls it fixed."
+            "Its code has changed, and its reviewer calls it fixed."
         } else if mark_correction(&mut filing.findings, &old) {
             continue;
         } else if old.blocker {

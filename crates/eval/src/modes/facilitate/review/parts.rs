@@ -3,8 +3,11 @@
 use std::collections::HashSet;
 
 use async_trait::async_trait;
-use convene_trace::event::{
-    ConversationId, Event, Member, PartAnswer, Record, StandIn, ToolSpec, ToolUse, Verdict,
+use convene_trace::{
+    event::{
+        ConversationId, Event, Member, PartAnswer, Record, StandIn, ToolSpec, ToolUse, Verdict,
+    },
+    state::part_conversation,
 };
 use futures_util::{StreamExt, stream};
 use serde::Deserialize;
@@ -23,11 +26,6 @@ use crate::{
 
 /// Why a reviewer has no answer, as the runtime then gives it in the reviewer's name.
 type Failure = (StandIn, String);
-
-/// The id is part of every request's hash, so it depends on the part's text alone.
-pub(super) fn conversation_of(member: &Member, part: &Part) -> ConversationId {
-    format!("{}/part-{}", member.name, part.id).into()
-}
 
 impl Review<'_> {
     pub(super) fn is_answered(&self, member: &Member, part: &Part) -> bool {
@@ -67,7 +65,7 @@ impl Review<'_> {
     }
 
     async fn answer_part(&self, member: &Member, part: &Part) -> Result<Option<Failure>, Halt> {
-        let (run, id) = (self.run, conversation_of(member, part));
+        let (run, id) = (self.run, part_conversation(&member.name, &part.id));
         // A kill can leave a part answered, and its call without a result.
         if self.is_answered(member, part) && !self.is_awake(&id) {
             run.release(&id);
@@ -75,7 +73,9 @@ impl Review<'_> {
         }
         let (prompt, briefing) =
             (prompts::part(&run.start, part), prompts::part_briefing(&run.start, member));
-        let assignment = Assignment::new(run, member, id.clone(), "part".into(), prompt, briefing);
+        let mut assignment =
+            Assignment::new(run, member, id.clone(), "part".into(), prompt, briefing);
+        assignment.files = Some(part.files.clone());
         let tools = PartTools { review: *self, member, part, conversation: &id };
         let failure = match self.wake_for_call(assignment, &tools, "Answer").await? {
             WakeOutcome::OutOfTurns(limit) => (StandIn::Budget, describe_limit(&limit)),

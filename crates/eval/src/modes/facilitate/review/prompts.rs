@@ -7,7 +7,7 @@ use std::collections::HashSet;
 
 use convene_trace::{
     event::{AgentName, CodeFinding, Member, ReproRun, Role, RulingResult, SessionStart},
-    explain::wording::short_list,
+    explain::wording::{PART_HEADING, WHOLE_DIFF_HEADING, short_list},
     one_line,
     state::Votes,
 };
@@ -90,7 +90,7 @@ pub(super) fn part_briefing(start: &SessionStart, member: &Member) -> String {
 
 pub(super) fn part(start: &SessionStart, part: &Part) -> String {
     let task = task_and_intent("Task", start);
-    format!("{task}\n\n# Your part of the diff\n\n{LEGEND}\n\n{}", part.text)
+    format!("{task}\n\n{PART_HEADING}\n\n{LEGEND}\n\n{}", part.text)
 }
 
 fn task_and_intent(heading: &str, start: &SessionStart) -> String {
@@ -133,7 +133,7 @@ impl Review<'_> {
         sections.extend(match loaded.parts_of(member) {
             [] => None,
             [part] => Some(format!(
-                "# Your diff\n\nThis is all of the change that is yours to review. {LEGEND}\n\n{}",
+                "{WHOLE_DIFF_HEADING}\n\nThis is all of the change that is yours to review. {LEGEND}\n\n{}",
                 part.text
             )),
             parts => Some(self.part_answers(member, parts)),

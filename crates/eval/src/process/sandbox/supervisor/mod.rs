@@ -123,6 +123,9 @@ impl Supervisor {
             let flags = kept | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
             return rustix::fs::openat(folder, name, flags, mode & Mode::RWXU).map(Some);
         }
+        if flags.contains(OFlags::WRONLY) {
+            return Ok(None);
+        }
         if !flags.contains(OFlags::RDWR) {
             return self.substitute(path).transpose().map_err(|_| Errno::IO);
         }
