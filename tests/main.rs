@@ -3,6 +3,7 @@
 
 mod checks;
 mod config;
+mod extensions;
 mod layers;
 mod loop_mode;
 mod manual;

@@ -26,8 +26,7 @@ fn a_sessions_timeout_ends_git_and_what_git_started() {
     assert_eq!(convene(&project, line).exits(4).json()["outcome"], "budget");
     // On a busy machine the time may be up before the filter starts.
     for pid in fs::read_to_string(project.path("../pids")).unwrap_or_default().lines() {
-        let state = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
-        assert!(state.is_empty() || state.contains(") Z"), "{state}");
+        assert!(!project.is_alive(pid));
     }
     assert_eq!(fs::read_dir(project.path("../tmp")).unwrap().count(), 0);
 }

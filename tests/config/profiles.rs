@@ -42,10 +42,10 @@ fn a_roster_that_cannot_be_seated_is_refused() {
         "--agent-profiles=reader --model=script:none.yaml",
         "--agent-profiles=",
     ];
-    assert_snapshot!(refusals.map(|flags| refusal(&project, &format!("{ASK} {flags}"))).concat(), @r"
+    assert_snapshot!(refusals.map(|flags| refusal(&project, &format!("{ASK} {flags}"))).concat(), @"
     error: there is no profile `raeder`
     hint: did you mean `reader`?
-    hint: convene looked in .claude/agents, agents, and at its built-in profiles
+    hint: convene looked in .claude/agents, agents, .github/agents, and at its built-in profiles
     error: `twin` names both agents/a/twin.md and agents/b/twin.md
     hint: give the path of the one that you mean
     error: two agents would be named `reader`
@@ -63,7 +63,7 @@ fn a_roster_that_cannot_be_seated_is_refused() {
     hint: the participants are reader
     error: there is no provider `llama3`
     hint: did you mean `ollama`?
-    hint: write provider:name, as in `ollama:qwen3:8b`; the providers are anthropic, openai, openai-chat, openai-responses, ollama, script
+    hint: write provider:name, as in `ollama:qwen3:8b`; the providers are anthropic, bedrock, vertex, foundry, openai, openai-chat, openai-responses, azure, azure-chat, ollama, script
     error: there is no script none.yaml
     error: there are no participants
     hint: name their profiles with --agent-profiles a,b, or `agent-profiles` in the session

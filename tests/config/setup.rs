@@ -32,7 +32,7 @@ fn check_shows_each_agents_model_tools_and_reach_and_goes_on_past_an_error() {
     project.write("sessions/a/fixture/agents/x.md", "---\nnever closed");
     project.write("runbooks/good.md", "1. @reader: Write it\n2. @pass: Test it\n   - depends: 1\n");
     project.write("runbooks/cycle.md", "1. @reader: Write it\n   - depends: 1\n");
-    assert_snapshot!(convene(&project, "check -- --model=haiku"), @r"
+    assert_snapshot!(convene(&project, "check -- --model=haiku"), @"
     exit 1
     --- stdout
     ok  agents/auditor.md (profile)
@@ -58,6 +58,8 @@ fn check_shows_each_agents_model_tools_and_reach_and_goes_on_past_an_error() {
                 reads a copy of the root; writes a copy of the root; no network; its Bash reads all but credential stores
         pass    check: true
                 runs unconfined in a copy of the root
+
+    anthropic:claude-haiku-5-5  http://127.0.0.1:1, with ANTHROPIC_API_KEY
 
     7 checked, 2 invalid
     --- stderr

@@ -70,9 +70,12 @@ fn work_is_assigned_reviewed_fixed_and_committed_cycle_by_cycle() {
     let project = with_a_fix();
     let output = run(&project, &[VERIFY]);
     let branch = branch(&project);
-    assert_snapshot!(output.result().replace(&branch, "[BRANCH]"), @r"
+    assert_snapshot!(output.result().replace(&branch, "[BRANCH]"), @"
     exit 0
     success: It greets.
+
+      Task 1 (completed): Add a greeting
+          Wrote it.
 
       2 commits on [BRANCH]. To merge: git merge [BRANCH]
 

@@ -93,7 +93,7 @@ reviewer: [Review: {result: pass, summary: Good.}]",
         let refused = project.convene(&[command, TRACE, "--trust"]).exits(1);
         assert_has(&refused.stderr, "give the whole command again with --verify");
     }
-    let other = project.convene(&["resume", TRACE, "--verify=true"]).exits(1);
+    let other = project.convene(&["replay", TRACE, "--verify=true", "--trust"]).exits(1);
     assert_has(&other.stderr, "not the command that the trace records");
     assert_eq!(project.read(TRACE), before);
 

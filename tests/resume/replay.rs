@@ -39,7 +39,7 @@ fn the_recorded_verdict_is_the_exit_code_until_something_differs() {
     project.session(REVIEWERS, &[]).exits(0);
     let elsewhere = checkout_with(&project.read(TRACE));
     elsewhere.write("unread.txt", "nobody looks here\n");
-    assert_snapshot!(elsewhere.convene(&["replay", TRACE]).result(), @r"
+    assert_snapshot!(elsewhere.convene(&["replay", TRACE]).result(), @"
     exit 0
     success: Decided.
 
@@ -49,7 +49,7 @@ fn the_recorded_verdict_is_the_exit_code_until_something_differs() {
 
     note: Some replies were recorded before these files changed: unread.txt.
 
-    0 model calls · 8 reused, saving $0.0136 · [TIME]
+    0 model calls · 8 reused, saving $0.0138 · [TIME]
     ");
     assert_eq!(elsewhere.read(TRACE), project.read(TRACE));
 

@@ -229,7 +229,7 @@ fn parts_with_the_same_text_share_one_answer() {
 
 #[test]
 fn a_part_that_is_answered_without_a_verdict_is_not_covered() {
-    let gate = Gate::new(&[], |request| match request.prompt.contains("# Your part of the diff") {
+    let gate = Gate::new(&[], |request| match request.text.contains("# Your part of the diff") {
         true => Reply::call("Answer", json!({ "message": "I cannot review this." })),
         false => go(),
     });

@@ -83,7 +83,7 @@ fn a_participant_whose_provider_fails_has_no_answer_and_the_session_goes_on() {
 }
 
 #[test]
-fn an_overflowing_context_starts_over_from_a_digest_once() {
+fn an_overflowing_context_starts_over_from_a_digest_three_times_at_most() {
     let (project, server) =
         served(|request| match (request.agent(), request.text.contains("digest")) {
             ("a", true) => review::answer("From memory.", "go"),
@@ -94,7 +94,7 @@ fn an_overflowing_context_starts_over_from_a_digest_once() {
     let votes = &project.summary()["votes"];
     assert_eq!(votes[0]["notes"], json!(["went on from a digest"]));
     assert_has(votes[1]["message"].as_str().unwrap(), "[no answer: ");
-    assert_eq!(project.events(TRACE, "digest").len(), 2);
+    assert_eq!(project.events(TRACE, "digest").len(), 1 + 3);
 
     let requests = server.requests();
     let fresh = requests.iter().find(|request| request.text.contains("digest")).unwrap();

@@ -163,15 +163,15 @@ fn a_run_in_which_anything_broke_is_an_error_whatever_its_verdict() {
     ] {
         scenario(&project, name, "a bug", &format!("{front_matter}\nexpect: {{outcome: failure}}"));
     }
-    assert_snapshot!(trials(&score(&project, "suite --model script:script.yaml")), @r"
+    assert_snapshot!(trials(&score(&project, "suite --model script:script.yaml")), @"
     suite/beside-a-no-go: error
       the check broken did not finish
     suite/overruled: error
       lost's model failed
     suite/task: error
-      the check broken did not finish
+      error: the check broken: `no-such-program` cannot start in the private copy
     suite/verify: error
-      the verification did not finish
+      error: --verify `no-such-program` cannot start in the private copy
     ");
 }
 

@@ -4,7 +4,10 @@ use std::process::{Child, Stdio};
 
 use serde_json::Value;
 
-use super::project::{Output, Project};
+use super::{
+    processes::eventually,
+    project::{Output, Project},
+};
 
 pub const TRACE: &str = "trace.ndjson";
 
@@ -77,14 +80,11 @@ impl Project {
     }
 
     /// Waits until the trace of a live run holds `text`.
+    #[track_caller]
     pub fn await_in_trace(&self, text: &str) {
-        for _ in 0..3_000 {
-            if std::fs::read_to_string(self.path(TRACE)).is_ok_and(|trace| trace.contains(text)) {
-                return;
-            }
-            std::thread::sleep(std::time::Duration::from_millis(10));
-        }
-        panic!("the trace never held {text}");
+        eventually(|| {
+            std::fs::read_to_string(self.path(TRACE)).is_ok_and(|trace| trace.contains(text))
+        });
     }
 }
 

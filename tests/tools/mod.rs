@@ -118,7 +118,7 @@ impl fmt::Display for Results {
 /// Whether this kernel enforces all that the sandbox asks. If not, a test that needs it ends
 /// early, or fails when `CI` is set.
 #[expect(clippy::print_stderr, reason = "a skipped test should say so")]
-fn sandbox_is_whole() -> bool {
+pub fn sandbox_is_whole() -> bool {
     let project = Project::new();
     cast(&project, "", &[]);
     let output = project.convene(SESSION).exits(0);

@@ -1,16 +1,12 @@
 //! No command hangs a call, and none outlives the run.
 
-use std::{
-    fs,
-    process::Stdio,
-    thread::sleep,
-    time::{Duration, Instant},
-};
+use std::{fs, process::Stdio};
 
 use insta::assert_snapshot;
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::*;
+use crate::support::processes::eventually;
 
 /// Leaves a plain job behind, and where it can a daemon that sheds all it can of its origin. Each
 /// holds the output pipe, and adds its process id to `pids`.
@@ -22,32 +18,14 @@ const LITTER: &str = if cfg!(target_os = "linux") {
     "sleep 600 & echo $! >> pids; sleep 600 & echo $! >> pids"
 };
 
-#[track_caller]
-fn eventually(holds: impl Fn() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(30);
-    while !holds() {
-        assert!(Instant::now() < deadline, "it never came to pass");
-        sleep(Duration::from_millis(10));
-    }
-}
-
 fn pids(project: &Project) -> Vec<String> {
     fs::read_to_string(project.path("pids")).unwrap_or_default().lines().map(Into::into).collect()
-}
-
-/// A process that nobody has waited for is dead all the same.
-fn is_alive(project: &Project, pid: &str) -> bool {
-    if cfg!(target_os = "linux") {
-        return fs::read_to_string(format!("/proc/{pid}/stat"))
-            .is_ok_and(|stat| !stat.contains(") Z "));
-    }
-    project.finish(project.program("ps").args(["-p", pid])).code == Some(0)
 }
 
 #[track_caller]
 fn assert_nothing_is_left(project: &Project) {
     assert_eq!(pids(project).len(), 2);
-    eventually(|| !pids(project).iter().any(|pid| is_alive(project, pid)));
+    project.assert_ended(&pids(project));
     eventually(|| fs::read_dir(project.path("../tmp")).unwrap().count() == 0);
 }
 
@@ -111,7 +89,7 @@ fn nothing_outlives_a_run_that_is_cancelled_or_killed() {
         let mut run =
             project.command(SESSION).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         eventually(|| pids(&project).len() == 2);
-        assert!(pids(&project).iter().all(|pid| is_alive(&project, pid)));
+        assert!(pids(&project).iter().all(|pid| project.is_alive(pid)));
         kill_process(Pid::from_child(&run), signal).unwrap();
         assert!(!run.wait().unwrap().success());
         assert_nothing_is_left(&project);

@@ -191,7 +191,7 @@ a: [Answer: {message: "\e[2J\n::error::No", verdict: no-go}]"#;
 
 #[test]
 fn plans_gates_and_the_task_graph_are_explained() {
-    assert_snapshot!(why(&planned("--approve=all")), @r"
+    assert_snapshot!(why(&planned("--approve=all")), @"
     exit 0
     --- stdout
     failure: task 2 is blocked; task 3 is skipped
@@ -203,6 +203,9 @@ fn plans_gates_and_the_task_graph_are_explained() {
             │
             │ Task 2 (bob) is blocked:
             │     There is no old schema.
+            │
+            │ Task 1 (ann) reports:
+            │     Wrote it.
             │
             │ Approved files:
             │   schema.sql
@@ -253,12 +256,15 @@ fn plans_gates_and_the_task_graph_are_explained() {
 
 #[test]
 fn a_loop_is_explained_from_its_last_cycle() {
-    assert_snapshot!(why(&looped()), @r"
+    assert_snapshot!(why(&looped()), @"
     exit 0
     --- stdout
     failure: the verification fails; task 1 failed its last review
      #NN  the run ended
             │ It cannot spell.
+            │
+            │ Task 1 (completed): Greet
+            │     Wrote it.
             │
             │ 1 commit on convene/[RUN]. To merge: git merge convene/[RUN]
 

@@ -75,7 +75,47 @@ fn session() -> Vec<Value> {
 fn a_session_log_reads_whole() {
     let commands =
         ["timeline log", "overview log", "stats log --by-tool", "why log", "search log bye"];
-    assert_snapshot!(transcript(&with_lines(&session()), &commands), @"");
+    assert_snapshot!(transcript(&with_lines(&session()), &commands), @"
+    $ timeline log
+        3  09:15:00 agent  prompt: Name the bird
+        4           agent  retry 1/10: Overloaded (529), after 512 ms
+        5           agent  text: I will look.
+        6           agent  call Read: a
+        8           agent  prompt: Be brief
+        9           agent  text: A heron.
+       12           agent  prompt: <command-name>/exit</command-name>
+    $ overview log
+    incomplete
+      A session log records no outcome.
+
+    tools    Read 1
+    trouble  retries 1
+    events   15 over 0.0 s from 2026-03-02 09:15:00 UTC
+
+    agent  turns  calls  input  output     cost  model
+    agent      2      1    200     430  unknown  m
+    total      2      1    200     430  unknown
+
+    A session log has no costs and leaves out some model calls, so tokens are lower bounds.
+    $ stats log --by-tool
+    tool    calls  errors  result bytes  tokens  share
+    Read        1       0             5     500  79.4%
+    (none)      0       0             0     130  20.6%
+    $ why log
+    incomplete: a session log records no outcome; agent had finished its turn
+
+    At the end
+      #9  agent had stopped
+      #6    Read a
+      #9    last words: A heron.
+
+    Along the way
+      #4  agent: model call retried (HTTP 529): Overloaded
+
+    To see any #N in full: convene trace turn FILE N
+    $ search log bye
+       13           agent  event user: <local-command-stdout>Bye!</local-command-stdout>
+    ");
 }
 
 #[test]
@@ -186,9 +226,9 @@ fn an_execution_file_reads_like_its_stream() {
         windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         windows.into_bytes(),
     ] {
-        project.write("execution.json", bytes);
-        assert_eq!(results("execution.json"), expected);
-        assert_eq!(trace(&project, "count execution.json").stderr, "");
+        project.write("stream", bytes);
+        assert_eq!(results("stream"), expected);
+        assert_eq!(trace(&project, "count stream").stderr, "");
     }
 }
 

@@ -40,7 +40,7 @@ fn a_name_is_no_markup_and_no_workflow_command() {
     let mut project = with_fixtures();
     let hostile = project.read("blocked").replace("auditor", "<b>|[x](y)");
     project.write("t", hostile.replace("Keys can", "::error::Keys can"));
-    assert!(trace(&project, "cost t --markdown").stdout.contains(r"| \<b\>\|\[x\]\(y\) |"));
+    assert!(trace(&project, "cost t --markdown").stdout.contains(r"| `<b>\|[x](y)` |"));
     project.set_env("GITHUB_ACTIONS", "true");
     for words in ["overview t", "timeline t --full"] {
         let printed = trace(&project, words).stdout;

@@ -38,7 +38,8 @@ fn under_stop_dependants_wait_for_a_person_while_the_rest_goes_on() {
 
     2 model calls · 0 tokens in, 0 out · $0.0000 · [TIME]
     trace: trace.ndjson
-    next:  convene task trace.ndjson ID complete|skip|retry|reassign NAME
+    next:  convene task trace.ndjson 1 retry
+           convene task trace.ndjson 1 skip
            convene cancel trace.ndjson
     ");
     project.convene(&["resume", TRACE]).exits(3);
@@ -64,6 +65,9 @@ fn under_skip_the_whole_branch_is_skipped_and_the_run_fails() {
 
       Task 1 (ann) is blocked:
           No key
+
+      Task 4 (bob) reports:
+          Wrote d
 
       Approved files:
         d

@@ -43,6 +43,13 @@ fn a_diamond_with_a_conflict_ends_in_approved_files_on_the_branch() {
         completed  3  bob    Add right (attempt 2)
         completed  4  tests  Check it
 
+      Task 1 (ann) reports:
+          Wrote ok
+      Task 2 (ann) reports:
+          Wrote list.txt
+      Task 3 (bob) reports:
+          Wrote list.txt
+
       Approved files:
         list.txt
         ok
@@ -200,7 +207,7 @@ task/4: [The task is completed., "I mean TASK_STATUS: completed"]
         &script,
         &[UNATTENDED, "--agent-profiles=ann", "--on-blocked=skip"],
     );
-    insta::assert_snapshot!(output.masked(), @r"
+    insta::assert_snapshot!(output.masked(), @"
     exit 1
     failure: 2 of 4 tasks completed.
         completed  1  ann  a
@@ -213,6 +220,11 @@ task/4: [The task is completed., "I mean TASK_STATUS: completed"]
 
       Task 4 (ann) is blocked:
           ann did not finish: it stopped twice without a report.
+
+      Task 1 (ann) reports:
+          Done
+      Task 3 (ann) reports:
+          Looked at it.
 
       Approved files:
         new

@@ -41,7 +41,33 @@ fn a_blocker_sends_work_back_and_the_person_sees_the_review_before_approving() {
     assert_has(&project.prompt_of("review/2/1"), "| +wrong");
     assert_has(&project.prompt_of("task/1/2"), "It is wrong\n  |   Evidence: list.txt:2: wrong");
 
-    insta::assert_snapshot!(project.convene(&["approve", TRACE]).masked(), @"");
+    insta::assert_snapshot!(project.convene(&["approve", TRACE]).masked(), @"
+    exit 0
+    success: 2 of 2 tasks completed.
+        completed  1  ann  Count (attempt 2)
+        completed  2  bob  Review the count (reviews 1)
+
+      Task 1 (ann) reports:
+          Counted
+          Known issue: It stops at two
+      Task 2 (bob) reports:
+          Task 1 passed: Good.
+
+      Approved files:
+        list.txt
+
+      They are on the branch convene/[RUN]
+        to merge:   git merge convene/[RUN]
+        to tidy up: convene clean
+
+    1 fixed finding
+      list.txt:2  high · bob · 1768311be725
+        It is wrong
+        fixed: Its code has changed, and it was not filed again.
+
+    7 model calls · 0 tokens in, 0 out · $0.0000 · [TIME]
+    trace: trace.ndjson
+    ");
     assert_eq!(project.changed(), "list.txt");
     project.assert_replays(0);
 }

@@ -117,7 +117,8 @@ fn describe(payload: Payload, event: Option<&str>) -> Option<String> {
     }
     task += "\n>";
     task.extend(
-        text::lines(post.body.as_deref().unwrap_or_default()).map(|line| format!("\n> {line}")),
+        text::lines(post.body.as_deref().unwrap_or_default())
+            .map(|line| format!("\n> {line}").trim_end().to_owned()),
     );
     Some(task)
 }

@@ -8,7 +8,7 @@ use std::{
 };
 
 use convene_trace::event::{
-    AgentStart, Assistant, Block, CallId, ConversationId, Decision, DigestReason, Event,
+    AgentName, AgentStart, Assistant, Block, CallId, ConversationId, Decision, DigestReason, Event,
     FallbackReason, GateId, GateKind, Notice, Record, Reused, RulingResult, SessionStart, StandIn,
     StopReason, System, TaskId, Tell, ToolResult, Usage, WakeEnd,
 };
@@ -30,8 +30,7 @@ pub(crate) struct Recording {
     pub(crate) entries: HashMap<Fingerprint, Entry>,
     /// The tree that each reply was given on.
     trees: HashMap<Fingerprint, Rc<RecordedTree>>,
-    /// The request that each conversation last had a reply to, and whether that reply made a call.
-    last_replies: HashMap<ConversationId, (Fingerprint, bool)>,
+    last_replies: HashMap<ConversationId, LastReply>,
     /// The requests whose replies left a review undone. Reusing one would fail in the same way.
     unfinished: HashSet<Fingerprint>,
     /// The paths that the recorded run had under review.
@@ -43,6 +42,13 @@ pub(crate) struct Recording {
     tells: HashMap<TellPoint, Vec<Tell>>,
     milestones: Vec<Event>,
     pub(crate) has_succeeded: bool,
+}
+
+/// The latest reply in one conversation.
+struct LastReply {
+    agent: AgentName,
+    request: Fingerprint,
+    has_call: bool,
 }
 
 /// What followed a request in the recorded run.
@@ -95,7 +101,9 @@ impl Recording {
         for record in records {
             point = TellPoint::of(&record.event).unwrap_or(point);
             recording.note_decisions(record, &state, point);
-            recording.note_unfinished(&record.event);
+            if start.review.is_some() {
+                recording.note_unfinished(&record.event);
+            }
             recording.note_mcp_results(&record.event, &state);
             let before = conversation_of(&record.event)
                 .and_then(|id| state.conversations.get(id))
@@ -115,7 +123,9 @@ impl Recording {
             if let Event::Assistant(reply) = &record.event {
                 recording.trees.extend(tree.clone().map(|tree| (fingerprint, tree)));
                 let has_call = calls_in(&reply.message.content).next().is_some();
-                recording.last_replies.insert(reply.session_id.clone(), (fingerprint, has_call));
+                let last =
+                    LastReply { agent: record.source.clone(), request: fingerprint, has_call };
+                recording.last_replies.insert(reply.session_id.clone(), last);
             }
             // A refusal leaves the history as it was, so the failure that follows must not hide it.
             let is_refused = conversation_of(&record.event)
@@ -174,11 +184,11 @@ impl Recording {
     }
 
     fn note_unfinished(&mut self, event: &Event) {
-        let last_of = |id: &str| self.last_replies.get(id).map(|(request, _)| *request);
+        let last_of = |id: &str| self.last_replies.get(id).map(|last| last.request);
         match event {
             Event::Message(message) if message.stand_in == Some(StandIn::Silence) => {
-                let silent = self.last_replies.values().filter(|(_, has_call)| !has_call);
-                self.unfinished.extend(silent.map(|(request, _)| *request));
+                let own = self.last_replies.values().filter(|last| last.agent == message.from);
+                self.unfinished.extend(own.filter(|last| !last.has_call).map(|last| last.request));
             }
             Event::Ruling(ruling) if ruling.result == RulingResult::Undecided => {
                 self.unfinished

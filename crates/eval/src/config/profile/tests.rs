@@ -58,7 +58,7 @@ fn tool_lists_are_read_in_every_form() {
         "tools:\n  - Read\n  - \"Bash(git diff:*, git log:*)\"",
         "tools:\n\t- Read\n\t- Bash(git diff:*, git log:*)",
         "Tools:Read Bash(git diff:*, git log:*)",
-        "allowed-tools: Read AskUserQuestion Agent Bash(git diff:*, git log:*) mcp__a__b",
+        "allowed-tools: Read AskUserQuestion Agent Bash(git diff:*, git log:*)",
         "allowed-tools: Read, WebFetch, Bash(git diff:*, git log:*), mcp__orchestration__Ask",
         "tools: {Read: true, Write: false, 'Bash(git diff:*, git log:*)': true}",
     ] {
@@ -82,7 +82,7 @@ fn what_cannot_be_read_grants_nothing() {
     for front_matter in [
         "tools: []",
         "tools:",
-        "tools: codebase, search",
+        "tools: problems, fetch",
         "tools: anything but Bash",
         "tools: Not Bash",
         "tools: Read NOT Bash",
@@ -105,7 +105,7 @@ fn what_cannot_be_read_denies_all_that_it_may_mean() {
         ("Bash(rm:*), WebFetch", "Bash(rm:*)"),
         ("Bash(rm:*, Write", "Bash|Write"),
         ("Wirte Edit", "Write|Edit"),
-        ("*", "Read|Grep|Glob|Bash|Edit|Write"),
+        ("*", "Read|Grep|Glob|Bash|Edit|Write|Skill|mcp__*"),
     ] {
         assert_eq!(
             with_front(&format!("disallowedTools: {list}")).disallowed_tools.join("|"),

@@ -54,7 +54,13 @@ fn a_call_that_was_announced_but_dropped_is_never_a_whole_reply() {
     for (api, stream) in [
         (Api::Messages, recording("b7880-anthropic-text").replace("max_tokens", "tool_use")),
         (Api::Chat, chat_stream(&[json!({"content": "I will.", "tool_calls": []})], "tool_calls")),
-        (Api::Chat, chat_stream(&[json!({"function_call": {"name": "Read"}})], "function_call")),
+        (
+            Api::Chat,
+            chat_stream(
+                &[json!({"content": "I will.", "function_call": {"name": "Read"}})],
+                "function_call",
+            ),
+        ),
         (Api::Chat, then_stop),
     ] {
         let error = decode(api, [stream.as_bytes()]).unwrap_err();

@@ -109,7 +109,7 @@ fn what_is_wrong_is_said_before_any_call() {
             &[("ANTHROPIC_API_KEY", "x"), ("ANTHROPIC_CUSTOM_HEADERS", "a: b\nc d: e")],
         ),
     ];
-    insta::assert_snapshot!(refusals.join("\n\n"), @r"
+    insta::assert_snapshot!(refusals.join("\n\n"), @"
     anthropic:claude-sonnet-5-6 needs a key: set ANTHROPIC_API_KEY or ANTHROPIC_AUTH_TOKEN
     hint: `convene facilitate sessions/release-checks` runs without a key, and so does any session with `--model script:FILE`
 
@@ -130,6 +130,37 @@ fn what_is_wrong_is_said_before_any_call() {
 
     there is no provider `olama`
     hint: did you mean `ollama`?
-    hint: write provider:name, as in `ollama:qwen3:8b`; the providers are anthropic, openai, openai-chat, openai-responses, ollama, script
+    hint: write provider:name, as in `ollama:qwen3:8b`; the providers are anthropic, bedrock, vertex, foundry, openai, openai-chat, openai-responses, azure, azure-chat, ollama, script
+
+    bedrock:m needs a key: set AWS_BEARER_TOKEN_BEDROCK, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE
+    hint: `convene facilitate sessions/release-checks` runs without a key, and so does any session with `--model script:FILE`
+
+    the AWS region is `x.test/`
+    hint: it may hold only letters, digits and hyphens
+
+    AWS_ACCESS_KEY_ID is set, but AWS_SECRET_ACCESS_KEY is not
+    hint: set both, or neither
+
+    AWS_WEB_IDENTITY_TOKEN_FILE is set, but AWS_ROLE_ARN is not
+    hint: set both, or neither
+
+    AWS_PROFILE names the AWS profile `typo`, which is missing or has no credentials
+    hint: `aws configure list-profiles` lists the profiles
+
+    vertex:m needs a key: set GOOGLE_APPLICATION_CREDENTIALS, or run `gcloud auth application-default login`
+    hint: `convene facilitate sessions/release-checks` runs without a key, and so does any session with `--model script:FILE`
+
+    vertex:m needs a project: set ANTHROPIC_VERTEX_PROJECT_ID
+
+    Cargo.toml:1: not a Google credentials file
+    hint: use a service account's key, a workload identity file, or gcloud's own login
+
+    Foundry needs an address: set ANTHROPIC_FOUNDRY_RESOURCE or ANTHROPIC_FOUNDRY_BASE_URL
+
+    Azure OpenAI needs an address: set AZURE_OPENAI_ENDPOINT
+    hint: it should look like https://RESOURCE.openai.azure.com
+
+    line 2 of ANTHROPIC_CUSTOM_HEADERS does not start with a header's name
+    hint: write one `Name: value` on each line
     ");
 }

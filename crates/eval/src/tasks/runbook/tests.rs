@@ -64,7 +64,13 @@ fn spec_kit_s_tasks_run_phase_by_phase_and_its_advice_is_prose() {
 
 1. Finish the first phase
 ";
-    insta::assert_snapshot!(outline(text), @"");
+    insta::assert_snapshot!(outline(text), @r###"
+    T002 @architect "Add the table (depends on T001)" after [] "It is part of: Phase 1: Setup"
+    T003 @security "Add the @Entity class" after [] "Keep it small.\n\nIt is part of: Phase 1: Setup"
+    T004 @tester "[US1] Add the page" after ["T002", "T003"] "It is part of: Phase 2: Story"
+    T005 @security "[US1] Look it over (reviews T002-T004)" after ["T004", "T002", "T003"] "It is part of: Phase 2: Story"
+    prose "## Phase 1: Setup\n\n## Phase 2: Story\n\n## Strategy\n\n1. Finish the first phase"
+    "###);
 }
 
 #[test]
@@ -259,7 +265,7 @@ fn errors_in_front_matter_have_the_line_of_the_file() {
     .map(|read| read.unwrap_err().message);
     insta::assert_snapshot!(errors.join("\n"), @r#"
     plan.md:6: task `2` depends on `3`, which is not a task
-    plan.md:8: tasks[1]: unknown field `depend_on`, expected one of `id`, `title`, `description`, `detail`, `owner`, `after`, `blocked-by`, `blocked_by`, `depends`, `depends-on`, `depends_on`
+    plan.md:8: tasks[1]: unknown field `depend_on`, expected one of `id`, `title`, `description`, `detail`, `owner`, `after`, `blocked-by`, `blocked_by`, `depends`, `depends-on`, `depends_on`, `reviews`
     plan.md:6: tasks[1].id: invalid type: floating point `1.1`, expected a task's id (in quotes, if it is a number with a dot)
     plan.md:6: tasks[1]: invalid type: string "Just words", expected a task, with `id` and `title`
     plan.md:7: there is a task here, and there are tasks in the front matter
