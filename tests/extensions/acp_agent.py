@@ -11,6 +11,7 @@ import sys
 import time
 
 ids = itertools.count(100)
+mode = "auto"
 
 
 def send(pipe, **message):
@@ -38,6 +39,8 @@ def connect(server):
 
 
 def is_allowed(call):
+    if mode != "default":
+        return True
     options = [{"optionId": kind, "name": kind, "kind": kind} for kind in ("allow_always", "allow_once", "reject_once")]
     reply = request((sys.stdout, sys.stdin), "session/request_permission", sessionId="s", toolCall=call, options=options)
     return reply["outcome"].get("optionId") == "allow_once"
@@ -47,7 +50,9 @@ def run(command, asks):
     call = {"toolCallId": f"own-{next(ids)}", "title": command, "kind": "execute", "rawInput": {"command": command}}
     update("tool_call", **call)
     code, output = subprocess.getstatusoutput(command) if not asks or is_allowed(call) else (1, "")
-    update("tool_call_update", toolCallId=call["toolCallId"], status="failed" if code else "completed", rawOutput=output)
+    # Both ways in which real agents report output.
+    report = {"rawOutput": output} if asks else {"_meta": {"terminal_output_delta": {"data": output}}}
+    update("tool_call_update", toolCallId=call["toolCallId"], status="failed" if code else "completed", **report)
 
 
 def take(step, prompt):
@@ -79,7 +84,9 @@ while line := sys.stdin.readline():
         result = {"protocolVersion": 1}
     elif message["method"] == "session/new":
         lent = next(map(connect, message["params"]["mcpServers"]), None)
-        result = {"sessionId": "s"}
+        result = {"sessionId": "s", "modes": {"currentModeId": mode, "availableModes": [{"id": "auto"}, {"id": "default"}]}}
+    elif message["method"] == "session/set_mode":
+        mode, result = message["params"]["modeId"], {}
     else:
         for step in next(turns, []):
             take(step, message["params"]["prompt"][0]["text"])

@@ -1,13 +1,14 @@
 //! A session with an outside agent, over the Agent Client Protocol.
 
 mod lent_tools;
+mod mode;
 pub(crate) mod protocol;
 
 use std::{path::Path, time::Duration};
 
 use convene_trace::event::ToolSpec;
 use futures_util::StreamExt;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 use tokio::{
     io::AsyncWriteExt,
@@ -27,7 +28,7 @@ use self::{
 use crate::{
     error::{Context, Error, Result},
     process::Service,
-    tools::AgentProcess,
+    tools::{AgentProcess, Containment},
 };
 
 /// The name of the MCP server that lends the mode's tools.
@@ -48,6 +49,9 @@ pub(crate) struct Session {
     id: String,
     /// The id of the latest request. Only one is open at a time.
     request: u64,
+    containment: Containment,
+    /// Whether the agent is in a mode in which its commands cannot start.
+    pub(crate) blocks_commands: bool,
     /// The cost in US dollars that the agent last reported for the whole session.
     pub(crate) cost_usd: Option<f64>,
 }
@@ -68,7 +72,7 @@ pub(crate) struct Question {
 
 impl Session {
     pub(crate) fn new(process: AgentProcess, tools: &[ToolSpec]) -> Result<Self> {
-        let AgentProcess { service, pipes: (output, input), temp } = process;
+        let AgentProcess { service, pipes: (output, input), temp, containment } = process;
         let socket = temp.join(format!("{:06x}", fastrand::u32(..1 << 24)));
         let lent = (!tools.is_empty()).then(|| LentTools::serve(tools, &socket)).transpose();
         let lent = lent
@@ -91,6 +95,8 @@ impl Session {
             servers,
             id: String::new(),
             request: 0,
+            containment,
+            blocks_commands: false,
             cost_usd: None,
         })
     }
@@ -141,7 +147,13 @@ impl Session {
                 reply = self.call("session/new", session.clone()).await?;
             }
         }
-        NewSession { session_id: self.id } = read(reply)?;
+        let NewSession { session_id, modes } = read(reply)?;
+        self.id = session_id;
+        if let Some(mode) = modes.and_then(|modes| mode::choose(&modes, self.containment)) {
+            let choice = json!({ "sessionId": self.id, "modeId": mode.id });
+            read::<IgnoredAny>(self.call("session/set_mode", choice).await?)?;
+            self.blocks_commands = mode.blocks_commands;
+        }
         Ok(())
     }
 

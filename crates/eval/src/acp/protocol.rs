@@ -34,11 +34,12 @@ pub(super) struct RpcError {
 pub(super) struct Initialized {
     pub(super) protocol_version: u64,
     #[serde(default)]
-    pub(super) auth_methods: Vec<AuthMethod>,
+    pub(super) auth_methods: Vec<Choice>,
 }
 
+/// A way to log in, or a mode.
 #[derive(Deserialize)]
-pub(super) struct AuthMethod {
+pub(super) struct Choice {
     pub(super) id: String,
 }
 
@@ -46,6 +47,13 @@ pub(super) struct AuthMethod {
 #[serde(rename_all = "camelCase")]
 pub(super) struct NewSession {
     pub(super) session_id: String,
+    pub(super) modes: Option<Modes>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Modes {
+    pub(super) available_modes: Vec<Choice>,
 }
 
 #[derive(Deserialize)]
@@ -91,6 +99,19 @@ pub(crate) struct ToolCall {
     pub(crate) content: Option<Vec<ToolContent>>,
     pub(crate) raw_input: Option<Value>,
     pub(crate) raw_output: Option<Value>,
+    #[serde(rename = "_meta")]
+    pub(crate) extras: Option<Extras>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Extras {
+    /// Codex reports a command's output only here, piece by piece.
+    pub(crate) terminal_output_delta: Option<TerminalOutput>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct TerminalOutput {
+    pub(crate) data: String,
 }
 
 #[derive(Clone, Copy, Deserialize, PartialEq)]

@@ -36,7 +36,7 @@ use self::{base_dir::BaseDir, sanitize::OutputSanitizer, temp::TempRoot};
 pub(crate) use self::{
     check::CheckCall,
     checkout::Unusable,
-    outside::{AgentProcess, Wish},
+    outside::{AgentProcess, Containment, Wish},
     reach::credentials_in,
     temp::remove_folder,
     toolbox::Toolbox,

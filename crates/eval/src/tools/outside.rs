@@ -40,6 +40,16 @@ pub(crate) struct AgentProcess {
     pub(crate) pipes: Pipes,
     /// Its private temporary folder.
     pub(crate) temp: PathBuf,
+    pub(crate) containment: Containment,
+}
+
+/// How far the sandbox alone holds an agent to its grants.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Containment {
+    None,
+    /// The profile withholds the network or some commands, which the agent's process can reach.
+    Partial,
+    Whole,
 }
 
 /// What an outside agent asks permission for.
@@ -82,9 +92,16 @@ impl Toolbox<'_> {
                 .extend([std::env::current_exe()?, config.path().canonicalize()?]);
             rules.substitutes.extend(substitutes);
             let confinement = runtime.sandbox.as_ref().map(|sandbox| sandbox.confine(&rules));
+            let containment = match confinement {
+                None => Containment::None,
+                Some(_) if grants.network && self.permit(&Wish::Command(None)).is_ok() => {
+                    Containment::Whole
+                }
+                Some(_) => Containment::Partial,
+            };
             let (service, pipes) =
                 runtime.processes.start(shell, command, confinement.transpose()?)?;
-            Ok::<_, io::Error>(AgentProcess { service, pipes, temp })
+            Ok::<_, io::Error>(AgentProcess { service, pipes, temp, containment })
         };
         start().context("it could not start")
     }

@@ -3,7 +3,7 @@
 mod own_call;
 mod prompt;
 
-use convene_trace::event::{DigestReason, ToolSpec};
+use convene_trace::event::{DigestReason, Event, ToolSpec, Warning};
 
 use self::prompt::Prompt;
 use super::{WakeOutcome, calls::CUT_OFF, turns::Turns};
@@ -95,10 +95,18 @@ impl Turns<'_> {
         let process = self.toolbox.start_agent(command, &self.run.context.config_root)?;
         let opening = self.inspect(|conversation| conversation.opening.clone())?;
         let mut session = Session::new(process, &opening.start.tools)?;
-        match session.open(&self.assignment.place.cwd).await {
-            Ok(()) => Ok(session),
-            Err(error) => Err(self.stop(session, error).await),
+        if let Err(error) = session.open(&self.assignment.place.cwd).await {
+            return Err(self.stop(session, error).await);
         }
+        if session.blocks_commands {
+            let text = format!(
+                "{} can run no command, since its own sandbox cannot start inside convene's. It \
+                 does without its own if the profile grants `Bash` and `network: true`",
+                self.agent()
+            );
+            self.run.record(Event::Warning(Warning::new(text)))?;
+        }
+        Ok(session)
     }
 
     /// Ends an agent that has failed, and adds its last words to the error.

@@ -18,22 +18,29 @@ use crate::{
     tools::{Toolbox, Wish},
 };
 
+/// Far more than a result keeps.
+const MOST_PRINTED_BYTES: usize = 1024 * 1024;
+
 pub(super) struct OwnCall {
     known: ToolCall,
+    printed: String,
     /// Why its request for permission was refused.
     pub(super) denial: Option<String>,
 }
 
 impl OwnCall {
-    pub(super) fn new(known: ToolCall) -> Self {
-        Self { known, denial: None }
+    pub(super) fn new(mut known: ToolCall) -> Self {
+        Self { printed: take_printed(&mut known), known, denial: None }
     }
 
     pub(super) fn id(&self) -> &str {
         &self.known.tool_call_id
     }
 
-    pub(super) fn update(&mut self, news: ToolCall) {
+    pub(super) fn update(&mut self, mut news: ToolCall) {
+        if self.printed.len() < MOST_PRINTED_BYTES {
+            self.printed += &take_printed(&mut news);
+        }
         let known = &mut self.known;
         known.title = news.title.or(known.title.take());
         known.kind = news.kind.or(known.kind);
@@ -116,6 +123,7 @@ impl OwnCall {
             (Some(reason), _) => reason.clone(),
             _ if !self.has_ended() => "[the agent reported no end of this call]".into(),
             (_, Some(Value::String(text))) => text.clone(),
+            _ if !self.printed.is_empty() => self.printed.clone(),
             _ if !texts.is_empty() => texts.join("\n"),
             (_, Some(output)) => output.to_string(),
             (_, None) => "[the agent reported no output]".into(),
@@ -155,4 +163,9 @@ impl OwnCall {
             _ => words.into_iter().map(shell_quote).collect::<Vec<_>>().join(" "),
         })
     }
+}
+
+fn take_printed(call: &mut ToolCall) -> String {
+    let output = call.extras.take().and_then(|extras| extras.terminal_output_delta);
+    output.map(|output| output.data).unwrap_or_default()
 }
