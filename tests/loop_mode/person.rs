@@ -37,7 +37,7 @@ fn the_managers_question_pauses_the_run_until_it_is_answered() {
     project.convene(&["resume", TRACE]).exits(3);
     assert_has(
         &project.convene(&["revise", TRACE, "--hash=0000", "Latin."]).exits(1).stderr,
-        "no open gate has the hash",
+        "nothing that waits for approval has the hash",
     );
     project.convene(&["revise", TRACE, "--hash", &hash, "English."]).exits(0);
     assert_eq!(

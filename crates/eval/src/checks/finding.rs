@@ -15,8 +15,8 @@ impl Level {
     }
 }
 
-/// A finding's id, and so a waiver of it, hashes its file, rule and code. The code is the snippet,
-/// or else the line, or else the message.
+/// A finding's id, and so a waiver of it, hashes its file, its rule, and the first that it has of
+/// identity, snippet, line and message.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Finding {
     pub(super) level: Level,
@@ -25,6 +25,9 @@ pub(super) struct Finding {
     pub(super) line: Option<usize>,
     pub(super) rule: &'static str,
     pub(super) message: String,
+    /// What tells this finding from a later one on the same line.
+    pub(super) identity: Option<String>,
+    /// What is shown in place of the line.
     pub(super) snippet: Option<String>,
     pub(super) fix: Option<String>,
 }
@@ -32,11 +35,15 @@ pub(super) struct Finding {
 impl Finding {
     pub(super) fn new(level: Level, rule: &'static str, file: &str, message: impl Display) -> Self {
         let (file, message) = (file.to_owned(), message.to_string());
-        Self { level, file, line: None, rule, message, snippet: None, fix: None }
+        Self { level, file, line: None, rule, message, identity: None, snippet: None, fix: None }
     }
 
     pub(super) fn line(self, line: impl Into<Option<usize>>) -> Self {
         Self { line: line.into(), ..self }
+    }
+
+    pub(super) fn identity(self, identity: impl Display) -> Self {
+        Self { identity: Some(identity.to_string()), ..self }
     }
 
     pub(super) fn snippet(self, snippet: impl Display) -> Self {

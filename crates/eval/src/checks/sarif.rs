@@ -41,8 +41,10 @@ fn result(finding: &Finding) -> Value {
         "message": {"text": finding.message},
         "locations": [{"physicalLocation": place}],
     });
-    if let Some(fix) = &finding.fix {
-        result["properties"] = json!({"fix": fix});
+    for (name, value) in [("fix", &finding.fix), ("identity", &finding.identity)] {
+        if let Some(value) = value {
+            result["properties"][name] = value.as_str().into();
+        }
     }
     result
 }

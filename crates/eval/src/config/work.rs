@@ -40,8 +40,8 @@ flags! {
         /// Time for planning [default: 5m]
         #[arg(value_name = "TIME")]
         planning_timeout: Deadline, in WITH_GRAPH;
-        /// Approve these gates ahead: any of `plan`, `workspace` and `changes`, or `all` or `none`
-        #[arg(value_name = "GATES")]
+        /// Approve these ahead: any of `plan`, `workspace` and `changes`, or `all` or `none`
+        #[arg(value_name = "KINDS")]
         approve: Gates, in WITH_GRAPH;
         /// Tasks that run at once [default: 4]
         #[arg(value_name = "N")]

@@ -97,7 +97,7 @@ pub(crate) fn choose<'a>(
         None => open.next().ok_or_else(|| Error::new("the run is not waiting for a decision")),
         Some(hash) => open.find(|gate| gate.hash.starts_with(hash)).ok_or_else(|| {
             Error::new(format_args!(
-                "no open gate has the hash {hash}: what you were shown is not what waits now"
+                "nothing that waits for approval has the hash {hash}: what you were shown is not what waits now"
             ))
         }),
     }

@@ -201,7 +201,7 @@ fn listener(run: &RecordedRun, kind: TellKind) -> Result<AgentName> {
     let listener = state::listener(&run.state.start, kind).map_err(|reason| match reason {
         NoListener::NoDirective => Error::new("only a loop has a directive"),
         NoListener::NoLead => Error::new("this run has no lead to tell")
-            .hint("give feedback at a gate with `convene revise`"),
+            .hint("give feedback on what waits for approval with `convene revise`"),
         NoListener::NoModel => {
             Error::new("this run has no model for a lead, so there is nobody to tell")
         }

@@ -18,6 +18,8 @@ pub(crate) struct Diagnostic {
     pub(crate) fix: Option<String>,
     /// The code, for a result in a version of the file that the tree no longer has.
     pub(crate) snippet: Option<String>,
+    /// What its id rests on in place of the code.
+    pub(crate) identity: Option<String>,
 }
 
 impl Diagnostic {
@@ -30,6 +32,7 @@ impl Diagnostic {
             rule: None,
             fix: None,
             snippet: None,
+            identity: None,
         }
     }
 }
@@ -130,6 +133,7 @@ impl SarifResult {
             rule: self.rule_id.or_else(|| rule?.id.clone()),
             fix: fix.or(self.properties.fix),
             snippet: region.snippet.text,
+            identity: self.properties.identity,
         }
     }
 }
@@ -161,7 +165,7 @@ sarif_objects! {
         message: Message, locations: Vec<SarifLocation>, fixes: Option<Vec<Fix>>,
         suppressions: Option<Vec<Suppression>>, properties: Properties
     }
-    Properties { fix: Option<String> }
+    Properties { fix: Option<String>, identity: Option<String> }
     Message { text: Option<String>, id: Option<String> }
     Fix { description: Message }
     Suppression { status: Option<String> }

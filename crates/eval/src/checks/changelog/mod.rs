@@ -160,7 +160,7 @@ impl Judge<'_> {
         };
         Finding::new(Level::error_if(is_sure), "changelog-missing", at, message)
             .line(line)
-            .snippet(version)
+            .identity(version)
             .fix(fix)
     }
 

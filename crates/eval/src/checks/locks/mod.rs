@@ -172,7 +172,7 @@ fn finding(fault: &Fault, is_new: bool, package: &Package, lock: &str) -> Findin
             let message = format!("{name} is at {version}, but {lock} has {locked}");
             Finding::new(level, "lock-version", &declared.file, message)
                 .line(declared.line)
-                .snippet(format_args!("{name} {version} (locked {locked})"))
+                .identity(format_args!("{name} {version} (locked {locked})"))
         }
         Fault::Unlisted => stale(format!("{lock} does not have the package {}", package.label())),
         Fault::Missing { name, line } => stale(format!("{lock} does not have {name}")).line(*line),

@@ -74,7 +74,7 @@ impl<'a> Claim<'a> {
         Finding::new(level, "version-mismatch", file, message)
             .line(*line)
             // A waiver must not cover the next release.
-            .snippet(format_args!("{version} (not {expected})"))
+            .identity(format_args!("{version} (not {expected})"))
             .fix(format_args!("Set it to {expected}, or correct {source}."))
     }
 }

@@ -72,7 +72,7 @@ fn stale_parent(packages: &Packages, module: &Package) -> Option<Finding> {
         let message = format!("the parent {name} is at {actual}, not {}", asked.version);
         Finding::new(Level::Error, "parent-version", &asked.file, message)
             .line(asked.line)
-            .snippet(format_args!("{} (parent {actual})", asked.version))
+            .identity(format_args!("{} (parent {actual})", asked.version))
             .fix(format_args!("Set the parent's version to {actual}."))
     })
 }

@@ -18,8 +18,8 @@ use crate::{
 const LOCKSTEP_RELEASES: usize = 3;
 /// Among packages with versions of their own, one can follow a few releases by chance.
 const LONE_LOCKSTEP_RELEASES: usize = 10;
-/// One slip among this many releases does not change what is usual.
-const RECENT_RELEASES: usize = 3;
+/// One slip does not change what is usual.
+const RECENT_RELEASES: usize = 2;
 
 /// `None` if nothing declares the version that the tag names.
 pub(super) fn judge(
@@ -106,18 +106,17 @@ fn earlier_candidate<'a>(repo: &'a Repo, tag: &Tag) -> Result<Option<&'a Tag>> {
     }))
 }
 
-/// Whether a place had the last release's version, or else at least half of the recent ones'.
-/// `None` if it is new.
+/// Whether a place had the version of any recent release. `None` if it is new.
 fn usually_agreed(repo: &Repo, claim: &Claim, earlier: &[&Tag]) -> Result<Option<bool>> {
-    let (mut agreed, mut known) = (0, 0);
+    let mut answer = None;
     for tag in earlier.iter().take(RECENT_RELEASES) {
-        let Some(has_agreed) = claim.agreed_with(repo, tag)? else { break };
-        (agreed, known) = (agreed + usize::from(has_agreed), known + 1);
-        if 2 * agreed >= known {
-            return Ok(Some(true));
+        match claim.agreed_with(repo, tag)? {
+            Some(true) => return Ok(Some(true)),
+            Some(false) => answer = Some(false),
+            None => break,
         }
     }
-    Ok((known > 0).then_some(false))
+    Ok(answer)
 }
 
 /// Those of the packages `behind` that are released with every tag. `nested` are all below the top.
@@ -206,5 +205,7 @@ fn go_major(
         _ => format!("End the module's path, and its imports, in /v{major}."),
     };
     let finding = Finding::new(Level::error_if(was_right), "go-major", &module.manifest, message);
-    Ok(Some(finding.line(1).snippet(format_args!("module {} (v{major})", module.label())).fix(fix)))
+    Ok(Some(
+        finding.line(1).identity(format_args!("module {} (v{major})", module.label())).fix(fix),
+    ))
 }

@@ -56,7 +56,7 @@ pub(super) enum Continue {
     /// Run a session again on today's tree, with its recorded replies and no key
     #[command(after_help = "Example:\n  convene replay trace.ndjson")]
     Replay(resume::ReplayArgs),
-    /// Approve what is waiting, and run on to the next gate
+    /// Approve what is waiting, and run on until something else needs approval
     #[command(after_help = "Example:\n  convene approve trace.ndjson")]
     Approve(steer::ApproveArgs),
     /// Send what is waiting back, with feedback

@@ -34,7 +34,7 @@ pub(in crate::cli) struct Target {
 pub(in crate::cli) struct ApproveArgs {
     #[command(flatten)]
     target: Target,
-    /// Decide only the gate whose hash starts so. Default: the oldest open gate
+    /// Decide only the request whose hash starts so. Default: the oldest that waits
     #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
     hash: Option<String>,
     #[command(flatten)]

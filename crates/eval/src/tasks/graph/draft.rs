@@ -111,13 +111,23 @@ pub(crate) fn validate(drafts: &[Draft], team: &Team) -> Result<Vec<PlannedTask>
     }
     let mut dealer = team.workers.iter().cycle();
     let mut tasks = Vec::with_capacity(drafts.len());
+    let reviews: Vec<_> = drafts.iter().filter(|draft| !draft.reviews.is_empty()).collect();
     for (place, draft) in drafts.iter().enumerate() {
         let owner = match draft.owner() {
             Some(written) => team.find(written),
-            None => dealer.next().ok_or_else(|| {
-                Error::new(format_args!("task `{}` has no owner, and nobody can take it", draft.id))
+            None => {
+                let barred = across_reviews(draft, &reviews, &tasks, team);
+                let mut next = dealer.by_ref().take(team.workers.len());
+                next.find(|worker| !barred.contains(worker)).ok_or_else(|| {
+                    let why =
+                        if barred.is_empty() { "" } else { " without reviewing their own work" };
+                    Error::new(format_args!(
+                        "task `{}` has no owner, and nobody can take it{why}",
+                        draft.id
+                    ))
                     .hint("name its owner, or add a profile with a model to --agent-profiles")
-            }),
+                })
+            }
         };
         tasks.push(owner.and_then(|owner| planned(draft, owner, &ids)).map_err(at(place))?);
     }
@@ -135,6 +145,21 @@ pub(crate) fn validate(drafts: &[Draft], team: &Team) -> Result<Vec<PlannedTask>
         Some(cycle @ [first, ..]) => Err(at(*first)(describe_cycle(cycle, &tasks))),
         _ => Ok(tasks),
     }
+}
+
+/// The agents that review `draft`, and the owners of the `earlier` tasks that it reviews.
+fn across_reviews(
+    draft: &Draft,
+    reviews: &[&Draft],
+    earlier: &[PlannedTask],
+    team: &Team,
+) -> Vec<AgentName> {
+    let covers =
+        |review: &Draft, id: &str| review.reviews.iter().any(|named| label(named) == label(id));
+    let of_draft = reviews.iter().filter(|review| covers(review, &draft.id));
+    let reviewers = of_draft.filter_map(|review| team.find(review.owner()?).ok());
+    let authors = earlier.iter().filter(|task| covers(draft, task.id.as_str()));
+    reviewers.chain(authors.map(|task| &task.owner)).cloned().collect()
 }
 
 /// An id goes into commands that a person types, and into the names of refs and folders.

@@ -154,3 +154,19 @@ fn mermaid_keeps_titles_as_text() {
         t0 --> t1
     "#);
 }
+
+#[test]
+fn nobody_is_dealt_both_sides_of_a_review() {
+    let owners = |tasks| {
+        validated(tasks).unwrap().into_iter().map(|task| task.owner.to_string()).collect::<Vec<_>>()
+    };
+    let work = |id| json!({"id": id, "title": "Work"});
+    let review = |id, owner| json!({"id": id, "title": "Review", "owner": owner, "reviews": [1]});
+    assert_eq!(owners(json!([work(1), review(2, "ann")])), ["bob", "ann"]);
+    assert_eq!(owners(json!([work(1), work(2), review(3, "")])), ["ann", "bob", "bob"]);
+    let flaw = validated(json!([work(1), review(2, "ann"), review(3, "bob")])).unwrap_err();
+    assert_eq!(
+        flaw.error.message,
+        "task `1` has no owner, and nobody can take it without reviewing their own work"
+    );
+}

@@ -169,6 +169,9 @@ impl Review<'_> {
                     (None, Some(code)) => (code.id(&file, Some(&rule)), code.text),
                     (None, None) => (finding_id(&file, &message, Some(&rule)), String::new()),
                 };
+                let id = diagnostic
+                    .identity
+                    .map_or(id, |identity| finding_id(&file, &identity, Some(&rule)));
                 let mut finding = CodeFinding::new(
                     id,
                     member.name.clone(),
