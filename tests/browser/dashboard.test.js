@@ -4,14 +4,11 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import net from "node:net";
 import { after, test } from "node:test";
-import { WAIT_FOR_GO, collaboration, loop, review } from "./sessions.js";
-import { Project, launch, open } from "./support.js";
+import { WAIT_FOR_GO, collaboration, loop, numbered, review } from "./sessions.js";
+import { Project, isInSight, launch, nextFrame, open, press, sees, texts } from "./support.js";
 
 const browser = await launch();
 after(() => browser.close());
-
-const sees = (page, selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
-const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
 
 /** A review that stays at one command until `project.write("go", "")`. */
 async function heldReview(t) {
@@ -20,7 +17,7 @@ async function heldReview(t) {
   return { project, ...(await project.serve(...args, "--dashboard")) };
 }
 
-/** Stands between the browser and `address`, as a tunnel would, and can be cut. */
+/** Stands between the browser and `address`, as a tunnel would. It can be cut, or stalled. */
 async function tunnel(t, address) {
   const sockets = new Set();
   const line = { isUp: true, heard: "", cut: () => sockets.forEach((socket) => socket.destroy()) };
@@ -30,6 +27,9 @@ async function tunnel(t, address) {
     for (const socket of [near, far]) sockets.add(socket.on("error", () => {}));
     far.on("data", (bytes) => (line.heard += bytes));
     near.pipe(far).pipe(near);
+    near.on("data", (request) => {
+      if (request.includes("GET /updates")) line.stall = () => far.unpipe(near);
+    });
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   t.after(() => (line.cut(), server.close()));
@@ -64,7 +64,7 @@ test("a run advances, takes a thought, and ends as its file does", async (t) => 
   assert(!JSON.stringify(project.records()).includes(new URL(address).searchParams.get("token")));
 
   const file = await open(t, browser, project.view());
-  for (const part of ["#verdict", "#votes", "#lanes", "#filters"]) {
+  for (const part of ["#outcome", "#gauges", "#votes", "#lanes", "#filters"]) {
     assert.equal(await page.textContent(part), await file.textContent(part));
   }
 });
@@ -84,7 +84,7 @@ test("after a lost connection it picks up where it left off", async (t) => {
   await sees(page, "#connection", "Reconnecting");
   project.write("go", "");
   await exited;
-  assert.match(await page.textContent("h1"), /Running/);
+  await sees(page, "h1", "State unknown");
 
   Object.assign(line, { isUp: true, heard: "" });
   await sees(page, "h1", "Failure");
@@ -99,6 +99,7 @@ test("cancelling asks first", async (t) => {
   const { project, address, exited } = await heldReview(t);
   const page = await open(t, browser, address);
   await press(page, "Cancel run");
+  assert.match(await page.innerText("#confirm"), /convene resume/);
   await press(page, "Keep it going");
   await page.fill("#tell-text", "Still there?");
   await press(page, "Send");
@@ -119,11 +120,13 @@ test("a live run's plan is sent back, approved and carried out", async (t) => {
 
   await sees(page, "h1", "Paused");
   await page.fill(".gate textarea", "Add a guide.");
+  await page.reload();
   await press(page, "Approve");
   await sees(page, "#notice", "would not send what you wrote");
   await press(page, "Revise");
   for (const shown of ["document it", "workspace waits", "+create table orders", "+# Orders"]) {
     await sees(page, ".gate", shown);
+    assert.equal(await page.getByText("on record").count(), 0);
     await press(page, "Approve");
   }
   await sees(page, "h1", "Success");
@@ -147,8 +150,7 @@ test("a page that is behind cannot approve a plan that it has not shown", async 
   );
   const page = await open(t, browser, line.address);
   await sees(page, ".gate", "We will add one table.");
-  await page.route(/\/updates\?/, (route) => route.abort());
-  line.cut();
+  line.stall();
 
   project.run(3, "revise", "trace.ndjson", "Add a guide.");
   await press(page, "Approve");
@@ -193,6 +195,7 @@ test("an answer carries a paused loop on", async (t) => {
     ["task"],
   );
   assert.equal(await page.locator(".gate, #tell:visible").count(), 0);
+  assert.deepEqual(await texts(page, "#decisions .badge"), ["answered"]);
 });
 
 test("a question outlasts a cancel, and the page outlasts its file", async (t) => {
@@ -210,7 +213,6 @@ test("a question outlasts a cancel, and the page outlasts its file", async (t) =
   await sees(page, "h1", "Success");
 
   project.git("clean", "-qfX", "trace.ndjson");
-  await page.waitForTimeout(300);
   project.run(3, ...args);
   await sees(page, "h1", "Paused");
 });
@@ -245,4 +247,101 @@ test("a hidden tab lets go of its connection, and catches up when it is shown", 
   await exited;
   await hide(false);
   await sees(page, "h1", "Failure");
+});
+
+test("a killed run's state is unknown, and nothing is offered that cannot be done", async (t) => {
+  const { project, address, child, exited } = await heldReview(t);
+  const page = await open(t, browser, address);
+  await sees(page, ".doing", WAIT_FOR_GO);
+  child.kill("SIGKILL");
+  project.write("go", "");
+  await exited;
+  await sees(page, "h1", "State unknown");
+  assert.match(await page.textContent("#next .command"), /^convene status .*trace\.ndjson$/);
+  assert.equal(await page.locator(".doing, #tell button:visible").count(), 0);
+});
+
+test("a served red review opens on its no-go, and stays red when the server goes", async (t) => {
+  const { files, args } = review();
+  const project = new Project(t, files);
+  project.run(1, ...args);
+  const { address, child } = await project.serve("trace", "view", "trace.ndjson", "--serve");
+  const page = await open(t, browser, address);
+  await sees(page, "#detail", "built from raw input");
+  child.kill();
+  await sees(page, "#connection", "closed");
+  await nextFrame(page);
+  assert.match(await page.textContent("h1"), /Failure/);
+});
+
+test("a clipped diff says so beside Approve, and cancelling there is final", async (t) => {
+  const { files, args } = collaboration({ table: numbered(60_000, (line) => `-- ${line}`) });
+  const project = new Project(t, files);
+  const { address, exited } = await project.serve(...args, "--dashboard");
+  const page = await open(t, browser, address);
+  for (const shown of ["plan waits", "workspace waits"]) {
+    await sees(page, ".gate", shown);
+    await press(page, "Approve");
+  }
+  await sees(page, ".gate", "Changes wait");
+  await page.locator(".gate .actions").scrollIntoViewIfNeeded();
+  assert(await isInSight(page.locator(".gate .flag", { hasText: /diff is left out.*git show/s })));
+
+  await press(page, "Cancel run");
+  assert.match(await page.innerText("#confirm"), /final.*cannot be resumed.*dropped/s);
+  await press(page, "Cancel the run");
+  await sees(page, "#connection", "closed");
+  await exited;
+  await sees(page, "[aria-current=step]", "cancelled");
+  assert.deepEqual(await texts(page, "#decisions .badge"), ["approve", "approve", "cancel"]);
+});
+
+/** A loop that stays at the verification of the mended greeting until `project.write("go", "")`. */
+async function heldLoop(t, cycles) {
+  const { files, args } = loop({
+    cycles,
+    typo: numbered(200, () => "helo"),
+    verify: 'grep hello greeting.txt && until [ -e "$GO" ]; do sleep 0.05; done',
+  });
+  const project = new Project(t, files);
+  const held = args.map((arg) => arg.replace("$GO", `${project.root}/../tmp/go`));
+  const { address } = await project.serve(...held, "--dashboard");
+  const page = await open(t, browser, address);
+  await sees(page, ".cycle", "fix: ");
+  await sees(page, ".doing", "until");
+  return { page, release: () => project.write("../tmp/go", "") };
+}
+
+test("a task sent during the last cycle is said to have gone unread", async (t) => {
+  const { page, release } = await heldLoop(t, 2);
+  await page.fill("#tell-text", "x".repeat(120_000));
+  await press(page, "Send");
+  await sees(page, "#notice", "too long, and was not sent");
+
+  await page.selectOption("#tell-kind", "task");
+  await page.fill("#tell-text", "Say goodbye too.");
+  await press(page, "Send");
+  await sees(page, "#outcome", "Not read yet: Say goodbye too.");
+  release();
+  await sees(page, "#outcome", "The run stopped before this was read: Say goodbye too.");
+  assert.equal(await page.isVisible("#notice"), false);
+});
+
+test("a diff that is being read stays as it is while later cycles end", async (t) => {
+  const { page, release } = await heldLoop(t);
+  await page.setViewportSize({ width: 1280, height: 500 });
+  const first = page.locator(".cycle").first();
+  if (!(await first.evaluate(({ open }) => open))) await first.locator("summary").click();
+  const diff = await first.locator(".diff").elementHandle();
+  await diff.evaluate((node) => (node.focus(), node.scrollIntoView(), (node.scrollTop = 500)));
+  await nextFrame(page);
+  const { y } = await diff.boundingBox();
+
+  release();
+  await sees(page, ".gate", "Which language");
+  await nextFrame(page);
+  const kept = await diff.evaluate((node) => [node.scrollTop, node === document.activeElement]);
+  assert.deepEqual(kept, [500, true]);
+  // The browser scrolls by whole pixels to make up for what has come above.
+  assert(Math.abs((await diff.boundingBox()).y - y) <= 1);
 });

@@ -3,6 +3,9 @@
 const profile = (name, extra = "") =>
   `---\nname: ${name}\ndescription: The ${name}.\n${extra}---\nDo your part.\n`;
 
+export const numbered = (length, line) =>
+  Array.from({ length }, (_, at) => `${line(at + 1)}\n`).join("");
+
 /** A command that keeps its agent busy until the test writes `go` in the project. */
 export const WAIT_FOR_GO = "until [ -e go ]; do sleep 0.05; done";
 
@@ -12,6 +15,7 @@ const common = ["--model=script:replies.json", "--output=trace.ndjson"];
 export function review({
   command = "grep -n query src/search.js",
   objection = "The query is built from raw input.",
+  check = "echo 12 passed",
 } = {}) {
   const replies = {
     facilitator: [
@@ -37,7 +41,7 @@ export function review({
       "agents/lead.md": profile("lead"),
       "agents/security.md": profile("security"),
       "agents/writer.md": profile("writer"),
-      "agents/tests.md": profile("tests", "command: echo 12 passed\n"),
+      "agents/tests.md": profile("tests", `command: ${JSON.stringify(check)}\n`),
       "replies.json": replies,
     },
     args: [
@@ -56,7 +60,7 @@ const writeAndReport = (file, content, summary) => [
 ];
 
 /** Two planners, who agree on a second version of the plan once the first is sent back. */
-export function collaboration() {
+export function collaboration({ table = "create table orders (id integer primary key);\n" } = {}) {
   const schema = { id: "schema", title: "Draft the schema", owner: "architect" };
   const guide = {
     id: "guide",
@@ -70,11 +74,7 @@ export function collaboration() {
       "We will add one table.",
       { Propose: { plan: "One table, and a guide to it.", tasks: [schema, guide] } },
       "We will add one table and document it.",
-      ...writeAndReport(
-        "schema.sql",
-        "create table orders (id integer primary key);\n",
-        "The table is there.",
-      ),
+      ...writeAndReport("schema.sql", table, "The table is there."),
     ],
     writer: [
       { Vote: { version: 1, agree: true } },
@@ -98,7 +98,7 @@ export function collaboration() {
 }
 
 /** A loop whose first cycle fails review and whose second mends it. Then the Manager asks a question. */
-export function loop() {
+export function loop({ cycles = 8, typo = "helo\n", verify = "grep hello greeting.txt" } = {}) {
   const task = { title: "Greet the user", acceptance: ["greeting.txt says hello"] };
   const finding = {
     kind: "bug",
@@ -129,7 +129,7 @@ export function loop() {
       { Decide: { action: "stop", reason: "English is enough.", success: true } },
     ],
     worker: [
-      ...writeAndReport("greeting.txt", "helo\n", "It greets."),
+      ...writeAndReport("greeting.txt", typo, "It greets."),
       ...writeAndReport("greeting.txt", "hello\n", "The typo is gone."),
     ],
     reviewer: [
@@ -142,8 +142,8 @@ export function loop() {
     args: [
       "loop",
       "--task-text=Make the program friendly.",
-      "--verify=grep hello greeting.txt",
-      "--max-cycles=8",
+      `--verify=${verify}`,
+      `--max-cycles=${cycles}`,
       ...common,
     ],
   };

@@ -6,6 +6,7 @@ import { once } from "node:events";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
+import { text } from "node:stream/consumers";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 
@@ -46,6 +47,20 @@ export async function open(test, browser, address, options = {}) {
 export const nextFrame = (page) =>
   page.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(done))));
 
+export const sees = (page, selector, hasText) =>
+  page.locator(selector, { hasText }).first().waitFor();
+export const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
+export const texts = (page, selector) => page.locator(selector).allTextContents();
+
+/** Whether the element is what a person sees at its middle: not scrolled away, clipped or covered. */
+export const isInSight = (locator) =>
+  locator.evaluate((node) => {
+    const { x, y, width, height } = node.getClientRects()[0];
+    return node.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+  });
+
+export const PHONE = { viewport: { width: 360, height: 740 } };
+
 export class Project {
   #children = [];
 
@@ -74,16 +89,16 @@ export class Project {
     return execFileSync("git", [...identity, ...args], { ...this.options, encoding: "utf8" });
   }
 
-  write(name, text) {
+  write(name, content) {
     fs.mkdirSync(path.dirname(path.join(this.root, name)), { recursive: true });
     fs.writeFileSync(
       path.join(this.root, name),
-      typeof text === "string" ? text : JSON.stringify(text),
+      typeof content === "string" ? content : JSON.stringify(content),
     );
   }
 
   commit(files) {
-    for (const [name, text] of Object.entries(files)) this.write(name, text);
+    for (const [name, content] of Object.entries(files)) this.write(name, content);
     this.git("add", "-A");
     this.git("commit", "-q", "-m", "Add files");
   }
@@ -98,10 +113,23 @@ export class Project {
     return stdout;
   }
 
-  /** Starts convene, and returns once it has printed a dashboard's address. */
-  serve(...args) {
+  #start(args) {
     const child = spawn(CONVENE, args, { ...this.options, stdio: ["ignore", "pipe", "pipe"] });
     this.#children.push(child);
+    return child;
+  }
+
+  /** As `run`, but a server in this process can answer meanwhile. */
+  async finish(exitCode, ...args) {
+    const child = this.#start(args);
+    const printed = [text(child.stdout), text(child.stderr)];
+    const [[code], stdout, stderr] = await Promise.all([once(child, "close"), ...printed]);
+    assert.equal(code, exitCode, `convene ${args.join(" ")}\n${stdout}${stderr}`);
+  }
+
+  /** Starts convene, and returns once it has printed a dashboard's address. */
+  serve(...args) {
+    const child = this.#start(args);
     const exited = once(child, "close").then(([code]) => code);
     let printed = "";
     return new Promise((resolve, reject) => {
@@ -127,6 +155,16 @@ export class Project {
       .split("\n")
       .slice(0, -1);
     return lines.map((line) => JSON.parse(line));
+  }
+
+  /** Keeps the records before the first that `isCut` picks, as a kill would. */
+  cutAt(isCut) {
+    const records = this.records();
+    const kept = records.slice(
+      0,
+      records.findIndex(({ event }) => isCut(event)),
+    );
+    this.write("trace.ndjson", kept.map((record) => `${JSON.stringify(record)}\n`).join(""));
   }
 
   events(type) {

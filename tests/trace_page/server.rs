@@ -91,7 +91,7 @@ fn a_decision_needs_a_whole_hash() {
     let head = "POST /steer?token=TOKEN; Host: HOST; Origin: http://HOST";
     let response = Served::start(&project).ask(head, r#"{"action": "approve", "hash": "a"}"#);
     assert!(response.starts_with("HTTP/1.1 409 "), "{response}");
-    assert!(response.ends_with("a decision needs the whole hash of its gate"), "{response}");
+    assert!(response.ends_with("a decision needs the whole hash of what it decides"), "{response}");
 }
 
 #[test]

@@ -17,20 +17,31 @@ const BODY: &str = include_str!("assets/page.html");
 const STYLE: &str = concat!(
     include_str!("assets/base.css"),
     include_str!("assets/panels.css"),
+    include_str!("assets/review.css"),
     include_str!("assets/timeline.css")
 );
 const SCRIPT: &str = concat!(
     include_str!("assets/dom.js"),
     include_str!("assets/format.js"),
     include_str!("assets/store.js"),
+    include_str!("assets/list.js"),
+    include_str!("assets/hunks.js"),
     include_str!("assets/document.js"),
     include_str!("assets/verdict.js"),
+    include_str!("assets/votes.js"),
+    include_str!("assets/files.js"),
+    include_str!("assets/findings.js"),
+    include_str!("assets/change.js"),
+    include_str!("assets/diff.js"),
     include_str!("assets/work.js"),
+    include_str!("assets/cycles.js"),
     include_str!("assets/graph.js"),
     include_str!("assets/paint.js"),
     include_str!("assets/lanes.js"),
     include_str!("assets/events.js"),
     include_str!("assets/steer.js"),
+    include_str!("assets/links.js"),
+    include_str!("assets/live.js"),
     include_str!("assets/main.js"),
 );
 

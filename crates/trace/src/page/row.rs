@@ -124,6 +124,10 @@ impl Row {
                 let forced = if change.forced { " (forced)" } else { "" };
                 self.name_task(&change.task, format_args!("{}{forced}", change.state));
             }
+            (Event::Gate(gate), _) => {
+                let is_question = gate.kind == GateKind::AskHuman;
+                self.label = if is_question { "Question" } else { "Approval" }.into();
+            }
             (Event::Decision(decision), _) => {
                 self.status = decision.choice.to_string();
                 if decided.is_some_and(|gate| gate.kind == GateKind::AskHuman)
@@ -133,8 +137,7 @@ impl Row {
                         if decision.feedback.is_empty() { "no answer" } else { "answered" };
                     (self.status, self.tone) = (answer.into(), None);
                 }
-                let (gate, by) = (decision.gate, decision.by);
-                self.text = format!("gate {gate} (by {by}) {}", self.text).trim_end().into();
+                self.text = format!("(by {}) {}", decision.by, self.text).trim_end().into();
             }
             _ => {}
         }

@@ -311,4 +311,6 @@ fn a_feed_starts_over_when_another_run_takes_the_file() {
         shown.catch_up(&mut feed);
         assert_eq!(shown, Shown::of(&run));
     }
+    fs::remove_file(&path).unwrap();
+    assert!(feed.poll().unwrap().is_none());
 }

@@ -108,7 +108,7 @@ impl ActionRunner {
     fn run_command(&self, action: &Action) -> Result<String> {
         // The command accepts a prefix, but a page must name exactly the gate that it showed.
         if action.decision().is_some_and(|(_, hash)| hash.len() != 64) {
-            return Err(Error::new("a decision needs the whole hash of its gate"));
+            return Err(Error::new("a decision needs the whole hash of what it decides"));
         }
         let mut new_events = Reader::follow(&self.trace)?;
         new_events.by_ref().for_each(drop);

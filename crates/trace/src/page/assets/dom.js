@@ -49,13 +49,47 @@ function arrange(parent, nodes) {
   }
 }
 
+const keptIn = new Map();
+
+/** Gives `parent` a child for each item. One whose key is unchanged keeps its element as it is. */
+function keep(parent, items, keyOf, view) {
+  const before = keptIn.get(parent);
+  const entry = (item, place) => [keyOf(item), before?.get(keyOf(item)) ?? view(item, place)];
+  const kept = new Map(items.map(entry));
+  keptIn.set(parent, kept);
+  arrange(parent, [...kept.values()]);
+  return kept;
+}
+
+/** Scrolls `frame`, and each box between it and `node`, to show `node`. The page stays still. */
+function scrollWithin(frame, node) {
+  for (let box = node?.parentElement; frame.contains(box); box = box.parentElement) {
+    const [outer, inner] = [box, node].map((each) => each.getBoundingClientRect());
+    const depth = inner.top - outer.top;
+    const isTooLow = inner.bottom > outer.bottom && depth > box.clientHeight / 2;
+    if (depth < 0 || isTooLow) box.scrollTop += depth - box.clientHeight / 3;
+  }
+}
+
+/** Reads or writes the browser's storage, which a browser may refuse to a file or a frame. */
+function withStorage(use) {
+  try {
+    return use();
+  } catch {
+    return null;
+  }
+}
+
+const button = (style, label, onclick) => el(`button${style}`, { type: "button", onclick }, label);
+const commandView = (command) => el("code.command", command);
+const flagView = (...words) => el("p.flag", "▲ ", words);
 const badge = (text, tone) => el("span.badge", { "data-tone": tone ?? "" }, text);
 const meter = (share) => el("div.meter", { style: { "--share": clamp(share || 0, 0, 1) } });
 
 /** What the reader has unfolded, by key, so that it stays so when a live run redraws it. */
 const unfolded = new Map();
 
-/** A `<details>` whose body is built only once it is opened. */
+/** A `<details>` whose body is built only once it is opened. Only the reader closes it again. */
 function foldable(selector, key, summary, body, openAtFirst = false) {
   const head = el("summary", { "data-key": key }, summary);
   const node = el(selector, head);
@@ -65,12 +99,18 @@ function foldable(selector, key, summary, body, openAtFirst = false) {
     build();
   });
   node.open = unfolded.get(key) ?? openAtFirst;
-  if (node.open) build();
+  if (node.open) {
+    unfolded.set(key, true);
+    build();
+  }
   return node;
 }
 
 const drawnFrom = new Map();
-const forgetPanels = () => drawnFrom.clear();
+
+function forgetPanels() {
+  for (const memory of [drawnFrom, keptIn, unfolded]) memory.clear();
+}
 
 /**
  * Redraws a panel if `data` has changed, and hides it when `draw` gives nothing. Focus and scroll

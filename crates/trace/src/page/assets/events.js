@@ -1,7 +1,4 @@
-// The list of events and the one that is open. Only the rows in view are in the document.
-
-const ROW = 28;
-const SPARE_ROWS = 8;
+// The list of events and the one that is open.
 
 const FILTERS = {
   Story: (row) => row.group !== "runtime" || isProblem(row),
@@ -20,8 +17,10 @@ const events = {
   /** The rows that pass all three, in order. */
   shown: [],
   selected: null,
-  /** The elements of the rows in view, which scrolling leaves as they are. */
-  drawn: new Map(),
+  /** How many rows the search and the agent leave, of any kind. */
+  matches: 0,
+  /** The address of a link that leads to no event. */
+  missing: null,
 };
 
 function searchPattern(words) {
@@ -33,7 +32,8 @@ function mentions(row, pattern) {
   if (!row) return false;
   if ([row.text, row.label, row.agent, row.status].some((text) => text && pattern.test(text)))
     return true;
-  return row.parts?.some((part) => pattern.test(part.text)) || mentions(resultOf(row), pattern);
+  const isInPart = ({ label = "", text }) => pattern.test(text) || pattern.test(label);
+  return row.parts?.some(isInPart) || mentions(resultOf(row), pattern);
 }
 
 function sift() {
@@ -45,22 +45,13 @@ function sift() {
       (!pattern || mentions(row, pattern)),
   );
   events.shown = found.filter(FILTERS[filter]);
-  events.drawn.clear();
+  events.matches = found.length;
   const totals = Object.entries(FILTERS).map(([name, passes]) => [
     name,
     found.reduce((sum, row) => sum + passes(row), 0),
   ]);
-  const button = ([name, total]) => {
-    const onclick = () => filterEvents({ filter: name });
-    return el(
-      "button",
-      { type: "button", "data-key": name, "aria-pressed": name === filter, onclick },
-      name,
-      el("small", count(total)),
-    );
-  };
-  panel("filters", [totals, filter], () => totals.map(button));
-  byId("list-rows").style.height = `${events.shown.length * ROW}px`;
+  drawFilters("filters", totals, filter, (name) => filterEvents({ filter: name }));
+  resetList(byId("list"), events.shown.length);
 }
 
 /** Where a row is in the list, or would be. */
@@ -75,22 +66,16 @@ function filterEvents(change) {
   if (events.selected && isShown(events.selected)) scrollToRow(events.selected);
   if ("agent" in change) drawLanes(store.state);
   drawEvents();
+  if ("pattern" in change) scrollToMatch();
 }
 
-function scrollToRow(row) {
-  const list = byId("list");
-  const top = placeOf(row) * ROW;
-  const near =
-    Math.abs(top - list.scrollTop - list.clientHeight / 2) < list.clientHeight / 2 + 2 * ROW;
-  list.scrollTop = near
-    ? clamp(list.scrollTop, top + ROW - list.clientHeight, top)
-    : top - list.clientHeight / 2;
-}
+const scrollToRow = (row) => scrollToPlace(byId("list"), placeOf(row));
+const scrollToMatch = () => scrollWithin(byId("detail"), byId("detail").querySelector("mark"));
 
 /** Opens a row, and lifts whichever filters hide it. */
 function selectRow(target, { link = true } = {}) {
   const row = listedRow(target);
-  events.selected = row;
+  Object.assign(events, { selected: row, missing: null });
   if (!isShown(row)) {
     byId("search").value = "";
     filterEvents({
@@ -103,17 +88,15 @@ function selectRow(target, { link = true } = {}) {
   revealInLanes(row);
   drawEvents();
   byId("detail").scrollTop = 0;
-  if (link) linkSelection();
+  scrollToMatch();
+  if (link) showInAddress(anchorOf(row));
 }
 
-let linking;
-/** Waits for a held key's release, since browsers limit how often the address may change. */
-function linkSelection() {
-  clearTimeout(linking);
-  linking = setTimeout(
-    () => events.selected && history.replaceState(null, "", anchorOf(events.selected)),
-    100,
-  );
+/** `missing` is the address of a link that leads to no event, if that is why. */
+function selectNothing(missing = null) {
+  Object.assign(events, { selected: null, missing });
+  drawEvents();
+  placeCursor();
 }
 
 function stepSelection(steps) {
@@ -129,26 +112,18 @@ function selectNextProblem() {
   if (next) selectRow(next);
 }
 
-function rowView(row, place) {
+function rowView(row) {
   const standing = resultOf(row)?.status ? resultOf(row) : row;
-  const attributes = {
-    id: `row-${row.index}`,
-    role: "option",
-    "aria-posinset": place + 1,
-    "aria-setsize": events.shown.length,
-    "data-group": row.group,
-    "data-index": row.index,
-    style: { top: `${place * ROW}px` },
-  };
   return el(
     "div.row",
-    attributes,
+    { "data-group": row.group },
     el("span.number", row.seq),
     el("span.number", row.at != null && clock(row.at, row.at < 3_600_000 ? 1 : 0)),
     agentName(row.agent),
     el("span.label.clip", { "data-tone": row.problem ? row.tone : null }, row.label),
     el(
       "span.words.clip",
+      row.part && el("span.muted", `part ${row.part} · `),
       row.to && el("span.muted", `→ ${recipients(row)}  `),
       marked(row.text, events.pattern),
     ),
@@ -156,25 +131,15 @@ function rowView(row, place) {
   );
 }
 
-function drawList() {
-  const list = byId("list");
-  const first = Math.max(Math.floor(list.scrollTop / ROW) - SPARE_ROWS, 0);
-  const rows = events.shown.slice(
-    first,
-    first + Math.ceil(list.clientHeight / ROW) + 2 * SPARE_ROWS,
-  );
-  events.drawn = new Map(
-    rows.map((row, offset) => [row, events.drawn.get(row) ?? rowView(row, first + offset)]),
-  );
-  for (const [row, node] of events.drawn) node.ariaSelected = row === events.selected;
-  arrange(
-    byId("list-rows"),
-    rows.length ? [...events.drawn.values()] : [el("p.empty", "No event matches.")],
-  );
-  if (rows.includes(events.selected))
-    list.setAttribute("aria-activedescendant", `row-${events.selected.index}`);
-  else list.removeAttribute("aria-activedescendant");
+function noMatchView() {
+  const { matches, filter } = events;
+  if (!matches) return "No event matches.";
+  const showAll = () => filterEvents({ filter: "Everything" });
+  return [`No match in ${filter}. `, button("", `Show ${count(matches)} in Everything`, showAll)];
 }
+
+const drawList = () =>
+  drawListRows(byId("list"), events.shown, events.selected, rowView, noMatchView);
 
 /** An event with what belongs to it: a call's result, an Ask's answers, an answer's Ask. */
 function detailView(row) {
@@ -193,13 +158,15 @@ function detailView(row) {
 }
 
 function drawEvents() {
-  const { selected, pattern, agent } = events;
+  const { selected, pattern, agent, missing } = events;
   const names = [...store.lanes.keys()];
   panel("agent-filter", names, () => ["All agents", ...names].map((name) => el("option", name)));
   byId("agent-filter").selectedIndex = names.indexOf(agent) + 1;
-  panel("detail", [selected, pattern?.source], () =>
-    selected ? detailView(selected) : el("p.muted", "Pick an event to read it in full."),
-  );
+  panel("detail", [selected, pattern?.source, missing], () => {
+    if (selected) return detailView(selected);
+    if (missing) return flagView(`This trace has no event at ${missing}.`);
+    return el("p.muted", "Pick an event to read it in full.");
+  });
   drawList();
 }
 
@@ -207,6 +174,7 @@ function drawEvents() {
 function growEvents({ follow }) {
   const list = byId("list");
   const atEnd = list.scrollTop + list.clientHeight >= list.scrollHeight - ROW;
+  list.style.setProperty("--digits", String(store.rows.at(-1)?.seq).length);
   sift();
   if (follow && atEnd) list.scrollTop = list.scrollHeight;
   drawEvents();
@@ -214,27 +182,12 @@ function growEvents({ follow }) {
 
 function setUpEvents() {
   const [list, search] = [byId("list"), byId("search")];
-  const page = () => Math.floor(list.clientHeight / ROW) - 1;
-  list.style.setProperty("--row", `${ROW}px`);
-  list.addEventListener("scroll", drawList);
-  new ResizeObserver(drawList).observe(list);
-  // On the press, because a live run may replace the row before the release.
-  list.addEventListener("mousedown", ({ target }) => {
-    const row = store.rows[target.closest(".row")?.dataset.index];
-    if (!row) return;
-    list.focus({ preventScroll: true });
-    selectRow(row);
+  setUpList(list, {
+    draw: drawList,
+    pick: (place) => selectRow(events.shown[place]),
+    step: stepSelection,
+    pane: byId("detail"),
   });
-  onKeys(list, {
-    ArrowDown: () => stepSelection(1),
-    ArrowUp: () => stepSelection(-1),
-    PageDown: () => stepSelection(page()),
-    PageUp: () => stepSelection(-page()),
-    End: () => stepSelection(Infinity),
-    Home: () => stepSelection(-Infinity),
-    Enter: () => byId("detail").focus(),
-  });
-  onKeys(byId("detail"), { Escape: () => list.focus() });
 
   const runSearch = () => filterEvents({ pattern: searchPattern(search.value) });
   search.addEventListener("input", oncePerFrame(runSearch));

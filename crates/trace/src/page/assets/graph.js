@@ -1,7 +1,13 @@
 // The task graph: a column for each depth, and under it the picked task's reports and diffs.
 
 const NODE = { width: 232, height: 58, across: 44, down: 12 };
-const TASK_TONES = { running: "busy", proposed: "warn", completed: "good", blocked: "bad" };
+const TASK_TONES = {
+  running: "busy",
+  unfinished: "warn",
+  proposed: "warn",
+  completed: "good",
+  blocked: "bad",
+};
 
 /** Where each task goes, by id: one column to the right of the last thing it depends on. */
 function placeTasks(tasks) {
@@ -52,8 +58,9 @@ function edgesView(nodes) {
   return fill(create("svg"), path);
 }
 
-function taskView(task, { x, y }) {
-  const { id, title, owner, state, forced, depends_on = [] } = task;
+function taskView(task, { x, y }, alive) {
+  const { id, title, owner, forced, depends_on = [] } = task;
+  const state = task.state === "running" && !alive ? "unfinished" : task.state;
   const attributes = {
     type: "button",
     title: depends_on.length ? `${title}\nAfter ${depends_on.join(", ")}` : title,
@@ -72,7 +79,7 @@ function taskView(task, { x, y }) {
   );
 }
 
-function tasksView(tasks) {
+function tasksView(tasks, alive) {
   const places = placeTasks(tasks);
   const nodes = [...places.values()];
   const farthest = (axis) => nodes.reduce((most, node) => Math.max(most, node[axis]), 0);
@@ -97,7 +104,7 @@ function tasksView(tasks) {
         "div.graph",
         { style: size },
         edgesView(nodes),
-        tasks.map((task) => taskView(task, places.get(task.id))),
+        tasks.map((task) => taskView(task, places.get(task.id), alive)),
       ),
     ),
     open && [

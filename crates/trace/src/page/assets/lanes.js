@@ -156,7 +156,9 @@ function showTooltip(pointer) {
   tooltip.style.top = `${pointer.clientY + 16}px`;
 }
 
-function drawLanes({ agents }) {
+function drawLanes({ agents, change }) {
+  const parts = Map.groupBy(change?.parts ?? [], (part) => part.agent);
+  const partsOf = (name) => parts.get(name)?.length ?? 0;
   const nameView = ({ name, about }) => {
     const pressed = events.agent === name;
     const onclick = () => filterEvents({ agent: pressed ? null : name });
@@ -168,7 +170,12 @@ function drawLanes({ agents }) {
       "aria-pressed": pressed,
       onclick,
     };
-    return el("button.hued", attributes, el("span.agent.clip", name));
+    return el(
+      "button.hued",
+      attributes,
+      el("span.agent.clip", name),
+      partsOf(name) > 1 && el("small", plural(partsOf(name), "part")),
+    );
   };
   const dearest = agents.reduce((most, agent) => Math.max(most, agent.cost_usd ?? 0), 0);
   const spendView = ({ name, turns, tokens, cost_usd }) => {
@@ -186,9 +193,8 @@ function drawLanes({ agents }) {
       "div",
       ["Turns", "Tokens", "Cost"].map((head) => el("span", head)),
     );
-  panel("lane-names", [agents.map(({ name, about }) => [name, about]), events.agent], () =>
-    agents.map(nameView),
-  );
+  const names = agents.map(({ name, about }) => [name, about, partsOf(name)]);
+  panel("lane-names", [names, events.agent], () => agents.map(nameView));
   panel("lane-spend", agents, () => [heads(), agents.map(spendView)]);
   placeRows();
   repaintLanes();

@@ -6,6 +6,8 @@ const store = {
   rows: [],
   bySeq: new Map(),
   state: null,
+  /** Whether the dashboard has lost its server, so that `state` may be out of date. */
+  isCutOff: false,
   /** An agent's place in `state.agents`, by name. */
   lanes: new Map(),
   hues: [],
@@ -29,6 +31,17 @@ function applyUpdate({ from, rows, state }) {
   store.hues = dealHues(state.agents);
 }
 
+/** The state as far as the page knows it: without its server, it cannot say what a live run does. */
+function knownState() {
+  const { state, isCutOff } = store;
+  if (!isCutOff || !state.alive) return state;
+  const summary =
+    "The page has lost contact with the run, which may have ended or may still be going. " +
+    "What follows is the last that it heard.";
+  const next = [`convene status ${state.trace}`];
+  return { ...state, outcome: "unknown", alive: false, summary, next, busy: [] };
+}
+
 /** A tool's result is listed with its call, and not as a row of its own. */
 const listedRow = (row) => (row.kind === "result" && store.rows[row.closes?.[0]]) || row;
 const resultOf = (row) => (row.kind === "call" ? store.rows[row.closedBy] : undefined);
@@ -46,7 +59,7 @@ function anchorOf(row) {
 function rowAt(anchor) {
   const [, seq, nth] = /^#seq-(\d+)(?:\.(\d+))?$/.exec(anchor) ?? [];
   const rows = store.bySeq.get(Number(seq)) ?? [];
-  return rows[nth - 1] ?? mainRow(rows);
+  return nth ? rows[nth - 1] : mainRow(rows);
 }
 
 /** The colours that a profile can name. */

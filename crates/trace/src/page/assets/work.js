@@ -1,20 +1,19 @@
-// The modes that change files: phases, the plan and its versions, gates, and a loop's cycles.
+// The modes that change files: phases, the plan and its versions, the directive, and approvals.
 
 const PHASES = ["planning", "review", "approved", "executing", "done"];
 const PHASE_TONES = { done: "good", failed: "bad", cancelled: "warn" };
-const CYCLES_AT_FIRST = 20;
 
 /** What the reader has picked. Until then, each panel shows its newest. */
-const picked = { plan: null, directive: null, task: null, allCycles: false };
+const picked = { plan: null, directive: null, task: null };
 
 function pick(name, value) {
   picked[name] = value;
-  drawWork(store.state);
+  drawWork(knownState());
 }
 
-function drawWork({ work, mode, task }) {
-  const { phases, plans, directives, agenda, gates, workspace, tasks, cycles } = work;
-  panel("phases", phases, () => phases.length > 0 && phasesView(phases));
+function drawWork({ work, mode, task, alive }) {
+  const { phases, plans, directives, agenda, gates, workspace, tasks } = work;
+  panel("phases", [phases, alive], () => phases.length > 0 && phasesView(phases, alive));
   panel(
     "directive",
     [mode, task, directives, picked.directive],
@@ -24,23 +23,19 @@ function drawWork({ work, mode, task }) {
     mode === "loop" ? agendaView(agenda) : plans.length > 0 && planView(plans),
   );
   panel("decisions", [gates, workspace], () => gates.length > 0 && decisionsView(gates, workspace));
-  panel("graph", [tasks, picked.task], () => tasks.length > 0 && tasksView(tasks));
-  panel(
-    "cycles",
-    [cycles, picked.allCycles, store.state.outcome],
-    () => cycles.length > 0 && cyclesView(cycles),
-  );
+  panel("graph", [tasks, picked.task, alive], () => tasks.length > 0 && tasksView(tasks, alive));
 }
 
-function phasesView(phases) {
+function phasesView(phases, alive) {
   const now = phases.at(-1).phase;
+  const tone = PHASE_TONES[now] ?? (alive ? "busy" : "warn");
   const entered = ({ phase, row }, place) => {
     const current = place === phases.length - 1;
     const { text } = store.rows[row];
     const link = el(
       "a",
       { href: anchorOf(store.rows[row]), title: text },
-      badge(phase, current ? (PHASE_TONES[phase] ?? "busy") : ""),
+      badge(phase, current ? tone : ""),
     );
     return el("li", { "aria-current": current ? "step" : null }, link);
   };
@@ -53,7 +48,7 @@ function phasesView(phases) {
 }
 
 function versionPicker(name, labels, shown) {
-  const button = (label, place) => {
+  const choice = (label, place) => {
     const onclick = () => pick(name, place === labels.length - 1 ? null : place);
     return el(
       "button",
@@ -63,7 +58,7 @@ function versionPicker(name, labels, shown) {
   };
   return (
     labels.length > 1 &&
-    el("div.segments.push", { role: "group", "aria-label": "Version" }, labels.map(button))
+    el("div.segments.push", { role: "group", "aria-label": "Version" }, labels.map(choice))
   );
 }
 
@@ -138,54 +133,27 @@ function agendaView({ plan, todos, handoff }) {
 function decisionsView(gates, workspace) {
   const gateView = ({ kind, task, row, decision, open }) => {
     const decided = store.rows[decision];
+    const said = (label) => decided?.parts.find((part) => part.label === label)?.text;
+    const subject = kind === "ask_human" ? "question" : kind;
     return el(
-      "div.entry",
-      el("span.clip", kind.replace("_", " "), task != null && el("span.muted", ` · task ${task}`)),
-      decided
-        ? badge(decided.status, decided.tone)
-        : badge(open ? "open" : "undecided", open ? "warn" : ""),
-      el("span.clip.muted", decided && `by ${decided.parts.map((part) => part.text).join(": ")}`),
-      el("span.push"),
-      linkTo(store.rows[row]),
+      "div.part",
+      el(
+        "div.entry",
+        el("span", subject, task != null && el("span.muted", ` · task ${task}`)),
+        decided
+          ? badge(decided.status, decided.tone)
+          : badge(open ? "open" : "undecided", open ? "warn" : ""),
+        decided && el("span.muted", `by ${said("By")}`),
+        el("span.push"),
+        linkTo(store.rows[row]),
+      ),
+      said("Feedback") && el("p.prose.quote", said("Feedback")),
     );
   };
   return el(
     "div.flow",
-    el("h2", "Gates"),
+    el("h2", "Approvals"),
     el("div.flow.bounded", { "data-key": "gates" }, gates.map(gateView)),
     workspace != null && store.rows[workspace].parts?.slice(0, 1).map((part) => partView(part)),
-  );
-}
-
-function cyclesView(cycles) {
-  const newestFirst = cycles.toReversed();
-  const shown = picked.allCycles ? newestFirst : newestFirst.slice(0, CYCLES_AT_FIRST);
-  const latestAtWork = newestFirst.find(({ rows }) => rows.length > 1) ?? newestFirst[0];
-  const isDeciding = (cycle) => cycle === newestFirst[0] && store.state.outcome === "running";
-  const cycleView = (cycle) => {
-    const { number, title, rows } = cycle;
-    const judged = rows.map((index) => store.rows[index]).filter((row) => row.status && row.tone);
-    const summary = [
-      el("span.muted", number),
-      el("span.clip", title || (isDeciding(cycle) ? "The Manager is deciding" : "No decision")),
-      judged.map((row) => badge(`${row.label.toLowerCase()}: ${row.status}`, row.tone)),
-    ];
-    return foldable(
-      "details.cycle",
-      `cycle-${number}`,
-      summary,
-      () => documentsView(rows),
-      cycle === latestAtWork,
-    );
-  };
-  const showAll = el(
-    "button.push",
-    { type: "button", onclick: () => pick("allCycles", true) },
-    `Show all ${cycles.length}`,
-  );
-  return el(
-    "div.flow",
-    el("div.heading", el("h2", "Cycles"), shown.length < cycles.length && showAll),
-    el("div.cycles", { "data-key": "cycles" }, shown.map(cycleView)),
   );
 }
