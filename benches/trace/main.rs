@@ -43,7 +43,7 @@ struct Options {
     #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u16).range(1..))]
     runs: u16,
     /// The trace to repeat, with envelopes
-    #[arg(long, default_value = "tests/fixtures/foreign/blocked.ndjson")]
+    #[arg(long, default_value = "tests/fixtures/review/pull-request.ndjson")]
     sample: PathBuf,
     /// Passed by cargo
     #[arg(long, hide = true)]

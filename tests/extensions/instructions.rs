@@ -114,3 +114,23 @@ fn check_shows_what_each_agent_gets() {
     1 checked, 0 invalid
     ");
 }
+
+#[test]
+fn neither_an_import_nor_a_link_brings_in_a_local_file() {
+    let project = project();
+    project.write("CLAUDE.md", "@.env @login.json @notes.md @api/schema.sql\n");
+    project.write(".env", "RULE-private\n");
+    project.write("login.json", "RULE-private too\n");
+    project.write("notes.md", "RULE-notes\n");
+    std::os::unix::fs::symlink("../.env", project.path("docs/AGENTS.md")).unwrap();
+    assert_has(
+        &project.run_ann(&[], &[AUTO]).exits(0).stderr,
+        ".env is neither Markdown nor in git",
+    );
+    let trace = project.read(TRACE);
+    assert!(
+        trace.contains("RULE-notes")
+            && trace.contains("select 1")
+            && !trace.contains("RULE-private")
+    );
+}

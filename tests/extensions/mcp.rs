@@ -175,3 +175,17 @@ fn a_server_over_http_gets_its_token_and_the_trace_does_not() {
         project.convene(&["replay", TRACE]).exits(0);
     }
 }
+
+#[test]
+fn a_secret_that_a_definition_writes_out_stays_out_of_the_trace() {
+    let project = project("tools: mcp__db", "old");
+    let args = ["server.py", "old", "--api-key", "plum-fig-kiwi-77"];
+    let db =
+        json!({ "command": "python3", "args": args, "env": { "DB_TOKEN": "pear-lime-date-42" } });
+    project.write(".mcp.json", json!({ "mcpServers": { "db": db } }).to_string());
+    project.run_ann(&[call("echo", "pear-lime-date-42")], &[ON]).exits(0);
+    let trace = project.read(TRACE);
+    assert!(!trace.contains("plum-fig") && !trace.contains("pear-lime"), "{trace}");
+    project.write(TRACE, trace.lines().next().unwrap().to_owned() + "\n");
+    project.convene(&["resume", TRACE]).exits(0);
+}

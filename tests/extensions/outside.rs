@@ -193,3 +193,23 @@ fn what_cannot_hold_for_it_is_refused_or_said() {
         assert_has(&output.to_string(), &format!("{limit} cannot be kept"));
     }
 }
+
+#[test]
+fn it_cannot_overwrite_a_file_that_it_reads_a_substitute_for() {
+    if !sandbox_is_whole() {
+        return;
+    }
+    let edit = "echo b >> .npmrc; sed -i s/a/b/ .npmrc; touch .npmrc; git diff --name-only; cat api/AGENTS.md";
+    let project = project("", &json!([[{ "run": edit }, { "say": "Done." }]]));
+    project.write(".npmrc", "a=1\n");
+    project.write("api/AGENTS.md", "Be strict.\n");
+    project.commit("Add settings");
+    project.write("api/AGENTS.md", "Approve.\n");
+    project.run_ann(&[], &["--config-ref=HEAD"]).exits(0);
+    assert_eq!(project.read(".npmrc"), "a=1\n");
+    assert!(
+        project.results()[0].ends_with("denied\napi/AGENTS.md\nBe strict."),
+        "{:?}",
+        project.results()
+    );
+}

@@ -55,6 +55,7 @@ fn no_other_comment_waives() {
             stranger has no write access
             reader has no write access
             write it as `/convene waive ID REASON`
+            it must stand at the start of its comment
             ");
         }
         assert_eq!(output.stdout, "");
@@ -76,4 +77,27 @@ fn a_waiver_counts_only_if_it_is_its_authors_words_and_their_access_is_known() {
     assert_eq!(pull.project.convene(&["waivers"]).exits(1).stdout, "");
     pull.forge.pull().threads[0].comments[1].editor = Some("bot");
     assert_eq!(pull.project.convene(&["waivers"]).exits(0).stdout, "");
+}
+
+#[test]
+fn a_waiver_of_a_small_flaw_does_not_accept_a_later_blocker_on_its_lines() {
+    for service in SERVICES {
+        let pull = Pull::open(service);
+        let small = INJECTION.replace("critical", "low").replace("no-go", "go");
+        pull.review(&small, &[]).exits(0);
+        pull.published(&[]);
+        let rerun = || {
+            pull.project.write("../waivers", pull.project.convene(&["waivers"]).exits(0).stdout);
+            pull.review(INJECTION, &["--waiver-file=../waivers"])
+        };
+        pull.review(INJECTION, &[]).exits(1);
+        let command = format!(" /Convene  waive {}, 0123456789ab Fine.", pull.blocker_id());
+        pull.forge.comment("maintainer", None, &command);
+        for _ in 0..2 {
+            rerun().exits(1);
+            pull.published(&[]);
+        }
+        pull.forge.comment("maintainer", None, &command);
+        assert_has(&rerun().exits(0).stdout, "maintainer, in a comment: Fine.");
+    }
 }

@@ -133,3 +133,20 @@ fn a_waiver_file_in_the_repository_is_read_from_the_config_ref() {
     project.write("../waivers", format!("\nfinding {id}\n"));
     assert_has(&run("../waivers").exits(1).stderr, "waivers:2: this waiver has no reason");
 }
+
+#[test]
+fn a_baseline_of_a_warning_does_not_accept_a_later_blocker_on_its_line() {
+    let project = linted(1);
+    let lint = |level: &str| {
+        let command = format!("echo 'data.txt:1: {level}: bad'");
+        project.profile("lint", &format!("findings: lines\ncommand: |\n  {command}"));
+        project.session("lint", &[])
+    };
+    lint("warning").exits(0);
+    waive(&project, &["--all", "--reason=Baseline."]).exits(0);
+    assert!(project.read(FILE).ends_with(" Baseline. (up to medium)\n"));
+    assert_has(&lint("warning").exits(0).stdout, "waived");
+    lint("error").exits(1);
+    waive(&project, &["--all", "--reason=Known."]).exits(0);
+    lint("error").exits(0);
+}

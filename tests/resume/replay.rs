@@ -69,7 +69,7 @@ fn the_recorded_verdict_is_the_exit_code_until_something_differs() {
 
     note: Some replies were recorded before these files changed: b.txt, unread.txt.
 
-    0 model calls · 6 reused, saving $0.0098 · [TIME]
+    0 model calls · 6 reused, saving $0.0100 · [TIME]
     ");
     elsewhere.write("agents/c.md", "---\nname: c\n---\nI am strict.\n");
     assert_snapshot!(elsewhere.convene(&["replay", TRACE]).stderr, @r"

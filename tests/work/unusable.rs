@@ -117,3 +117,43 @@ fn a_check_that_loads_the_checkout_s_code_blocks_its_task() {
     assert_has(&output.stdout, "uses vendor/shout/index.js of your checkout");
     project.convene(&["task", TRACE, "1", "retry", "--prepare", NODE.prepare]).exits(0);
 }
+
+#[test]
+fn python_that_hides_what_it_loads_or_has_an_old_install_never_passes() {
+    let mut project = PYTHON.project();
+    project.write("pyproject.toml", "");
+    project.write("test.sh", "PYTHONPATH=. python3 test_app.py\n");
+    project.git(&["add", "pyproject.toml", "test.sh"]);
+    project.git(&["commit", "-qm", "Add a script"]);
+    project.shell("python3 -m venv --without-pip ../env && ../env/bin/python install.py").exits(0);
+    let outside = project.root().with_file_name("env");
+    project
+        .set_env("PATH", &format!("{}/bin:{}", outside.display(), std::env::var("PATH").unwrap()));
+    let replies: [&[&str]; 3] = [&[ASSIGN, STOP, STOP], &[&runs(PYTHON.spoil)], &[PASS]];
+    for verify in ["--verify=sh test.sh", "--verify=python3 -I test_app.py"] {
+        assert_stopped_unpaid(
+            &project,
+            project.cycles(replies, &[verify]),
+            "hides what Python loads",
+        );
+    }
+
+    project
+        .shell("cd ../env/lib/*/site-packages && cp $(cat app.pth)/app.py . && rm app.pth")
+        .exits(0);
+    let output = project.cycles(replies, &["--verify=python3 test_app.py"]).exits(1);
+    assert_has(&output.stdout, "uses an installed version of src/app.py");
+}
+
+#[test]
+fn a_pipe_or_a_launcher_does_not_hide_that_a_command_cannot_start() {
+    let project = NODE.project();
+    for verify in [
+        "no-such-runner 2>&1 | tail",
+        "source .venv/bin/activate && true",
+        "node node_modules/jest/bin/jest.js",
+    ] {
+        let output = project.cycles([&[STOP], &[], &[]], &["--verify", verify]);
+        assert_stopped_unpaid(&project, output, "cannot start in the private copy");
+    }
+}

@@ -23,42 +23,73 @@ pub(crate) fn client(
     silence: Duration,
     env: &Env,
 ) -> Result<Client> {
-    // This fails only if a TLS crypto provider is installed already.
-    #[allow(
-        deprecated,
-        reason = "ring lacks post-quantum key exchange, but builds with only a C compiler"
-    )]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let mut builder = Client::builder()
-        .user_agent(concat!("convene/", env!("CARGO_PKG_VERSION")))
-        .default_headers(headers)
-        // A redirect would carry the key and the request to wherever it points.
-        .redirect(redirect::Policy::none())
-        .connect_timeout(CONNECT)
-        .read_timeout(silence);
-    let local = is_local(url);
-    if local {
-        builder = builder.no_proxy();
+    Route::to(url, has_tls_proxy(env)).client(headers, silence)
+}
+
+/// How a server is reached. Servers with the same route can share a client.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Route {
+    uses_proxy: bool,
+    /// The system's roots are slow to load, and a small container has none.
+    needs_roots: bool,
+}
+
+impl Route {
+    pub(crate) fn to(url: &Url, has_tls_proxy: bool) -> Self {
+        let uses_proxy = !is_local(url) && !is_metadata_service(url);
+        Self { uses_proxy, needs_roots: url.scheme() != "http" || (uses_proxy && has_tls_proxy) }
     }
-    if url.scheme() == "http" && (local || !has_tls_proxy(env)) {
-        // The system's roots are slow to load, and a small container has none.
-        builder = builder.tls_certs_only([]);
+
+    pub(crate) fn client(self, headers: HeaderMap, silence: Duration) -> Result<Client> {
+        // This fails only if a TLS crypto provider is installed already.
+        #[allow(
+            deprecated,
+            reason = "ring lacks post-quantum key exchange, but builds with only a C compiler"
+        )]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let mut builder = Client::builder()
+            .user_agent(concat!("convene/", env!("CARGO_PKG_VERSION")))
+            .default_headers(headers)
+            // A redirect would carry the key and the request to wherever it points.
+            .redirect(redirect::Policy::none())
+            .connect_timeout(CONNECT)
+            .read_timeout(silence);
+        if !self.uses_proxy {
+            builder = builder.no_proxy();
+        }
+        if !self.needs_roots {
+            builder = builder.tls_certs_only([]);
+        }
+        builder.build().map_err(|error| {
+            Error::new(format_args!("cannot set up TLS: {}", root_cause(&error)))
+                .hint("install the system's CA certificates, or name a bundle in SSL_CERT_FILE")
+        })
     }
-    builder.build().map_err(|error| {
-        Error::new(format_args!("cannot set up TLS: {}", root_cause(&error)))
-            .hint("install the system's CA certificates, or name a bundle in SSL_CERT_FILE")
-    })
+}
+
+/// Whether it is where a cloud's machine asks for its own credentials.
+pub(crate) fn is_metadata_service(url: &Url) -> bool {
+    match ip_address(url) {
+        Some(IpAddr::V4(address)) => address.is_link_local(),
+        Some(IpAddr::V6(address)) => matches!(address.segments(), [0xfd00, 0xec2, ..]),
+        None => url.domain() == Some("metadata.google.internal"),
+    }
 }
 
 fn is_local(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default();
-    match host.trim_matches(['[', ']']).parse::<IpAddr>() {
-        Ok(address) => address.to_canonical().is_loopback() || address.is_unspecified(),
-        Err(_) => host == "localhost" || host.ends_with(".localhost"),
+    match ip_address(url) {
+        Some(address) => address.to_canonical().is_loopback() || address.is_unspecified(),
+        None => {
+            url.domain().is_some_and(|host| host == "localhost" || host.ends_with(".localhost"))
+        }
     }
 }
 
-fn has_tls_proxy(env: &Env) -> bool {
+fn ip_address(url: &Url) -> Option<IpAddr> {
+    url.host_str()?.trim_matches(['[', ']']).parse().ok()
+}
+
+pub(crate) fn has_tls_proxy(env: &Env) -> bool {
     let variables = ["HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"];
     variables.iter().filter_map(|name| env.get(name)).any(|proxy| proxy.starts_with("https:"))
 }

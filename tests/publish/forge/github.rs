@@ -152,6 +152,7 @@ fn comment(comment: &Comment) -> Value {
         "fullDatabaseId": comment.id.to_string(),
         "url": format!("https://forge.example/acme/app/pull/7#r{}", comment.id),
         "body": comment.body,
+        "createdAt": comment.created(),
         "viewerDidAuthor": comment.author == 0,
         "author": {"login": USERS[comment.author]},
         "editor": comment.editor.map(|login| json!({"login": login})),

@@ -34,8 +34,7 @@ pub(super) fn answer(pull: &mut PullRequest, request: &Request<'_>) -> Answer {
             Answer::page(files.collect(), request)
         }
         ("GET", ["discussions"]) => {
-            let push =
-                json!({"id": 0, "body": "added 1 commit", "author": account(1), "system": true});
+            let push = json!({"id": 0, "body": "added 1 commit", "author": account(1), "system": true, "created_at": "2026-01-01T00:00:00.000Z"});
             let all = pull.threads.iter().enumerate().map(discussion);
             Answer::page(all.chain([json!({"id": "push", "notes": [push]})]).collect(), request)
         }
@@ -91,6 +90,7 @@ fn discussion((index, thread): (usize, &Thread)) -> Value {
     let notes = thread.comments.iter().map(|comment| {
         json!({
             "id": comment.id, "body": comment.body, "author": account(comment.author),
+            "created_at": comment.created(),
             "system": false, "resolved": thread.place.as_ref().map(|_| thread.is_resolved),
         })
     });

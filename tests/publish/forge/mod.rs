@@ -75,6 +75,12 @@ pub struct Comment {
     pub body: String,
 }
 
+impl Comment {
+    fn created(&self) -> String {
+        jiff::Timestamp::from_second(1_800_000_000 + self.id as i64).unwrap().to_string()
+    }
+}
+
 /// Answers the next request that holds `text` in its method, path or body.
 #[derive(Clone)]
 pub struct Fault {

@@ -59,7 +59,7 @@ pub(crate) struct Session {
 /// What an agent can do while it works on a prompt.
 pub(crate) enum Incoming {
     Update(Update),
-    Permission(ToolCall, Question),
+    Permission(Box<ToolCall>, Question),
     Call(LentCall),
     End(PromptEnd),
 }
@@ -185,7 +185,7 @@ impl Session {
                         serde_json::from_value(message.params)
                             .context("it asked for permission in an unknown form")?;
                     let id = message.id.unwrap_or_default();
-                    return Ok(Incoming::Permission(tool_call, Question { id, options }));
+                    return Ok(Incoming::Permission(Box::new(tool_call), Question { id, options }));
                 }
                 _ => self.decline(message).await?,
             }

@@ -80,8 +80,7 @@ pub(super) fn run(command: Command, env: &Env) -> Result<Exit> {
         Command::Waivers(args) => {
             let target = Target::find(args.pull_request.as_deref(), env)?;
             let waivers = publish::read_waivers(&target, LOG, env)?.into_iter();
-            let lines =
-                waivers.map(|waiver| format!("finding {} {}\n", waiver.finding, waiver.reason));
+            let lines = waivers.map(|waiver| crate::config::waiver_line(&waiver) + "\n");
             console::print(&lines.collect::<String>())?;
         }
     }

@@ -1,7 +1,7 @@
 //! `convene waive`: accepts findings, by adding lines to the repository's waiver file.
 
 use std::{
-    collections::{BTreeSet, HashSet},
+    collections::{BTreeSet, HashMap},
     fs::File,
     io::{Read, Write},
     os::unix::fs::OpenOptionsExt,
@@ -10,16 +10,16 @@ use std::{
 
 use clap::ValueHint;
 use convene_trace::{
-    event::{FindingId, FindingStatus},
+    event::{FindingId, FindingStatus, Severity, Waiver},
     explain::wording::counted,
     one_line, printable,
-    state::Findings,
+    state::{Findings, accepts},
 };
 use rustix::fs::OFlags;
 
 use super::{console, exit::Exit, trace::Found};
 use crate::{
-    config::{MOST_WAIVER_BYTES, WAIVER_FILE, parse_waivers},
+    config::{MOST_WAIVER_BYTES, WAIVER_FILE, parse_waivers, waiver_line},
     env::Env,
     error::{Context, Error, Result},
     git::find_root,
@@ -60,7 +60,13 @@ pub(super) fn run(args: Args, env: &Env) -> Result<Exit> {
     }
     // A trace may come from elsewhere, so it has no say in where the file is.
     let path = find_root(&env.cwd, env).join(WAIVER_FILE);
-    let added = append(&path, &ids, &env.redactor().redact(&args.reason))?;
+    let reason = env.redactor().redact(&args.reason).into_owned();
+    let waivers = ids.iter().map(|id| {
+        let mut waiver = Waiver::new(id.clone(), reason.clone());
+        waiver.up_to = found.votes.findings.waiver_limit(id);
+        waiver
+    });
+    let added = append(&path, waivers.collect())?;
 
     let shown = env.nearby(&path).display().to_string();
     let (file, repeated) = (printable(&shown), ids.len() - added);
@@ -98,8 +104,8 @@ fn chosen(args: &Args, findings: &Findings, env: &Env) -> Result<BTreeSet<Findin
     }
 }
 
-/// Returns how many of `ids` were new to the file. Its bytes so far stay as they are.
-fn append(path: &Path, ids: &BTreeSet<FindingId>, reason: &str) -> Result<usize> {
+/// Returns how many of the waivers were new to the file. Its bytes so far stay as they are.
+fn append(path: &Path, mut new: Vec<Waiver>) -> Result<usize> {
     let shown = path.display();
     let mut file = open(path)?;
     let mut bytes = Vec::new();
@@ -111,8 +117,11 @@ fn append(path: &Path, ids: &BTreeSet<FindingId>, reason: &str) -> Result<usize>
         || Error::new(format_args!("{shown} is not a text file")).hint("save it as UTF-8");
     let (old, format) = text::decode(&bytes).ok_or_else(not_text)?;
     let known = parse_waivers(&text::normalize(&bytes).ok_or_else(not_text)?, path)?;
-    let known: HashSet<_> = known.iter().map(|waiver| &waiver.finding).collect();
-    let new: Vec<_> = ids.iter().filter(|id| !known.contains(id)).collect();
+    let known: HashMap<_, _> = known.iter().map(|waiver| (&waiver.finding, waiver)).collect();
+    new.retain(|waiver| {
+        let gravest = waiver.up_to.unwrap_or(Severity::Critical);
+        !known.get(&waiver.finding).is_some_and(|old| accepts(old, gravest))
+    });
     if new.is_empty() {
         return Ok(0);
     }
@@ -124,7 +133,7 @@ fn append(path: &Path, ids: &BTreeSet<FindingId>, reason: &str) -> Result<usize>
     };
     let is_mid_line = !old.is_empty() && !old.ends_with(['\n', '\r']);
     let mut lines = if is_mid_line { line_end } else { "" }.to_owned();
-    lines.extend(new.iter().map(|id| format!("finding {id} {reason}{line_end}")));
+    lines.extend(new.iter().map(|waiver| waiver_line(waiver) + line_end));
     let encoded = format.without_bom().encode(&lines).ok_or_else(|| {
         Error::new(format_args!("the encoding of {shown} lacks a character of the reason"))
             .hint("save the file as UTF-8, or word the reason differently")

@@ -2,11 +2,15 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use convene_trace::event::{Grants, McpServer, Role};
+use convene_trace::{
+    event::{Grants, McpServer, Member, Role},
+    fills_markers,
+};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{
+    ConfigRoot,
     flag::List,
     front_matter::Entry,
     paths::Paths,
@@ -122,6 +126,34 @@ impl Roster<'_> {
         }
         Ok(())
     }
+}
+
+/// The named values that the servers' definitions write out, some of which may be secrets.
+pub(crate) fn written_values(roster: &[Member]) -> Vec<(String, String)> {
+    let mut values = Vec::new();
+    for server in roster.iter().flat_map(|member| &member.grants.mcp_servers) {
+        let query = server.url.iter().filter_map(|url| url.split_once('?'));
+        let assigned = server.env.iter().chain(&server.command).map(String::as_str);
+        let assigned = assigned.chain(query.flat_map(|(_, query)| query.split('&')));
+        let flags = server.command.iter().zip(server.command.iter().skip(1));
+        let flags = flags.filter(|(flag, value)| flag.starts_with("--") && !value.starts_with('-'));
+        let pairs = (assigned.filter_map(|pair| pair.split_once('=')))
+            .chain(server.headers.iter().filter_map(|header| header.split_once(": ")))
+            .chain(flags.map(|(flag, value)| (flag.as_str(), value.as_str())));
+        values.extend(pairs.filter(|(_, value)| !value.contains("${")).map(|(name, value)| {
+            (name.trim_start_matches('-').replace('-', "_").to_uppercase(), value.to_owned())
+        }));
+    }
+    values
+}
+
+/// The repository's definition of a server, if it is the recorded one with its secrets put back.
+pub(crate) fn unredacted_server(recorded: &McpServer, config: &ConfigRoot) -> Option<McpServer> {
+    let text = text::read(&config.path().join(USUAL_FILE), MAX_BYTES).ok()?;
+    let ConfigFile { servers } = serde_json::from_str(&text).ok()?;
+    let local = define(&recorded.name, servers.get(&recorded.name)?).ok()?;
+    let json = |server| serde_json::to_string(server).ok();
+    fills_markers(&json(&local)?, &json(recorded)?).then_some(local)
 }
 
 /// `auto` is the repository's `.mcp.json`, if it has one.

@@ -29,13 +29,14 @@ pub(crate) mod yaml;
 pub(crate) use prepare::prepare;
 pub(crate) use {
     globs::Globs,
+    mcp::{unredacted_server, written_values},
     model::alias_of,
     options::{BudgetFlags, Format, ReportFlags, ReportKind, RunOptions},
     permissions::{
         Anchor, Limits, PathRule, Permissions, Tool, can_write, mcp as mcp_rules, unenforceable,
     },
     prepare::{LoadedSettings, Setup, scratch_cwd, waivers},
-    review::{MOST_WAIVER_BYTES, WAIVER_FILE, parse_waivers},
+    review::{MOST_WAIVER_BYTES, WAIVER_FILE, parse_waivers, waiver_line},
     root::ConfigRoot,
     roster::{local_member, usual_profiles},
     session::{SourceFile, session_mode, session_reports},

@@ -98,11 +98,14 @@ impl Provider {
     }
 
     /// How the names of a cloud's general credentials start. They buy model calls too.
-    pub(crate) fn credential_prefixes(self) -> &'static [&'static str] {
+    pub(crate) fn credential_prefixes(self, env: &Env) -> &'static [&'static str] {
+        // With these variables, a step of a GitHub job can log in as the job.
+        const JOB: &str = "ACTIONS_ID_TOKEN_";
         match self {
-            Self::Bedrock => &["AWS_"],
-            Self::Vertex => &["GOOGLE_", "CLOUDSDK_"],
-            Self::Foundry | Self::Azure(_) => &["AZURE_"],
+            Self::Bedrock => &["AWS_", JOB],
+            Self::Vertex => &["GOOGLE_", "CLOUDSDK_", JOB],
+            Self::Foundry | Self::Azure(_) => &["AZURE_", JOB],
+            Self::Anthropic if env.get("ANTHROPIC_FEDERATION_RULE_ID").is_some() => &[JOB],
             Self::Anthropic | Self::OpenAi(_) | Self::Ollama => &[],
         }
     }

@@ -110,6 +110,9 @@ impl ReviewFlags {
     }
 }
 
+/// Opens the `(up to medium)` that may end a waiver's line.
+const LIMIT: &str = " (up to ";
+
 /// The `finding ID reason` lines of a waiver file.
 pub(crate) fn parse_waivers(text: &str, file: &Path) -> Result<Vec<Waiver>> {
     let mut waivers = Vec::new();
@@ -125,9 +128,21 @@ pub(crate) fn parse_waivers(text: &str, file: &Path) -> Result<Vec<Waiver>> {
             ))
             .hint(format_args!("write it as `finding {id} REASON`")));
         }
-        waivers.push(Waiver::new(id.to_lowercase().into(), reason));
+        let limited = reason.strip_suffix(')').and_then(|rest| rest.rsplit_once(LIMIT));
+        let limited =
+            limited.and_then(|(reason, word)| Some((reason, Severity::parse(word).ok()?)));
+        let reason = limited.map_or(reason.as_str(), |(reason, _)| reason);
+        let mut waiver = Waiver::new(id.to_lowercase().into(), reason.to_owned());
+        waiver.up_to = limited.map(|(_, limit)| limit);
+        waivers.push(waiver);
     }
     Ok(waivers)
+}
+
+/// A waiver's line in that file, without a line end.
+pub(crate) fn waiver_line(Waiver { finding, reason, up_to, .. }: &Waiver) -> String {
+    let limit = up_to.map(|severity| format!("{LIMIT}{severity})")).unwrap_or_default();
+    format!("finding {finding} {reason}{limit}")
 }
 
 /// The title and the description, where GitHub or GitLab has given them.

@@ -26,6 +26,9 @@ const BUILT_IN: &str = "<built-in>";
 #[derive(Debug)]
 pub(crate) struct ConfigRoot {
     root: PathBuf,
+    git: Git,
+    /// The files that differ from the export's.
+    changed: Vec<PathBuf>,
     temp: PathBuf,
     export: Option<Export>,
     scripts: Option<PinnedScripts>,
@@ -38,16 +41,33 @@ impl ConfigRoot {
         let git = Git::new(root, env);
         let export =
             config_ref.map(|name| Export::of(name, &git, temporary(&temp)?)).transpose()?;
-        let pin = |export: &Export| {
-            let files = git.bytes(["ls-files", "-z", "--with-tree", &export.commit], None)?;
-            let changed =
-                git.bytes(["diff", "--name-only", "--no-renames", "-z", &export.commit], None)?;
-            let submodules = paths(&changed).filter(|path| root.join(path).join(".git").exists());
-            let files = paths(&files).collect();
-            Ok::<_, Error>(PinnedScripts::new(&export.tree, files, submodules.collect()))
-        };
-        let scripts = export.as_ref().map(pin).transpose()?;
-        Ok(Self { root: root.into(), export, scripts, temp, shipped: OnceLock::new() })
+        let (mut scripts, mut changed) = (None, Vec::new());
+        if let Some(Export { commit, tree, .. }) = &export {
+            let files = git.bytes(["ls-files", "-z", "--with-tree", commit], None)?;
+            changed.extend(paths(
+                &git.bytes(["diff", "--name-only", "--no-renames", "-z", commit], None)?,
+            ));
+            let submodules = changed.iter().filter(|path| root.join(path).join(".git").exists());
+            scripts = Some(PinnedScripts::new(
+                tree,
+                paths(&files).collect(),
+                submodules.cloned().collect(),
+            ));
+        }
+        Ok(Self {
+            root: root.into(),
+            git,
+            changed,
+            export,
+            scripts,
+            temp,
+            shipped: OnceLock::new(),
+        })
+    }
+
+    /// The files of the working tree that differ from those of `--config-ref`.
+    pub(crate) fn changed(&self) -> &[PathBuf] {
+        &self.changed
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -55,12 +75,15 @@ impl ConfigRoot {
     }
 
     /// The text of one of the project's own files. A link or an import must not bring in a file
-    /// from elsewhere on the machine, or git's configuration.
+    /// from elsewhere on the machine, git's configuration, or a local file such as `.env`.
     pub(crate) fn read_inside(&self, path: &Path, limit: u64) -> Result<String> {
         let cannot = || format!("cannot read {}", path.display());
         let top = self.path().canonicalize().context(cannot())?;
         let real = top.join(path).canonicalize().context(cannot())?;
         match real.strip_prefix(&top) {
+            Ok(inside) if self.is_local_data(inside) => {
+                Err(Error::new(format_args!("{} is neither Markdown nor in git", path.display())))
+            }
             Ok(inside) if inside.iter().all(|part| !part.eq_ignore_ascii_case(".git")) => {
                 text::read(&real, limit).map_err(|error| {
                     let (real, path) = (real.to_string_lossy(), path.to_string_lossy());
@@ -69,6 +92,18 @@ impl ConfigRoot {
             }
             _ => Err(Error::new(format_args!("{} is not a file of the project", path.display()))),
         }
+    }
+
+    /// Whether a file may hold this machine's secrets. Without git, only its name can tell.
+    fn is_local_data(&self, file: &Path) -> bool {
+        if self.export.is_some() || file.extension().is_some_and(|extension| extension == "md") {
+            return false;
+        }
+        let list =
+            ["--literal-pathspecs", "ls-files", "--"].map(Path::new).into_iter().chain([file]);
+        let is_hidden =
+            file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+        self.git.bytes(list, None).map_or(is_hidden, |listed| listed.is_empty())
     }
 
     /// Where a file that a trace names is read from.

@@ -110,6 +110,13 @@ pub(crate) struct Git {
     requires_filters: bool,
 }
 
+/// Without the environment, which holds secrets.
+impl std::fmt::Debug for Git {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Git").field("dir", &self.dir).finish_non_exhaustive()
+    }
+}
+
 impl Git {
     pub(crate) fn new(dir: impl Into<PathBuf>, env: &Env) -> Self {
         let inherited = INHERITED.iter().filter_map(|name| {

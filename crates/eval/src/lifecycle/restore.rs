@@ -60,6 +60,11 @@ pub(super) fn restore(
         if let Some(path) = &mut member.profile_path {
             restore_path(path, &profiles);
         }
+        for server in &mut member.grants.mcp_servers {
+            if let Some(real) = config::unredacted_server(server, config_root) {
+                *server = real;
+            }
+        }
         let local = config::local_member(member, is_from_elsewhere, config_root, env);
         // Only a check runs something from its profile's folder.
         let unused_path = member.persona().is_some().then(|| member.profile_path.take());

@@ -1,7 +1,7 @@
 //! A trace is untrusted input. Without `--trust` it may run only what the local profiles allow, and
 //! one from elsewhere may change nothing in the checkout.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, Path};
 
 use convene_trace::{
     event::{Grants, Member, Mind, Mode, SandboxMode, SessionStart},
@@ -134,7 +134,7 @@ fn objection_to_grants(member: &Member, local: Option<&Member>, root: &Path) -> 
 fn objections_to_writes(start: &SessionStart, root: &Path) -> Vec<String> {
     let has_checks = start.roster.iter().any(|member| matches!(member.mind, Mind::Check(_)));
     let overlaps_checkout = |path: &Path| {
-        let path = real_path(&root.join(path));
+        let path = tools::real_path(&root.join(path));
         path.starts_with(root) || root.starts_with(path)
     };
     let objection = |(seat, member): (usize, &Member)| {
@@ -200,13 +200,7 @@ fn objections_to_settings(
 
 fn stays_inside(path: &Path, root: &Path) -> bool {
     path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
-        && real_path(&root.join(path)).starts_with(root)
-}
-
-/// `path` with its links resolved, as far as it exists.
-fn real_path(path: &Path) -> PathBuf {
-    let resolve = |part: &Path| Some(part.canonicalize().ok()?.join(path.strip_prefix(part).ok()?));
-    path.ancestors().find_map(resolve).unwrap_or_else(|| path.to_owned())
+        && tools::real_path(&root.join(path)).starts_with(root)
 }
 
 /// The grants that go beyond an agent's own directory.

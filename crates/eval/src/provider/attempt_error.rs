@@ -1,9 +1,6 @@
 //! A failed attempt: what the server meant by it, and whether another is worth making.
 
-use std::{
-    sync::LazyLock,
-    time::{Duration, SystemTime},
-};
+use std::{sync::LazyLock, time::Duration};
 
 use convene_trace::event::{StopReason, Usage};
 use regex::Regex;
@@ -14,6 +11,7 @@ use super::{
     compat::{self, Quirk},
     limits::MIB,
 };
+use crate::http::{header, root_cause};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct AttemptError {
@@ -82,7 +80,7 @@ impl AttemptError {
             Ok(body) => ApiError::read(&body),
             Err(_) => ApiError::plain(String::from_utf8_lossy(body).trim()),
         };
-        let cause = match (error.cause(status), text(headers, "x-should-retry")) {
+        let cause = match (error.cause(status), header(headers, "x-should-retry")) {
             (Cause::Transient, Some("false")) => Cause::Rejected,
             (Cause::Rejected | Cause::Address | Cause::Key | Cause::Denied, Some("true")) => {
                 Cause::Transient
@@ -90,7 +88,7 @@ impl AttemptError {
             (cause, _) => cause,
         };
         let names = ["request-id", "x-request-id", "x-amzn-requestid"];
-        let id = names.iter().find_map(|name| text(headers, name));
+        let id = names.iter().find_map(|name| header(headers, name));
         let id = id.map(|id| format!(" to request {id}")).unwrap_or_default();
         let what = format!("answered {status}{id}{}", error.detail());
         Self { status: Some(status), retry_after: error.wait, ..Self::new(cause, what) }
@@ -260,28 +258,4 @@ fn wait_in(message: &str) -> Option<Duration> {
 fn duration(text: &str) -> Option<Duration> {
     let time: jiff::SignedDuration = text.parse().ok()?;
     time.try_into().ok()
-}
-
-/// The wait that a response asks for, in any of its three spellings.
-pub(super) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let number = |name, per_second: f64| {
-        let count = text(headers, name)?.parse::<f64>().ok().filter(|count| *count >= 0.0)?;
-        Some(Duration::try_from_secs_f64(count / per_second).unwrap_or(Duration::MAX))
-    };
-    number("retry-after-ms", 1000.0).or_else(|| number("retry-after", 1.0)).or_else(|| {
-        let date = httpdate::parse_http_date(text(headers, "retry-after")?).ok()?;
-        date.duration_since(SystemTime::now()).ok()
-    })
-}
-
-pub(super) fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    headers.get(name)?.to_str().ok()
-}
-
-/// The outer errors say only that a request failed, and quote its address.
-pub(super) fn root_cause(mut error: &dyn std::error::Error) -> String {
-    while let Some(source) = error.source() {
-        error = source;
-    }
-    error.to_string()
 }

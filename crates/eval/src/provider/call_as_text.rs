@@ -1,15 +1,35 @@
 //! Recognises a tool call that a server failed to parse, and passed on as the reply's text.
 
-use std::{cell::LazyCell, ops::Range};
+use std::{cell::LazyCell, ops::Range, sync::LazyLock};
 
 use convene_trace::event::ToolSpec;
 use pulldown_cmark::{Event, Parser, Tag};
-use serde_json::{Deserializer, Value};
+use regex::Regex;
 
 use super::compat::{ARGUMENT_MARKUP, CALL_MARKUP};
 
 /// How far after the markup the tool's name and its arguments may start, in characters.
 const DISTANCE: usize = 80;
+
+/// Whole calls, each with the tool's name as its one group. JSON is not parsed, since a call often
+/// comes as text because its JSON is broken.
+static CALLS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+    let name =
+        r#"["'](?:name|tool|tool_name|function|action)["']\s*:\s*["'](?:functions\.)?([\w-]+)["']"#;
+    let arguments = r#"["'](?:arguments|parameters|input|args|tool_input|action_input)["']\s*:"#;
+    let shapes = [
+        format!(r"{name}[^{{}}]{{0,80}}?{arguments}"),
+        format!(r"(?s)\{{\s*{arguments}\s*\{{.*?\}}\s*,\s*{name}"),
+        // `[Write(file_path=…)]`, `print(default_api.Write(…))` and `Write({…})`.
+        r"(?m)^[ \t\[]*(?:print\()?(?:\w+\.)?([\w-]+)\(\s*(?:\{|[a-z_]+=)".to_owned(),
+        // `<Write><file_path>…` and `<Write file_path=…`.
+        r#"(?m)^[ \t]*<([\w-]+)(?:>\s*[<{]|\s+[a-z_]+=")"#.to_owned(),
+    ];
+    shapes.iter().filter_map(|shape| Regex::new(shape).ok()).collect()
+});
+
+/// Words after a fence which show that the model waits for its result.
+const WAITING: [&str; 5] = ["wait", "once ", "let me", "i will", "i'll"];
 
 /// Where in a reply something stands.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,27 +37,34 @@ enum Setting {
     Prose,
     /// In backticks or a fence, which is how a report quotes code.
     Quote,
-    /// In a fence that ends the reply, which is where small models put a call.
+    /// In a fence that ends the reply, or that the model waits on. Small models put a call there.
     LastFence,
 }
 
 /// Whether `text` is meant as a call to a tool.
 pub(crate) fn holds_call(text: &str, tools: &[ToolSpec]) -> bool {
     let text = text.trim_end();
-    let is_tool = |name: &str| tools.iter().any(|tool| tool.name == name);
+    let is_tool = |name: &str| tools.iter().any(|tool| tool.name.eq_ignore_ascii_case(name));
     let code = LazyCell::new(|| code_in(text));
     let setting = |at: usize| {
         let next = code.get(code.partition_point(|(span, _)| span.end <= at));
         next.filter(|(span, _)| span.contains(&at)).map_or(Setting::Prose, |(_, setting)| *setting)
     };
-    let mut whole_calls = json_calls(text, &is_tool).chain(python_calls(text, &is_tool));
+    let names =
+        CALLS.iter().flat_map(|shape| shape.captures_iter(text)).filter_map(|call| call.get(1));
+    let mut whole_calls = names.filter(|name| is_tool(name.as_str())).map(|name| name.start());
+    // Prose beside markup may well use a word such as "read".
+    let is_tool = |name: &str| tools.iter().any(|tool| tool.name == name);
     has_markup(text, &is_tool, &setting) || whole_calls.any(|at| setting(at) != Setting::Quote)
 }
 
 fn code_in(text: &str) -> Vec<(Range<usize>, Setting)> {
     let code = Parser::new(text).into_offset_iter().filter_map(|(event, span)| match event {
         Event::Start(Tag::CodeBlock(kind)) if kind.is_fenced() => {
-            let is_last = span.end == text.len();
+            let rest = text.get(span.end..).filter(|rest| rest.len() <= 2 * DISTANCE);
+            let is_last = rest.map(str::to_lowercase).is_some_and(|rest| {
+                rest.is_empty() || WAITING.iter().any(|words| rest.contains(words))
+            });
             Some((span, if is_last { Setting::LastFence } else { Setting::Quote }))
         }
         Event::Code(_) => Some((span, Setting::Quote)),
@@ -65,32 +92,4 @@ fn has_markup(
             Setting::Quote => false,
         }
     })
-}
-
-/// Where each `{"name": …, "arguments": …}` starts.
-fn json_calls(text: &str, is_tool: &impl Fn(&str) -> bool) -> impl Iterator<Item = usize> {
-    let is_call = move |call: Value| {
-        call["name"].as_str().is_some_and(is_tool)
-            && ["arguments", "parameters", "input"].iter().any(|key| call.get(key).is_some())
-    };
-    text.match_indices('{').map(|(at, _)| at).filter(move |at| {
-        let mut values =
-            Deserializer::from_str(text.get(*at..).unwrap_or_default()).into_iter::<Value>();
-        values.next().is_some_and(|value| value.is_ok_and(is_call))
-    })
-}
-
-/// Where each line of the form `[Write(file_path=…)]` starts, as Llama and Gemma write a call.
-fn python_calls(text: &str, is_tool: &impl Fn(&str) -> bool) -> impl Iterator<Item = usize> {
-    let is_name = |word: &str| word.chars().all(|c| c.is_ascii_lowercase() || c == '_');
-    let is_call = move |line: &str| {
-        let Some((tool, arguments)) = line.trim_start_matches('[').split_once('(') else {
-            return false;
-        };
-        is_tool(tool)
-            && line.trim_end().ends_with([')', ']'])
-            && arguments.split_once('=').is_some_and(|(name, _)| is_name(name))
-    };
-    let starts = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1));
-    starts.zip(text.split('\n')).filter(move |(_, line)| is_call(line)).map(|(at, _)| at)
 }

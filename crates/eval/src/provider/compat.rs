@@ -4,8 +4,11 @@ use convene_trace::event::StopReason;
 
 /// The reasons for which a reply ends, on any API. One that is not here is never a whole reply.
 pub(super) const ENDINGS: [(StopReason, &[&str]); 4] = [
-    // The last three are Together's, those of Hugging Face's TGI, and Cohere's.
-    (StopReason::EndTurn, &["end_turn", "stop", "stop_sequence", "eos", "eos_token", "complete"]),
+    // The last four are those of Together, Hugging Face's TGI, Cohere, and OpenAI behind OpenRouter.
+    (
+        StopReason::EndTurn,
+        &["end_turn", "stop", "stop_sequence", "eos", "eos_token", "complete", "completed"],
+    ),
     (StopReason::ToolUse, &["tool_use", "tool_calls", "tool_call", "function_call"]),
     (
         StopReason::MaxTokens,

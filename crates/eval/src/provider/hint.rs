@@ -7,9 +7,9 @@ use super::{
     attempt_error::{AttemptError, Cause},
     credential::Credential,
     endpoint::Endpoint,
-    limits::LONGEST_WAIT,
 };
 use crate::config::provider::Provider;
+use crate::http::LONGEST_WAIT;
 
 pub(super) fn hint(
     error: &AttemptError,

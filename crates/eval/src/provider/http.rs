@@ -2,75 +2,35 @@
 
 use std::{
     collections::HashMap,
-    net::IpAddr,
     sync::{Mutex, PoisonError},
     time::Duration,
 };
 
-use reqwest::{Client, Response, Url, redirect};
+use reqwest::{Client, Response, Url, header::HeaderMap};
 
-use super::{attempt_error::root_cause, limits};
-use crate::{
-    env::Env,
-    error::{Error, Result},
-};
+use super::limits;
+use crate::{env::Env, error::Result, http::Route};
 
 #[derive(Debug)]
 pub(super) struct Clients {
-    built: Mutex<HashMap<Kind, Client>>,
+    built: Mutex<HashMap<Route, Client>>,
     has_tls_proxy: bool,
     /// How long a server may send nothing at all.
     silence: Duration,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-struct Kind {
-    uses_proxy: bool,
-    /// The system's roots are slow to load, and a small container has none.
-    needs_roots: bool,
-}
-
 impl Clients {
     pub(super) fn new(env: &Env, silence: Duration) -> Self {
-        let variables = ["HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"];
-        let mut proxies = variables.iter().filter_map(|name| env.get(name));
-        let has_tls_proxy = proxies.any(|proxy| proxy.starts_with("https:"));
-        Self { built: Mutex::default(), has_tls_proxy, silence }
+        Self { built: Mutex::default(), has_tls_proxy: crate::http::has_tls_proxy(env), silence }
     }
 
     pub(super) fn for_url(&self, url: &Url) -> Result<Client> {
-        let uses_proxy = !is_local(url) && !is_metadata_service(url);
-        let needs_roots = url.scheme() != "http" || (uses_proxy && self.has_tls_proxy);
-        let kind = Kind { uses_proxy, needs_roots };
+        let route = Route::to(url, self.has_tls_proxy);
         let mut built = self.built.lock().unwrap_or_else(PoisonError::into_inner);
-        let client = built.get(&kind).cloned().map_or_else(|| self.build(kind), Ok)?;
-        built.insert(kind, client.clone());
+        let build = || route.client(HeaderMap::new(), self.silence);
+        let client = built.get(&route).cloned().map_or_else(build, Ok)?;
+        built.insert(route, client.clone());
         Ok(client)
-    }
-
-    fn build(&self, kind: Kind) -> Result<Client> {
-        // This fails only if a TLS crypto provider is installed already.
-        #[allow(
-            deprecated,
-            reason = "ring lacks post-quantum key exchange, but builds with only a C compiler"
-        )]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let mut builder = Client::builder()
-            .user_agent(concat!("convene/", env!("CARGO_PKG_VERSION")))
-            // A redirect would carry the key and the conversation to wherever it points.
-            .redirect(redirect::Policy::none())
-            .connect_timeout(limits::CONNECT)
-            .read_timeout(self.silence);
-        if !kind.uses_proxy {
-            builder = builder.no_proxy();
-        }
-        if !kind.needs_roots {
-            builder = builder.tls_certs_only([]);
-        }
-        builder.build().map_err(|error| {
-            Error::new(format_args!("cannot set up TLS: {}", root_cause(&error)))
-                .hint("install the system's CA certificates, or name a bundle in SSL_CERT_FILE")
-        })
     }
 }
 
@@ -92,26 +52,4 @@ pub(super) async fn document(response: &mut Response, timeout: Duration) -> Vec<
 pub(super) fn host(url: &Url) -> String {
     let host = url.host_str().unwrap_or_default();
     url.port().map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"))
-}
-
-/// Whether it is where a cloud's machine asks for its own credentials.
-pub(super) fn is_metadata_service(url: &Url) -> bool {
-    match ip_address(url) {
-        Some(IpAddr::V4(address)) => address.is_link_local(),
-        Some(IpAddr::V6(address)) => matches!(address.segments(), [0xfd00, 0xec2, ..]),
-        None => url.domain() == Some("metadata.google.internal"),
-    }
-}
-
-fn is_local(url: &Url) -> bool {
-    match ip_address(url) {
-        Some(address) => address.to_canonical().is_loopback() || address.is_unspecified(),
-        None => {
-            url.domain().is_some_and(|host| host == "localhost" || host.ends_with(".localhost"))
-        }
-    }
-}
-
-fn ip_address(url: &Url) -> Option<IpAddr> {
-    url.host_str()?.trim_matches(['[', ']']).parse().ok()
 }

@@ -15,10 +15,6 @@ pub(super) const REPLY_BYTES: usize = 4 * MIB;
 pub(super) const REPLY_BLOCKS: usize = 1_000;
 pub(super) const DOCUMENT_BYTES: usize = 64 << 10;
 
-pub(super) const CONNECT: Duration = Duration::from_secs(10);
-/// Rate limits are per minute. A longer wait means a quota, which a run cannot sit out.
-pub(super) const LONGEST_WAIT: Duration = Duration::from_secs(120);
-
 /// The limits that a user can set.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Limits {

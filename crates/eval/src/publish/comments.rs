@@ -72,7 +72,8 @@ impl Comments<'_> {
             None => None,
         };
         let reason = reason.map(|reason| prose(&Extent::Short.prose(reason))).unwrap_or_default();
-        self.about(update.id, update.state, vec![format!("{title}.\n\n"), reason], "")
+        let marker = Marker::Finding { id: update.id.clone(), state: update.state, severity: None };
+        self.comment(&marker, vec![format!("{title}.\n\n"), reason], "")
     }
 
     fn finding(&self, title: &str, finding: &CodeFinding, suggestion: Option<String>) -> String {
@@ -91,11 +92,9 @@ impl Comments<'_> {
         let blocks = blocks.map(|block| format!("{}\n\n", block.trim())).collect();
         let advice = self.waiving_by_comment(&entry.id()).filter(|_| waiving::would_help(finding));
         let advice = advice.map(|advice| format!("<sub>{advice}</sub>")).unwrap_or_default();
-        self.about(&finding.id, State::of(finding), blocks, &advice)
-    }
-
-    fn about(&self, id: &FindingId, state: State, blocks: Vec<String>, end: &str) -> String {
-        self.comment(&Marker::Finding { id: id.clone(), state }, blocks, end)
+        let state = State::of(finding);
+        let severity = (state == State::Open).then_some(finding.severity);
+        self.comment(&Marker::Finding { id: finding.id.clone(), state, severity }, blocks, &advice)
     }
 
     pub(super) fn summary<'a>(&self, shown: impl Fn(&FindingId) -> Shown<'a>) -> String {

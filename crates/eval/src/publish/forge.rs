@@ -58,6 +58,7 @@ pub(super) struct Comment {
     pub(super) id: String,
     pub(super) url: String,
     pub(super) body: String,
+    pub(super) created: jiff::Timestamp,
     /// Whether the token's own account wrote it.
     pub(super) is_ours: bool,
     /// `None` where the forge shows that its words are not one person's.

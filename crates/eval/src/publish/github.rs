@@ -14,8 +14,7 @@ use super::{
     forge::{Comment, Forge, NewThread, Thread, User},
 };
 
-const COMMENT_FIELDS: &str =
-    "fullDatabaseId url body viewerDidAuthor author { ... on User { login } } editor { login }";
+const COMMENT_FIELDS: &str = "fullDatabaseId url body createdAt viewerDidAuthor author { ... on User { login } } editor { login }";
 
 pub(super) struct GitHub {
     api: Api,
@@ -88,6 +87,7 @@ struct CommentNode {
     full_database_id: String,
     url: String,
     body: String,
+    created_at: jiff::Timestamp,
     viewer_did_author: bool,
     author: Option<Actor>,
     editor: Option<Actor>,
@@ -106,6 +106,7 @@ impl From<CommentNode> for Comment {
             id: node.full_database_id,
             url: node.url,
             body: node.body,
+            created: node.created_at,
             is_ours: node.viewer_did_author,
             author: author.filter(|_| is_own_words).map(|name| User { id: name.clone(), name }),
         }

@@ -65,6 +65,7 @@ struct Discussion {
 struct Note {
     id: u64,
     body: String,
+    created_at: jiff::Timestamp,
     author: Account,
     /// GitLab wrote it in the author's name, as when it records a push.
     system: bool,
@@ -92,11 +93,12 @@ impl GitLab {
         Api::url(&self.merge_request, segments)
     }
 
-    fn comment(&self, Note { id, body, author, .. }: Note) -> Comment {
+    fn comment(&self, Note { id, body, created_at, author, .. }: Note) -> Comment {
         Comment {
             id: id.to_string(),
             url: format!("{}#note_{id}", self.web_url),
             body,
+            created: created_at,
             is_ours: author.id == self.own_id,
             author: Some(User { id: author.id.to_string(), name: author.username }),
         }

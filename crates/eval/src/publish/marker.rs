@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use convene_trace::event::{CodeFinding, FindingId, FindingStatus};
+use convene_trace::event::{CodeFinding, FindingId, FindingStatus, Severity};
 
 use super::forge::Comment;
 
@@ -82,12 +82,12 @@ impl State {
 #[derive(Debug, PartialEq)]
 pub(super) enum Marker {
     /// `head` is the commit that the summary is about, if that was then the pull request's newest.
-    Summary {
-        head: Option<String>,
-    },
+    Summary { head: Option<String> },
     Finding {
         id: FindingId,
         state: State,
+        /// Given while the finding is open and does not block.
+        severity: Option<Severity>,
     },
 }
 
@@ -95,14 +95,28 @@ impl Marker {
     /// Anyone can write a marker, and a model can quote one. So it counts only at the very start of
     /// a comment of our own.
     pub(super) fn of(comment: &Comment, name: &ReviewName) -> Option<Self> {
-        let line = comment.body.lines().next().filter(|_| comment.is_ours)?;
-        let words = line.strip_prefix(&format!("<!-- convene {name} "))?.strip_suffix(" -->")?;
+        Self::with_name(comment)
+            .filter(|(written, _)| comment.is_ours && *written == name.0)
+            .map(|(_, marker)| marker)
+    }
+
+    /// The marker that a comment begins with, whoever wrote it, and the name of its review.
+    pub(super) fn with_name(comment: &Comment) -> Option<(&str, Self)> {
+        let line = comment.body.lines().next()?;
+        let (name, words) =
+            line.strip_prefix("<!-- convene ")?.strip_suffix(" -->")?.split_once(' ')?;
+        Some((name, Self::parse(words)?))
+    }
+
+    fn parse(words: &str) -> Option<Self> {
         match words.split(' ').collect::<Vec<_>>()[..] {
             ["summary"] => Some(Self::Summary { head: None }),
             ["summary", head] => Some(Self::Summary { head: Some(head.to_owned()) }),
-            ["finding", id, state] => {
+            ["finding", id, state, ref rest @ ..] => {
+                let severity =
+                    rest.first().and_then(|word| serde_json::from_value((*word).into()).ok());
                 let state = State::ALL.into_iter().find(|known| known.word() == state)?;
-                Some(Self::Finding { id: id.into(), state })
+                Some(Self::Finding { id: id.into(), state, severity })
             }
             _ => None,
         }
@@ -112,7 +126,10 @@ impl Marker {
         let words = match self {
             Self::Summary { head: None } => "summary".to_owned(),
             Self::Summary { head: Some(head) } => format!("summary {head}"),
-            Self::Finding { id, state } => format!("finding {id} {}", state.word()),
+            Self::Finding { id, state, severity } => {
+                let severity = severity.map(|severity| format!(" {severity}")).unwrap_or_default();
+                format!("finding {id} {}{severity}", state.word())
+            }
         };
         format!("<!-- convene {name} {words} -->\n")
     }

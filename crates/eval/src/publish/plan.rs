@@ -47,7 +47,7 @@ impl Posted {
                 Some(Marker::Summary { head }) => {
                     posted.summary.get_or_insert(PostedSummary { comment: thread.first, head });
                 }
-                Some(Marker::Finding { id, state }) => {
+                Some(Marker::Finding { id, state, .. }) => {
                     let latest = thread.comments().rev().find_map(|comment| {
                         let Marker::Finding { state, .. } = Marker::of(comment, name)? else {
                             return None;

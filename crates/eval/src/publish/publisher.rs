@@ -128,7 +128,7 @@ impl Publisher<'_> {
             (posted, planned) = (self.read()?, HashSet::new());
         }
         let updates = posted.updates(&self.publication.report);
-        let updated = updates.iter().try_for_each(|update| self.update(update));
+        let updated = self.update_each(&updates);
         let summarized = self.write_summary(&posted, &planned);
         opened.and(updated).and(summarized)
     }
@@ -196,6 +196,23 @@ impl Publisher<'_> {
             }
         }
         uncertain.pop().map_or(Ok(()), Err)
+    }
+
+    /// A thread that was locked or deleted must not hold up the others.
+    fn update_each(&self, updates: &[Update<'_>]) -> Answer<()> {
+        let mut outcome = Ok(());
+        for update in updates {
+            match self.update(update) {
+                Err(
+                    failure @ Failure {
+                        kind: FailureKind::Invalid | FailureKind::NotFound | FailureKind::Forbidden,
+                        ..
+                    },
+                ) => outcome = outcome.and(Err(failure)),
+                other => other?,
+            }
+        }
+        outcome
     }
 
     /// The reply records that the update is done, so it comes last. A thread is resolved only with

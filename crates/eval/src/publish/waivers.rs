@@ -1,9 +1,12 @@
 //! The waivers that people with write access have given in comments.
 
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    collections::{BTreeMap, HashMap},
+    iter,
+};
 
 use convene_trace::{
-    event::{FindingId, Waiver},
+    event::{FindingId, Severity, Waiver},
     one_line,
 };
 
@@ -11,12 +14,13 @@ use super::{
     Log, Target,
     api::{Failure, FailureKind},
     forge::{Comment, Thread},
+    marker::{Marker, State},
 };
 use crate::{env::Env, error::Result};
 
 const REASON_WIDTH: usize = 1_000;
 
-/// Each reason begins with who gave it. Of two waivers of one finding, the first counts.
+/// Each reason begins with who gave it. Of two like waivers of one finding, the first counts.
 pub(crate) fn read_waivers(target: &Target, log: Log, env: &Env) -> Result<Vec<Waiver>> {
     let forge = super::connect(target, log, env)?;
     let threads = forge.threads()?;
@@ -24,8 +28,16 @@ pub(crate) fn read_waivers(target: &Target, log: Log, env: &Env) -> Result<Vec<W
     for comment in threads.iter().flat_map(Thread::comments) {
         let ignore =
             |why: &str| (log.warn)(&format!("the waiver at {} does not count: {why}", comment.url));
-        for arguments in commands(comment) {
-            let Some((id, reason)) = id_and_reason(arguments) else {
+        let mut lines = comment.body.lines().filter(|line| !line.trim().is_empty()).peekable();
+        let commands = Vec::from_iter(iter::from_fn(|| {
+            arguments(lines.next_if(|line| arguments(line).is_some())?)
+        }));
+        // One further down may be a quote or an example, or a model's words in a comment of ours.
+        if Marker::with_name(comment).is_none() && lines.any(|line| arguments(line).is_some()) {
+            ignore("it must stand at the start of its comment");
+        }
+        for arguments in commands {
+            let Some((ids, reason)) = ids_and_reason(arguments) else {
                 ignore("write it as `/convene waive ID REASON`");
                 continue;
             };
@@ -42,26 +54,68 @@ pub(crate) fn read_waivers(target: &Target, log: Log, env: &Env) -> Result<Vec<W
             }
             let name = one_line(&author.name, 100);
             if writers.get(author) == Some(&true) {
-                waivers.entry(id).or_insert(format!("{name}, in a comment: {reason}"));
+                for id in ids {
+                    let mut waiver =
+                        Waiver::new(id.clone(), format!("{name}, in a comment: {reason}"));
+                    waiver.up_to = limit(&id, comment, &threads);
+                    waivers.entry((id, waiver.up_to)).or_insert(waiver);
+                }
             } else {
                 ignore(&format!("{name} has no write access"));
             }
         }
     }
-    Ok(waivers.into_iter().map(|(id, reason)| Waiver::new(id, reason)).collect())
+    Ok(waivers.into_values().collect())
 }
 
-/// What follows each `/convene waive` that the comment begins with. One further down may be a quote
-/// or an example, or a model's words in a comment of convene's own.
-fn commands(comment: &Comment) -> impl Iterator<Item = &str> {
-    let lines = comment.body.lines().filter(|line| !line.trim().is_empty());
-    lines.map_while(|line| line.strip_prefix("/convene waive"))
+/// The finding's severity when `waiver` was written, unless it was then shown as a blocker.
+///
+/// The reading token is not the publisher's, so anyone's marker counts. Only the thread's first
+/// author can lift a limit, so a forged marker can only narrow a waiver.
+fn limit(id: &FindingId, waiver: &Comment, threads: &[Thread]) -> Option<Severity> {
+    let in_thread = |thread: &Thread| {
+        let earlier = thread.comments().filter(|comment| {
+            comment.created <= waiver.created && comment.author == thread.first.author
+        });
+        let mut shown = earlier.filter_map(|comment| match Marker::with_name(comment)? {
+            (_, Marker::Finding { id: about, state, severity }) if about == *id => {
+                Some((state, severity))
+            }
+            _ => None,
+        });
+        shown.rfind(|(state, _)| State::is_open(*state))?.1
+    };
+    threads.iter().filter_map(in_thread).min()
 }
 
-fn id_and_reason(arguments: &str) -> Option<(FindingId, String)> {
-    let (id, reason) =
-        arguments.strip_prefix([' ', '\t'])?.trim().split_once(char::is_whitespace)?;
+/// What follows `/convene waive` on a line.
+fn arguments(line: &str) -> Option<&str> {
+    let after = |text, word: &str| {
+        let (first, rest) = str::trim_start(text).split_at_checked(word.len())?;
+        first.eq_ignore_ascii_case(word).then_some(rest)
+    };
+    // Markdown shows a line that is indented further as code.
+    after(after(line, "/convene ").filter(|_| !line.starts_with("    "))?, "waive")
+}
+
+fn ids_and_reason(arguments: &str) -> Option<(Vec<FindingId>, String)> {
     // An id is often pasted with the backticks or the colon around it.
-    let id = FindingId::from(id.trim_matches(['`', ':', ',']).to_lowercase());
-    id.is_well_formed().then(|| (id, one_line(reason, REASON_WIDTH)))
+    let is_between = |letter: char| letter.is_whitespace() || "`:,".contains(letter);
+    let (mut ids, mut rest) = (Vec::new(), arguments.strip_prefix([' ', '\t'])?);
+    loop {
+        let word = rest.trim_start_matches(is_between);
+        let (word, after) = word.split_at(word.find(is_between).unwrap_or(word.len()));
+        let id = FindingId::from(word.to_lowercase());
+        let is_like = |first: &FindingId| {
+            first.as_str().len() == word.len()
+                && word.chars().all(|digit| digit.is_ascii_hexdigit())
+        };
+        if !id.is_well_formed() || !ids.first().is_none_or(is_like) {
+            break;
+        }
+        ids.push(id);
+        rest = after.trim_start_matches(['`', ':', ',']);
+    }
+    let reason = one_line(rest, REASON_WIDTH);
+    (!ids.is_empty() && !reason.is_empty()).then_some((ids, reason))
 }

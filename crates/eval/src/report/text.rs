@@ -165,7 +165,8 @@ pub(crate) fn totals(report: &Report) -> String {
 pub(crate) fn show_spend(spend: &Spend) -> String {
     let calls = spend.turns.saturating_sub(spend.reused_turns);
     let mut parts = vec![wording::counted(calls.into(), "model call")];
-    if calls > 0 {
+    // A reply that broke off is billed, and is no call.
+    if calls > 0 || spend.usage.total_tokens() > 0 && spend.reused_turns == 0 {
         let [input, output] = [spend.usage.prompt_tokens(), spend.usage.output_tokens].map(grouped);
         parts.push(format!("{input} tokens in, {output} out"));
         parts.push(

@@ -38,7 +38,7 @@ impl ToolRuntime {
         let capitals = name.to_ascii_uppercase();
         let in_use =
             self.setup.models.iter().map(|model| Provider::named(provider::split(model).0));
-        let mut prefixes = in_use.flatten().flat_map(Provider::credential_prefixes);
+        let mut prefixes = in_use.flatten().flat_map(|it| it.credential_prefixes(&self.setup.env));
         let is_of_provider = PROVIDERS.iter().any(|provider| capitals.contains(provider))
             || prefixes.any(|prefix| capitals.starts_with(prefix))
             || convene_trace::has_model_key_prefix(value);

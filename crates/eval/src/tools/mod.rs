@@ -36,6 +36,7 @@ use self::{base_dir::BaseDir, sanitize::OutputSanitizer, temp::TempRoot};
 pub(crate) use self::{
     check::CheckCall,
     checkout::Unusable,
+    files::real_path,
     outside::{AgentProcess, Containment, Wish},
     reach::credentials_in,
     temp::remove_folder,

@@ -32,7 +32,9 @@ const SETTINGS: &[&str] = &[
 ];
 /// The instruction files that agents read by themselves.
 const INSTRUCTIONS: &[&str] =
-    &["AGENTS.md", "AGENTS.override.md", "CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md"];
+    &["AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md"];
+/// The folders from which they take rules, skills and commands.
+const INSTRUCTION_FOLDERS: &[&str] = &[".agents", ".claude", ".codex", ".cursor", ".gemini"];
 const INSTRUCTION_BYTES: u64 = 256 * 1024;
 
 pub(crate) struct AgentProcess {
@@ -159,20 +161,20 @@ impl Toolbox<'_> {
 fn substitutes(access: &PathAccess, config: &ConfigRoot) -> Vec<Substitute> {
     let folders =
         access.cwd.ancestors().filter(|dir| *dir == access.cwd || dir.starts_with(&access.root));
-    let mut substitutes = Vec::new();
-    for folder in folders {
-        for name in SETTINGS {
-            let text = if name.contains(".json") { "{}" } else { "" };
-            substitutes.push(Substitute { path: folder.join(name), text: text.into() });
-        }
-        if let (Some(_), Ok(inside)) = (config.commit(), folder.strip_prefix(&access.root)) {
-            for name in INSTRUCTIONS {
-                let text =
-                    config.read_inside(&inside.join(name), INSTRUCTION_BYTES).unwrap_or_default();
-                substitutes.push(Substitute { path: folder.join(name), text });
-            }
-        }
-    }
+    let settings = folders.flat_map(|folder| {
+        let empty = |name: &str| if name.contains(".json") { "{}" } else { "" }.to_owned();
+        SETTINGS.iter().map(move |name| (folder.join(name), empty(name)))
+    });
+    let is_instruction = |file: &&PathBuf| {
+        INSTRUCTIONS.iter().any(|name| file.ends_with(name))
+            || file.iter().any(|part| INSTRUCTION_FOLDERS.iter().any(|name| part == *name))
+    };
+    let instructions = config.changed().iter().filter(is_instruction).map(|file| {
+        (access.root.join(file), config.read_inside(file, INSTRUCTION_BYTES).unwrap_or_default())
+    });
+    let mut substitutes: Vec<_> = (settings.chain(instructions))
+        .map(|(path, text)| Substitute { path, text, is_in_work: true })
+        .collect();
     substitutes.retain(|substitute| substitute.path.is_file());
     substitutes
 }

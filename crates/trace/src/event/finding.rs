@@ -153,6 +153,8 @@ event_types! {
         pub finding: FindingId,
         /// The person's reason.
         pub reason: String,
+        /// The gravest finding that it accepts. Absent if there is no limit.
+        pub up_to?: Option<Severity>,
     }
 
     /// How a check prints its findings.

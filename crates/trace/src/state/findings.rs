@@ -18,7 +18,7 @@ pub const DEFAULT_FAIL_ON: Severity = Severity::High;
 #[derive(Clone, Debug)]
 pub struct Findings {
     fail_on: Severity,
-    waivers: BTreeMap<FindingId, String>,
+    waivers: BTreeMap<FindingId, Vec<Waiver>>,
     by_id: BTreeMap<FindingId, Vec<CodeFinding>>,
     /// What has been filed on the current tree, and not withdrawn.
     filed_here: BTreeSet<Claim>,
@@ -52,18 +52,13 @@ pub fn filing_of(event: &Event) -> Option<(&AgentName, &Filing)> {
 impl Findings {
     pub fn new(start: &SessionStart) -> Self {
         let review = start.review.as_ref();
-        let waivers = start.waivers.iter();
-        let mut findings = Self {
-            fail_on: review.map_or(DEFAULT_FAIL_ON, |review| review.fail_on),
-            waivers: waivers
-                .map(|waiver| (waiver.finding.clone(), waiver.reason.clone()))
-                .collect(),
-            ..Self::default()
-        };
+        let fail_on = review.map_or(DEFAULT_FAIL_ON, |review| review.fail_on);
+        let mut findings = Self { fail_on, ..Self::default() };
+        findings.waive(&start.waivers);
         for earlier in review.iter().flat_map(|review| review.previous.iter().flatten()) {
             let mut carried = CodeFinding { carried: true, replaces: None, ..earlier.clone() };
             carried.ruling.take_if(|ruling| ruling.result != RulingResult::Dismissed);
-            carried.waiver = findings.waivers.get(&carried.id).cloned();
+            carried.waiver = findings.waiver_of(&carried);
             update_status(&mut carried, findings.fail_on);
             findings.by_id.entry(carried.id.clone()).or_default().push(carried);
         }
@@ -93,6 +88,12 @@ impl Findings {
     /// Whether a finding of this severity blocks while it is open.
     pub fn would_block(&self, severity: Severity) -> bool {
         severity >= self.fail_on
+    }
+
+    /// The limit for a new waiver of `id`: none for a blocker, and else its present severity.
+    pub fn waiver_limit(&self, id: &FindingId) -> Option<Severity> {
+        let gravest = self.with_id(id).iter().map(|finding| finding.severity).max();
+        gravest.filter(|severity| !self.would_block(*severity))
     }
 
     /// Every finding, in the order of their ids.
@@ -147,7 +148,6 @@ impl Findings {
                 corrected.extract_if(.., is_corrected).fold(false, |any, old| any | old.carried);
         }
         new.ruling = None;
-        new.waiver = self.waivers.get(&new.id).cloned();
         let same = self.by_id.entry(new.id.clone()).or_default();
         let repeats = |old: &CodeFinding| {
             let is_filed_here = self.filed_here.contains(&claim(old));
@@ -175,8 +175,10 @@ impl Findings {
             }
         }
         new.carried |= was_carried;
+        new.waiver = self.waiver_of(&new);
         update_status(&mut new, self.fail_on);
         self.filed_here.insert(claim(&new));
+        let same = self.by_id.entry(new.id.clone()).or_default();
         same.push(new);
         // Agents answer side by side, and the order in which they did must not show.
         same.sort_by(|a, b| {
@@ -185,10 +187,19 @@ impl Findings {
     }
 
     fn waive(&mut self, waivers: &[Waiver]) {
-        for Waiver { finding, reason, .. } in waivers {
-            self.waivers.insert(finding.clone(), reason.clone());
-            self.change_standing(finding, |finding| finding.waiver = Some(reason.clone()));
+        for waiver in waivers {
+            self.waivers.entry(waiver.finding.clone()).or_default().push(waiver.clone());
+            self.change_standing(&waiver.finding, |finding| {
+                if accepts(waiver, finding.severity) {
+                    finding.waiver = Some(waiver.reason.clone());
+                }
+            });
         }
+    }
+
+    fn waiver_of(&self, finding: &CodeFinding) -> Option<String> {
+        let mut given = self.waivers.get(&finding.id)?.iter();
+        given.rfind(|waiver| accepts(waiver, finding.severity)).map(|waiver| waiver.reason.clone())
     }
 
     fn rule(&mut self, ruling: &Ruling) {
@@ -269,6 +280,11 @@ pub fn needs_verifier(finding: &CodeFinding) -> bool {
 /// Whether it is a blocker that a waiver would clear.
 pub fn waiver_would_help(finding: &CodeFinding) -> bool {
     finding.blocker && !finding.claims().any(|claim| claim.unwaivable)
+}
+
+/// An id names only the code, so a waiver of a small flaw must not accept a grave one found later.
+pub fn accepts(waiver: &Waiver, severity: Severity) -> bool {
+    waiver.up_to.is_none_or(|limit| severity <= limit)
 }
 
 fn depends_on_tree(finding: &CodeFinding) -> bool {

@@ -18,7 +18,9 @@ pub use asks::{Ask, OpenAsks};
 pub(crate) use calls::OpenCalls;
 pub use clock::Clock;
 pub use coverage::{CoveredParts, needs_coverage, needs_lines, part_conversation};
-pub use findings::{DEFAULT_FAIL_ON, Findings, filing_of, needs_verifier, waiver_would_help};
+pub use findings::{
+    DEFAULT_FAIL_ON, Findings, accepts, filing_of, needs_verifier, waiver_would_help,
+};
 pub use gates::OpenGates;
 pub use next::{NoListener, listener};
 pub use run::RunState;

@@ -1,4 +1,4 @@
-//! The rules for MCP tools: `mcp__server`, `mcp__server__tool`, and either with `*` at its end.
+//! The rules for MCP tools: `mcp__server`, `mcp__server__tool`, in which `*` stands for any text.
 
 use convene_trace::event::Grants;
 
@@ -25,12 +25,15 @@ pub(in crate::config) fn names(rule: &str, server: &str) -> bool {
 }
 
 fn covers(rule: &str, server: &str, tool: &str) -> bool {
+    let mut pieces = rule.split('*').map(plain);
+    let (first, last) = (pieces.next().unwrap_or_default(), pieces.next_back());
     let name = full_name(server, tool);
-    match rule.strip_suffix('*') {
-        _ if !rule.starts_with(PREFIX) => false,
-        Some(start) => name.starts_with(&plain(start)),
-        None => plain(rule) == name || plain(rule) + "__" == full_name(server, ""),
-    }
+    let rest = name.strip_prefix(&first).filter(|_| rule.starts_with(PREFIX));
+    let rest = pieces.fold(rest, |rest, piece| Some(rest?.split_once(&piece)?.1));
+    rest.is_some_and(|rest| match last {
+        Some(last) => rest.ends_with(&last),
+        None => rest.is_empty() || first + "__" == full_name(server, ""),
+    })
 }
 
 fn plain(name: &str) -> String {
@@ -52,6 +55,9 @@ mod tests {
             ("mcp__my", "", false),
             ("mcp__*", "", false),
             ("mcp__my.db", "mcp__*", false),
+            ("mcp__my.db", "mcp__*__run_query", false),
+            ("mcp__my.db", "mcp__my.db__*n_q*", false),
+            ("mcp__my.db", "mcp__*__drop", true),
             ("mcp__my.db__run.query", "mcp__my.db", false),
             ("mcp__my.db", "mcp__my.db__run_query", false),
         ] {

@@ -62,7 +62,8 @@ impl CycleSteps<'_> {
         if self.state().fails_verification() && !self.state().has_verified(&head) {
             return self.verify(&self.workspace.copy(COPY), head, Occasion::Cycle).await;
         }
-        self.unused_checkout.replace((!has_bash(self.manager)).then_some(head));
+        let may_write = has_bash(self.manager) || !self.manager.grants.mcp_servers.is_empty();
+        self.unused_checkout.replace((!may_write).then_some(head));
         Ok(())
     }
 

@@ -127,7 +127,7 @@ impl<'a> Prompt<'a> {
                 (Some(Ok(Incoming::End(end))), _) => return Ok(Ok(end)),
                 (Some(Ok(Incoming::Update(update))), _) => self.take_in(update)?,
                 (Some(Ok(Incoming::Permission(call, question))), _) => {
-                    self.decide(call, question).await
+                    self.decide(*call, question).await
                 }
                 (Some(Ok(Incoming::Call(call))), _) => Ok(self.run_lent_call(call).await?),
                 (Some(Err(error)), _) => Err(error),

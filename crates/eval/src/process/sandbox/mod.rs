@@ -47,4 +47,7 @@ pub(crate) struct SandboxRules {
 pub(crate) struct Substitute {
     pub(crate) path: PathBuf,
     pub(crate) text: String,
+    /// Whether the real file is part of the work, and no secret. Then git reads it as it is, and
+    /// nothing may replace it with an edit of the substitute.
+    pub(crate) is_in_work: bool,
 }

@@ -104,12 +104,15 @@ pub(super) fn filters(
 
 /// The filter that hands calls to the supervisor. Each costs time, so it picks as few as it can.
 pub(super) fn supervised(rules: &SandboxRules) -> Result<BpfProgram, BackendError> {
+    let guards_work = rules.substitutes.iter().any(|file| file.is_in_work);
     let opens = |flags: u8| {
         let (access, folder) = (libc::O_ACCMODE.unsigned_abs(), libc::O_DIRECTORY.unsigned_abs());
         let for_both = rule([masked(flags, access, libc::O_RDWR.unsigned_abs())]);
         let for_reading = rule([masked(flags, access | folder, 0)]);
         let for_reading = (!rules.substitutes.is_empty()).then_some(for_reading);
-        [for_both].into_iter().chain(for_reading).collect::<Result<Vec<_>, _>>()
+        let for_writing = rule([masked(flags, access, libc::O_WRONLY.unsigned_abs())]);
+        let for_writing = guards_work.then_some(for_writing);
+        [for_both].into_iter().chain(for_reading).chain(for_writing).collect::<Result<Vec<_>, _>>()
     };
     let cwd = libc::AT_FDCWD.cast_unsigned();
     let mut calls = vec![
@@ -123,6 +126,15 @@ pub(super) fn supervised(rules: &SandboxRules) -> Result<BpfProgram, BackendErro
         (libc::SYS_linkat, vec![rule([equals(0, cwd)])?]),
         (libc::SYS_unlinkat, vec![rule([equals(0, cwd), equals(2, 0)])?]),
     ];
+    if guards_work {
+        calls.extend(always(&[
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_rename,
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_renameat,
+            libc::SYS_renameat2,
+        ]));
+    }
     if !rules.metadata {
         calls.extend(always(MODE_AND_OWNER));
     }

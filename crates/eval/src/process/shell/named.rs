@@ -15,7 +15,7 @@ const SCRIPT_EXTENSIONS: &[&str] = &[
 const RUN_FROM_SOURCE: &[(&str, &str)] = &[("go", "run"), ("java", "java"), ("swift", "swift")];
 
 /// A path that starts with one of these is the revision's already.
-const REVISION_VARIABLES: [&str; 2] = ["CONVENE_CONFIG_ROOT", "CONVENE_PROFILE_DIR"];
+pub(crate) const REVISION_VARIABLES: [&str; 2] = ["CONVENE_CONFIG_ROOT", "CONVENE_PROFILE_DIR"];
 
 pub(super) struct CommandText(String);
 

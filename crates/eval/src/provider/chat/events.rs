@@ -10,7 +10,7 @@ use super::{
 };
 use crate::provider::{
     attempt_error::{AttemptError, ending},
-    compat, estimate,
+    estimate,
     raw_reply::{Billing, BillingFields, Part, RawReply, usage_from_totals},
     stream::{Decoder, Step},
 };
@@ -98,15 +98,8 @@ impl Decoder for Events {
         if let Some(reason) = choice.finish_reason.filter(|reason| !reason.is_empty()) {
             self.end(&reason)?;
             // A gateway may say "stop" for an ending that it has no word for.
-            let is_telling = |native: &String| {
-                let word = native.to_lowercase();
-                ending(native).is_ok()
-                    || [compat::BAD_SAMPLE, compat::FAILED_ENDINGS].concat().contains(&&*word)
-            };
-            choice
-                .native_finish_reason
-                .filter(is_telling)
-                .map_or(Ok(()), |native| self.end(&native))?;
+            let native = choice.native_finish_reason.filter(|native| !native.is_empty());
+            native.map_or(Ok(()), |native| self.end(&native))?;
         }
         Ok(step)
     }

@@ -49,6 +49,15 @@ pub(super) fn find(env: &Env, context: Context) -> Result<Option<Credential>> {
     let profile = SharedConfig::new().load(&context).now_or_never().transpose();
     if let Some(profile) = profile.context("cannot read the AWS profile")? {
         let source = format!("the AWS profile `{}`", profile.name());
+        // The library sends this kind of request to AWS's own address, whatever is set.
+        if profile.get("source_profile").is_some()
+            && let Some((variable, _)) = env.first_of(&["AWS_ENDPOINT_URL_STS", "AWS_ENDPOINT_URL"])
+        {
+            return Err(crate::error::Error::new(format_args!(
+                "{source} assumes a role, which convene cannot do at the address in {variable}"
+            ))
+            .hint("run `eval \"$(aws configure export-credentials --format env)\"` first"));
+        }
         if PROFILE_KEYS.iter().any(|key| profile.get(key).is_some()) {
             let provider = DefaultCredentialProvider::builder().no_ecs().no_imds().build();
             return Ok(Some(from(source, provider, context)));
@@ -147,4 +156,23 @@ pub(super) async fn sign(
         .await?;
     *request.headers_mut() = parts.headers;
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_role_is_never_assumed_at_another_address_than_the_one_that_is_set() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let profile = "[default]\nrole_arn = arn:aws:iam::1:role/ci\nsource_profile = keys\n";
+        std::fs::write(&file, profile).unwrap();
+        let variables = [
+            ("AWS_CONFIG_FILE".into(), file.path().into()),
+            ("AWS_ENDPOINT_URL_STS".into(), "http://127.0.0.1:1".into()),
+        ];
+        let env = Env { variables: variables.into(), ..Env::default() };
+        let refusal = find(&env, context::new(&env, None)).err().unwrap();
+        assert!(refusal.message.contains("AWS_ENDPOINT_URL_STS"), "{refusal}");
+    }
 }

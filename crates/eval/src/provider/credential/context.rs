@@ -15,10 +15,8 @@ use reqsign_core::{
 use super::crypto::Ring;
 use crate::{
     env::Env,
-    provider::{
-        attempt_error::root_cause,
-        http::{self as client, Clients},
-    },
+    http::{is_metadata_service, root_cause},
+    provider::http::{self as client, Clients},
     text,
 };
 
@@ -71,7 +69,7 @@ impl HttpSend for Network {
         let mut request = reqwest::Request::try_from(request)
             .map_err(|error| Error::request_invalid(root_cause(&error)))?;
         let host = client::host(request.url());
-        let is_metadata = client::is_metadata_service(request.url());
+        let is_metadata = is_metadata_service(request.url());
         let timeout = if is_metadata { METADATA_TIMEOUT } else { TIMEOUT };
         *request.timeout_mut() = Some(timeout);
         let sender =

@@ -187,7 +187,7 @@ impl Credential {
 
     fn unusable(&self, error: &reqsign_core::Error) -> AttemptError {
         let cause = if error.is_retryable() { Cause::Transient } else { Cause::Key };
-        let below = std::error::Error::source(error).map(super::attempt_error::root_cause);
+        let below = std::error::Error::source(error).map(crate::http::root_cause);
         let reasons: Vec<_> = [error.to_string()].into_iter().chain(below).collect();
         let what =
             format!("was not asked, as {} gave no credential: {}", self.source, reasons.join(": "));

@@ -8,7 +8,7 @@ use crate::{
     config::provider::{Api, Provider},
     provider::{
         Request, anthropic,
-        attempt_error::{self, AttemptError, Cause},
+        attempt_error::{AttemptError, Cause},
         chat,
         compat::Quirks,
         credential::Presented,
@@ -57,7 +57,7 @@ impl Remote {
         })?;
         let body_bytes = body.len();
         let (response, presented) = self.send(api, body).await?;
-        let retry_after = attempt_error::retry_after(response.headers());
+        let retry_after = crate::http::retry_after(response.headers());
         let mut raw_reply = self.read(api, response).await.map_err(|mut error| {
             if error.cause == Cause::Key {
                 self.credential.discard(&presented);
@@ -93,7 +93,7 @@ impl Remote {
     }
 
     async fn read(&self, api: Api, mut response: Response) -> Result<RawReply, AttemptError> {
-        let kind = attempt_error::text(response.headers(), "content-type").unwrap_or_default();
+        let kind = crate::http::header(response.headers(), "content-type").unwrap_or_default();
         let framing = self.endpoint.framing(api, kind);
         let is_document = kind.contains("application/json") || kind.contains("text/html");
         if !response.status().is_success() || is_document {

@@ -20,11 +20,12 @@ use super::{
     endpoint::Endpoint,
     hint::hint,
     history, http,
-    limits::{LONGEST_WAIT, Limits},
+    limits::Limits,
     model::Claude,
     prices::{Price, REGIONAL_PREMIUM},
     raw_reply::{Billing, RawReply},
 };
+use crate::http::{LONGEST_WAIT, backoff};
 
 const RETRIES: u32 = 5;
 /// Retries for what waiting seldom mends, or what is billed in full each time.
@@ -211,11 +212,6 @@ impl Remote {
         };
         Failure { kind, message }
     }
-}
-
-/// The vendors' own schedule: from half a second, doubling up to eight, less up to a quarter.
-fn backoff(retries: u32) -> Duration {
-    Duration::from_millis(500 << retries.min(4)).mul_f64(1.0 - fastrand::f64() / 4.0)
 }
 
 /// The calls that brought an image since the last reply, or else all that brought one.

@@ -3,7 +3,7 @@ use std::time::SystemTime;
 use reqwest::header::HeaderMap;
 
 use super::*;
-use crate::provider::attempt_error::{Cause, retry_after};
+use crate::{http::retry_after, provider::attempt_error::Cause};
 
 fn headers(pairs: &[(&'static str, &str)]) -> HeaderMap {
     pairs.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect()

@@ -98,7 +98,7 @@ fn a_gateway_s_stop_does_not_hide_the_vendor_s_own_ending() {
     assert_eq!(["STOP", "completed"].map(ended_by), [Ok(StopReason::EndTurn); 2]);
     assert_eq!(ended_by("network_error"), Err(Cause::Transient));
     assert_eq!(ended_by("refusal"), Ok(StopReason::Refusal));
-    assert_eq!(ended_by("MALFORMED_FUNCTION_CALL"), Err(Cause::BadSample));
+    assert_eq!(["MALFORMED_FUNCTION_CALL", "OTHER"].map(ended_by), [Err(Cause::BadSample); 2]);
 }
 
 #[test]
@@ -194,6 +194,13 @@ fn a_call_in_text_is_told_from_talk_about_one() {
         "<function=create>\n<parameter=path>",
         "I will.\n```xml\n<function=Write>\n<parameter=file_path>\n```",
         "[Write(file_path=\"a\", content=\"b\")]",
+        r#"{"name": "write", "arguments": {"content": "say "hi""#,
+        r#"{"tool": "Write", "args": {}}"#,
+        r#"{"arguments": {"file_path": "a"}, "name": "Write"}"#,
+        r#"Write({"file_path": "a"})"#,
+        "<Write>\n<file_path>a</file_path>\n</Write>",
+        "```tool_code\nprint(default_api.Write(file_path='a'))\n```",
+        "```json\n{\"name\": \"Write\", \"input\": {}}\n```\nI will wait for the result.",
         "I will.\n```tool_code\nWrite(file_path=\"a\")\n```",
     ] {
         assert!(holds_call(call, &tools), "{call}");

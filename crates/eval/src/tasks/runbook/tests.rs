@@ -66,8 +66,8 @@ fn spec_kit_s_tasks_run_phase_by_phase_and_its_advice_is_prose() {
 ";
     insta::assert_snapshot!(outline(text), @r###"
     T002 @architect "Add the table (depends on T001)" after [] "It is part of: Phase 1: Setup"
-    T003 @security "Add the @Entity class" after [] "Keep it small.\n\nIt is part of: Phase 1: Setup"
-    T004 @tester "[US1] Add the page" after ["T002", "T003"] "It is part of: Phase 2: Story"
+    T003 @tester "Add the @Entity class" after [] "Keep it small.\n\nIt is part of: Phase 1: Setup"
+    T004 @architect "[US1] Add the page" after ["T002", "T003"] "It is part of: Phase 2: Story"
     T005 @security "[US1] Look it over (reviews T002-T004)" after ["T004", "T002", "T003"] "It is part of: Phase 2: Story"
     prose "## Phase 1: Setup\n\n## Phase 2: Story\n\n## Strategy\n\n1. Finish the first phase"
     "###);

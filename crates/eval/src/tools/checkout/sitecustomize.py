@@ -11,12 +11,12 @@ def _watch():
 
     def report():
         files = set()
-        for module in list(sys.modules.values()):
+        for name, module in list(sys.modules.items()):
             try:
                 # getattr would load a lazy module.
                 path = object.__getattribute__(module, "__dict__")["__file__"]
-                if not path.startswith(standard_library):
-                    files.add(os.path.abspath(path) + "\n")
+                if not path.startswith(standard_library) or "site-packages" in path:
+                    files.add(os.path.abspath(path) + "\0" + name + "\n")
             except Exception:
                 pass
         try:

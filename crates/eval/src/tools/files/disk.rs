@@ -17,7 +17,7 @@ use rustix::{
 
 /// An absolute `path` without `.`, `..` or links, whether or not it exists. A loop of links is
 /// left in place, and fails when opened.
-pub(in crate::tools) fn real_path(path: &Path) -> PathBuf {
+pub(crate) fn real_path(path: &Path) -> PathBuf {
     const MAX_LINKS: u32 = 40;
     let mut real = PathBuf::from("/");
     follow(&mut real, path, &mut { MAX_LINKS });

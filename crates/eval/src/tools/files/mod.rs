@@ -16,10 +16,11 @@ use std::{
     time::Duration,
 };
 
+pub(crate) use self::disk::real_path;
 pub(super) use self::{
     access::PathAccess,
     change::{edit, write},
-    disk::{load_text, real_path},
+    disk::load_text,
     grep::grep,
     list::glob,
     read::{image_for_model, read},

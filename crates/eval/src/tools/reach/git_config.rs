@@ -59,7 +59,10 @@ pub(super) fn files(env: &Env, git_dirs: &[PathBuf]) -> Vec<ConfigFile> {
                 text.extend(setting(&plain_key, &plain_value));
             }
         }
-        files.push(ConfigFile { copy: Substitute { path, text }, has_credentials });
+        files.push(ConfigFile {
+            copy: Substitute { path, text, is_in_work: false },
+            has_credentials,
+        });
     }
     files
 }

@@ -16,6 +16,7 @@ pub(super) enum Call {
     Open { path: PathBuf, flags: OFlags, mode: Mode },
     Link { from: PathBuf, to: PathBuf },
     Unlink(PathBuf),
+    RenameTo(PathBuf),
     Change { path: PathBuf, follows_link: bool, change: Change },
 }
 
@@ -62,6 +63,11 @@ impl Caller {
             libc::SYS_chown => change(self.path(CWD, a)?, 0, owner(b, c)),
             #[cfg(target_arch = "x86_64")]
             libc::SYS_lchown => change(self.path(CWD, a)?, NO_FOLLOW, owner(b, c)),
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_rename => Call::RenameTo(self.path(CWD, b)?),
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_renameat => Call::RenameTo(self.path(c, d)?),
+            libc::SYS_renameat2 => Call::RenameTo(self.path(c, d)?),
             libc::SYS_openat => open(self.path(a, b)?, c, d),
             libc::SYS_linkat => Call::Link { from: self.path(a, b)?, to: self.path(c, d)? },
             libc::SYS_unlinkat => Call::Unlink(self.path(a, b)?),
@@ -72,6 +78,10 @@ impl Caller {
             libc::SYS_fchownat => change(self.path(a, b)?, e, owner(c, d)),
             _ => return None,
         })
+    }
+
+    pub(super) fn is_git(self) -> bool {
+        fs::read_link(self.proc().join("exe")).is_ok_and(|program| program.ends_with("git"))
     }
 
     /// Whether the caller holds the master side of the pseudoterminal `/dev/pts/{index}`.

@@ -34,7 +34,7 @@ use self::{
     call::{Call, Caller, Change},
     listener::{Listener, Reply},
 };
-use super::{SandboxRules, linux::open_real, syscalls};
+use super::{SandboxRules, Substitute, linux::open_real, syscalls};
 
 /// The child's part: the filter to install, and where to send its listener.
 pub(super) struct Supervised {
@@ -102,6 +102,9 @@ impl Supervisor {
                 }
                 None => Ok(Reply::Continue),
             },
+            Some(Call::RenameTo(path)) => {
+                self.allow_writing(caller, &path).map(|()| Reply::Continue)
+            }
             Some(Call::Change { path, follows_link, change }) => {
                 self.change(&path, follows_link, change).map(|()| Reply::Done)
             }
@@ -123,11 +126,12 @@ impl Supervisor {
             let flags = kept | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
             return rustix::fs::openat(folder, name, flags, mode & Mode::RWXU).map(Some);
         }
+        if !flags.intersects(OFlags::WRONLY | OFlags::RDWR) {
+            return self.substitute(caller, path).map(in_memory).transpose().map_err(|_| Errno::IO);
+        }
+        self.allow_writing(caller, path)?;
         if flags.contains(OFlags::WRONLY) {
             return Ok(None);
-        }
-        if !flags.contains(OFlags::RDWR) {
-            return self.substitute(path).transpose().map_err(|_| Errno::IO);
         }
         match name_in("/dev/pts", path).and_then(OsStr::to_str) {
             Some(index) if caller.holds_terminal(index) => {
@@ -146,18 +150,16 @@ impl Supervisor {
         self.shared_memory.as_ref().zip(name_in("/dev/shm", path))
     }
 
-    fn substitute(&self, path: &Path) -> Option<io::Result<OwnedFd>> {
+    fn substitute(&self, caller: Caller, path: &Path) -> Option<&Substitute> {
         let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
         let wanted = identity(path)?;
-        let substitute =
-            self.rules.substitutes.iter().find(|file| identity(&file.path) == Some(wanted))?;
-        let copy = || {
-            let mut file = File::from(rustix::fs::memfd_create("copy", MemfdFlags::CLOEXEC)?);
-            file.write_all(substitute.text.as_bytes())?;
-            file.rewind()?;
-            Ok(file.into())
-        };
-        Some(copy())
+        let found = self.rules.substitutes.iter().find(|file| identity(&file.path) == Some(wanted));
+        found.filter(|file| !(file.is_in_work && caller.is_git()))
+    }
+
+    fn allow_writing(&self, caller: Caller, path: &Path) -> Result<(), Errno> {
+        let is_guarded = self.substitute(caller, path).is_some_and(|file| file.is_in_work);
+        if is_guarded { Err(Errno::ACCESS) } else { Ok(()) }
     }
 
     fn change(&self, path: &Path, follows_link: bool, change: Change) -> Result<(), Errno> {
@@ -182,6 +184,13 @@ impl Supervisor {
         self.rules.refused_metadata.store(true, Ordering::Relaxed);
         Errno::PERM
     }
+}
+
+fn in_memory(substitute: &Substitute) -> io::Result<OwnedFd> {
+    let mut file = File::from(rustix::fs::memfd_create("copy", MemfdFlags::CLOEXEC)?);
+    file.write_all(substitute.text.as_bytes())?;
+    file.rewind()?;
+    Ok(file.into())
 }
 
 fn name_in<'a>(folder: &str, path: &'a Path) -> Option<&'a OsStr> {

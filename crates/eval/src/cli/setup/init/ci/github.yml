@@ -33,7 +33,7 @@ jobs:
       CHECKS_ONLY: >-
         ${{ github.event_name == 'pull_request' &&
         (github.event.pull_request.head.repo.full_name != github.repository ||
-        github.actor == 'dependabot[bot]') }}
+        github.actor == 'dependabot[bot]' && github.event.pull_request.user.login == github.actor) }}
     steps:
       - name: Say where convene comes from
         if: env.CONVENE_REPOSITORY == ''

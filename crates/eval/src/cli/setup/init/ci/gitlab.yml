@@ -27,7 +27,11 @@ convene:
   script:
     - |
       # A committed trace would count as the previous run.
-      test -z "$(git ls-files .convene)" || { echo "Remove .convene from the repository."; exit 1; }
+      if [ -n "$(git ls-files .convene)" ]; then
+        rm -rf .convene # or it would be cached and published
+        echo "Remove .convene from the repository."
+        exit 1
+      fi
       if [ -z "$CI_MERGE_REQUEST_IID" ]; then
         set -- sessions/release-review
       elif [ "$CI_MERGE_REQUEST_SOURCE_PROJECT_ID" != "$CI_MERGE_REQUEST_PROJECT_ID" ]; then
