@@ -156,6 +156,9 @@ fn a_maven_module_asks_for_the_parent_that_is_here() {
         "<project><parent><artifactId>p</artifactId><version>1.0</version></parent></project>";
     release(&project, "", &[("pom.xml", parent), ("a/pom.xml", module)]);
     assert_eq!(findings(&project, "versions"), ["error parent-version a/pom.xml:1"]);
+    project.git(&["tag", "v1.1"]);
+    release(&project, "", &[("README.md", "A later change")]);
+    assert_eq!(findings(&project, "versions"), ["warning parent-version a/pom.xml:1"]);
 }
 
 #[test]

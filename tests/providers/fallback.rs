@@ -102,7 +102,8 @@ fn a_fallback_goes_on_with_the_history_and_stays_through_resume_and_replay() {
                     (true, _) => conclude(),
                 });
             project.session("a", &["--fallback-model", fallback]).exits(1);
-            project.convene(&["resume", TRACE]).exits(0);
+            let result = project.convene(&["resume", TRACE]).exits(0).stdout;
+            assert_has(&result, &format!("The fallback {fallback} took over"));
             let requests = server.requests();
             let [.., before, last] = &requests[..] else { panic!() };
             assert!(is_fallback(before) && is_fallback(last));

@@ -40,6 +40,8 @@ pub(crate) struct State {
     pub(crate) preparation: Option<Preparation>,
     /// Whether a resume has changed `--verify`.
     pub(crate) has_new_verify: bool,
+    /// The models that have taken over a conversation.
+    pub(crate) fallback_models: BTreeSet<String>,
     pub(crate) conversations: BTreeMap<ConversationId, Conversation>,
     agents: HashMap<AgentName, Agent>,
     decided: HashMap<(GateKind, Option<TaskId>), usize>,
@@ -87,6 +89,7 @@ impl State {
             may_have_moved: false,
             preparation: None,
             has_new_verify: false,
+            fallback_models: BTreeSet::new(),
             conversations: BTreeMap::new(),
             decided: HashMap::new(),
         }
@@ -182,10 +185,12 @@ impl State {
                     conversation.withhold(&retry.withheld_images)
                 }),
             Event::System(System::LostReply(lost)) => self.count_lost_reply(&record.source, lost),
-            Event::System(System::Fallback(fallback)) => self
-                .change(&fallback.session_id, |conversation| {
+            Event::System(System::Fallback(fallback)) => {
+                self.fallback_models.insert(fallback.model.clone());
+                self.change(&fallback.session_id, |conversation| {
                     conversation.fell_back(&fallback.model)
-                }),
+                })
+            }
             Event::Message(message) => {
                 if let Some((agent, verdict)) =
                     self.agents.get_mut(&message.from).zip(message.verdict)

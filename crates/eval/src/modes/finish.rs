@@ -158,6 +158,9 @@ pub(crate) fn summarize(
              counts as a model call, and its tokens and cost are as it reported them."
         ));
     }
+    for model in &state.fallback_models {
+        summary.flags.push(format!("The fallback {model} took over from another model."));
+    }
     if summary.success && state.has_new_verify {
         summary.flags.push("A person changed --verify during the run.".to_owned());
     }

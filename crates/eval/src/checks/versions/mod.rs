@@ -19,7 +19,7 @@ pub(super) fn check(repo: &Repo) -> Result<Report> {
     let mut findings = locks::stale_own_versions(repo, &packages)?;
     for package in &packages.all {
         findings.extend(syntax(repo, &packages, package)?);
-        findings.extend(stale_parent(&packages, package));
+        findings.extend(stale_parent(repo, &packages, package)?);
     }
     let mut judged = Vec::new();
     for release in &releases {
@@ -63,18 +63,28 @@ fn syntax(repo: &Repo, packages: &Packages, package: &Package) -> Result<Option<
 }
 
 /// A Maven module that asks for another version of its parent is built against a published one.
-fn stale_parent(packages: &Packages, module: &Package) -> Option<Finding> {
-    let (name, asked) = module.parent.as_ref()?;
-    let folder = packages.workspace_of(Ecosystem::Maven, module.folder())?;
+fn stale_parent(repo: &Repo, packages: &Packages, module: &Package) -> Result<Option<Finding>> {
+    let folder = packages.workspace_of(Ecosystem::Maven, module.folder());
+    let Some(((name, asked), folder)) = module.parent.as_ref().zip(folder) else { return Ok(None) };
     let is_parent = |it: &&Package| it.folder() == folder && it.name.as_ref() == Some(name);
-    let actual = &packages.all.iter().find(is_parent)?.version.as_ref()?.version;
-    (!asked.agrees_with(actual)).then(|| {
-        let message = format!("the parent {name} is at {actual}, not {}", asked.version);
-        Finding::new(Level::Error, "parent-version", &asked.file, message)
-            .line(asked.line)
-            .identity(format_args!("{} (parent {actual})", asked.version))
-            .fix(format_args!("Set the parent's version to {actual}."))
-    })
+    let Some(parent) = packages.all.iter().find(is_parent) else { return Ok(None) };
+    let actual = parent.version.as_ref().map(|declared| &declared.version);
+    let Some(actual) = actual.filter(|actual| !asked.agrees_with(actual)) else { return Ok(None) };
+
+    let mut was_stale = false;
+    if let Some(tree) = repo.earlier_tree()? {
+        let asked = Package::read(tree, &module.manifest)?.and_then(|earlier| earlier.parent);
+        let actual = Package::read(tree, &parent.manifest)?.and_then(|earlier| earlier.version);
+        was_stale = asked
+            .zip(actual)
+            .is_some_and(|((_, asked), actual)| !asked.agrees_with(&actual.version));
+    }
+    let message = format!("the parent {name} is at {actual}, not {}", asked.version);
+    let finding = Finding::new(Level::error_if(!was_stale), "parent-version", &asked.file, message)
+        .line(asked.line)
+        .identity(format_args!("{} (parent {actual})", asked.version))
+        .fix(format_args!("Set the parent's version to {actual}."));
+    Ok(Some(finding))
 }
 
 /// With no tag, the first published manifest at the top says what the version is.
