@@ -226,3 +226,14 @@ fn a_renamed_or_promoted_tag_goes_on_with_the_series() {
         assert_eq!(findings(&project, "versions"), NONE);
     }
 }
+
+#[test]
+fn a_constant_may_name_only_the_series() {
+    let project = Project::new();
+    let code = "package k\nconst Version = \"0.7\"";
+    release(&project, "v0.7.0", &[("go.mod", "module a.example/k"), ("version.go", code)]);
+    release(&project, "v0.7.1", &[("a.go", "package k")]);
+    assert_eq!(findings(&project, "versions"), ["warning version-mismatch version.go:2"]);
+    release(&project, "v0.8.0", &[("b.go", "package k")]);
+    assert_eq!(findings(&project, "versions"), ["error version-mismatch version.go:2"]);
+}

@@ -36,7 +36,8 @@ fn a_green_review_says_what_it_left_out_and_keeps_a_go_whole() {
     let output = review(&project, &ALL_GO.replacen("Fine.", &words, 1), &[]).exits(0);
     assert_snapshot!("green", output.result());
     assert_has(&project.read("../step.md"), &words);
-    let gap = "::warning title=convene::Only 9 of 11 changed lines sent to a reviewer.";
+    let gap =
+        "::warning title=convene::Only 9 of 11 changed lines sent to a reviewer who answered.";
     assert_eq!(annotations(&output), [gap]);
 }
 

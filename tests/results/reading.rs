@@ -68,7 +68,7 @@ fn why_names_missing_coverage_and_takes_no_skip_for_a_vote() {
     let project = changed();
     let headline = || trace(&project, "why", &[]).stdout.lines().next().unwrap().to_owned();
     review(&project, ALL_GO, &["--coverage=full"]).exits(1);
-    assert_eq!(headline(), "failure: only 9 of 11 changed lines sent to a reviewer");
+    assert_eq!(headline(), "failure: only 9 of 11 changed lines sent to a reviewer who answered");
     project.profile("docs", "command: exit 3\nnot-applicable: 3");
     review(&project, ALL_GO, &[]).exits(0);
     assert_eq!(headline(), "success: security and logic voted go");

@@ -150,3 +150,23 @@ fn a_baseline_of_a_warning_does_not_accept_a_later_blocker_on_its_line() {
     waive(&project, &["--all", "--reason=Known."]).exits(0);
     lint("error").exits(0);
 }
+
+#[test]
+fn a_dismissed_finding_on_the_same_lines_does_not_widen_a_waiver() {
+    let project = changed();
+    let script = r#"
+security:
+  - Answer:
+      message: Two.
+      verdict: go
+      findings:
+        - {file: src/app.py, quote: "db.run('select ' + name)", severity: low, description: A vague name.}
+        - {file: src/app.py, quote: "db.run('select ' + name)", severity: high, description: It runs input.}
+logic: [Answer: {message: Fine., verdict: go}]
+verifier:
+  - Judge: {result: dismissed, reason: It is escaped., file: src/app.py, quote: name = escape(name)}
+"#;
+    review(&project, script, &[]).exits(0);
+    waive(&project, &["--all", "--reason=Fine."]).exits(0);
+    assert!(project.read(FILE).ends_with(" Fine. (up to low)\n"));
+}

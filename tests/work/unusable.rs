@@ -130,10 +130,14 @@ fn python_that_hides_what_it_loads_or_has_an_old_install_never_passes() {
     project
         .set_env("PATH", &format!("{}/bin:{}", outside.display(), std::env::var("PATH").unwrap()));
     let replies: [&[&str]; 3] = [&[ASSIGN, STOP, STOP], &[&runs(PYTHON.spoil)], &[PASS]];
-    for verify in ["--verify=sh test.sh", "--verify=python3 -I test_app.py"] {
+    for verify in [
+        "timeout 60 sh test.sh",
+        "python3 -W error -I test_app.py",
+        "PYTHONPATH=src python3 test_app.py && sh test.sh",
+    ] {
         assert_stopped_unpaid(
             &project,
-            project.cycles(replies, &[verify]),
+            project.cycles(replies, &["--verify", verify]),
             "hides what Python loads",
         );
     }

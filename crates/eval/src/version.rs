@@ -66,6 +66,11 @@ impl Version {
         self.numbers.get(position).copied().unwrap_or_default()
     }
 
+    /// Whether this is written as `1.2`, and the other is some `1.2.x`.
+    pub(crate) fn names_series_of(&self, other: &Self) -> bool {
+        self.text == format!("{}.{}", other.number(0), other.number(1))
+    }
+
     /// Whether the two differ at most in a suffix such as `-rc.1`.
     pub(crate) fn has_numbers_of(&self, other: &Self) -> bool {
         self.numbers == other.numbers

@@ -21,7 +21,7 @@ static CALLS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         format!(r"{name}[^{{}}]{{0,80}}?{arguments}"),
         format!(r"(?s)\{{\s*{arguments}\s*\{{.*?\}}\s*,\s*{name}"),
         // `[Write(file_path=…)]`, `print(default_api.Write(…))` and `Write({…})`.
-        r"(?m)^[ \t\[]*(?:print\()?(?:\w+\.)?([\w-]+)\(\s*(?:\{|[a-z_]+=)".to_owned(),
+        r"(?m)^[ \t\[]*(?:print\()?(?:default_api\.|functions\.)?([A-Z][\w-]*|mcp__[\w-]+)\(\s*(?:\{|[a-z_]+=)".to_owned(),
         // `<Write><file_path>…` and `<Write file_path=…`.
         r#"(?m)^[ \t]*<([\w-]+)(?:>\s*[<{]|\s+[a-z_]+=")"#.to_owned(),
     ];
@@ -29,7 +29,7 @@ static CALLS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
 });
 
 /// Words after a fence which show that the model waits for its result.
-const WAITING: [&str; 5] = ["wait", "once ", "let me", "i will", "i'll"];
+const WAITING: [&str; 5] = ["wait", "once i ", "once it ", "i will", "i'll"];
 
 /// Where in a reply something stands.
 #[derive(Clone, Copy, PartialEq, Eq)]

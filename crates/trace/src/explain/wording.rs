@@ -52,7 +52,12 @@ pub fn coverage(coverage: &Coverage) -> String {
     match (coverage.covered_lines, coverage.changed_lines) {
         (_, 0) => "no changed line needs a reviewer".to_owned(),
         (covered, changed) => {
-            format!("{covered} of {} sent to a reviewer", counted(changed, "changed line"))
+            // The rest may have been sent to a reviewer who failed.
+            let answered = if covered < changed { " who answered" } else { "" };
+            format!(
+                "{covered} of {} sent to a reviewer{answered}",
+                counted(changed, "changed line")
+            )
         }
     }
 }

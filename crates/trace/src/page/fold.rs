@@ -11,7 +11,7 @@ use super::{
     work::Work,
 };
 use crate::{
-    query::{Overview, entries},
+    query::Overview,
     read::Line,
     state::{RunState, Votes},
 };
@@ -46,7 +46,7 @@ impl Fold {
             self.next.0 += 1;
             row
         };
-        entries(&line.source, &line.event).map(row).collect()
+        line.entries().map(row).collect()
     }
 }
 

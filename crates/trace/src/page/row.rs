@@ -154,6 +154,7 @@ fn group(event: &Event, entry: &Entry) -> Group {
     match (event, entry.block) {
         (_, Some(Block::Thinking { thinking, .. })) if !thinking.is_empty() => Group::Thought,
         _ if entry.tone == Tone::Quiet => Group::Runtime,
+        (Event::User(_), Some(Block::Text { .. })) => Group::Message,
         (_, Some(Block::Text { .. })) => Group::Thought,
         (_, Some(_)) | (Event::CheckStart(_), _) => Group::Tool,
         (Event::Message(_) | Event::Conclusion(_) | Event::Tell(_) | Event::Reminder(_), _) => {

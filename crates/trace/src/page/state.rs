@@ -126,7 +126,11 @@ impl Fold {
             Some(summary) => self.evidence.state(&summary.findings, &path),
             None => self.evidence.state(&self.votes.findings.merged(), &path),
         };
-        let unended = if is_written { UNFOLLOWED } else { INCOMPLETE };
+        let unended = match is_written {
+            true => UNFOLLOWED,
+            false if overview.is_session_log() => "A session log records no outcome.",
+            false => INCOMPLETE,
+        };
         let follows_plan = matches!(mode, Some(Mode::Collaborate | Mode::Runbook));
         State {
             name: trace.file_name().unwrap_or(trace.as_os_str()).to_string_lossy(),
@@ -196,8 +200,8 @@ impl Fold {
         if overview.skipped().count() > 0 {
             flags.push(format!("The reader {}.", overview.skipped()));
         }
-        if overview.is_lower_bound() && !is_running {
-            flags.push("A wake-up has no result, so more was spent than is shown.".into());
+        if !is_running {
+            flags.extend(overview.lower_bound_note().map(str::to_owned));
         }
         flags
     }

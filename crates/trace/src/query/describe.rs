@@ -26,10 +26,7 @@ pub fn describe<'a>(source: &'a AgentName, event: &'a Event) -> impl Iterator<It
 }
 
 /// All that an event says, which is at least one entry.
-pub(crate) fn entries<'a>(
-    source: &'a AgentName,
-    event: &'a Event,
-) -> impl Iterator<Item = Entry<'a>> {
+fn entries<'a>(source: &'a AgentName, event: &'a Event) -> impl Iterator<Item = Entry<'a>> {
     let (blocks, is_reply) = match event {
         Event::Assistant(reply) => (&reply.message.content[..], true),
         Event::User(user) => (&user.message.content[..], false),

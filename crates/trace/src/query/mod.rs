@@ -25,5 +25,3 @@ pub use overview::Overview;
 pub use pattern::{Pattern, PatternError};
 pub use row::Row;
 pub use totals::{AgentTotals, ToolTotals, Troubles};
-
-pub(crate) use describe::entries;

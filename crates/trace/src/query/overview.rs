@@ -280,6 +280,16 @@ impl Overview {
             || self.agents.iter().any(AgentTotals::is_lower_bound)
     }
 
+    /// Says why the totals are lower bounds, if they are.
+    #[doc(hidden)]
+    pub fn lower_bound_note(&self) -> Option<&'static str> {
+        self.is_lower_bound().then_some(if self.is_session_log {
+            "A session log has no costs and leaves out some model calls, so tokens are lower bounds."
+        } else {
+            "Lines or a wake-up's figures are missing, so tokens and cost are lower bounds."
+        })
+    }
+
     /// Whether this is Claude Code's log of a session, which records neither a cost nor a success.
     pub fn is_session_log(&self) -> bool {
         self.is_session_log

@@ -92,8 +92,11 @@ impl Findings {
 
     /// The limit for a new waiver of `id`: none for a blocker, and else its present severity.
     pub fn waiver_limit(&self, id: &FindingId) -> Option<Severity> {
-        let gravest = self.with_id(id).iter().map(|finding| finding.severity).max();
-        gravest.filter(|severity| !self.would_block(*severity))
+        let same = self.with_id(id);
+        let open = same.iter().filter(|finding| finding.status == FindingStatus::Open);
+        let gravest = open.max_by_key(|finding| finding.severity);
+        let gravest = gravest.or_else(|| same.iter().max_by_key(|finding| finding.severity))?;
+        (!gravest.blocker).then_some(gravest.severity)
     }
 
     /// Every finding, in the order of their ids.

@@ -71,6 +71,12 @@ impl<'a> Claim<'a> {
             if version.stage == Stage::Development { "development version" } else { "version" };
         let message =
             format!("the {kind} {version} is declared here, but {source} says {expected}");
+        // A build may fill in the patch number.
+        let level = if self.is_constant && version.names_series_of(expected) {
+            Level::Warning
+        } else {
+            level
+        };
         Finding::new(level, "version-mismatch", file, message)
             .line(*line)
             // A waiver must not cover the next release.

@@ -14,12 +14,6 @@ use crate::{
     report::text::indented,
 };
 
-const LOWER_BOUND: &str =
-    "Lines or a wake-up's figures are missing, so tokens and cost are lower bounds.";
-
-const LOG_BOUND: &str =
-    "A session log has no costs and leaves out some model calls, so tokens are lower bounds.";
-
 pub(super) fn overview_text(overview: &Overview) -> String {
     let style = match overview.outcome() {
         Some(Outcome::Success) => GOOD,
@@ -98,8 +92,7 @@ pub(super) fn spend_text(overview: &Overview, by_cache: bool, by_agent: bool) ->
 }
 
 fn bound_note(overview: &Overview) -> String {
-    let note = if overview.is_session_log() { LOG_BOUND } else { LOWER_BOUND };
-    if overview.is_lower_bound() { format!("\n{note}\n") } else { String::new() }
+    overview.lower_bound_note().map(|note| format!("\n{note}\n")).unwrap_or_default()
 }
 
 pub(super) fn cost_text(overview: &Overview, is_markdown: bool) -> String {

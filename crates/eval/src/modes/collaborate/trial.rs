@@ -11,13 +11,9 @@ use crate::{
     error::Result,
     process::shell::{Part, parts},
     text::shell_quote,
-    tools::{CheckCall, Unusable},
+    tools::{CheckCall, PYTHON_TOOLS, Unusable},
     workspace::{Keep, PrivateCopy, Workspace, command_error, off_thread},
 };
-
-/// Modules that are run as `python -m NAME`, and that no task would write.
-const PYTHON_TOOLS: [&str; 10] =
-    ["black", "build", "coverage", "flake8", "mypy", "nox", "pylint", "pytest", "ruff", "tox"];
 
 impl PlanContext<'_> {
     /// Before planning, when the workspace has not been approved and so may not be made.

@@ -150,7 +150,8 @@ impl VoteTally {
             );
         }
         if vote.verdict.is_some() && voter.no_answer.is_some() {
-            vote.notes.push("gave no answer to a later question".to_owned());
+            vote.notes
+                .push("gave no answer to another question, or to a part of the change".to_owned());
         } else if vote.verdict.is_none() && (!voter.was_asked || voter.has_expired_go()) {
             vote.notes.push(why_not_go(voter).to_owned());
         }

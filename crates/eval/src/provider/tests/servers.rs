@@ -207,6 +207,8 @@ fn a_call_in_text_is_told_from_talk_about_one() {
     }
     for talk in [
         "I used Write on out.txt.",
+        "Use:\n```python\nf.write(data=text)\nwrite(data=text)\n```",
+        "```json\n{\"name\": \"Write\", \"input\": {}}\n```\nLet me know if that helps.",
         "The parser misses `<function=Write>`.",
         "It fails on:\n```xml\n<tool_call>Write</tool_call>\n```",
         "Qwen wraps calls in <tool_call> tags.",

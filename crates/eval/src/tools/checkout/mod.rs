@@ -15,7 +15,7 @@ use std::{
 
 use convene_trace::event::{Check, CheckRun};
 
-pub(crate) use self::unusable::Unusable;
+pub(crate) use self::{unusable::Unusable, watch::PYTHON_TOOLS};
 use self::{unusable::could_not_start, watch::keeping_watch};
 use super::{CheckCall, ToolRuntime, WorkDir, files::real_path, sanitize};
 use crate::env::absolute;

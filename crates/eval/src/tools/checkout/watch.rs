@@ -21,8 +21,14 @@ use crate::{
 };
 
 const INSTALLS: &str = "convene_installs.py";
-/// Programs whose recipes may set `PYTHONPATH` anew, which ends the watch.
-const RECIPE_RUNNERS: [&str; 5] = ["bash", "just", "make", "sh", "task"];
+/// Modules that are run as `NAME` or `python -m NAME`, and that no task would write.
+pub(crate) const PYTHON_TOOLS: [&str; 10] =
+    ["black", "build", "coverage", "flake8", "mypy", "nox", "pylint", "pytest", "ruff", "tox"];
+/// Programs that start no Python, or only that of an environment of their own.
+const WITHOUT_PYTHON: &[&str] = &[
+    ".", "[", "cargo", "cat", "cd", "echo", "export", "git", "go", "grep", "head", "node", "set",
+    "source", "tail", "tee", "test", "true", "uv",
+];
 
 pub(super) struct Loaded {
     file: PathBuf,
@@ -106,9 +112,14 @@ impl ToolRuntime {
         watch: &Path,
     ) -> Option<Unusable> {
         let copy = &call.place.root;
-        let was_watched = loaded.iter().any(|it| it.module.is_some() && it.file.starts_with(copy));
-        let python = hidden_python(&call.check.command).filter(|_| !was_watched)?;
-        if python_sources(copy).is_empty() {
+        let (python, is_alone) = hidden_python(&call.check.command)?;
+        let sources = python_sources(copy);
+        let imports_copy = |it: &Loaded| {
+            it.module_path()
+                .is_some_and(|module| sources.iter().any(|folder| folder.join(&module) == it.file))
+        };
+        // One program that was seen to import the copy's code has kept the watch.
+        if sources.is_empty() || is_alone && loaded.iter().any(imports_copy) {
             return None;
         }
         let script = watch.join(INSTALLS);
@@ -161,21 +172,30 @@ fn python_sources(copy: &Path) -> Vec<PathBuf> {
     projects.flat_map(|project| [project.join("src"), project.join("lib"), project]).collect()
 }
 
-/// The interpreter that a command may run with no watch on it.
-fn hidden_python(command: &str) -> Option<String> {
-    parts(command).ok()?.iter().find_map(|part| {
-        let Part::Command { words, .. } = part else { return None };
-        let mut words = words.iter().map_while(|word| word.literal());
-        let path = words.next()?;
-        let program = program_name(path);
-        let is_isolated = |flag: &str| !flag.starts_with("--") && flag.contains(['I', 'E']);
-        if program.starts_with("python") {
-            return words
-                .take_while(|word| word.starts_with('-'))
-                .any(is_isolated)
-                .then(|| path.to_owned());
+/// The interpreter that a command may run with no watch on it, and whether just one of its programs
+/// can run Python. Any script or recipe may set `PYTHONPATH` anew, which ends the watch.
+fn hidden_python(command: &str) -> Option<(String, bool)> {
+    const USUAL: &str = "python3";
+    let Ok(parts) = parts(command) else { return Some((USUAL.to_owned(), false)) };
+    let (mut hidden, mut programs) = (None, 0);
+    for part in &parts {
+        let Part::Command { words, .. } = part else { continue };
+        let mut words = words.iter().map(|word| word.literal().unwrap_or_default());
+        let path = words.next().unwrap_or_default();
+        if WITHOUT_PYTHON.contains(&path) {
+            continue;
         }
-        let is_script = path.contains('/') && !path.contains("bin/");
-        (is_script || RECIPE_RUNNERS.contains(&program)).then(|| "python3".to_owned())
-    })
+        programs += 1;
+        let program = program_name(path);
+        if program.starts_with("python") {
+            let mut flags =
+                words.take_while(|word| !["-c", "-m"].contains(word) && !word.ends_with(".py"));
+            if flags.any(|flag| flag.starts_with('-') && flag.contains(['I', 'E'])) {
+                hidden = Some(path);
+            }
+        } else if !PYTHON_TOOLS.contains(&program) {
+            hidden = hidden.or(Some(USUAL));
+        }
+    }
+    hidden.map(|python| (python.to_owned(), programs == 1))
 }
