@@ -44,7 +44,8 @@ enum Ending {
 }
 
 impl Overview {
-    /// Reads all that is left of a trace, on all cores.
+    /// Reads all that is left of a trace, on all cores. Damage in the middle of a line that adds
+    /// to no total may go unnoticed; [`Self::add`] each line of the reader to see all of it.
     pub fn read(reader: &mut Reader) -> Result<Self, ReadError> {
         let mut overview = Self::default();
         reader.read_into(&Detail::Totals.into(), &mut overview)?;

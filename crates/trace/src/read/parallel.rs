@@ -12,7 +12,7 @@ use std::{
 use super::{
     Detail, Line, Prefilter, ReadError, Reader,
     chunks::{self, Chunks},
-    decode::{Decoded, Decoder},
+    decode::{Decoded, Decoder, plain},
     fast::prefilter::looks_whole,
     reader::LineCounter,
 };
@@ -143,13 +143,19 @@ fn decode<'a>(
     let lines: Vec<_> = chunks::lines(chunk).map(chunks::trim).collect();
     let has_hits = prefilter.is_some_and(|prefilter| prefilter.may_match(chunk));
     slots.resize_with(lines.len(), || None);
-    for (line, slot) in lines.iter().zip(slots) {
+    for (line, slot) in lines.iter().zip(slots.iter_mut()) {
         *slot = None;
         if prefilter
             .is_none_or(|prefilter| !looks_whole(line) || (has_hits && prefilter.may_match(line)))
         {
             *slot = Some(decoder.decode(line));
         }
+    }
+    // A line with no end may be cut off, which only reading all of it shows.
+    if let (false, Some(line), Some(slot)) =
+        (chunk.ends_with(b"\n"), lines.last(), slots.last_mut())
+    {
+        *slot = Some(plain(line));
     }
     lines
 }

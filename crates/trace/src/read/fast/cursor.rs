@@ -45,6 +45,14 @@ impl<'a> Cursor<'a> {
         self.rest.is_empty()
     }
 
+    pub(super) fn rest(&self) -> &'a [u8] {
+        self.rest
+    }
+
+    pub(super) fn go_to_last_byte(&mut self) {
+        self.advance(self.rest.len().saturating_sub(1));
+    }
+
     #[inline(always)]
     fn advance(&mut self, bytes: usize) {
         self.rest = self.rest.get(bytes..).unwrap_or_default();

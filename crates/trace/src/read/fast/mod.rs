@@ -1,17 +1,21 @@
 //! The fast decoder, for lines exactly as convene, fit-eval and Claude Code write them.
 //!
 //! It gives what [`decode::plain`](super::decode::plain) gives, less the detail that was not asked
-//! for. On any other line it gives `None`, and the plain decoder takes over.
+//! for. An event of which nothing is needed becomes [`Event::Unknown`], unchecked. On any other line it gives `None`, and the plain decoder takes over.
 
 pub(super) mod cursor;
 pub(super) mod prefilter;
 #[cfg(test)]
 mod tests;
+mod unneeded;
 
 use jiff::Timestamp;
 use serde_json::{Value, from_str};
 
-use self::cursor::{Cursor, KnownValues, Quoted};
+use self::{
+    cursor::{Cursor, KnownValues, Quoted},
+    unneeded::is_unneeded,
+};
 use super::{
     Line, SOLE_AGENT, TOOLS_WITH_EVENTS, decode::Decoded, foreign::NO_MODEL, line::Origin,
 };
@@ -39,6 +43,7 @@ pub(super) fn decode(bytes: &[u8], detail: Detail, known: &mut KnownValues) -> O
         EventDecoder { detail, known, origin: Origin::Bare, time: None, has_session: false };
     let cursor = &mut Cursor::new(json);
     let (mut source, mut seq, mut ts, mut event) = (None, None, None, None);
+    let mut was_read = true;
     let origin = if cursor.sees("{\"type\":") {
         (source, event) = (Some(SOLE_AGENT.into()), Some(decoder.event(cursor)?));
         decoder.has_session.then_some(Origin::Bare)?
@@ -48,6 +53,15 @@ pub(super) fn decode(bytes: &[u8], detail: Detail, known: &mut KnownValues) -> O
                 b"source" => source = Some(owned(cursor.string()?)?),
                 b"seq" => seq = Some(cursor.parse_number()?),
                 b"ts" => ts = Some(time(cursor)?),
+                b"event"
+                    if ts.is_some()
+                        && seq.is_some()
+                        && event.is_none()
+                        && is_unneeded(cursor.rest(), detail) =>
+                {
+                    cursor.go_to_last_byte();
+                    (event, was_read) = (Some(Event::Unknown), false);
+                }
                 b"event" if event.is_none() => {
                     decoder.origin = if ts.is_some() { Origin::Convene } else { Origin::Enveloped };
                     event = Some(decoder.event(cursor)?);
@@ -66,7 +80,7 @@ pub(super) fn decode(bytes: &[u8], detail: Detail, known: &mut KnownValues) -> O
     let mut line = Line::new(source?, Seq(seq.unwrap_or(0)), origin, event?);
     line.time = ts.or(decoder.time);
     let is_unknown = matches!(line.event, Event::Unknown | Event::System(System::Unknown));
-    if detail == Detail::Full || (detail > Detail::Totals && is_unknown) {
+    if detail == Detail::Full || (detail > Detail::Totals && is_unknown && was_read) {
         line.raw = json.to_owned();
     }
     cursor.is_at_end().then_some(Decoded::Event { line, has_seq: seq.is_some() })

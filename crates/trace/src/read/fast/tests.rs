@@ -146,3 +146,31 @@ fn an_unknown_field_goes_to_the_plain_decoder_only_in_convenes_own_events() {
         }
     }
 }
+
+#[test]
+fn an_event_is_left_unread_only_if_it_adds_nothing() {
+    let figures = |decoded: &Decoded| {
+        let Decoded::Event { line, .. } = decoded else { panic!("{decoded:?}") };
+        let mut overview = crate::query::Overview::default();
+        overview.add(line);
+        format!("{overview:?}")
+    };
+    let mut unread = 0;
+    // The types allow a call in a prompt, which no run writes.
+    let is_real =
+        |event: &&String| !(event.contains(r#""role":"user""#) && event.contains(r#""tool_use""#));
+    for line in events().iter().filter(is_real).map(|event| line(event)) {
+        let whole = plain(line.as_bytes());
+        let Decoded::Event { line: read, .. } = &whole else { panic!("{line}") };
+        let is_unread = |decoded: &Decoded| matches!(decoded, Decoded::Event { line, .. } if line.event == Event::Unknown);
+        if let Some(decoded) = fast(&line, Detail::Totals).filter(is_unread) {
+            assert_eq!(figures(&decoded), figures(&whole), "{line}");
+            assert_eq!(fast(&(line[..line.len() - 3].to_owned() + &line), Detail::Totals), None);
+            unread += 1;
+        }
+        if fast(&line, Detail::Timeline).is_some_and(|decoded| is_unread(&decoded)) {
+            assert!(read.entries().all(|entry| entry.tone == crate::query::Tone::Quiet), "{line}");
+        }
+    }
+    assert!(unread > 0);
+}
