@@ -145,6 +145,8 @@ fn python_that_hides_what_it_loads_or_has_an_old_install_never_passes() {
     project
         .shell("cd ../env/lib/*/site-packages && cp $(cat app.pth)/app.py . && rm app.pth")
         .exits(0);
+    let output = project.cycles(replies, &["--verify=sh test.sh"]);
+    assert_stopped_unpaid(&project, output, "hides what Python loads");
     let output = project.cycles(replies, &["--verify=python3 test_app.py"]).exits(1);
     assert_has(&output.stdout, "uses an installed version of src/app.py");
 }

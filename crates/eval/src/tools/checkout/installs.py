@@ -1,17 +1,22 @@
-"""Lists the folders that Python imports from, with those of its editable installs."""
+"""Lists where Python would import the code of the given source folders from."""
 
-import json
 import os
 import sys
-from importlib.metadata import distributions
-from urllib.parse import urlparse
-from urllib.request import url2pathname
+from importlib.util import find_spec
+from pathlib import Path
 
-folders = list(sys.path)
-for distribution in distributions():
-    origin = json.loads(distribution.read_text("direct_url.json") or "{}")
-    if origin.get("dir_info", {}).get("editable"):
-        folders.append(url2pathname(urlparse(origin["url"]).path))
+# Projects have these too, and others that are installed may well share the name.
+NOT_THE_PROJECT = {"benchmarks", "build", "docs", "examples", "scripts", "test", "tests", "tools"}
+standard_library = os.path.dirname(os.__file__)
 
-with open(os.path.join(os.path.dirname(__file__), "installs"), "w") as log:
-    log.write("\n".join(folders))
+found = []
+for folder in map(Path, sys.argv[1:]):
+    names = {file.stem for file in folder.glob("*.py")}
+    names |= {file.parent.name for file in folder.glob("*/*.py")}
+    for name in filter(str.isidentifier, names - NOT_THE_PROJECT - {"__init__", "__main__"}):
+        spec = find_spec(name)
+        if spec:
+            found += spec.submodule_search_locations or ([spec.origin] if spec.has_location else [])
+
+installed = [path for path in found if "-packages" in path or not path.startswith(standard_library)]
+Path(__file__).with_name("installs").write_text("\n".join(installed))

@@ -17,7 +17,7 @@ pub(crate) enum Unusable {
     NamesCheckout(PathBuf),
     /// Python loaded an installed version of this file of the copy, and the two differ.
     UsesInstalled(PathBuf),
-    /// Python has the checkout installed, and did not report what it loaded.
+    /// Python has the project installed from outside the copy, and did not report what it loaded.
     Unwatched,
 }
 
@@ -38,7 +38,7 @@ impl Unusable {
                 one_line(&path.to_string_lossy(), 200)
             ),
             Self::Unwatched => {
-                "may use your checkout, which Python has installed, and hides what Python loads"
+                "may use a version of the project that is installed outside the copy, and hides what Python loads"
                     .to_owned()
             }
         }

@@ -104,7 +104,7 @@ impl ToolRuntime {
             .or_else(|| files.find_map(differing_source).map(Unusable::UsesInstalled))
     }
 
-    /// For a command that passed: whether it could have run Python on the checkout unseen.
+    /// For a command that passed: whether it could have run another version of the project unseen.
     pub(super) async fn unwatched_install(
         &self,
         loaded: &[Loaded],
@@ -122,16 +122,15 @@ impl ToolRuntime {
         if sources.is_empty() || is_alone && loaded.iter().any(imports_copy) {
             return None;
         }
-        let script = watch.join(INSTALLS);
-        let command =
-            format!("{} {}", shell_quote(&python), shell_quote(&script.to_string_lossy()));
+        let paths = [watch.join(INSTALLS)].into_iter().chain(sources);
+        let words =
+            [python].into_iter().chain(paths.map(|path| path.to_string_lossy().into_owned()));
+        let command = words.map(|word| shell_quote(&word)).collect::<Vec<_>>().join(" ");
         let check = &Check::new(command, call.check.timeout_ms);
         self.run_check(CheckCall { check, ..call }).await;
-        let folders = fs::read_to_string(watch.join("installs")).ok()?;
-        let mut folders = folders.lines().map(|folder| real_path(Path::new(folder)));
-        folders
-            .any(|folder| self.in_checkout(&folder, copy).is_some())
-            .then_some(Unusable::Unwatched)
+        let installs = fs::read_to_string(watch.join("installs")).ok()?;
+        let is_elsewhere = |path: &str| !real_path(Path::new(path)).starts_with(copy);
+        installs.lines().any(is_elsewhere).then_some(Unusable::Unwatched)
     }
 
     /// Each script that a command names through [`REVISION_VARIABLES`], with the files beside it
