@@ -25,7 +25,7 @@ const BUILT_IN: &str = "<built-in>";
 /// The run's root, or a temporary export of the revision that `--config-ref` names.
 #[derive(Debug)]
 pub(crate) struct ConfigRoot {
-    root: PathBuf,
+    /// git in the run's root.
     git: Git,
     /// The files that differ from the export's.
     changed: Vec<PathBuf>,
@@ -54,15 +54,7 @@ impl ConfigRoot {
                 submodules.cloned().collect(),
             ));
         }
-        Ok(Self {
-            root: root.into(),
-            git,
-            changed,
-            export,
-            scripts,
-            temp,
-            shipped: OnceLock::new(),
-        })
+        Ok(Self { git, changed, export, scripts, temp, shipped: OnceLock::new() })
     }
 
     /// The files of the working tree that differ from those of `--config-ref`.
@@ -71,7 +63,7 @@ impl ConfigRoot {
     }
 
     pub(crate) fn path(&self) -> &Path {
-        self.export.as_ref().map_or(&self.root, |export| &export.tree)
+        self.export.as_ref().map_or(self.working_tree(), |export| &export.tree)
     }
 
     /// The text of one of the project's own files. A link or an import must not bring in a file
@@ -147,7 +139,7 @@ impl ConfigRoot {
     }
 
     pub(super) fn working_tree(&self) -> &Path {
-        &self.root
+        self.git.dir()
     }
 
     pub(crate) fn commit(&self) -> Option<&str> {

@@ -1,9 +1,6 @@
 //! The waivers that people with write access have given in comments.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    iter,
-};
+use std::collections::{BTreeMap, HashMap};
 
 use convene_trace::{
     event::{FindingId, Severity, Waiver},
@@ -28,12 +25,11 @@ pub(crate) fn read_waivers(target: &Target, log: Log, env: &Env) -> Result<Vec<W
     for comment in threads.iter().flat_map(Thread::comments) {
         let ignore =
             |why: &str| (log.warn)(&format!("the waiver at {} does not count: {why}", comment.url));
-        let mut lines = comment.body.lines().filter(|line| !line.trim().is_empty()).peekable();
-        let commands = Vec::from_iter(iter::from_fn(|| {
-            arguments(lines.next_if(|line| arguments(line).is_some())?)
-        }));
+        let lines = comment.body.lines().filter(|line| !line.trim().is_empty());
+        let mut lines = lines.map(arguments);
+        let commands: Vec<_> = lines.by_ref().map_while(|arguments| arguments).collect();
         // One further down may be a quote or an example, or a model's words in a comment of ours.
-        if Marker::with_name(comment).is_none() && lines.any(|line| arguments(line).is_some()) {
+        if Marker::with_name(comment).is_none() && lines.any(|arguments| arguments.is_some()) {
             ignore("it must stand at the start of its comment");
         }
         for arguments in commands {

@@ -143,19 +143,17 @@ fn decode<'a>(
     let lines: Vec<_> = chunks::lines(chunk).map(chunks::trim).collect();
     let has_hits = prefilter.is_some_and(|prefilter| prefilter.may_match(chunk));
     slots.resize_with(lines.len(), || None);
-    for (line, slot) in lines.iter().zip(slots.iter_mut()) {
+    // A line with no end may be cut off, which only reading all of it shows.
+    let whole_lines = lines.len().saturating_sub((!chunk.ends_with(b"\n")).into());
+    for (place, (line, slot)) in lines.iter().zip(slots).enumerate() {
         *slot = None;
-        if prefilter
+        if place == whole_lines {
+            *slot = Some(plain(line));
+        } else if prefilter
             .is_none_or(|prefilter| !looks_whole(line) || (has_hits && prefilter.may_match(line)))
         {
             *slot = Some(decoder.decode(line));
         }
-    }
-    // A line with no end may be cut off, which only reading all of it shows.
-    if let (false, Some(line), Some(slot)) =
-        (chunk.ends_with(b"\n"), lines.last(), slots.last_mut())
-    {
-        *slot = Some(plain(line));
     }
     lines
 }

@@ -177,7 +177,7 @@ fn is_wrapper(word: &str) -> bool {
 }
 
 /// Whether `text` matches `pattern`, in which `*` stands for anything.
-fn wildcard_match(pattern: &str, text: &str) -> bool {
+pub(super) fn wildcard_match(pattern: &str, text: &str) -> bool {
     let mut pieces = pattern.split('*');
     let Some(mut rest) = pieces.next().and_then(|first| text.strip_prefix(first)) else {
         return false;

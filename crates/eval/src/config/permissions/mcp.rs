@@ -2,6 +2,8 @@
 
 use convene_trace::event::Grants;
 
+use super::command::wildcard_match;
+
 pub(crate) const PREFIX: &str = "mcp__";
 
 /// A tool's full name, in the characters that every model's API takes.
@@ -25,15 +27,10 @@ pub(in crate::config) fn names(rule: &str, server: &str) -> bool {
 }
 
 fn covers(rule: &str, server: &str, tool: &str) -> bool {
-    let mut pieces = rule.split('*').map(plain);
-    let (first, last) = (pieces.next().unwrap_or_default(), pieces.next_back());
-    let name = full_name(server, tool);
-    let rest = name.strip_prefix(&first).filter(|_| rule.starts_with(PREFIX));
-    let rest = pieces.fold(rest, |rest, piece| Some(rest?.split_once(&piece)?.1));
-    rest.is_some_and(|rest| match last {
-        Some(last) => rest.ends_with(&last),
-        None => rest.is_empty() || first + "__" == full_name(server, ""),
-    })
+    let pattern = rule.split('*').map(plain).collect::<Vec<_>>().join("*");
+    rule.starts_with(PREFIX)
+        && (wildcard_match(&pattern, &full_name(server, tool))
+            || pattern + "__" == full_name(server, ""))
 }
 
 fn plain(name: &str) -> String {

@@ -4,6 +4,7 @@
 //! settings in the folders above. So its search paths are moved to the copy, its text may not name
 //! the checkout, and Python and Node report where they loaded code from.
 
+mod python;
 mod unusable;
 mod watch;
 
@@ -15,8 +16,8 @@ use std::{
 
 use convene_trace::event::{Check, CheckRun};
 
-pub(crate) use self::{unusable::Unusable, watch::PYTHON_TOOLS};
-use self::{unusable::could_not_start, watch::keeping_watch};
+pub(crate) use self::{python::PYTHON_TOOLS, unusable::Unusable};
+use self::{python::Sources, unusable::could_not_start, watch::keeping_watch};
 use super::{CheckCall, ToolRuntime, WorkDir, files::real_path, sanitize};
 use crate::env::absolute;
 
@@ -57,10 +58,11 @@ impl ToolRuntime {
             self.run_check(CheckCall { check, extra_env: &extra_env, ..call }).await;
 
         let loaded = watch::loaded(&watch);
-        let mut unusable = self.foreign_code(&loaded, &call);
+        let sources = &Sources::of(&call.place.root);
+        let mut unusable = self.foreign_code(&loaded, &call, sources);
         if unusable.is_none() && ended.exit_code == Some(0) {
             let call = CheckCall { extra_env: &extra_env, ..call };
-            unusable = self.unwatched_install(&loaded, call, watch.path()).await;
+            unusable = self.unwatched_install(&loaded, call, watch.path(), sources).await;
         }
         let unusable =
             unusable.or(could_not_start(&ended, &output).then_some(Unusable::CannotStart));

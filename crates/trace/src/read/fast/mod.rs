@@ -1,7 +1,8 @@
 //! The fast decoder, for lines exactly as convene, fit-eval and Claude Code write them.
 //!
 //! It gives what [`decode::plain`](super::decode::plain) gives, less the detail that was not asked
-//! for. An event of which nothing is needed becomes [`Event::Unknown`], unchecked. On any other line it gives `None`, and the plain decoder takes over.
+//! for. An event of which nothing is needed becomes [`Event::Unknown`], unchecked. On any other
+//! line it gives `None`, and the plain decoder takes over.
 
 pub(super) mod cursor;
 pub(super) mod prefilter;

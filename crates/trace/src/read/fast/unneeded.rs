@@ -9,7 +9,7 @@ use super::Detail;
 /// The types of event that add nothing to a timeline or to totals.
 const QUIET: [&str; 2] = ["round\",", "delivery\","];
 /// Those that a timeline shows, and totals only count.
-const UNCOUNTED: [&str; 5] =
+const TIMELINE_ONLY: [&str; 5] =
     ["message\",", "part_answer\",", "change\",", "check_start\",", "ruling\","];
 
 /// Inside a JSON string the quotes would be escaped, so these match only a key.
@@ -26,7 +26,7 @@ pub(super) fn is_unneeded(event: &[u8], detail: Detail) -> bool {
         Detail::Text | Detail::Full => false,
         _ if is(&"user\",") => FAILED.find(event).is_none(),
         _ if is(&"result\",") => SUCCEEDED.find(event).is_some(),
-        Detail::Totals => QUIET.iter().chain(&UNCOUNTED).any(is),
+        Detail::Totals => QUIET.iter().chain(&TIMELINE_ONLY).any(is),
         Detail::Timeline => QUIET.iter().any(is) || is(&r#"system","subtype":"init","#),
     };
     // A record that was cut off may have the next one joined to it.
