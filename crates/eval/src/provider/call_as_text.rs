@@ -5,18 +5,24 @@ use std::{cell::LazyCell, ops::Range, sync::LazyLock};
 use convene_trace::event::ToolSpec;
 use pulldown_cmark::{Event, Parser, Tag};
 use regex::Regex;
+use serde_json::{Deserializer, Value};
 
 use super::compat::{ARGUMENT_MARKUP, CALL_MARKUP};
 
 /// How far after the markup the tool's name and its arguments may start, in characters.
 const DISTANCE: usize = 80;
 
-/// Whole calls, each with the tool's name as its one group. JSON is not parsed, since a call often
-/// comes as text because its JSON is broken.
+/// The keys under which a call in JSON has its tool, and its arguments.
+const NAME_KEYS: [&str; 5] = ["name", "tool", "tool_name", "function", "action"];
+const ARGUMENT_KEYS: [&str; 6] =
+    ["arguments", "parameters", "input", "args", "tool_input", "action_input"];
+
+/// Calls that are not valid JSON, each with the tool's name as its one group. A call often comes
+/// as text because its JSON is broken.
 static CALLS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let name =
-        r#"["'](?:name|tool|tool_name|function|action)["']\s*:\s*["'](?:functions\.)?([\w-]+)["']"#;
-    let arguments = r#"["'](?:arguments|parameters|input|args|tool_input|action_input)["']\s*:"#;
+        format!(r#"["'](?:{})["']\s*:\s*["'](?:functions\.)?([\w-]+)["']"#, NAME_KEYS.join("|"));
+    let arguments = format!(r#"["'](?:{})["']\s*:"#, ARGUMENT_KEYS.join("|"));
     let shapes = [
         format!(r"{name}[^{{}}]{{0,80}}?{arguments}"),
         format!(r"(?s)\{{\s*{arguments}\s*\{{.*?\}}\s*,\s*{name}"),
@@ -44,7 +50,8 @@ enum Setting {
 /// Whether `text` is meant as a call to a tool.
 pub(crate) fn holds_call(text: &str, tools: &[ToolSpec]) -> bool {
     let text = text.trim_end();
-    let is_tool = |name: &str| tools.iter().any(|tool| tool.name.eq_ignore_ascii_case(name));
+    let is_tool_in_any_case =
+        |name: &str| tools.iter().any(|tool| tool.name.eq_ignore_ascii_case(name));
     let code = LazyCell::new(|| code_in(text));
     let setting = |at: usize| {
         let next = code.get(code.partition_point(|(span, _)| span.end <= at));
@@ -52,7 +59,8 @@ pub(crate) fn holds_call(text: &str, tools: &[ToolSpec]) -> bool {
     };
     let names =
         CALLS.iter().flat_map(|shape| shape.captures_iter(text)).filter_map(|call| call.get(1));
-    let mut whole_calls = names.filter(|name| is_tool(name.as_str())).map(|name| name.start());
+    let shaped = names.filter(|name| is_tool_in_any_case(name.as_str())).map(|name| name.start());
+    let mut whole_calls = shaped.chain(json_calls(text, &is_tool_in_any_case));
     // Prose beside markup may well use a word such as "read".
     let is_tool = |name: &str| tools.iter().any(|tool| tool.name == name);
     has_markup(text, &is_tool, &setting) || whole_calls.any(|at| setting(at) != Setting::Quote)
@@ -91,5 +99,18 @@ fn has_markup(
             Setting::LastFence => names_tool && has_arguments,
             Setting::Quote => false,
         }
+    })
+}
+
+/// Where each call in valid JSON starts, whatever the order of its keys.
+fn json_calls(text: &str, is_tool: &impl Fn(&str) -> bool) -> impl Iterator<Item = usize> {
+    let is_call = move |call: Value| {
+        NAME_KEYS.iter().any(|key| call[key].as_str().is_some_and(is_tool))
+            && ARGUMENT_KEYS.iter().any(|key| call.get(key).is_some())
+    };
+    text.match_indices('{').map(|(at, _)| at).filter(move |at| {
+        let mut values =
+            Deserializer::from_str(text.get(*at..).unwrap_or_default()).into_iter::<Value>();
+        values.next().is_some_and(|value| value.is_ok_and(is_call))
     })
 }

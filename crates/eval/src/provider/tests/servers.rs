@@ -196,6 +196,8 @@ fn a_call_in_text_is_told_from_talk_about_one() {
         "[Write(file_path=\"a\", content=\"b\")]",
         r#"{"name": "write", "arguments": {"content": "say "hi""#,
         r#"{"tool": "Write", "args": {}}"#,
+        r#"{"arguments": "{}", "name": "Write"}"#,
+        r#"{"id": "1", "input": {}, "name": "Write"}"#,
         r#"{"arguments": {"file_path": "a"}, "name": "Write"}"#,
         r#"Write({"file_path": "a"})"#,
         "<Write>\n<file_path>a</file_path>\n</Write>",
