@@ -186,6 +186,12 @@ fn a_secret_that_a_definition_writes_out_stays_out_of_the_trace() {
     project.run_ann(&[call("echo", "pear-lime-date-42")], &[ON]).exits(0);
     let trace = project.read(TRACE);
     assert!(!trace.contains("plum-fig") && !trace.contains("pear-lime"), "{trace}");
+    project.write(
+        "work/task.md",
+        "---\nmode: run\nagent-profile: ann\nmcp-config: auto\n---\nWork.\n",
+    );
+    let listed = project.convene(&["check", "work"]).exits(0).stdout;
+    assert!(listed.contains("--api-key") && !listed.contains("plum-fig"), "{listed}");
     project.write(TRACE, trace.lines().next().unwrap().to_owned() + "\n");
     project.convene(&["resume", TRACE]).exits(0);
 }

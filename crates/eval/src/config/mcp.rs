@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, path::Path};
 
 use convene_trace::{
+    Redactor,
     event::{Grants, McpServer, Member, Role},
     fills_markers,
 };
@@ -19,6 +20,7 @@ use super::{
     roster::Roster,
 };
 use crate::{
+    env::Env,
     error::{Context, Error, Result},
     text,
 };
@@ -128,8 +130,15 @@ impl Roster<'_> {
     }
 }
 
+/// Knows the environment's secrets, and those that the roster's MCP servers are defined with.
+pub(crate) fn redactor(roster: &[Member], env: &Env) -> Redactor {
+    let written = written_values(roster);
+    let written = written.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+    Redactor::new(env.text_variables().chain(written))
+}
+
 /// The named values that the servers' definitions write out, some of which may be secrets.
-pub(crate) fn written_values(roster: &[Member]) -> Vec<(String, String)> {
+fn written_values(roster: &[Member]) -> Vec<(String, String)> {
     let mut values = Vec::new();
     for server in roster.iter().flat_map(|member| &member.grants.mcp_servers) {
         let query = server.url.iter().filter_map(|url| url.split_once('?'));

@@ -29,7 +29,7 @@ pub(crate) mod yaml;
 pub(crate) use prepare::prepare;
 pub(crate) use {
     globs::Globs,
-    mcp::{unredacted_server, written_values},
+    mcp::{redactor, unredacted_server},
     model::alias_of,
     options::{BudgetFlags, Format, ReportFlags, ReportKind, RunOptions},
     permissions::{

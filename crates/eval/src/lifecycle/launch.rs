@@ -45,9 +45,7 @@ impl<'a> Launch<'a> {
             return Err(Error::new("--dashboard needs a trace file to follow")
                 .hint("name a file with --output"));
         }
-        let written = crate::config::written_values(&start.roster);
-        let written = written.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-        let redactor = Arc::new(convene_trace::Redactor::new(env.text_variables().chain(written)));
+        let redactor = Arc::new(crate::config::redactor(&start.roster, env));
         let hidden = options.output_files().chain(&options.reuse).cloned();
         let tools = ToolRuntime::new(ToolSetup {
             env: env.clone(),

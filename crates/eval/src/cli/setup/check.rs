@@ -81,7 +81,7 @@ pub(super) fn run(args: &Args, env: &Env) -> Result<Exit> {
                     if in_copies { "a copy of the root" } else { "the root" },
                     sandbox,
                 );
-                let agents = env.redactor().redact(&agents).into_owned();
+                let agents = crate::config::redactor(&roster, env).redact(&agents).into_owned();
                 console::print(&format!(
                     "{GOOD}ok{GOOD:#}  {shown} {DIM}({kind}){DIM:#}\n{agents}"
                 ))?;
