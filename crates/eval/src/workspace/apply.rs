@@ -13,6 +13,7 @@ use ignore::WalkBuilder;
 use super::{
     Workspace,
     store::{self, feed, is_file_at, is_folder, occupant},
+    tree_diff::{Entry, Version},
 };
 use crate::{
     error::{Context, Error, Result},
@@ -32,15 +33,6 @@ struct Merge {
     tree: String,
     /// As git names them: a file that lost its place to a folder has `~` and a commit appended.
     conflicts: Option<Vec<PathBuf>>,
-}
-
-/// One path's new entry, whose mode is 0 when the path is gone.
-struct Entry {
-    path: PathBuf,
-    mode: String,
-    object: String,
-    /// The mode and the object that it replaces.
-    old: (String, String),
 }
 
 impl Workspace {
@@ -69,7 +61,7 @@ impl Workspace {
             let message = format!("{}\n\n{}", message.trim_end(), trailer(proposal));
             self.store.commit(&merge.tree, Some(&head), &message)?
         };
-        let entries = self.entries_between(&head, &commit)?;
+        let entries = self.store.entries_between(&self.tree_of(&head)?, &self.tree_of(&commit)?)?;
         if entries.is_empty() {
             return Ok(Applied::Commit(head));
         }
@@ -87,7 +79,7 @@ impl Workspace {
         let Some(conflicts) = conflicts else { return Ok((tree, Vec::new())) };
         // Conflict markers are left out, or an owner who missed them would propose them.
         let names = named(&conflicts, proposal, head);
-        let mut undone = self.entries_between(&tree, head)?;
+        let mut undone = self.store.entries_between(&tree, head)?;
         undone.retain(|entry| {
             conflicts.iter().chain(&names).any(|path| entry.path.starts_with(path))
         });
@@ -123,24 +115,6 @@ impl Workspace {
         }
     }
 
-    fn entries_between(&self, from: &str, to: &str) -> Result<Vec<Entry>> {
-        let listed =
-            self.store.git.bytes(["diff-tree", "-r", "-z", "--no-renames", from, to], None)?;
-        let fields: Vec<_> = paths(&listed).collect();
-        let entries = fields.as_chunks().0.iter().filter_map(|[about, path]| {
-            let about: Vec<_> = about.to_str()?.split(' ').collect();
-            let [old_mode, mode, old_object, object, _] = about[..] else { return None };
-            let old = (old_mode.trim_start_matches(':').to_owned(), old_object.to_owned());
-            Some(Entry {
-                path: path.clone(),
-                mode: mode.to_owned(),
-                object: object.to_owned(),
-                old,
-            })
-        });
-        Ok(entries.collect())
-    }
-
     fn write_files(&self, head: &str, commit: &str, entries: &[Entry]) -> Result<()> {
         let root = &self.location.dir;
         let scratch = self.scratch()?;
@@ -152,8 +126,7 @@ impl Workspace {
 
         let git = if is_worktree { self.location.worktree() } else { probe };
         set_entries(&git, entries)?;
-        let (gone, kept): (Vec<_>, Vec<_>) =
-            entries.iter().partition(|entry| entry.mode == "000000");
+        let (gone, kept): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.new.is_none());
         for Entry { path, .. } in gone {
             if is_file_at(root, path) {
                 store::remove(&root.join(path))?;
@@ -178,10 +151,11 @@ impl Workspace {
 /// usual case, and it needs no index, which in a large tree is slow to make.
 fn replaces_only_old_files(git: &Git, entries: &[Entry]) -> bool {
     let (mut names, mut expected) = (String::new(), String::new());
-    for Entry { path, old: (mode, object), .. } in entries {
+    for Entry { path, old, .. } in entries {
         if occupant(git.dir(), path).is_none() {
             continue;
         }
+        let Some(Version { mode, object }) = old else { return false };
         let found = git.dir().join(path).symlink_metadata().ok().filter(|found| found.is_file());
         let found = found.map(|found| if found.mode() & 0o100 == 0 { "100644" } else { "100755" });
         match path.to_str().filter(|name| !name.contains(['\n', '\r', '"'])) {
@@ -247,7 +221,10 @@ fn refuse_to_overwrite(probe: &Git, head: &str, commit: &str, entries: &[Entry])
 
 fn set_entries(git: &Git, entries: &[Entry]) -> Result<()> {
     let mut list = Vec::new();
-    for Entry { path, mode, object, .. } in entries {
+    for Entry { path, old, new } in entries {
+        // The mode 0 removes a path, and git wants an object's id with it all the same.
+        let Some(Version { mode, object }) = new.as_ref().or(old.as_ref()) else { continue };
+        let mode = if new.is_some() { mode } else { "0" };
         list.extend(
             [format!("{mode} {object}\t").as_bytes(), path.as_os_str().as_bytes(), b"\0"].concat(),
         );

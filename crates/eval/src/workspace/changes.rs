@@ -1,10 +1,8 @@
 //! What a private copy holds that its base does not.
 
-use std::path::PathBuf;
+use convene_trace::event::{Changes, FileChange, TaskId};
 
-use convene_trace::event::{Changes, FileChange, FileChangeKind, TaskId};
-
-use super::Workspace;
+use super::{Workspace, side_by_side};
 use crate::error::Result;
 
 /// The most of a diff that goes into the trace, in bytes. Its commit has the rest.
@@ -19,7 +17,7 @@ impl Workspace {
 
     /// The files in which a copy differs from `base` at this moment.
     pub(crate) fn changed_in(&self, name: &str, base: &str) -> Result<Vec<FileChange>> {
-        self.files_between(base, &self.copy(name).stage()?)
+        Ok(self.store.diff(&self.tree_of(base)?, &self.copy(name).stage()?, &["-M"])?.0.files)
     }
 
     /// Keeps a copy as it is now in a commit on no branch, under the ref for `label`.
@@ -31,48 +29,26 @@ impl Workspace {
         label: &str,
         message: &str,
     ) -> Result<Changes> {
-        let tree = self.copy(name).stage()?;
-        if tree == self.tree_of(base)? {
+        let (tree, base_tree) = (self.copy(name).stage()?, self.tree_of(base)?);
+        if tree == base_tree {
             return Ok(no_changes(task, base));
         }
-        let commit = self.store.commit(&tree, Some(base), message)?;
-        self.store.git.run(["update-ref", &self.location.proposal_ref(label), &commit])?;
-        // The list of files ends in an empty field, and the diff follows it.
-        let printed = self.store.git.run(["diff-tree", "-M", "-z", "--raw", "-p", base, &tree])?;
-        let (listed, diff) = printed.split_once("\0\0").unwrap_or((&printed, ""));
-        let (files, (diff, clipped)) = (read_files(listed), readable(diff));
-        let mut changes = Changes::new(task, base.to_owned(), commit, files, diff);
+        let keep = || {
+            let commit = self.store.commit(&tree, Some(base), message)?;
+            self.store.git.run(["update-ref", &self.location.proposal_ref(label), &commit])?;
+            Ok(commit)
+        };
+        let (commit, (found, patch)) =
+            side_by_side(keep, || self.store.diff(&base_tree, &tree, &["-M", "-p"]))?;
+        let (diff, clipped) = readable(&patch);
+        let mut changes = Changes::new(task, base.to_owned(), commit, found.files, diff);
         changes.clipped = clipped;
         Ok(changes)
-    }
-
-    fn files_between(&self, from: &str, to: &str) -> Result<Vec<FileChange>> {
-        let list = ["diff-tree", "-r", "-M", "-z", "--raw", "--end-of-options", from, to];
-        Ok(read_files(&self.store.git.run(list)?))
     }
 }
 
 pub(crate) fn no_changes(task: TaskId, base: &str) -> Changes {
     Changes::new(task, base.to_owned(), base.to_owned(), Vec::new(), String::new())
-}
-
-/// Reads `diff-tree --raw -z`, as text, since a trace has no place for a name that is not Unicode.
-fn read_files(listed: &str) -> Vec<FileChange> {
-    let mut fields = listed.split('\0').filter(|field| !field.is_empty());
-    let mut files = Vec::new();
-    while let Some(about) = fields.next() {
-        let kind = match about.rsplit(' ').next().and_then(|status| status.chars().next()) {
-            Some('A') => FileChangeKind::Create,
-            Some('D') => FileChangeKind::Delete,
-            Some('R') => FileChangeKind::Move,
-            _ => FileChangeKind::Edit,
-        };
-        let from = (kind == FileChangeKind::Move).then(|| fields.next()).flatten();
-        let mut file = FileChange::new(fields.next().unwrap_or_default().into(), kind);
-        file.from = from.map(PathBuf::from);
-        files.push(file);
-    }
-    files
 }
 
 /// A diff without its object ids, whose length differs between clones, and whether it was cut.

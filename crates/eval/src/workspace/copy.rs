@@ -12,12 +12,12 @@ use convene_trace::event::WorkspaceKind;
 
 use super::{
     Workspace,
-    store::{self, Nested, Store},
+    index::SharedStatCache,
+    side_by_side,
+    stat_cache::Tracked,
+    store::{self, Store},
 };
-use crate::{
-    error::{Context, Result},
-    git::{Git, paths},
-};
+use crate::error::{Context, Result};
 
 /// The files that lie beside a copy's own, out of its agent's reach.
 pub(super) mod beside {
@@ -50,11 +50,12 @@ pub(crate) enum Keep {
 pub(crate) struct PrivateCopy {
     pub(super) store: Store,
     pub(super) home: PathBuf,
+    pub(super) stat_cache: SharedStatCache,
 }
 
 impl PrivateCopy {
     pub(super) fn new(store: Store, home: PathBuf) -> Self {
-        Self { store, home }
+        Self { store, home, stat_cache: SharedStatCache::default() }
     }
 
     pub(crate) fn dir(&self) -> PathBuf {
@@ -67,6 +68,7 @@ impl PrivateCopy {
 
     /// Removes the copy. What was proposed from it stays.
     pub(crate) fn discard(&self) -> Result<()> {
+        self.drop_stat_cache();
         store::remove(&self.home.join(beside::INDEX))?;
         store::remove(&self.home)
     }
@@ -78,53 +80,6 @@ impl PrivateCopy {
 
     pub(crate) fn is_lent_to(&self, holder: &str) -> bool {
         self.exists() && self.read(beside::HOLDER).as_deref() == Some(holder)
-    }
-
-    /// git for the copy's files, with convene's own index.
-    pub(crate) fn git(&self) -> Result<Git> {
-        // Only this process uses the index, so a lock on it was left by a kill.
-        store::remove(&self.home.join(beside::INDEX).with_extension("lock"))?;
-        Ok(self.store.over(&self.dir(), &self.home.join(beside::INDEX)))
-    }
-
-    /// The tree of the copy's files as they are now.
-    pub(super) fn stage(&self) -> Result<String> {
-        self.end_preparing()?;
-        let (git, before) = (self.git()?, self.read(beside::TREE));
-        self.forget(beside::TREE)?;
-        let has_changed = store::update_index(&git, Nested::Flatten, &self.exclusions())?;
-        let tree = before.filter(|_| !has_changed).map_or_else(|| git.run(["write-tree"]), Ok)?;
-        self.write(beside::TREE, &tree).map(|()| tree)
-    }
-
-    /// The tree that was last staged or checked out.
-    pub(super) fn staged_tree(&self) -> Result<String> {
-        self.read(beside::TREE).map_or_else(|| self.stage(), Ok)
-    }
-
-    /// Takes every file in the copy's folder as tracked.
-    pub(super) fn track_all(&self) -> Result<()> {
-        let git = self.git()?;
-        store::update_index(&git, Nested::LeaveOut, &[])?;
-        self.write(beside::TREE, git.run(["write-tree"])?)
-    }
-
-    /// Whether each of `files` has changed since the copy was last staged. It looks at no other.
-    pub(super) fn has_touched(&self, files: &[String]) -> Result<bool> {
-        let git = self.git()?.with("GIT_LITERAL_PATHSPECS", "1");
-        let mut rest = files.to_vec();
-        // `ls-files --modified` would look at every file before it applies the paths.
-        let edited = ["diff", "-z", "--name-only", "--no-renames"].map(String::from).to_vec();
-        let new =
-            [&["ls-files", "-z", "--others"].map(String::from)[..], &self.exclusions()].concat();
-        for list in [edited, new] {
-            if !rest.is_empty() {
-                let listed = git.bytes([&list[..], &["--".to_owned()], &rest].concat(), None)?;
-                let touched: Vec<_> = paths(&listed).collect();
-                rest.retain(|file| !touched.iter().any(|path| path == Path::new(file)));
-            }
-        }
-        Ok(rest.is_empty())
     }
 
     /// Makes the copy hold `tree`. `is_untouched` means that nothing has run in it since it was staged.
@@ -141,20 +96,12 @@ impl PrivateCopy {
     fn update(&self, tree: &str, keep: Keep, is_untouched: bool) -> Result<()> {
         self.end_preparing()?;
         self.forget(beside::HOLDER)?;
-        let (git, staged) = (self.git()?, self.read(beside::TREE));
-        let is_same_tree = staged.as_deref() == Some(tree);
-        if !is_same_tree || !(is_untouched || git.run(["ls-files", "--modified"])?.is_empty()) {
-            self.forget(beside::TREE)?;
-            match staged.filter(|_| is_untouched) {
-                Some(staged) => git.run(["read-tree", "-m", "-u", &staged, tree])?,
-                None => git.run(["read-tree", "--reset", "-u", tree])?,
-            };
-            self.write(beside::TREE, tree)?;
-        }
+        let is_same_tree = self.read(beside::TREE).as_deref() == Some(tree);
+        self.read_tree(tree, is_untouched)?;
         if keep == Keep::Nothing {
             self.forget(beside::PREPARED)?;
             self.forget(beside::MADE)?;
-            self.empty_submodules(&git)?;
+            self.empty_submodules()?;
         }
         // Under another tree's .gitignore, a file that was ignored may no longer be.
         if is_same_tree && is_untouched && keep == Keep::Ignored {
@@ -178,28 +125,19 @@ impl PrivateCopy {
     }
 
     /// git lists nothing that lies in a submodule's folder.
-    fn empty_submodules(&self, git: &Git) -> Result<()> {
+    fn empty_submodules(&self) -> Result<()> {
         if !self.dir().join(".gitmodules").exists() {
             return Ok(());
         }
-        let listed = git.bytes(["ls-files", "-z", "--format=%(objectmode)/%(path)"], None)?;
-        for entry in paths(&listed) {
-            if let Ok(path) = entry.strip_prefix("160000")
-                && store::occupant(&self.dir(), path).as_deref() == Some(path)
+        for (path, tracked) in self.tracked()? {
+            if matches!(tracked, Tracked::Submodule)
+                && store::occupant(&self.dir(), &path).as_ref() == Some(&path)
             {
-                store::remove(&self.dir().join(path))?;
-                store::make_folder(&self.dir().join(path))?;
+                store::remove(&self.dir().join(&path))?;
+                store::make_folder(&self.dir().join(&path))?;
             }
         }
         Ok(())
-    }
-
-    /// A folder with no tracked file stands for all that it holds.
-    pub(super) fn untracked(&self, options: &[String]) -> Result<Vec<PathBuf>> {
-        let list = ["ls-files", "-z", "--others", "--directory"].into_iter();
-        let listed = self.git()?.bytes(list.chain(options.iter().map(String::as_str)), None)?;
-        // Without the slash at its end, which would make a link to a folder be followed.
-        Ok(paths(&listed).map(|path| path.components().collect()).collect())
     }
 
     /// The options of `ls-files` that leave out what is never proposed.
@@ -234,7 +172,9 @@ impl PrivateCopy {
 impl Workspace {
     pub(crate) fn copy(&self, name: &str) -> PrivateCopy {
         let home = self.copies.join(format!("task-{}", name.replace('/', "+")));
-        PrivateCopy::new(self.store.clone(), home)
+        let mut caches = self.stat_caches.lock().unwrap_or_else(PoisonError::into_inner);
+        let stat_cache = caches.entry(home.clone()).or_default().clone();
+        PrivateCopy { store: self.store.clone(), home, stat_cache }
     }
 
     /// The same workspace, with its copies in another folder.
@@ -257,16 +197,24 @@ impl Workspace {
             None => (base_tree.clone(), Vec::new()),
         };
         let is_untouched = self.idle_copies().remove(name);
-        copy.reset(&tree, keep, is_untouched)?;
-
-        let own = self.store.clone_with_alternates(copy.dir().join(".git"))?;
-        own.start_at(&self.stand_in_for(base, &base_tree)?)?;
-        copy.hide_made_from_agent()?;
-        if tree == base_tree {
-            copy_with_time(&copy.home.join(beside::INDEX), &own.dir.join("index"))?;
-        } else {
-            copy.git()?.run(["read-tree", "--reset", "--index-output=.git/index", &base_tree])?;
-        }
+        let refill = || {
+            copy.reset(&tree, keep, is_untouched)?;
+            let own = self.store.clone_with_alternates(copy.dir().join(".git"))?;
+            copy.hide_made_from_agent()?;
+            if tree == base_tree {
+                copy_with_time(&copy.home.join(beside::INDEX), &own.dir.join("index"))?;
+            } else {
+                copy.git()?.run([
+                    "read-tree",
+                    "--reset",
+                    "--index-output=.git/index",
+                    &base_tree,
+                ])?;
+            }
+            Ok(own)
+        };
+        let (own, head) = side_by_side(refill, || self.stand_in_for(base, &base_tree))?;
+        own.start_at(&head)?;
         Ok(conflicts)
     }
 

@@ -4,14 +4,13 @@ use std::{
     ffi::OsStr,
     fs::{File, TryLockError},
     path::{Path, PathBuf},
-    sync::Arc,
 };
 
 use convene_trace::event::{RunId, SessionStart, WorkSettings, WorkspaceKind};
 
 use super::{
     Lock, Workspace, locks,
-    store::{self, Nested, OWN_FOLDER, Store},
+    store::{self, IGNORED, OWN_FOLDER, Store},
 };
 use crate::{
     env::Env,
@@ -129,8 +128,7 @@ impl WorkspaceLocation {
         }
         let copies = store::make_own_folder(self.git.dir(), "copies")?.join(self.run.as_str());
         let origin = known.map_or(tip, |(origin, _)| origin);
-        let (idle, hold) = (Arc::default(), Arc::new(Lock::Lock(lock)));
-        Ok(Workspace { location: self, store, origin, copies, idle, hold })
+        Ok(Workspace::new(self, store, origin, copies, Lock::Lock(lock)))
     }
 
     /// A workspace for a replay, in a new folder under `temporary`. It changes nothing else.
@@ -161,8 +159,7 @@ impl WorkspaceLocation {
         };
         store.git.run(["update-ref", &self.branch_ref(), &origin])?;
         store.start_at(&origin)?;
-        let (copies, hold) = (dir.join("copies"), Arc::new(Lock::Rehearsal(home)));
-        Ok(Workspace { location: self, store, origin, copies, idle: Arc::default(), hold })
+        Ok(Workspace::new(self, store, origin, dir.join("copies"), Lock::Rehearsal(home)))
     }
 
     /// The ref that keeps the proposal named `label`.
@@ -251,7 +248,7 @@ impl WorkspaceLocation {
         let scratch = tempfile::tempdir_in(&store.dir).context("cannot make a temporary folder")?;
         let git = store.over(&self.dir, &scratch.path().join("index"));
         let tree = if self.dir.is_dir() {
-            store::stage_all(&git, Nested::LeaveOut)
+            store::stage_all(&git, &IGNORED)
         } else {
             store.git.run(["mktree"])
         };

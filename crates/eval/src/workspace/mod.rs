@@ -7,15 +7,18 @@ mod apply;
 mod changes;
 pub(crate) mod clean;
 mod copy;
+mod index;
 mod location;
 mod locks;
 mod prepare;
 mod review_copy;
 mod scratch;
+mod stat_cache;
 pub(super) mod store;
 mod supervised;
 #[cfg(test)]
 pub(super) mod tests;
+mod tree_diff;
 
 pub(crate) use self::{
     changes::no_changes,
@@ -28,10 +31,11 @@ pub(crate) use self::{
 pub(crate) use supervised::SupervisedCopy;
 
 use std::{
-    collections::HashSet,
+    collections::{HashMap, HashSet},
     fs::File,
     path::PathBuf,
     sync::{Arc, Mutex},
+    thread,
 };
 
 use convene_trace::event::{self, Event, WorkspaceKind};
@@ -45,6 +49,8 @@ use crate::{
     error::{Context, Error, Result},
 };
 
+const CUT_SHORT: &str = "a step in the workspace was cut short";
+
 /// A workspace that this process holds, until the last clone is dropped.
 #[derive(Clone)]
 pub(crate) struct Workspace {
@@ -56,6 +62,8 @@ pub(crate) struct Workspace {
     copies: PathBuf,
     /// The copies in which nothing has run since their changes were proposed.
     idle: Arc<Mutex<HashSet<String>>>,
+    /// By the folder of each copy.
+    stat_caches: Arc<Mutex<HashMap<PathBuf, index::SharedStatCache>>>,
     hold: Arc<Lock>,
 }
 
@@ -76,6 +84,17 @@ impl Drop for Lock {
 }
 
 impl Workspace {
+    fn new(
+        location: WorkspaceLocation,
+        store: Store,
+        origin: String,
+        copies: PathBuf,
+        hold: Lock,
+    ) -> Self {
+        let (idle, stat_caches, hold) = (Arc::default(), Arc::default(), Arc::new(hold));
+        Self { location, store, origin, copies, idle, stat_caches, hold }
+    }
+
     /// Makes the run's workspace and records it, or takes up the one that it has recorded.
     ///
     /// `known` is then the commit that the run began at, and the last that it added.
@@ -149,5 +168,16 @@ impl Workspace {
 pub(crate) async fn off_thread<T: Send + 'static>(
     step: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    tokio::task::spawn_blocking(step).await.context("a step in the workspace was cut short")?
+    tokio::task::spawn_blocking(step).await.context(CUT_SHORT)?
+}
+
+/// Takes two steps at once. Much of a step's time goes to waiting for git to start.
+fn side_by_side<A, B: Send>(
+    first: impl FnOnce() -> Result<A>,
+    second: impl FnOnce() -> Result<B> + Send,
+) -> Result<(A, B)> {
+    thread::scope(|scope| {
+        let second = thread::Builder::new().spawn_scoped(scope, second).context(CUT_SHORT)?;
+        Ok((first()?, second.join().map_err(|_| Error::new(CUT_SHORT))??))
+    })
 }

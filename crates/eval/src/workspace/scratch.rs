@@ -9,7 +9,7 @@ use std::{
 
 use ignore::WalkBuilder;
 
-use super::store::{self, Nested, OWN_FOLDER, Store};
+use super::store::{self, IGNORED, OWN_FOLDER, Store};
 use crate::{
     env::Env,
     error::{Context, Result},
@@ -54,7 +54,7 @@ pub(crate) fn scratch_copy(source: &Path, target: &Path, env: &Env) -> Result<()
         return copy.over(&target, &index).run(["reset", "--quiet"]).map(drop);
     }
     let copy = Store::init(&git, own)?;
-    let tree = store::stage_all(&copy.over(&target, &index), Nested::LeaveOut)?;
+    let tree = store::stage_all(&copy.over(&target, &index), &IGNORED)?;
     copy.start_at(&copy.timeless_commit(&tree, None, "The files as they were")?)
 }
 

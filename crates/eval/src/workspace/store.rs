@@ -2,6 +2,7 @@
 
 use std::{
     collections::HashMap,
+    ffi::OsString,
     fs,
     io::{ErrorKind, Write},
     os::unix::ffi::OsStrExt,
@@ -9,6 +10,7 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
+use super::tree_diff::TreeDiff;
 use crate::{
     error::{Context, Error, Result},
     git::{Git, paths},
@@ -48,6 +50,8 @@ pub(in crate::workspace) struct Store {
     config: String,
     /// The trees of the commits that have been made or looked up, since each look-up starts git.
     trees: Arc<Mutex<HashMap<String, String>>>,
+    /// Kept for the same reason: a proposal is compared with its base again when it is applied.
+    pub(super) last_diff: Arc<Mutex<TreeDiff>>,
 }
 
 /// What to do with a repository that lies among the files to be staged.
@@ -102,7 +106,7 @@ impl Store {
 
     fn at(git: &Git, dir: PathBuf, config: String) -> Self {
         let git = plain(git).at(&dir).with("GIT_DIR", &dir);
-        Self { git, dir, config, trees: Arc::default() }
+        Self { git, dir, config, trees: Arc::default(), last_diff: Arc::default() }
     }
 
     /// git for the files in `tree`, whatever `.git` they may have.
@@ -194,36 +198,42 @@ fn lay_out(dir: &Path, config: &str) -> Result<()> {
     write(&dir.join("HEAD"), format!("ref: {OWN_BRANCH}\n"))
 }
 
-/// Brings an index up to date with its files, ignored ones aside, and returns their tree.
-pub(in crate::workspace) fn stage_all(git: &Git, nested: Nested) -> Result<String> {
-    update_index(git, nested, &IGNORED.map(String::from))?;
+/// Fills a new index with the files that `ls-files` lists under `options`, and returns their tree.
+pub(super) fn stage_all(git: &Git, options: &[&str]) -> Result<String> {
+    let options: Vec<_> = options.iter().map(OsString::from).collect();
+    update_index(git, new_files(git, Nested::LeaveOut, &options)?)?;
     git.run(["write-tree"])
 }
 
-/// Brings an index up to date with the files that `ls-files` lists under the options `exclusions`.
-/// Returns whether there was anything to do.
-///
-/// `git add` would run git inside a nested repository, under settings that an agent wrote.
-pub(super) fn update_index(git: &Git, nested: Nested, exclusions: &[String]) -> Result<bool> {
-    let list = ["ls-files", "-z", "--others", "--modified"].into_iter();
-    let list: Vec<_> = list.chain(exclusions.iter().map(String::as_str)).collect();
-    let files = loop {
+/// The untracked files that `ls-files` lists under `options`.
+pub(super) fn new_files(git: &Git, nested: Nested, options: &[OsString]) -> Result<Vec<PathBuf>> {
+    let list = [&["ls-files", "-z", "--others"].map(OsString::from)[..], options].concat();
+    loop {
         let listed = git.bytes(&list, None)?;
         let (repositories, files): (Vec<_>, Vec<_>) =
             paths(&listed).partition(|path| path.as_os_str().as_bytes().ends_with(b"/"));
         let inner = repositories.iter().map(|path| git.dir().join(path).join(".git"));
         let inner: Vec<_> = inner.filter(|path| path.symlink_metadata().is_ok()).collect();
         if nested == Nested::LeaveOut || inner.is_empty() {
-            break files;
+            return Ok(files);
         }
         inner.iter().try_for_each(|path| remove(path))?;
-    };
+    }
+}
+
+/// Stages `files` as they are. Returns those that are there, and those that are gone.
+///
+/// `git add` would run git inside a nested repository, under settings that an agent wrote.
+pub(super) fn update_index(
+    git: &Git,
+    files: impl IntoIterator<Item = PathBuf>,
+) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
     // git refuses a file that has become a folder or lies behind a link, so it is told it is gone.
     let (present, gone): (Vec<_>, Vec<_>) =
         files.into_iter().partition(|path| is_file_at(git.dir(), path));
     feed(git, &["update-index", "--force-remove"], &gone)?;
     feed(git, &["update-index", "--add", "--remove", "--replace"], &present)?;
-    Ok(!(present.is_empty() && gone.is_empty()))
+    Ok((present, gone))
 }
 
 /// Runs a command on a list of paths, which may be too long for its command line.

@@ -1,0 +1,195 @@
+//! The index by which convene finds a copy's changes, and brings the copy back to a tree.
+
+use std::{
+    collections::BTreeSet,
+    ffi::OsString,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use super::{
+    PrivateCopy,
+    copy::beside,
+    stat_cache::{StatCache, Tracked},
+    store::{self, Nested},
+};
+use crate::{
+    error::{Context, Result},
+    git::{Git, paths},
+};
+
+/// git matches each path against each file, so with more than this it is faster to name none.
+const MOST_NAMED_PATHS: usize = 200;
+
+/// What this process knows of one copy. It is empty until first used, and after any failure.
+pub(super) type SharedStatCache = Arc<Mutex<Option<StatCache>>>;
+
+impl PrivateCopy {
+    /// git for the copy's files, with convene's own index.
+    pub(crate) fn git(&self) -> Result<Git> {
+        // Only this process uses the index, so a lock on it was left by a kill.
+        store::remove(&self.home.join(beside::INDEX).with_extension("lock"))?;
+        Ok(self.store.over(&self.dir(), &self.home.join(beside::INDEX)))
+    }
+
+    /// The tree of the copy's files as they are now.
+    pub(super) fn stage(&self) -> Result<String> {
+        self.end_preparing()?;
+        let (git, before) = (self.git()?, self.read(beside::TREE));
+        self.forget(beside::TREE)?;
+        let has_changed = self.with_stat_cache(|cache| {
+            let new = match self.untracked_pathspec(cache)? {
+                Some(among) => {
+                    let options = self.exclusions().into_iter().map(OsString::from).chain(among);
+                    store::new_files(&git, Nested::Flatten, &options.collect::<Vec<_>>())?
+                }
+                None => Vec::new(),
+            };
+            new.iter().for_each(|path| cache.insert(path, Tracked::File(None)));
+            let mut edited = cache.take_edited().context(self.cannot_scan())?;
+            // A new cache names every file, and git is quicker to rule them out than to stage them.
+            if edited.len() > MOST_NAMED_PATHS {
+                edited = self.edited_among(edited)?;
+            }
+            let changed: BTreeSet<_> = edited.into_iter().chain(new).collect();
+            let has_changed = !changed.is_empty();
+            let (present, gone) = store::update_index(&git, changed)?;
+            gone.iter().for_each(|path| cache.remove(path));
+            present.iter().for_each(|path| cache.note_file(path));
+            Ok(has_changed)
+        })?;
+        let tree = before.filter(|_| !has_changed).map_or_else(|| git.run(["write-tree"]), Ok)?;
+        self.write(beside::TREE, &tree).map(|()| tree)
+    }
+
+    /// The tree that was last staged or checked out.
+    pub(super) fn staged_tree(&self) -> Result<String> {
+        self.read(beside::TREE).map_or_else(|| self.stage(), Ok)
+    }
+
+    /// Takes every file in a new copy's folder as tracked.
+    pub(super) fn track_all(&self) -> Result<()> {
+        self.write(beside::TREE, store::stage_all(&self.git()?, &[])?)
+    }
+
+    /// Whether each of `files` has changed since the copy was last staged. It looks at no other.
+    pub(super) fn has_touched(&self, files: &[String]) -> Result<bool> {
+        let (git, mut rest) = (self.git()?, files.to_vec());
+        // `ls-files --modified` would look at every file before it applies the paths.
+        let edited = ["diff", "-z", "--name-only", "--no-renames"].map(String::from).to_vec();
+        let new =
+            [&["ls-files", "-z", "--others"].map(String::from)[..], &self.exclusions()].concat();
+        for list in [edited, new] {
+            if !rest.is_empty() {
+                let args = list.into_iter().map(OsString::from).chain(pathspec(&rest));
+                let touched: Vec<_> = paths(&git.bytes(args, None)?).collect();
+                rest.retain(|file| !touched.iter().any(|path| path == Path::new(file)));
+            }
+        }
+        Ok(rest.is_empty())
+    }
+
+    /// Makes the tracked files those of `tree`. `is_untouched` means that nothing has run in the
+    /// copy since it was staged.
+    pub(super) fn read_tree(&self, tree: &str, is_untouched: bool) -> Result<()> {
+        let git = self.git()?;
+        let overwrite = |cache: &mut StatCache| {
+            // git would look through a link in a folder's place, and find its files unchanged.
+            cache.missing_folders().try_for_each(|path| store::remove(&self.dir().join(path)))?;
+            git.run(["read-tree", "--reset", "-u", tree])
+        };
+        let Some(staged) = self.read(beside::TREE) else {
+            self.with_stat_cache(overwrite)?;
+            self.drop_stat_cache();
+            return self.write(beside::TREE, tree);
+        };
+        self.with_stat_cache(|cache| {
+            let is_clean = is_untouched
+                || self.edited_among(cache.take_edited().context(self.cannot_scan())?)?.is_empty();
+            if is_clean && staged == tree {
+                return Ok(());
+            }
+            self.forget(beside::TREE)?;
+            if is_clean {
+                git.run(["read-tree", "--reset", "-u", &staged, tree])?;
+            } else {
+                overwrite(cache)?;
+            }
+            for entry in self.store.entries_between(&staged, tree)? {
+                match entry.new {
+                    Some(new) => cache.insert(&entry.path, Tracked::of_mode(&new.mode)),
+                    None => cache.remove(&entry.path),
+                }
+            }
+            self.write(beside::TREE, tree)
+        })
+    }
+
+    /// A folder with no tracked file stands for all that it holds.
+    pub(super) fn untracked(&self, options: &[String]) -> Result<Vec<PathBuf>> {
+        let Some(among) = self.with_stat_cache(|cache| self.untracked_pathspec(cache))? else {
+            return Ok(Vec::new());
+        };
+        let list = ["ls-files", "-z", "--others", "--directory"].map(OsString::from).into_iter();
+        let list = list.chain(options.iter().map(OsString::from)).chain(among);
+        // Without the slash at its end, which would make a link to a folder be followed.
+        Ok(paths(&self.git()?.bytes(list, None)?).map(|path| path.components().collect()).collect())
+    }
+
+    /// Each path in the index, with its mode.
+    pub(super) fn tracked(&self) -> Result<Vec<(PathBuf, Tracked)>> {
+        let listed = self.git()?.bytes(["ls-files", "-z", "--stage"], None)?;
+        let entries = listed.split(|&byte| byte == 0).filter_map(|line| {
+            let (about, path) = line.split_at(line.iter().position(|&byte| byte == b'\t')?);
+            let mode = str::from_utf8(about).ok()?.split(' ').next()?;
+            Some((paths(path.get(1..)?).next()?, Tracked::of_mode(mode)))
+        });
+        Ok(entries.collect())
+    }
+
+    pub(super) fn drop_stat_cache(&self) {
+        *self.stat_cache.lock().unwrap_or_else(PoisonError::into_inner) = None;
+    }
+
+    /// A step that fails may leave the cache ahead of the index, so the cache is then dropped.
+    fn with_stat_cache<T>(&self, step: impl FnOnce(&mut StatCache) -> Result<T>) -> Result<T> {
+        let mut shared = self.stat_cache.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut cache = match shared.take() {
+            Some(cache) => cache,
+            None => StatCache::new(self.dir(), self.tracked()?),
+        };
+        let result = step(&mut cache)?;
+        *shared = Some(cache);
+        Ok(result)
+    }
+
+    /// Those of `suspects` that git does not know to be as the index has them.
+    fn edited_among(&self, mut suspects: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+        if !suspects.is_empty() {
+            let list = ["diff-files", "-z", "--name-only"].map(OsString::from).into_iter();
+            let listed = self.git()?.bytes(list.chain(pathspec(&suspects)), None)?;
+            let edited: BTreeSet<_> = paths(&listed).collect();
+            suspects.retain(|path| edited.contains(path));
+        }
+        Ok(suspects)
+    }
+
+    /// Where git must look for untracked files, unless there are none.
+    fn untracked_pathspec(&self, cache: &mut StatCache) -> Result<Option<Vec<OsString>>> {
+        let untracked = cache.untracked().context(self.cannot_scan())?;
+        Ok((!untracked.is_empty()).then(|| pathspec(&untracked)))
+    }
+
+    fn cannot_scan(&self) -> String {
+        format!("cannot look for changes in {}", self.dir().display())
+    }
+}
+
+/// The last arguments of a command that need look only at `paths`. It may look at others too.
+fn pathspec(paths: &[impl AsRef<Path>]) -> Vec<OsString> {
+    if paths.len() > MOST_NAMED_PATHS {
+        return Vec::new();
+    }
+    let literal = |path: &Path| [":(literal)".as_ref(), path.as_os_str()].into_iter().collect();
+    ["--".into()].into_iter().chain(paths.iter().map(|path| literal(path.as_ref()))).collect()
+}

@@ -1,0 +1,274 @@
+//! Tells which paths of a copy may have changed, so that git need not read the whole tree.
+//!
+//! It only narrows what git is asked about. A path that it is unsure of is always named.
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    ffi::{OsStr, OsString},
+    fs::{self, File},
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    io,
+    ops::Bound,
+    path::{Path, PathBuf},
+    thread,
+};
+
+use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat};
+
+/// Fewer folders than this are not worth a thread.
+const FOLDERS_PER_THREAD: usize = 64;
+
+/// The paths in a copy's index, and how each looked on the disk just before git last compared it.
+pub(super) struct StatCache {
+    root: PathBuf,
+    /// The root, and each folder that has a tracked path in it or below it.
+    folders: BTreeMap<PathBuf, Folder>,
+}
+
+#[derive(Default)]
+struct Folder {
+    tracked: BTreeMap<OsString, Tracked>,
+    /// Its other names, which hold for as long as the folder has this stamp.
+    others: Option<(Stamp, Vec<OsString>)>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Tracked {
+    /// A file or a link.
+    File(Option<Stamp>),
+    /// git takes any folder for it, whatever that holds.
+    Submodule,
+}
+
+/// A hash of a file's metadata. It includes the time of the last change, which no program can set.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Stamp(u64);
+
+/// The time by the file system's own clock, which may tick as seldom as every two seconds.
+struct Clock(Stat);
+
+impl Clock {
+    fn read(folder: &Path) -> io::Result<Self> {
+        Ok(Self(rustix::fs::fstat(tempfile::tempfile_in(folder)?)?))
+    }
+
+    /// `None` for a file of this very tick, since another change could leave its times the same.
+    fn stamp(&self, stat: &Stat) -> Option<Stamp> {
+        let times = [(stat.st_ctime, stat.st_ctime_nsec), (stat.st_mtime, stat.st_mtime_nsec)];
+        let is_settled = times.iter().all(|time| *time < (self.0.st_mtime, self.0.st_mtime_nsec));
+        let fields = (times, stat.st_ino, stat.st_mode, stat.st_size);
+        is_settled.then(|| Stamp(BuildHasherDefault::<DefaultHasher>::new().hash_one(fields)))
+    }
+}
+
+impl Tracked {
+    /// What git's mode stands for, before it has been looked at.
+    pub(super) fn of_mode(mode: &str) -> Self {
+        if mode == "160000" { Self::Submodule } else { Self::File(None) }
+    }
+}
+
+impl StatCache {
+    pub(super) fn new(root: PathBuf, index: Vec<(PathBuf, Tracked)>) -> Self {
+        let mut cache = Self { root, folders: BTreeMap::from([Default::default()]) };
+        index.into_iter().for_each(|(path, tracked)| cache.insert(&path, tracked));
+        cache
+    }
+
+    /// Notes that a path was staged as a file, which may have taken a submodule's place.
+    pub(super) fn note_file(&mut self, path: &Path) {
+        let folder = path.parent().and_then(|parent| self.folders.get(parent));
+        let known = folder.zip(path.file_name()).and_then(|(it, name)| it.tracked.get(name));
+        if !matches!(known, Some(Tracked::File(_))) {
+            self.insert(path, Tracked::File(None));
+        }
+    }
+
+    pub(super) fn insert(&mut self, path: &Path, tracked: Tracked) {
+        let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else { return };
+        for above in parent.ancestors() {
+            if self.folders.contains_key(above) {
+                break;
+            }
+            self.folders.insert(above.to_owned(), Folder::default());
+        }
+        if let Some(folder) = self.folders.get_mut(parent) {
+            folder.tracked.insert(name.to_owned(), tracked);
+            folder.others = None;
+        }
+    }
+
+    pub(super) fn remove(&mut self, path: &Path) {
+        let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else { return };
+        if let Some(folder) = self.folders.get_mut(parent) {
+            folder.tracked.remove(name);
+            folder.others = None;
+        }
+        for above in parent.ancestors().filter(|above| above.parent().is_some()) {
+            // A folder's own folders come right after it.
+            let mut later =
+                self.folders.range::<Path, _>((Bound::Excluded(above), Bound::Unbounded));
+            let has_folders = later.next().is_some_and(|(next, _)| next.starts_with(above));
+            if has_folders || self.folders.get(above).is_some_and(|it| !it.tracked.is_empty()) {
+                break;
+            }
+            self.folders.remove(above);
+        }
+    }
+
+    /// The tracked paths that may have changed since the last call. The caller must make the index
+    /// and the disk agree on each, or else drop the cache.
+    pub(super) fn take_edited(&mut self) -> io::Result<Vec<PathBuf>> {
+        let (clock, present) = (&self.clock()?, &self.present_folders());
+        let root = &self.root;
+        let scan = |(path, folder): &mut (&PathBuf, &mut Folder)| {
+            let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+            let open = || rustix::fs::open(root.join(*path), flags, Mode::empty()).ok();
+            let handle = present.contains_key(*path).then(open).flatten().map(File::from);
+            let edited = folder.take_edited(handle.as_ref(), clock);
+            edited.map(|name| path.join(name)).collect::<Vec<_>>()
+        };
+        let mut folders: Vec<_> = self.folders.iter_mut().collect();
+        let share = folders.len().div_ceil(thread::available_parallelism().map_or(1, usize::from));
+        thread::scope(|scope| {
+            let scans = folders.chunks_mut(share.max(FOLDERS_PER_THREAD)).map(|chunk| {
+                let scan_all = move || chunk.iter_mut().flat_map(scan).collect::<Vec<_>>();
+                thread::Builder::new().spawn_scoped(scope, scan_all)
+            });
+            let mut edited = Vec::new();
+            for scan in scans.collect::<io::Result<Vec<_>>>()? {
+                edited.extend(scan.join().map_err(|_| io::ErrorKind::Interrupted)?);
+            }
+            Ok(edited)
+        })
+    }
+
+    /// Every untracked file is one of these paths, or lies below one. Ignored files are among them.
+    pub(super) fn untracked(&mut self) -> io::Result<Vec<PathBuf>> {
+        let (clock, present) = (self.clock()?, self.present_folders());
+        let mut untracked = HashSet::new();
+        for (path, folder) in &mut self.folders {
+            let Some(stat) = present.get(path) else { continue };
+            match folder.others(&self.root.join(path), clock.stamp(stat)) {
+                Ok(names) => untracked.extend(names.iter().map(|name| path.join(name))),
+                // Left to git. The dot names the root, and keeps the folder from being dropped below.
+                Err(_) => untracked.extend([Path::new(".").join(path)]),
+            }
+        }
+        untracked.retain(|path| !present.contains_key(path));
+        Ok(Vec::from_iter(untracked))
+    }
+
+    /// The topmost folders that are gone, or whose place a file or a link has taken.
+    pub(super) fn missing_folders(&self) -> impl Iterator<Item = &PathBuf> {
+        let present = self.present_folders();
+        self.folders.keys().filter(move |path| {
+            !present.contains_key(*path) && path.parent().is_some_and(|it| present.contains_key(it))
+        })
+    }
+
+    /// The clock is read outside the copy, so as not to change it.
+    fn clock(&self) -> io::Result<Clock> {
+        Clock::read(self.root.parent().unwrap_or(&self.root))
+    }
+
+    /// The folders that are on the disk, with no link on the way to them.
+    fn present_folders(&self) -> BTreeMap<PathBuf, Stat> {
+        let mut present = BTreeMap::new();
+        for path in self.folders.keys() {
+            if path.parent().is_none_or(|parent| present.contains_key(parent))
+                && let Ok(stat) = rustix::fs::lstat(self.root.join(path))
+                && is_folder(&stat)
+            {
+                present.insert(path.clone(), stat);
+            }
+        }
+        present
+    }
+}
+
+impl Folder {
+    /// `handle` is the folder itself, from which a name is found faster than by a whole path.
+    fn take_edited(
+        &mut self,
+        handle: Option<&File>,
+        clock: &Clock,
+    ) -> impl Iterator<Item = &OsStr> {
+        self.tracked.iter_mut().filter_map(move |(name, tracked)| {
+            let look = |folder| rustix::fs::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW).ok();
+            let stat = handle.and_then(look);
+            let is_same = match tracked {
+                Tracked::Submodule => stat.as_ref().is_some_and(is_folder),
+                Tracked::File(known) => {
+                    let now = stat.and_then(|stat| clock.stamp(&stat));
+                    std::mem::replace(known, now).is_some_and(|before| Some(before) == now)
+                }
+            };
+            (!is_same).then_some(name.as_os_str())
+        })
+    }
+
+    /// The names in the folder, less `.git` and those that are what the index says they are.
+    fn others(&mut self, path: &Path, stamp: Option<Stamp>) -> io::Result<Vec<OsString>> {
+        if let Some((_, names)) = self.others.as_ref().filter(|(known, _)| Some(*known) == stamp) {
+            return Ok(names.clone());
+        }
+        let mut names = Vec::new();
+        for entry in fs::read_dir(path)? {
+            let entry = entry?;
+            let is_tracked = match self.tracked.get(&entry.file_name()) {
+                Some(Tracked::File(_)) => !entry.file_type()?.is_dir(),
+                tracked => tracked.is_some(),
+            };
+            names.extend(Some(entry.file_name()).filter(|name| !is_tracked && name != ".git"));
+        }
+        self.others = stamp.map(|stamp| (stamp, names.clone()));
+        Ok(names)
+    }
+}
+
+fn is_folder(stat: &Stat) -> bool {
+    FileType::from_raw_mode(stat.st_mode).is_dir()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::{Duration, SystemTime};
+
+    use super::*;
+
+    fn cache_of_one_file(home: &Path) -> (StatCache, PathBuf) {
+        let (root, name) = (home.join("files"), PathBuf::from("dir/a"));
+        fs::create_dir_all(root.join("dir")).unwrap();
+        fs::write(root.join(&name), "old").unwrap();
+        (StatCache::new(root.clone(), vec![(name.clone(), Tracked::File(None))]), root.join(name))
+    }
+
+    #[test]
+    fn an_edit_is_named_though_its_size_and_time_are_as_before() {
+        let home = tempfile::tempdir().unwrap();
+        let (mut cache, file) = cache_of_one_file(home.path());
+        // The file is named until the clock has ticked.
+        let is_settled = (0..500).any(|_| {
+            thread::sleep(Duration::from_millis(10));
+            cache.take_edited().unwrap().is_empty()
+        });
+        assert!(is_settled && cache.untracked().unwrap().is_empty());
+
+        let before = file.metadata().unwrap().modified().unwrap();
+        fs::write(&file, "new").unwrap();
+        File::open(&file).unwrap().set_modified(before).unwrap();
+        assert_eq!(cache.take_edited().unwrap(), [Path::new("dir/a")]);
+    }
+
+    #[test]
+    fn a_file_that_is_not_older_than_the_clock_is_named_every_time() {
+        let home = tempfile::tempdir().unwrap();
+        let (mut cache, file) = cache_of_one_file(home.path());
+        let later = SystemTime::now() + Duration::from_secs(3_600);
+        File::open(file).unwrap().set_modified(later).unwrap();
+        for _ in 0..2 {
+            assert_eq!(cache.take_edited().unwrap(), [Path::new("dir/a")]);
+        }
+    }
+}

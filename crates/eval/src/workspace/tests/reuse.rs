@@ -1,0 +1,177 @@
+//! A copy that is used again is compared with what git finds when it looks at everything.
+
+use std::{thread::sleep, time::Duration};
+
+use proptest::{prelude::*, sample::select, test_runner::RngSeed};
+
+use super::*;
+
+const PATHS: &[&str] =
+    &["a.txt", "dir", "dir/b.txt", "dir/sub", "dir/sub/c", "new", "new/*", "build", "build/out"];
+
+#[derive(Clone, Debug)]
+enum Edit {
+    Write(&'static str, u8),
+    /// Through a hard link outside the copy.
+    WriteFromOutside(&'static str, u8),
+    Remove(&'static str),
+    MakeFolder(&'static str),
+    MakeExecutable(&'static str),
+    Move(&'static str, &'static str),
+    /// Moves a path out of the copy, and leaves a link to it.
+    ReplaceWithLink(&'static str),
+    Ignore(&'static str),
+}
+
+#[derive(Clone, Debug)]
+enum Step {
+    Edit(Edit),
+    Propose,
+    /// With an index into the commits so far, and whether to keep ignored files.
+    CheckOut(prop::sample::Index, bool),
+}
+
+fn step() -> impl Strategy<Value = Step> {
+    let path = || select(PATHS);
+    let edit = prop_oneof![
+        4 => (path(), 0..3_u8).prop_map(|(path, text)| Edit::Write(path, text)),
+        2 => (path(), 0..3_u8).prop_map(|(path, text)| Edit::WriteFromOutside(path, text)),
+        1 => path().prop_map(Edit::Remove),
+        1 => path().prop_map(Edit::MakeFolder),
+        1 => path().prop_map(Edit::MakeExecutable),
+        1 => (path(), path()).prop_map(|(from, to)| Edit::Move(from, to)),
+        1 => path().prop_map(Edit::ReplaceWithLink),
+        1 => select(&["build", "dir", "sub", "c", "*.txt"][..]).prop_map(Edit::Ignore),
+    ];
+    prop_oneof![
+        4 => edit.prop_map(Step::Edit),
+        2 => Just(Step::Propose),
+        1 => any::<(prop::sample::Index, bool)>().prop_map(|(at, keep)| Step::CheckOut(at, keep)),
+    ]
+}
+
+/// An edit that does not fit what is there fails, and leaves the copy in some other state.
+fn make(edit: &Edit, copy: &Path, outside: &Path) -> std::io::Result<()> {
+    match *edit {
+        Edit::Write(path, text) => {
+            fs::create_dir_all(copy.join(path).parent().unwrap())?;
+            fs::write(copy.join(path), format!("{text}\n"))
+        }
+        Edit::WriteFromOutside(path, text) => {
+            fs::hard_link(copy.join(path), outside)?;
+            fs::write(outside, format!("{text}\n"))
+        }
+        Edit::Remove(path) => {
+            store::remove(&copy.join(path)).map_err(|_| std::io::ErrorKind::Other.into())
+        }
+        Edit::MakeFolder(path) => fs::create_dir_all(copy.join(path)),
+        Edit::MakeExecutable(path) => {
+            fs::set_permissions(copy.join(path), fs::Permissions::from_mode(0o755))
+        }
+        Edit::Move(from, to) => fs::rename(copy.join(from), copy.join(to)),
+        Edit::ReplaceWithLink(path) => {
+            fs::rename(copy.join(path), outside)?;
+            symlink(outside, copy.join(path))
+        }
+        Edit::Ignore(pattern) => fs::write(copy.join(".gitignore"), pattern),
+    }
+}
+
+/// The tree that `git add` makes of the copy, from a new index that holds `tracked`.
+fn tree_by_git(scene: &Scene, workspace: &Workspace, tracked: &str, add: &[&str]) -> String {
+    let index = scene.outside.join("index");
+    store::remove(&index).unwrap();
+    let git = workspace.store.over(&workspace.copy("one").dir(), &index);
+    git.run(["read-tree", tracked]).unwrap();
+    git.run(add).unwrap();
+    git.run(["write-tree"]).unwrap()
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 16,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_iters: 200,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn every_change_is_proposed_and_none_is_carried_over(steps in prop::collection::vec(step(), 10..40)) {
+        let scene = Scene::repository();
+        let workspace = scene.worktree();
+        let (copy, mut commits) = (workspace.copy("one"), vec![workspace.head().unwrap()]);
+        let mut staged = commits[0].clone();
+        workspace.check_out("one", &staged, None, Keep::Ignored).unwrap();
+        // Marks the copy's home, which goes when an update fails and the copy is made anew.
+        copy.write("first", "").unwrap();
+        for (number, step) in steps.iter().enumerate() {
+            match step {
+                Step::Edit(edit) => _ = make(edit, &copy.dir(), &scene.outside.join(number.to_string())),
+                Step::Propose => {
+                    // So that the edits are older than the clock's tick, and their stamps are kept.
+                    sleep(Duration::from_millis(5));
+                    let expected = tree_by_git(&scene, &workspace, &staged, &["add", "-A"]);
+                    staged = workspace.propose("one", &commits[0], "one".into(), "one", "One").unwrap().commit;
+                    prop_assert_eq!(workspace.tree_of(&staged).unwrap(), expected);
+                    commits.push(staged.clone());
+                }
+                Step::CheckOut(at, keeps_ignored) => {
+                    staged = at.get(&commits).clone();
+                    if matches!(steps[..number], [.., Step::Propose]) {
+                        workspace.set_aside("one");
+                    }
+                    let (keep, add) = if *keeps_ignored { (Keep::Ignored, "-A") } else { (Keep::Nothing, "-Af") };
+                    workspace.check_out("one", &staged, None, keep).unwrap();
+                    let found = tree_by_git(&scene, &workspace, &staged, &["add", add]);
+                    prop_assert_eq!(found, workspace.tree_of(&staged).unwrap());
+                    prop_assert!(copy.read("first").is_some());
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn more_changes_than_git_is_told_by_name_are_all_found_and_all_undone() {
+    let scene = Scene::repository();
+    let names: Vec<_> = (0..300).map(|number| format!("many/{number}/file")).collect();
+    put(&scene.root, &names.iter().map(|name| (name.as_str(), "old\n")).collect::<Vec<_>>());
+    scene.git.run(["add", "-A"]).unwrap();
+    scene.git.run(["commit", "-qm", "Many"]).unwrap();
+    let workspace = scene.worktree();
+    let edit_all = |copy: &Path| {
+        for name in &names {
+            put(copy, &[(name, "new\n"), (&format!("{name}.new"), "new\n")]);
+        }
+    };
+    assert_eq!(workspace.work("one", edit_all).files.len(), 600);
+    assert_eq!(listed(&workspace.writes("one", &[])), "");
+    edit_all(&workspace.copy("one").dir());
+    assert_eq!(listed(&workspace.writes("one", &[("a.txt", "x\n")])), "edit a.txt");
+}
+
+#[test]
+fn a_submodule_is_proposed_only_once_its_folder_is_gone() {
+    let scene = Scene::repository();
+    let entry = format!("160000,{},module", scene.git.run(["rev-parse", "HEAD"]).unwrap());
+    scene.git.run(["update-index", "--add", "--cacheinfo", &entry]).unwrap();
+    scene.git.run(["commit", "-qm", "A submodule"]).unwrap();
+    let workspace = scene.worktree();
+    assert_eq!(listed(&workspace.writes("one", &[("module/file", "x\n")])), "");
+    let remove = |copy: &Path| fs::remove_dir_all(copy.join("module")).unwrap();
+    assert_eq!(listed(&workspace.work("one", remove)), "delete module");
+    assert_eq!(listed(&workspace.writes("one", &[])), "");
+}
+
+#[test]
+fn a_folder_that_was_moved_and_linked_to_comes_back() {
+    let scene = Scene::repository();
+    let workspace = scene.worktree();
+    workspace.writes("one", &[]);
+    let copy = workspace.copy("one").dir();
+    make(&Edit::ReplaceWithLink("dir"), &copy, &scene.outside.join("moved")).unwrap();
+    assert_eq!(listed(&workspace.writes("one", &[])), "");
+    assert!(store::is_file_at(&copy, Path::new("dir/b.txt")));
+    assert!(scene.outside.join("moved/b.txt").exists());
+}
