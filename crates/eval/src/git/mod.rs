@@ -61,11 +61,14 @@ const FIXED: &[(&str, &str)] = &[
     ("GIT_TERMINAL_PROMPT", "0"),
 ];
 
+pub(crate) const AUTHOR_NAME: &str = "convene";
+pub(crate) const AUTHOR_EMAIL: &str = "convene@localhost";
+
 pub(crate) const IDENTITY: [(&str, &str); 4] = [
-    ("GIT_AUTHOR_NAME", "convene"),
-    ("GIT_AUTHOR_EMAIL", "convene@localhost"),
-    ("GIT_COMMITTER_NAME", "convene"),
-    ("GIT_COMMITTER_EMAIL", "convene@localhost"),
+    ("GIT_AUTHOR_NAME", AUTHOR_NAME),
+    ("GIT_AUTHOR_EMAIL", AUTHOR_EMAIL),
+    ("GIT_COMMITTER_NAME", AUTHOR_NAME),
+    ("GIT_COMMITTER_EMAIL", AUTHOR_EMAIL),
 ];
 
 /// Overrides settings of the user's that would start a program or change what git prints.

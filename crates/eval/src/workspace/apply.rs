@@ -12,13 +12,18 @@ use ignore::WalkBuilder;
 
 use super::{
     Workspace,
+    object::Object,
     store::{self, feed, is_file_at, is_folder, occupant},
     tree_diff::{Entry, Version},
 };
 use crate::{
     error::{Context, Error, Result},
     git::{Git, paths},
+    text,
 };
+
+/// In bytes. git hashes a larger one, without holding it in memory.
+const LARGEST_HASHED_FILE: u64 = 1 << 20;
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Applied {
@@ -158,12 +163,18 @@ fn replaces_only_old_files(git: &Git, entries: &[Entry]) -> bool {
         let Some(Version { mode, object }) = old else { return false };
         let found = git.dir().join(path).symlink_metadata().ok().filter(|found| found.is_file());
         let found = found.map(|found| if found.mode() & 0o100 == 0 { "100644" } else { "100755" });
-        match path.to_str().filter(|name| !name.contains(['\n', '\r', '"'])) {
-            Some(name) if found == Some(mode) && is_file_at(git.dir(), path) => {
-                names.extend([name, "\n"])
-            }
-            _ => return false,
+        if found != Some(mode) || !is_file_at(git.dir(), path) {
+            return false;
         }
+        let contents = text::read_bytes(&git.dir().join(path), LARGEST_HASHED_FILE);
+        if contents.is_ok_and(|contents| Object::blob(&contents).id(object) == *object) {
+            continue;
+        }
+        // It may differ only by its line ends or a filter, which git can tell.
+        let Some(name) = path.to_str().filter(|name| !name.contains(['\n', '\r', '"'])) else {
+            return false;
+        };
+        names.extend([name, "\n"]);
         expected.extend([object, "\n"]);
     }
     let hash = || git.bytes(["hash-object", "--stdin-paths"], Some(names.as_bytes()));

@@ -33,13 +33,11 @@ impl Workspace {
         if tree == base_tree {
             return Ok(no_changes(task, base));
         }
-        let keep = || {
-            let commit = self.store.commit(&tree, Some(base), message)?;
-            self.store.git.run(["update-ref", &self.location.proposal_ref(label), &commit])?;
-            Ok(commit)
-        };
-        let (commit, (found, patch)) =
-            side_by_side(keep, || self.store.diff(&base_tree, &tree, &["-M", "-p"]))?;
+        let commit = self.store.commit(&tree, Some(base), message)?;
+        let keep =
+            || self.store.git.run(["update-ref", &self.location.proposal_ref(label), &commit]);
+        let ((found, patch), _) =
+            side_by_side(|| self.store.diff(&base_tree, &tree, &["-M", "-p"]), keep)?;
         let (diff, clipped) = readable(&patch);
         let mut changes = Changes::new(task, base.to_owned(), commit, found.files, diff);
         changes.clipped = clipped;

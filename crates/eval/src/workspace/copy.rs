@@ -13,7 +13,6 @@ use convene_trace::event::WorkspaceKind;
 use super::{
     Workspace,
     index::SharedStatCache,
-    side_by_side,
     stat_cache::Tracked,
     store::{self, Store},
 };
@@ -197,24 +196,16 @@ impl Workspace {
             None => (base_tree.clone(), Vec::new()),
         };
         let is_untouched = self.idle_copies().remove(name);
-        let refill = || {
-            copy.reset(&tree, keep, is_untouched)?;
-            let own = self.store.clone_with_alternates(copy.dir().join(".git"))?;
-            copy.hide_made_from_agent()?;
-            if tree == base_tree {
-                copy_with_time(&copy.home.join(beside::INDEX), &own.dir.join("index"))?;
-            } else {
-                copy.git()?.run([
-                    "read-tree",
-                    "--reset",
-                    "--index-output=.git/index",
-                    &base_tree,
-                ])?;
-            }
-            Ok(own)
-        };
-        let (own, head) = side_by_side(refill, || self.stand_in_for(base, &base_tree))?;
-        own.start_at(&head)?;
+        copy.reset(&tree, keep, is_untouched)?;
+
+        let own = self.store.clone_with_alternates(copy.dir().join(".git"))?;
+        own.start_at(&self.stand_in_for(base, &base_tree)?)?;
+        copy.hide_made_from_agent()?;
+        if tree == base_tree {
+            copy_with_time(&copy.home.join(beside::INDEX), &own.dir.join("index"))?;
+        } else {
+            copy.git()?.run(["read-tree", "--reset", "--index-output=.git/index", &base_tree])?;
+        }
         Ok(conflicts)
     }
 
@@ -234,12 +225,12 @@ impl Workspace {
 
     /// Gives the copy a `HEAD` with a stable id, since the workspace's commit ids differ between runs.
     fn stand_in_for(&self, base: &str, tree: &str) -> Result<String> {
-        let history =
-            (self.location.kind == WorkspaceKind::Worktree).then_some(self.origin.as_str());
-        if history == Some(base) {
+        let has_history = self.location.kind == WorkspaceKind::Worktree;
+        let history = has_history.then(|| self.known(&self.origin)).transpose()?;
+        if history.as_deref() == Some(base) {
             return Ok(base.to_owned());
         }
-        self.store.timeless_commit(tree, history, "The work so far")
+        self.store.timeless_commit(tree, history.as_deref(), "The work so far")
     }
 }
 

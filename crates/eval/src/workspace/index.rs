@@ -55,7 +55,12 @@ impl PrivateCopy {
             let has_changed = !changed.is_empty();
             let (present, gone) = store::update_index(&git, changed)?;
             gone.iter().for_each(|path| cache.remove(path));
-            present.iter().for_each(|path| cache.note_file(path));
+            for path in present {
+                // A file may have taken a submodule's place.
+                if matches!(cache.get(&path), Some(Tracked::Submodule)) {
+                    cache.insert(&path, Tracked::File(None));
+                }
+            }
             Ok(has_changed)
         })?;
         let tree = before.filter(|_| !has_changed).map_or_else(|| git.run(["write-tree"]), Ok)?;
@@ -75,6 +80,10 @@ impl PrivateCopy {
     /// Whether each of `files` has changed since the copy was last staged. It looks at no other.
     pub(super) fn has_touched(&self, files: &[String]) -> Result<bool> {
         let (git, mut rest) = (self.git()?, files.to_vec());
+        self.with_stat_cache(|cache| {
+            rest.retain(|file| !cache.is_resized(Path::new(file)));
+            Ok(())
+        })?;
         // `ls-files --modified` would look at every file before it applies the paths.
         let edited = ["diff", "-z", "--name-only", "--no-renames"].map(String::from).to_vec();
         let new =
@@ -104,16 +113,26 @@ impl PrivateCopy {
             return self.write(beside::TREE, tree);
         };
         self.with_stat_cache(|cache| {
-            let is_clean = is_untouched
-                || self.edited_among(cache.take_edited().context(self.cannot_scan())?)?.is_empty();
-            if is_clean && staged == tree {
+            let suspects = if is_untouched {
+                Vec::new()
+            } else {
+                cache.take_edited().context(self.cannot_scan())?
+            };
+            let edited = self.edited_among(suspects)?;
+            if edited.is_empty() && staged == tree {
                 return Ok(());
             }
             self.forget(beside::TREE)?;
-            if is_clean {
+            if edited.is_empty() {
                 git.run(["read-tree", "--reset", "-u", &staged, tree])?;
             } else {
                 overwrite(cache)?;
+            }
+            for path in edited {
+                // Its stamp is that of the edit which has just been undone.
+                if matches!(cache.get(&path), Some(Tracked::File(_))) {
+                    cache.insert(&path, Tracked::File(None));
+                }
             }
             for entry in self.store.entries_between(&staged, tree)? {
                 match entry.new {

@@ -10,6 +10,7 @@ mod copy;
 mod index;
 mod location;
 mod locks;
+mod object;
 mod prepare;
 mod review_copy;
 mod scratch;

@@ -40,9 +40,12 @@ pub(super) enum Tracked {
     Submodule,
 }
 
-/// A hash of a file's metadata. It includes the time of the last change, which no program can set.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Stamp(u64);
+pub(super) struct Stamp {
+    size: i64,
+    /// Of the other metadata. That includes the time of the last change, which no program can set.
+    hash: u64,
+}
 
 /// The time by the file system's own clock, which may tick as seldom as every two seconds.
 struct Clock(Stat);
@@ -56,8 +59,9 @@ impl Clock {
     fn stamp(&self, stat: &Stat) -> Option<Stamp> {
         let times = [(stat.st_ctime, stat.st_ctime_nsec), (stat.st_mtime, stat.st_mtime_nsec)];
         let is_settled = times.iter().all(|time| *time < (self.0.st_mtime, self.0.st_mtime_nsec));
-        let fields = (times, stat.st_ino, stat.st_mode, stat.st_size);
-        is_settled.then(|| Stamp(BuildHasherDefault::<DefaultHasher>::new().hash_one(fields)))
+        let hash =
+            BuildHasherDefault::<DefaultHasher>::new().hash_one((times, stat.st_ino, stat.st_mode));
+        is_settled.then_some(Stamp { size: stat.st_size, hash })
     }
 }
 
@@ -75,13 +79,14 @@ impl StatCache {
         cache
     }
 
-    /// Notes that a path was staged as a file, which may have taken a submodule's place.
-    pub(super) fn note_file(&mut self, path: &Path) {
-        let folder = path.parent().and_then(|parent| self.folders.get(parent));
-        let known = folder.zip(path.file_name()).and_then(|(it, name)| it.tracked.get(name));
-        if !matches!(known, Some(Tracked::File(_))) {
-            self.insert(path, Tracked::File(None));
-        }
+    pub(super) fn get(&self, path: &Path) -> Option<Tracked> {
+        self.folders.get(path.parent()?)?.tracked.get(path.file_name()?).copied()
+    }
+
+    /// Whether a tracked file has grown or shrunk. It looks at no other.
+    pub(super) fn is_resized(&self, path: &Path) -> bool {
+        let Some(Tracked::File(Some(known))) = self.get(path) else { return false };
+        rustix::fs::lstat(self.root.join(path)).is_ok_and(|now| now.st_size != known.size)
     }
 
     pub(super) fn insert(&mut self, path: &Path, tracked: Tracked) {

@@ -10,7 +10,9 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use super::tree_diff::TreeDiff;
+use jiff::Timestamp;
+
+use super::{object::Object, tree_diff::TreeDiff};
 use crate::{
     error::{Context, Error, Result},
     git::{Git, paths},
@@ -25,6 +27,8 @@ pub(in crate::workspace) const OWN_FOLDER: &str = ".convene";
 pub(super) const IGNORED: [&str; 3] = ["--exclude-standard", "-x", OWN_FOLDER];
 
 const LEAST_CONFIG: &str = "[core]\nrepositoryformatversion = 0\n";
+
+const YEAR_2000: Timestamp = Timestamp::constant(946_684_800, 0);
 
 /// What is checked out in a copy.
 const OWN_BRANCH: &str = "refs/heads/convene-copy";
@@ -120,8 +124,21 @@ impl Store {
         self.git.run(["rev-parse", "--verify", "--quiet", "--end-of-options", &commit]).ok()
     }
 
+    /// `tree` and `parent` are the full ids of objects in the store.
     pub(super) fn commit(&self, tree: &str, parent: Option<&str>, message: &str) -> Result<String> {
-        let id = commit(&self.git, tree, parent, message)?;
+        self.commit_at(Timestamp::now(), tree, parent, message)
+    }
+
+    fn commit_at(
+        &self,
+        time: Timestamp,
+        tree: &str,
+        parent: Option<&str>,
+        message: &str,
+    ) -> Result<String> {
+        let objects = self.dir.join("objects");
+        let id = Object::commit(tree, parent, time, message).write(&objects, tree);
+        let id = id.context(format_args!("cannot write a commit in {}", objects.display()))?;
         self.trees
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
@@ -155,9 +172,7 @@ impl Store {
         parent: Option<&str>,
         message: &str,
     ) -> Result<String> {
-        let time = "2000-01-01T00:00:00Z";
-        let git = self.git.with("GIT_AUTHOR_DATE", time).with("GIT_COMMITTER_DATE", time);
-        commit(&git, tree, parent, message)
+        self.commit_at(YEAR_2000, tree, parent, message)
     }
 
     /// Points the `HEAD` of a store that convene made at `commit`.
@@ -176,14 +191,6 @@ pub(super) fn plain(git: &Git) -> Git {
         git.with(&format!("GIT_CONFIG_KEY_{number}"), key)
             .with(&format!("GIT_CONFIG_VALUE_{number}"), value)
     })
-}
-
-fn commit(git: &Git, tree: &str, parent: Option<&str>, message: &str) -> Result<String> {
-    let parent = parent.into_iter().flat_map(|parent| ["-p", parent]);
-    let message = format!("{}\n", message.replace('\0', "").trim_end());
-    let id =
-        git.bytes(["commit-tree", tree].into_iter().chain(parent), Some(message.as_bytes()))?;
-    Ok(String::from_utf8_lossy(&id).trim().to_owned())
 }
 
 /// Writes a minimal git directory. `git init` would bring the user's template hooks.

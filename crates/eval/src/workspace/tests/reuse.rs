@@ -175,3 +175,19 @@ fn a_folder_that_was_moved_and_linked_to_comes_back() {
     assert!(store::is_file_at(&copy, Path::new("dir/b.txt")));
     assert!(scene.outside.join("moved/b.txt").exists());
 }
+
+#[test]
+fn a_file_counts_as_touched_only_if_it_differs_from_the_last_checkout() {
+    let scene = Scene::repository();
+    let workspace = scene.worktree();
+    let (copy, claim) = (workspace.copy("one").dir(), ["c.txt".to_owned()]);
+    workspace.writes("one", &[]);
+    for (text, is_touched) in [("longer\n", true), ("c\n", false), ("d\n", true)] {
+        put(&copy, &[("c.txt", text)]);
+        assert_eq!(workspace.has_touched("one", &claim), is_touched);
+        sleep(Duration::from_millis(5));
+        workspace.check_out("one", &workspace.head().unwrap(), None, Keep::Ignored).unwrap();
+        assert!(!workspace.has_touched("one", &claim));
+        assert_eq!(listed(&workspace.writes("one", &[])), "");
+    }
+}
