@@ -134,6 +134,7 @@ fn python_that_hides_what_it_loads_or_has_an_old_install_never_passes() {
         "timeout 60 sh test.sh",
         "python3 -W error -I test_app.py",
         "PYTHONPATH=src python3 test_app.py && sh test.sh",
+        "ln -sf \"$(command -v python3)\" src/python3; cd src && ./python3 -I -c pass",
     ] {
         assert_stopped_unpaid(
             &project,

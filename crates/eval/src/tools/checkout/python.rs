@@ -8,7 +8,7 @@ use std::{
 
 use convene_trace::event::Check;
 
-use super::{Unusable, watch::Loaded};
+use super::{Unusable, unusable::could_not_start, watch::Loaded};
 use crate::{
     process::shell::{Part, parts, program_name},
     text::shell_quote,
@@ -23,6 +23,8 @@ const WITHOUT_PYTHON: &[&str] = &[
     ".", "[", "cargo", "cat", "cd", "echo", "export", "git", "go", "grep", "head", "node", "set",
     "source", "tail", "tee", "test", "true", "uv",
 ];
+
+const USUAL_PYTHON: &str = "python3";
 
 /// A copy's Python source. It is searched for at most once, and only if Python may have run.
 pub(super) struct Sources<'a> {
@@ -79,13 +81,17 @@ impl ToolRuntime {
         if fs::write(&script, include_str!("installs.py")).is_err() {
             return Some(Unusable::Unwatched);
         }
-        let paths = [&script].into_iter().chain(sources);
+        let (is_usual, paths) = (python == USUAL_PYTHON, [&script].into_iter().chain(sources));
         let words =
             [python].into_iter().chain(paths.map(|path| path.to_string_lossy().into_owned()));
         let command = words.map(|word| shell_quote(&word)).collect::<Vec<_>>().join(" ");
         let check = &Check::new(command, call.check.timeout_ms);
-        self.run_check(CheckCall { check, ..call }).await;
-        let installs = fs::read_to_string(watch.join("installs")).ok()?;
+        let (ended, output) = self.run_check(CheckCall { check, ..call }).await;
+        let Ok(installs) = fs::read_to_string(watch.join("installs")) else {
+            // Where there is no Python, it has nothing installed.
+            return (!(is_usual && could_not_start(&ended, &output)))
+                .then_some(Unusable::Unwatched);
+        };
         let is_elsewhere = |path: &str| !real_path(Path::new(path)).starts_with(copy);
         installs.lines().any(is_elsewhere).then_some(Unusable::Unwatched)
     }
@@ -104,8 +110,7 @@ fn source_folders(copy: &Path) -> Vec<PathBuf> {
 /// The interpreter that a command may run with no watch on it, and whether just one of its programs
 /// can run Python. Any script or recipe may set `PYTHONPATH` anew, which ends the watch.
 fn hidden_python(command: &str) -> Option<(String, bool)> {
-    const USUAL: &str = "python3";
-    let Ok(parts) = parts(command) else { return Some((USUAL.to_owned(), false)) };
+    let Ok(parts) = parts(command) else { return Some((USUAL_PYTHON.to_owned(), false)) };
     let (mut hidden, mut programs) = (None, 0);
     for part in &parts {
         let Part::Command { words, .. } = part else { continue };
@@ -123,7 +128,7 @@ fn hidden_python(command: &str) -> Option<(String, bool)> {
                 hidden = Some(path);
             }
         } else if !PYTHON_TOOLS.contains(&program) {
-            hidden = hidden.or(Some(USUAL));
+            hidden = hidden.or(Some(USUAL_PYTHON));
         }
     }
     hidden.map(|python| (python.to_owned(), programs == 1))
