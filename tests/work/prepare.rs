@@ -42,7 +42,9 @@ fn a_failure_stops_a_run_at_its_start_and_later_fails_the_work_that_caused_it() 
     assert_eq!(project.summary()["turns"], 0);
 
     project.convene(&["resume", TRACE, "--prepare=test ! -e bad.lock"]).exits(0);
-    assert_has(&project.given_to("manager").concat(), "refused while the verification fails");
+    assert_has(&project.given_to("manager").concat(), "refused while --prepare fails");
+    assert_has(&project.prompt_of("manager/2"), "Set-up, not a verification");
+    assert_has(&project.convene(&["trace", "why", TRACE]).exits(0).stdout, "--prepare failed");
 }
 
 #[test]

@@ -74,6 +74,8 @@ event_types! {
         pub is_void?: bool,
         /// Whether it was not run, because its text names a path in the person's checkout.
         pub names_checkout?: bool,
+        /// Whether the command was `--prepare`, which failed or had no `--verify` to follow it.
+        pub is_preparation?: bool,
     }
 
     /// The review of a cycle, or of one attempt at a task of a plan.
@@ -136,5 +138,12 @@ event_types! {
         High,
         /// The problem does harm as it stands.
         Critical,
+    }
+}
+
+impl Verification {
+    /// What ran, as the subject of a sentence.
+    pub(crate) fn subject(&self) -> &'static str {
+        if self.is_preparation { "--prepare" } else { "the verification" }
     }
 }

@@ -77,7 +77,9 @@ impl Prompt {
         verification: Option<&Verification>,
         report: Option<&Report>,
     ) -> &mut Self {
-        let Some(Verification { passed, output, check, is_final, .. }) = verification else {
+        let Some(Verification { passed, output, check, is_final, is_preparation, .. }) =
+            verification
+        else {
             return self;
         };
         let result = match report.map(|report| report.status) {
@@ -92,7 +94,7 @@ impl Prompt {
         // A passing run's output is mostly timings, which would make every later request new.
         let output = if *passed { String::new() } else { quoted(ending_of(output), OUTPUT) };
         self.add(
-            "Verification",
+            if *is_preparation { "Set-up, not a verification" } else { "Verification" },
             &format!("`{}` {result}.\n{output}", one_line(&check.command, 200)),
         )
     }

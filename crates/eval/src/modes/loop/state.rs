@@ -51,8 +51,8 @@ pub(super) struct LoopState {
     /// The last commit that the run added.
     pub(super) head: Option<String>,
     commits: u32,
-    /// The last report on each of the latest tasks, with the task's title.
-    reports: VecDeque<(String, Report)>,
+    /// The last report on each of the latest tasks.
+    reports: VecDeque<TaskReport>,
     unread: VecDeque<Instruction>,
     worker: Option<AgentName>,
 }
@@ -88,6 +88,13 @@ pub(super) struct FinishedTask {
     pub(super) report: Option<Report>,
     pub(super) changes: Option<Changes>,
     pub(super) was_reviewed: bool,
+}
+
+struct TaskReport {
+    title: String,
+    report: Report,
+    /// Why the task is blocked, if it is so in spite of its report.
+    refusal: Option<String>,
 }
 
 pub(super) enum Instruction {
@@ -131,8 +138,8 @@ impl LoopState {
     }
 
     pub(super) fn why_task_fails(&self) -> Option<&'static str> {
-        if self.fails_verification() {
-            Some("the verification fails")
+        if let Some(failed) = self.verification.as_ref().filter(|last| !last.passed) {
+            Some(if failed.is_preparation { "--prepare fails" } else { "the verification fails" })
         } else if self.has_failed_review() {
             Some("the last review is a fail")
         } else {
@@ -178,9 +185,11 @@ impl LoopState {
     pub(super) fn describe_reports(&self) -> String {
         let left_out = (self.tasks_assigned as usize).saturating_sub(REPORTS);
         let note = (left_out > 0).then(|| format!("\nThe trace has the first {left_out}."));
-        let reports = self.reports.iter().map(|(title, report)| {
-            let heading =
-                format!("\nTask {} ({}): {}", report.task, report.status, one_line(title, 80));
+        let reports = self.reports.iter().map(|TaskReport { title, report, refusal }| {
+            let status = refusal
+                .as_ref()
+                .map_or(report.status.to_string(), |why| format!("blocked, since {why}"));
+            let heading = format!("\nTask {} ({status}): {}", report.task, one_line(title, 80));
             indented(&heading, &report::for_result(report))
         });
         let text: String = note.into_iter().chain(reports).collect();
@@ -189,8 +198,8 @@ impl LoopState {
 
     fn note_report(&mut self, report: &Report) {
         let title = self.cycle.assignment().map(|task| task.title.clone()).unwrap_or_default();
-        self.reports.retain(|(_, earlier)| earlier.task != report.task);
-        self.reports.push_back((title, report.clone()));
+        self.reports.retain(|earlier| earlier.report.task != report.task);
+        self.reports.push_back(TaskReport { title, report: report.clone(), refusal: None });
         self.reports.drain(..self.reports.len().saturating_sub(REPORTS));
     }
 
@@ -233,7 +242,15 @@ impl LoopState {
                 self.cycle.base.clone_from(&change.commit);
                 self.attempts = change.attempt;
             }
-            Event::Task(_) => self.cycle.is_closed = true,
+            Event::Task(change) => {
+                self.cycle.is_closed = true;
+                if let Some(last) = self.reports.back_mut()
+                    && last.report.status == ReportStatus::Completed
+                    && change.state == TaskState::Blocked
+                {
+                    last.refusal = Some(change.reason.clone());
+                }
+            }
             Event::Changes(changes) => {
                 self.commits += u32::from(changes.commit != changes.base);
                 self.has_new_work |= changes.commit != changes.base;

@@ -26,6 +26,7 @@ struct Outcome {
     ended: CheckRun,
     output: String,
     unusable: Option<Unusable>,
+    is_preparation: bool,
 }
 
 impl CycleSteps<'_> {
@@ -120,6 +121,7 @@ impl CycleSteps<'_> {
                 ended: run.check,
                 output: run.output,
                 unusable: None,
+                is_preparation: true,
             })),
         }
     }
@@ -140,7 +142,9 @@ impl CycleSteps<'_> {
             let (fresh, head) = self.fresh_copy().await?;
             (outcome, commit) = (self.run_commands(&fresh, occasion).await?, head);
         }
-        let Some(Outcome { ended, output, unusable }) = outcome else { return Ok(()) };
+        let Some(Outcome { ended, output, unusable, is_preparation }) = outcome else {
+            return Ok(());
+        };
         // A run of 0.1.0 went on past a command that could not start, and so does its replay.
         let went_on = self.run.replaying().is_some_and(|recording| {
             recording.milestones().iter().any(|event| matches!(event, Event::Cycle(_)))
@@ -153,6 +157,7 @@ impl CycleSteps<'_> {
         });
         let mut verification = Verification::new(ended.exit_code == Some(0), output, ended);
         (verification.is_final, verification.commit) = (occasion == Occasion::Final, Some(commit));
+        verification.is_preparation = is_preparation;
         if let Some(why) = unusable {
             why.void(&mut verification);
         }
@@ -175,6 +180,6 @@ impl CycleSteps<'_> {
         };
         let (mut ended, output, unusable) = self.run.context.tools.run_check_in_copy(call).await;
         ended.command.clone_from(&check.command);
-        Ok(Outcome { ended, output, unusable })
+        Ok(Outcome { ended, output, unusable, is_preparation: false })
     }
 }

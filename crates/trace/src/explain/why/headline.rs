@@ -100,7 +100,9 @@ fn work_undone(work: &Work) -> Option<String> {
     let reasons = [
         tasks(TaskState::Blocked),
         tasks(TaskState::Skipped),
-        verification.filter(|last| !last.event.passed).map(|_| "the verification fails".into()),
+        verification
+            .filter(|last| !last.event.passed)
+            .map(|last| format!("{} fails", last.event.subject())),
         (review.filter(|last| last.event.result == ReviewResult::Fail))
             .map(|last| format!("task {} failed its last review", last.event.task)),
     ];

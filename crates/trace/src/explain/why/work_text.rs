@@ -120,10 +120,12 @@ fn cycle(cycle: &Cycle, verbosity: Verbosity, layout: &mut TextLayout) {
         layout.quote(&decide.event.reason, verbosity);
     }
     delivered(&cycle.delivered, verbosity, layout);
-    match &cycle.verification {
-        Some(run) if run.event.passed => layout.detail(run.seq, GOOD, "the verification passed"),
-        Some(run) => {
-            layout.detail(run.seq, BAD, "the verification failed");
+    match cycle.verification.as_ref().map(|run| (run, run.event.subject())) {
+        Some((run, subject)) if run.event.passed => {
+            layout.detail(run.seq, GOOD, &format!("{subject} passed"))
+        }
+        Some((run, subject)) => {
+            layout.detail(run.seq, BAD, &format!("{subject} failed"));
             layout.quote(&run.event.output, verbosity);
             layout.check(&run.event.check);
         }
