@@ -42,3 +42,15 @@ fn a_copy_lacks_the_credential_stores_that_lie_in_the_checkout() {
     }
     assert!(!gate.project.read(TRACE).contains("plain-heron"));
 }
+
+#[test]
+fn a_prepare_that_fails_stops_a_review_before_any_model_is_asked() {
+    for lead in ["", "model: rules"] {
+        let profiles = [("lead", lead), ("reader", "reviews: ['**']\ntools: Read")];
+        let gate = Gate::new(&profiles, |_| with_repro("false"));
+        gate.plant_flaw();
+        let run = gate.run("reader,a", &["--prepare=echo no registry; exit 3"]);
+        assert_eq!((run.result["outcome"].as_str(), run.requests.len()), (Some("error"), 0));
+        assert_eq!(gate.project.events(TRACE, "prepare").len(), 1);
+    }
+}

@@ -9,6 +9,7 @@ mod kills;
 mod planning;
 mod prepare;
 mod recovery;
+mod repro;
 mod reviews;
 mod runbooks;
 mod trust;
@@ -27,6 +28,7 @@ const ASSIGN: &str =
     "Decide: {action: assign, reason: Next., task: {title: Work, acceptance: Done}}";
 const FIX: &str = "Decide: {action: fix, reason: Mend it.}";
 const STOP: &str = "Decide: {action: stop, success: true, reason: Done.}";
+const REVIEWED: &str = "1. @ann: Count\n2. @bob: Review the count\n   reviews: 1\n";
 const PASS: &str = "Review: {result: pass, summary: Good.}";
 
 /// A repository with the profiles ann and bob, and `tests`, a check that wants a file `ok`.

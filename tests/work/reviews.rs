@@ -3,8 +3,6 @@
 use super::*;
 use crate::support::team::assert_has;
 
-const REVIEWED: &str = "1. @ann: Count\n2. @bob: Review the count\n   reviews: 1\n";
-
 /// ann's first three attempts each leave the line `wrong`, and bob finds it each time.
 fn stubborn(more: &[&str]) -> (Project, Output) {
     let project = team();
@@ -134,7 +132,8 @@ fn a_loop_cannot_succeed_over_a_blocker_by_moving_on_to_another_task() {
     let work = ["echo wrong >> list.txt", "touch a", "sed -i s/wrong/two/ list.txt"].map(runs);
     let manager = [ASSIGN, &other, STOP, ASSIGN, STOP];
     let reviews = [&finds("fail", "list.txt", "wrong"), PASS, PASS];
-    project.cycles([&manager, &work.each_ref().map(String::as_str), &reviews], &[]).exits(0);
+    let output = project.cycles([&manager, &work.each_ref().map(String::as_str), &reviews], &[]);
+    assert_has(&output.exits(0).stdout, "(blocked, since the last review is a fail): Work");
     assert_has(&project.given_to("manager").concat(), "refused while a blocker stands");
     for conversation in ["manager/3", "reviewer/3"] {
         assert_has(&project.prompt_of(conversation), "Evidence: list.txt:2: wrong");

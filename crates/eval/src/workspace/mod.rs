@@ -12,6 +12,7 @@ mod location;
 mod locks;
 mod object;
 mod prepare;
+mod repro;
 mod review_copy;
 mod scratch;
 mod stat_cache;
@@ -24,7 +25,8 @@ mod tree_diff;
 pub(crate) use self::{
     changes::no_changes,
     copy::{Keep, PrivateCopy},
-    prepare::{command_error, require_passed},
+    prepare::{command_error, has_been_prepared, require_passed},
+    repro::run_repro,
     review_copy::{Revision, review_copy},
     scratch::scratch_copy,
     store::make_own_folder,

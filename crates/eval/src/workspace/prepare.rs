@@ -219,6 +219,14 @@ pub(super) async fn run_prepare(
     Ok(Preparation::new(ended.exit_code == Some(0), output, ended))
 }
 
+/// Whether `--prepare`, as it is now, passed when the run last ran it in any copy.
+pub(crate) fn has_been_prepared(run: &Run) -> bool {
+    let state = run.state();
+    state.preparation.as_ref().zip(run.start.prepare.as_ref()).is_some_and(|(last, settings)| {
+        last.passed && last.check.command == run.context.redactor.redact(&settings.command)
+    })
+}
+
 pub(crate) fn require_passed(preparation: &Preparation) -> Result<()> {
     let Preparation { passed: false, check, output, .. } = preparation else { return Ok(()) };
     Err(command_error("--prepare", check, "failed in the private copy", output)

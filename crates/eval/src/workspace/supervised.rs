@@ -8,7 +8,7 @@ use std::{
 use convene_trace::event::{Event, SessionStart};
 use tempfile::TempDir;
 
-use super::prepare::{require_passed, run_prepare};
+use super::prepare::{has_been_prepared, require_passed, run_prepare};
 use crate::{
     config,
     engine::Run,
@@ -58,13 +58,7 @@ impl SupervisedCopy {
         let (Some(copy), Some(settings)) = (&run.context.scratch, &run.start.prepare) else {
             return Ok(());
         };
-        let command = run.context.redactor.redact(&settings.command);
-        if run
-            .state()
-            .preparation
-            .as_ref()
-            .is_some_and(|last| last.passed && last.check.command == command)
-        {
+        if has_been_prepared(run) {
             return Ok(());
         }
         let preparation = run_prepare(run, settings, copy).await?;

@@ -27,7 +27,7 @@ use self::{
 use super::{Ending, ModeDriver};
 use crate::{
     config,
-    engine::{Halt, Observer, ParticipantKind, Run, State, describe_limit},
+    engine::{Halt, Observer, ParticipantKind, Run, State, describe_limit, is_agent},
     error::{Error, Result},
     participant::{self, Assignment, CheckOutcome, CheckResult, WakeOutcome},
 };
@@ -175,6 +175,9 @@ impl Facilitation {
 
     async fn run_round(&self, run: &Run) -> Result<(), Halt> {
         let woken = self.session.borrow().woken.clone();
+        if woken.iter().any(|(seat, _)| self.wakes_agent(run, *seat)) {
+            self.review(run).try_prepare().await?;
+        }
         // A call in flight is paid for, so one agent's halt does not cut the others short.
         let halts =
             join_all(woken.into_iter().map(|(seat, prompt)| self.act(run, seat, prompt))).await;
@@ -196,6 +199,12 @@ impl Facilitation {
             run.record(ask)?;
         }
         Ok(self.deliver(run)?)
+    }
+
+    /// Whether a model or an outside agent answers for `seat` in this round.
+    fn wakes_agent(&self, run: &Run, seat: Seat) -> bool {
+        let is_replaced = seat == Seat::LEAD && chair::replaces_model(run, &self.session.borrow());
+        is_agent(self.member(seat)) && !is_replaced
     }
 
     async fn act(&self, run: &Run, seat: Seat, mail: String) -> Result<(), Halt> {

@@ -1,5 +1,7 @@
 //! Turns a call to Review into its event: places the new findings, and settles the earlier ones.
 
+use std::collections::HashSet;
+
 use convene_trace::{
     event::{
         CodeFinding, Event, Filing, Finding, FindingKind, ReviewResult, Ruling, RulingResult,
@@ -17,9 +19,9 @@ use crate::{
     participant::read_input,
     review::{
         Change, CodeIndex, Source,
-        reported::{Locator, findings_in, is_named, keep_earlier, problem_with, texts},
+        reported::{Locator, findings_in, is_named, keep_earlier, problem_with, text, texts},
     },
-    workspace::{Keep, Workspace},
+    workspace::off_thread,
 };
 
 /// In bytes. It bounds every later prompt.
@@ -57,7 +59,7 @@ impl ReviewAttempt<'_> {
         let earlier = state.sent_back_in(&self.conversation);
         let may_send_back =
             earlier.is_none() && !self.run.state().is_last_turn(self.reviewer, &self.conversation);
-        let filed = self.file(call, &reported, earlier, &state).await;
+        let filed = self.file(call, &reported, earlier, may_send_back, &state).await;
         let (filing, problems) =
             filed.map_err(|error| self.run.context.tools.clean(&error.message))?;
         if may_send_back && !problems.is_empty() {
@@ -87,6 +89,7 @@ impl ReviewAttempt<'_> {
         call: &ToolUse,
         reported: &[Value],
         sent_back: Option<Vec<CodeFinding>>,
+        may_send_back: bool,
         state: &ReviewState,
     ) -> Result<(Filing, Vec<String>)> {
         let mut filing = Filing::default();
@@ -105,13 +108,32 @@ impl ReviewAttempt<'_> {
             env: &self.run.context.env,
         };
         filing.findings = reported.iter().map(|found| locator.place(found, None)).collect();
+        // The index reads the copy's files, so it has been asked all before a `repro` runs there.
+        let has_changed: HashSet<_> =
+            (state.findings.standing().filter(|old| index.relocate(old).has_changed))
+                .map(|old| &old.id)
+                .collect();
+
+        let sent_back = sent_back.unwrap_or_default();
+        let mut known: Vec<_> = sent_back.iter().filter_map(|old| old.repro.clone()).collect();
+        let mut has_run_commands = false;
+        for (finding, reported) in filing.findings.iter_mut().zip(reported) {
+            let would_block = state.findings.would_block(finding.severity);
+            let Some(command) = text(&reported["repro"]).filter(|_| would_block) else { continue };
+            finding.repro = known.iter().find(|repro| repro.command == command).cloned();
+            if finding.repro.is_none() {
+                finding.repro = Some(self.reproduce(command).await);
+                known.extend(finding.repro.clone());
+                has_run_commands = true;
+            }
+        }
         let mut problems: Vec<_> = filing.findings.iter().filter_map(problem_with).collect();
-        keep_earlier(&mut filing, sent_back.unwrap_or_default());
+        keep_earlier(&mut filing, sent_back);
 
         let (own, fixed) =
             (state.standing_in(self.task, self.review_task), texts(&call.input["fixed"]));
         for old in state.findings.standing() {
-            let is_own = own.contains(&old);
+            let (is_own, is_called_fixed) = (own.contains(&old), is_named(old, &fixed));
             // A loop's later task may mend an earlier one.
             let is_in_view = is_own || self.review_task.is_none();
             // Its diff lacks what that one deleted.
@@ -119,9 +141,9 @@ impl ReviewAttempt<'_> {
             if !is_in_view || !self.is_new || filing.findings.iter().any(|new| new.id == old.id) {
                 continue;
             }
-            let reason = if is_named(old, &fixed) {
+            let reason = if is_called_fixed {
                 "The work has changed, and its reviewer calls it fixed."
-            } else if can_be_found && index.relocate(old).has_changed {
+            } else if can_be_found && has_changed.contains(&old.id) {
                 "Its code has changed, and it was not filed again."
             } else {
                 problems.extend((is_own && old.blocker).then(|| {
@@ -129,6 +151,16 @@ impl ReviewAttempt<'_> {
                 }));
                 continue;
             };
+            // A reviewer who has been told once has the last word.
+            let is_overruled = is_called_fixed && !may_send_back;
+            if let Some(repro) = old.repro.as_ref().filter(|_| old.is_reproduced() && !is_overruled)
+            {
+                has_run_commands = true;
+                if self.still_fails(repro).await {
+                    problems.push(format!("- The repro of {} still fails: `{}`. Name it in `fixed` only if that command is out of date.", old.id, repro.command));
+                    continue;
+                }
+            }
             filing.rulings.push(Ruling::new(
                 old.id.clone(),
                 old.agent.clone(),
@@ -136,16 +168,19 @@ impl ReviewAttempt<'_> {
                 reason.to_owned(),
             ));
         }
+        // The reviewer may go on in its copy.
+        if has_run_commands && may_send_back && !problems.is_empty() {
+            self.check_out(Some(self.proposal)).await?.prepare(self.run).await?;
+        }
         Ok((filing, problems))
     }
 
     /// The work under review, without what the reviewer's commands have done to it.
     async fn index(&self) -> Result<CodeIndex> {
-        let [copy, base, proposal] = [self.copy, self.base, self.proposal].map(str::to_owned);
-        let redactor = self.run.context.redactor.clone();
-        let read = move |workspace: &Workspace| {
-            workspace.check_out(&copy, &base, Some(&proposal), Keep::Ignored)?;
-            let git = workspace.copy(&copy).git()?;
+        let copy = self.check_out(Some(self.proposal)).await?;
+        let (base, redactor) = (self.base.to_owned(), self.run.context.redactor.clone());
+        let read = move || {
+            let git = copy.git()?;
             let change = Change::read(&Source {
                 git: &git,
                 base: Some(&base),
@@ -157,7 +192,7 @@ impl ReviewAttempt<'_> {
             })?;
             Ok(CodeIndex::new(git, redactor, Some(change)))
         };
-        self.workspace.with(read).await
+        off_thread(read).await
     }
 }
 
@@ -180,7 +215,9 @@ fn read_findings(call: &ToolUse) -> Result<(Vec<Finding>, Vec<Value>), String> {
 /// A finding in the form that every review's `findings` has.
 pub(super) fn in_words(found: &CodeFinding) -> Finding {
     let fix = found.fix.as_ref().map(|fix| format!(" Fix: {fix}")).unwrap_or_default();
-    let evidence =
+    let mut evidence =
         format!("{}: {} (finding {})", found.place(), one_line(&found.code, 200), found.id);
+    let failing = found.repro.as_ref().filter(|repro| repro.fails_at_head());
+    evidence.extend(failing.map(|repro| format!(". This fails: {}", repro.command)));
     Finding::new(FindingKind::Bug, found.severity, found.description.clone() + &fix, evidence)
 }

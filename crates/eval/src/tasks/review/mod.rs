@@ -1,6 +1,7 @@
 //! The Review: how an agent judges a task's work, in a loop or in a plan.
 
 mod filing;
+mod repro;
 
 use std::collections::HashSet;
 
@@ -212,6 +213,7 @@ fn review_tool(start: &SessionStart) -> ToolSpec {
             "required": ["kind", "severity", "description", "evidence"],
         });
     } else {
+        input["findings"]["items"]["properties"]["repro"] = reported::repro_schema();
         input["fixed"] = json!({
             "type": "array", "items": text, "description": "Ids of earlier findings that are mended",
         });

@@ -42,7 +42,7 @@ pub(in crate::modes::facilitate) fn add_findings_to_schema(answer: &mut Value, i
     finding["properties"]["replacement"] = text(
         "The code to put in place of the quote, indented as in the file. Only if that is the whole fix",
     );
-    finding["properties"]["repro"] = text("A shell command that fails because of it");
+    finding["properties"]["repro"] = reported::repro_schema();
     answer["findings"] = json!({ "type": "array", "items": finding });
     answer["unverified"] = text("What you could not check");
     if is_on_bus {

@@ -6,6 +6,7 @@
 
 mod change;
 mod filing;
+mod own_copy;
 mod parts;
 pub(super) mod prompts;
 mod repro;

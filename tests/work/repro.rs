@@ -1,0 +1,63 @@
+//! The `repro` of a finding in a loop or a plan.
+
+use super::*;
+use crate::support::team::assert_has;
+
+const NO_WRONG_LINE: &str = "test -e deps && ! grep -qi wrong list.txt";
+
+fn shows(command: &str) -> String {
+    finds("fail", "list.txt", "wrong")
+        .replace("severity:", &format!("repro: {command:?}, severity:"))
+}
+
+#[test]
+fn a_blocker_stands_while_its_repro_fails_though_its_line_has_changed() {
+    let project = team();
+    let work = [
+        "echo wrong >> list.txt",
+        "sed -i s/wrong/WRONG/ list.txt",
+        "sed -i s/WRONG/two/ list.txt",
+    ];
+    let script = format!(
+        "ann: [{}]\nbob: [{}, {PASS}, {PASS}, {PASS}]",
+        work.map(runs).join(", "),
+        shows(NO_WRONG_LINE)
+    );
+    project.runbook(REVIEWED, &script, &[UNATTENDED, "--prepare=touch deps"]).exits(0);
+    assert_eq!(project.fields("review", &["result"]), "fail, fail, pass");
+    let repro = &project.summary()["findings"][0]["repro"];
+    assert_eq!([&repro["head"]["exit_code"], &repro["base"]["exit_code"]], [1, 0]);
+    assert_has(&project.prompt_of("task/1/2"), &format!("This fails: {NO_WRONG_LINE}"));
+    assert_has(&project.given_to("bob").concat(), "still fails");
+    assert_eq!(
+        (project.changed(), project.on_branch("list.txt")),
+        ("list.txt".into(), "one\ntwo".into())
+    );
+    project.assert_replays(0);
+}
+
+#[test]
+fn a_reviewer_who_was_told_may_call_a_failing_repro_out_of_date() {
+    let project = team();
+    let work = ["echo wrong >> list.txt", "echo more >> list.txt"].map(runs);
+    let (work, finding) = (work.each_ref().map(String::as_str), shows("! grep -q wrong list.txt"));
+    project.cycles([&[ASSIGN, FIX, STOP], &work, &[&finding]], &[]).exits(1);
+    let id = &project.events(TRACE, "review")[0]["filing"]["findings"][0]["id"];
+    let fixed = format!("Review: {{result: pass, summary: Meant., fixed: [{id}]}}");
+    project.cycles([&[ASSIGN, FIX, STOP], &work, &[&finding, &fixed, &fixed]], &[]).exits(0);
+    assert_has(&project.given_to("reviewer").concat(), "only if that command is out of date");
+}
+
+#[test]
+fn a_finding_whose_repro_passes_may_be_withdrawn_and_the_repro_leaves_nothing() {
+    let project = team();
+    let work = [runs("echo wrong >> list.txt"), runs("touch a")];
+    let looks = "Bash: {command: git status --short}";
+    let reviews = [&shows("touch mess; rm README.md"), looks, PASS, PASS];
+    project.cycles([&[ASSIGN, ASSIGN, STOP], &[&work[0], &work[1]], &reviews], &[]).exits(0);
+    let given = project.given_to("reviewer");
+    assert_has(&given[1], "passes on the code under review");
+    assert_eq!(given[2].trim(), "M list.txt");
+    assert_eq!(project.fields("review", &["result"]), "pass, pass");
+    assert_eq!(project.changed(), "a list.txt");
+}
