@@ -10,22 +10,25 @@ use serde_json::{Value, json};
 use crate::support::{project::Project, team::TRACE};
 
 /// Of each mode. The first makes the copy, and the last has no successor to be timed by.
-const STEPS: usize = 9;
+const STEPS: usize = 23;
 
 pub(crate) fn run() {
     println!("\nA task and a cycle after the first, each of which edits one file of 4 kB");
     for files in [5_000, 50_000] {
         let project = repository(files);
-        let fresh = median((0..3).map(|_| fresh_checkout(&project)).collect());
+        let runbook = ["runbook", "../runbook.md", "--approve=all", "--jobs=1"];
+        let cycles = ["loop", "--task-text=Edit.", "--verify=true", "--max-cycles=30"];
+        // The machine's speed drifts, so the baseline is taken before, between and after the runs.
+        let checkouts = || [(); 3].map(|()| fresh_checkout(&project));
+        let (before, task) = (checkouts(), step_time(&project, &runbook));
+        let (between, cycle) = (checkouts(), step_time(&project, &cycles));
+        let fresh = median([before, between, checkouts()].concat());
         println!(
             "  {:42} {:9.1} ms",
             format!("{files} files, baseline: a fresh checkout"),
             fresh.as_secs_f64() * 1e3
         );
-        let runbook = ["runbook", "../runbook.md", "--approve=all", "--jobs=1"];
-        let cycles = ["loop", "--task-text=Edit.", "--verify=true"];
-        for (name, mode) in [("a task", &runbook[..]), ("a cycle", &cycles)] {
-            let step = step_time(&project, mode);
+        for (name, step) in [("a task", task), ("a cycle", cycle)] {
             println!(
                 "  {:42} {:9.1} ms {:7.2} of the baseline",
                 format!("{files} files, {name}"),
@@ -60,7 +63,7 @@ fn repository(files: usize) -> Project {
         .exits(0);
 
     let edit = |step: usize| {
-        let file = path_of(step * 499);
+        let file = path_of(step * 211);
         let report =
             json!({ "status": "completed", "summary": "Edited.", "files_changed": [file] });
         json!([{ "Bash": { "command": format!("echo more >> {file}") } }, { "Report": report }])

@@ -13,6 +13,7 @@ use ignore::WalkBuilder;
 use super::{
     Workspace,
     object::Object,
+    side_by_side,
     store::{self, feed, is_file_at, is_folder, occupant},
     tree_diff::{Entry, Version},
 };
@@ -74,7 +75,7 @@ impl Workspace {
         if !self.is_rehearsal() {
             self.write_files(&head, &commit, &entries)?;
         }
-        self.store.git.run(["update-ref", &self.location.branch_ref(), &commit, &head])?;
+        self.store.move_branch(&self.location.branch_ref(), &head, &commit)?;
         Ok(Applied::Commit(commit))
     }
 
@@ -129,27 +130,32 @@ impl Workspace {
             refuse_to_overwrite(&probe, head, commit, entries)?;
         }
 
-        let git = if is_worktree { self.location.worktree() } else { probe };
-        set_entries(&git, entries)?;
-        let (gone, kept): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.new.is_none());
-        for Entry { path, .. } in gone {
-            if is_file_at(root, path) {
-                store::remove(&root.join(path))?;
-                // Only an empty folder can be removed this way.
-                let folders =
-                    path.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
-                let _ = folders.map(|folder| root.join(folder)).try_for_each(fs::remove_dir);
-            }
-        }
-        let kept: Vec<_> = kept.into_iter().map(|entry| entry.path.clone()).collect();
-        // Without `--index`, which would write a large index once more only to note the files' times.
-        feed(&git, &["checkout-index", "--force"], &kept)
+        // The files come from an index of their own, so that they need not wait for a large one.
+        let note_in_worktree =
+            || is_worktree.then(|| set_entries(&self.location.worktree(), entries)).transpose();
+        side_by_side(|| check_out_entries(&probe, entries), note_in_worktree).map(drop)
     }
 
     fn scratch(&self) -> Result<tempfile::TempDir> {
         store::make_folder(&self.copies)?;
         tempfile::tempdir_in(&self.copies).context("cannot make a temporary folder")
     }
+}
+
+fn check_out_entries(git: &Git, entries: &[Entry]) -> Result<()> {
+    let root = git.dir();
+    set_entries(git, entries)?;
+    let (gone, kept): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.new.is_none());
+    for Entry { path, .. } in gone {
+        if is_file_at(root, path) {
+            store::remove(&root.join(path))?;
+            // Only an empty folder can be removed this way.
+            let folders = path.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
+            let _ = folders.map(|folder| root.join(folder)).try_for_each(fs::remove_dir);
+        }
+    }
+    let kept: Vec<_> = kept.into_iter().map(|entry| entry.path.clone()).collect();
+    feed(git, &["checkout-index", "--force"], &kept)
 }
 
 /// Whether all that stands in the way is the ordinary files that the entries replace. This is the

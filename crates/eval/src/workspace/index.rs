@@ -53,7 +53,7 @@ impl PrivateCopy {
             }
             let changed: BTreeSet<_> = edited.into_iter().chain(new).collect();
             let has_changed = !changed.is_empty();
-            let (present, gone) = store::update_index(&git, changed)?;
+            let (present, gone) = store::update_index(&store::skipping_checksum(&git), changed)?;
             gone.iter().for_each(|path| cache.remove(path));
             for path in present {
                 // A file may have taken a submodule's place.

@@ -4,6 +4,7 @@
 //! and the event that records it. Every step blocks; call it through [`Workspace::with`].
 
 mod apply;
+mod branch;
 mod changes;
 pub(crate) mod clean;
 mod copy;

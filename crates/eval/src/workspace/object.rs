@@ -23,8 +23,7 @@ impl Object {
 
     pub(super) fn commit(tree: &str, parent: Option<&str>, time: Timestamp, message: &str) -> Self {
         let parent = parent.map(|parent| format!("parent {parent}\n")).unwrap_or_default();
-        let signature = format!("{AUTHOR_NAME} <{AUTHOR_EMAIL}> {} +0000", time.as_second());
-        let message = message.replace('\0', "");
+        let (signature, message) = (signature(time), message.replace('\0', ""));
         let text = format!(
             "tree {tree}\n{parent}author {signature}\ncommitter {signature}\n\n{}\n",
             message.trim_end()
@@ -63,6 +62,11 @@ impl Object {
         encoder.finish()?.persist(folder.join(name))?;
         Ok(id)
     }
+}
+
+/// Who did something and when, as a commit and a reflog give it.
+pub(super) fn signature(time: Timestamp) -> String {
+    format!("{AUTHOR_NAME} <{AUTHOR_EMAIL}> {} +0000", time.as_second())
 }
 
 #[cfg(test)]

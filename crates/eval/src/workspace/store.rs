@@ -157,14 +157,6 @@ impl Store {
         trees.get(commit).cloned()
     }
 
-    /// The commit that a branch is at. git is started only if the ref is not in a file of its own.
-    pub(super) fn tip(&self, branch_ref: &str) -> Result<String> {
-        match fs::read_to_string(self.dir.join(branch_ref)) {
-            Ok(line) if is_object_id(line.trim_end()) => Ok(line.trim_end().to_owned()),
-            _ => self.git.run(["rev-parse", "--verify", branch_ref]),
-        }
-    }
-
     /// A commit whose id depends on its contents alone, since an agent may be shown it.
     pub(in crate::workspace) fn timeless_commit(
         &self,
@@ -181,13 +173,22 @@ impl Store {
     }
 }
 
-fn is_object_id(text: &str) -> bool {
+pub(super) fn is_object_id(text: &str) -> bool {
     matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 pub(super) fn plain(git: &Git) -> Git {
-    let counted = git.with("GIT_CONFIG_COUNT", PLAIN.len().to_string());
-    PLAIN.iter().enumerate().fold(counted, |git, (number, (key, value))| {
+    plain_with(git, &[])
+}
+
+/// git for an index that `write-tree` is about to write again, so that its checksum would be wasted.
+pub(super) fn skipping_checksum(git: &Git) -> Git {
+    plain_with(git, &[("index.skipHash", "true")])
+}
+
+fn plain_with(git: &Git, more: &[(&str, &str)]) -> Git {
+    let counted = git.with("GIT_CONFIG_COUNT", (PLAIN.len() + more.len()).to_string());
+    PLAIN.iter().chain(more).enumerate().fold(counted, |git, (number, (key, value))| {
         git.with(&format!("GIT_CONFIG_KEY_{number}"), key)
             .with(&format!("GIT_CONFIG_VALUE_{number}"), value)
     })
