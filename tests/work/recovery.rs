@@ -26,6 +26,28 @@ fn the_locks_of_a_killed_git_are_removed() {
 }
 
 #[test]
+fn git_ends_when_convene_is_killed_and_the_run_goes_on() {
+    let mut project = team();
+    let git = project.shell("command -v git").stdout;
+    let stalls = format!(
+        "#!/bin/sh\ncase \"$*\" in *write-tree) mkdir \"$0.once\" && {{\n\
+         trap 'touch \"$0.ended\"; exit 1' TERM; sleep 1; kill -9 $PPID; sleep 100; }} 2>/dev/null;; esac\n\
+         exec {} \"$@\"\n",
+        git.trim()
+    );
+    project.write("../bin/git", stalls);
+    project.shell("chmod +x ../bin/git").exits(0);
+    let bin = project.root().with_file_name("bin");
+    project.set_env("PATH", &format!("{}:{}", bin.display(), std::env::var("PATH").unwrap()));
+    project.runbook("1. @ann: A\n", &format!("task/1: {}", writes("a", "a")), &[UNATTENDED]);
+    project
+        .shell("for _ in $(seq 600); do test -e ../bin/git.ended && exit; sleep 0.1; done; false")
+        .exits(0);
+    project.convene(&["resume", TRACE]).exits(0);
+    assert_eq!(project.changed(), "a");
+}
+
+#[test]
 fn a_conversation_survives_a_second_overflow_and_endless_ones_only_block_its_task() {
     for (last_overflow, code) in [(3, 0), (7, 3)] {
         let server = Server::start(move |request| match request.number {

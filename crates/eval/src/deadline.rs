@@ -11,6 +11,11 @@ use std::{
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
+use crate::watchdog::Watchdog;
+
+/// TERM lets git remove its lock files.
+const CLEAN_UP: &str = r#"for group in $groups; do kill -s TERM -- "-$group"; done"#;
+
 /// How long a child has to remove its lock files before it is killed.
 const TIME_TO_CLEAN_UP: Duration = Duration::from_millis(200);
 
@@ -26,6 +31,15 @@ struct State {
     due: Option<Instant>,
     groups: Vec<Pid>,
     is_stopped: bool,
+    /// Started with the first child. A hook in each child would make it slower to start.
+    watchdog: Option<Watchdog>,
+}
+
+impl State {
+    fn change_groups(&mut self, change: impl FnOnce(&mut Vec<Pid>)) {
+        change(&mut self.groups);
+        self.watchdog.iter_mut().for_each(|watchdog| watchdog.watch(&self.groups));
+    }
 }
 
 impl Default for Deadline {
@@ -59,16 +73,19 @@ impl Deadline {
         self.state().due.is_some_and(|due| due <= Instant::now())
     }
 
-    /// Starts `command` in a process group that ends with [`Self::stop_children`], or when the
-    /// [`Group`] is dropped.
+    /// Starts `command` in a process group that ends with [`Self::stop_children`], with this process,
+    /// or when the [`Group`] is dropped.
     pub(crate) fn spawn(&self, command: &mut Command) -> io::Result<(Child, Group)> {
         let mut state = self.state();
         if state.is_stopped {
             return Err(io::ErrorKind::TimedOut.into());
         }
+        if state.watchdog.is_none() {
+            state.watchdog = Watchdog::start(CLEAN_UP, |_| ()).ok();
+        }
         let child = command.process_group(0).spawn()?;
         let leader = Pid::from_child(&child);
-        state.groups.push(leader);
+        state.change_groups(|groups| groups.push(leader));
         Ok((child, Group { deadline: self.clone(), leader }))
     }
 
@@ -102,18 +119,6 @@ pub(crate) struct Group {
 impl Drop for Group {
     fn drop(&mut self) {
         let _ = kill_process_group(self.leader, Signal::KILL);
-        self.deadline.state().groups.retain(|group| *group != self.leader);
+        self.deadline.state().change_groups(|groups| groups.retain(|group| *group != self.leader));
     }
 }
-
-/// Covers a signal that ends convene at once. Only for a child that this thread waits for.
-#[cfg(target_os = "linux")]
-#[expect(unsafe_code, reason = "only a hook between fork and exec reaches the child alone")]
-pub(crate) fn end_with_this_thread(command: &mut Command) {
-    let hook = || Ok(rustix::process::set_parent_process_death_signal(Some(Signal::TERM))?);
-    // SAFETY: the hook makes one system call. It takes no lock, and neither allocates nor frees.
-    unsafe { command.pre_exec(hook) };
-}
-
-#[cfg(not(target_os = "linux"))]
-pub(crate) fn end_with_this_thread(_: &mut Command) {}

@@ -7,6 +7,7 @@ use std::{
 };
 
 use convene_trace::Redactor;
+use rustix::fs::{Access, access};
 
 use crate::deadline::Deadline;
 
@@ -45,6 +46,12 @@ impl Env {
     pub(crate) fn program_folders(&self) -> impl Iterator<Item = PathBuf> {
         let path = self.variables.get(std::ffi::OsStr::new("PATH"));
         path.into_iter().flat_map(std::env::split_paths).filter(|folder| folder.is_absolute())
+    }
+
+    /// The first program of this name in those folders.
+    pub(crate) fn find_program(&self, name: &str) -> Option<PathBuf> {
+        let may_run = |file: &PathBuf| file.is_file() && access(file, Access::EXEC_OK).is_ok();
+        self.program_folders().map(|folder| folder.join(name)).find(may_run)
     }
 
     pub(crate) fn temp_dir(&self) -> PathBuf {

@@ -28,6 +28,7 @@ mod tasks;
 mod text;
 mod tools;
 mod version;
+mod watchdog;
 mod workspace;
 
 pub use cli::main;

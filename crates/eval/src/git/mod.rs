@@ -35,7 +35,6 @@ pub(crate) use self::{
     tags::{Tag, Tags},
 };
 use crate::{
-    deadline::end_with_this_thread,
     env::Env,
     error::{Context, Error, Result},
 };
@@ -279,7 +278,8 @@ impl Git {
 
     /// git in no repository, and without its subcommand.
     fn command(&self) -> Command {
-        let mut command = Command::new("git");
+        // With a bare name the standard library would fork this whole process, which is slow.
+        let mut command = Command::new(self.env.find_program("git").unwrap_or("git".into()));
         command.current_dir(&self.dir).env_clear().envs(&self.variables);
         command.env("GIT_DIR", "/dev/null").env_remove("GIT_WORK_TREE").arg("--no-pager");
         command.args(OVERRIDES.iter().flat_map(|setting| ["-c", setting]));
@@ -294,7 +294,6 @@ impl Git {
     ) -> Result<Output> {
         command.stdin(if stdin.is_some() { Stdio::piped() } else { Stdio::null() });
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
-        end_with_this_thread(command);
         let deadline = &self.env.deadline;
         let finished = deadline.spawn(command).and_then(|(mut child, _group)| {
             // Removed before the group is given up, which a process that is ending waits for.

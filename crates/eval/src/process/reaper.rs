@@ -7,23 +7,17 @@
 use std::{
     cell::{Cell, RefCell},
     collections::BTreeSet,
-    fs,
-    io::{self, Write},
-    os::unix::process::CommandExt,
+    fs, io,
     path::{Path, PathBuf},
-    process::{Child, Command, Stdio},
     rc::Rc,
     time::Duration,
 };
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
-use crate::env::Env;
+use crate::{env::Env, watchdog::Watchdog};
 
-/// Each line of input lists the live process groups. The input ends only if convene dies.
-const WATCHDOG: &str = r#"
-trap '' HUP INT TERM
-while read -r line; do groups=$line; done
+const CLEAN_UP: &str = r#"
 for group in $groups; do kill -s KILL -- "-$group"; done
 for _ in 1 2 3 4 5; do
     found=$(grep -l "^Max file locks  *$1[0-9]\{6\} " /proc/[0-9]*/limits)
@@ -65,7 +59,7 @@ pub(super) struct Reaper {
     commands: Cell<u64>,
     groups: RefCell<Vec<Pid>>,
     /// Started with the first command.
-    watchdog: RefCell<Option<Child>>,
+    watchdog: RefCell<Option<Watchdog>>,
     search_path: String,
     temp: PathBuf,
 }
@@ -86,13 +80,10 @@ impl Reaper {
     /// The tag for a command that is about to start.
     pub(super) fn next_tag(&self) -> io::Result<Tag> {
         if self.watchdog.borrow().is_none() {
-            let mut watchdog = Command::new("/bin/sh");
-            watchdog
-                .args(["-c", WATCHDOG, "convene-watchdog", &self.run.to_string()])
-                .arg(&self.temp);
-            watchdog.env_clear().env("PATH", &self.search_path).current_dir("/").process_group(0);
-            watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-            self.watchdog.replace(Some(watchdog.spawn()?));
+            let watchdog = Watchdog::start(CLEAN_UP, |shell| {
+                shell.arg(self.run.to_string()).arg(&self.temp).env("PATH", &self.search_path);
+            });
+            self.watchdog.replace(Some(watchdog?));
         }
         let command = self.commands.replace(self.commands.get() + 1);
         Ok(Tag(self.run * COMMANDS + command % COMMANDS))
@@ -107,22 +98,14 @@ impl Reaper {
     fn change_groups(&self, change: impl FnOnce(&mut Vec<Pid>)) {
         let mut groups = self.groups.borrow_mut();
         change(&mut groups);
-        let ids: Vec<_> = groups.iter().map(|group| group.as_raw_nonzero().to_string()).collect();
-        if let Some(pipe) =
-            self.watchdog.borrow_mut().as_mut().and_then(|watchdog| watchdog.stdin.as_mut())
-        {
-            // Without its watchdog a run still cleans up after itself.
-            let _ = pipe.write_all((ids.join(" ") + "\n").as_bytes());
-        }
+        self.watchdog.borrow_mut().iter_mut().for_each(|watchdog| watchdog.watch(&groups));
     }
 }
 
 impl Drop for Reaper {
     fn drop(&mut self) {
-        if let Some(mut watchdog) = self.watchdog.take() {
+        if self.watchdog.borrow().is_some() {
             sweep(|tag| tag.0 / COMMANDS == self.run);
-            let _ = watchdog.kill();
-            let _ = watchdog.wait();
         }
     }
 }

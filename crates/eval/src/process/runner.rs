@@ -67,8 +67,8 @@ pub(crate) fn shell_command(env: &Env, script: &str, cwd: &Path, temp: &Path) ->
 }
 
 fn find_shell(env: &Env) -> PathBuf {
-    let mut shells = env.program_folders().chain(["/bin".into()]).map(|folder| folder.join("bash"));
-    shells.find(|shell| shell.is_file()).unwrap_or_else(|| "/bin/sh".into())
+    let usual = || Some(PathBuf::from("/bin/bash")).filter(|shell| shell.is_file());
+    env.find_program("bash").or_else(usual).unwrap_or_else(|| "/bin/sh".into())
 }
 
 /// The processes of one run. Dropping it ends them all.
