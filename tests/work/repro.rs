@@ -28,7 +28,7 @@ fn a_blocker_stands_while_its_repro_fails_though_its_line_has_changed() {
     let repro = &project.summary()["findings"][0]["repro"];
     assert_eq!([&repro["head"]["exit_code"], &repro["base"]["exit_code"]], [1, 0]);
     assert_has(&project.prompt_of("task/1/2"), &format!("This fails: {NO_WRONG_LINE}"));
-    assert_has(&project.given_to("bob").concat(), "still fails");
+    assert_has(&project.given_to("bob").concat(), "still does not pass");
     assert_eq!(
         (project.changed(), project.on_branch("list.txt")),
         ("list.txt".into(), "one\ntwo".into())

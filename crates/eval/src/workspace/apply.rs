@@ -5,6 +5,7 @@ use std::{
     fs,
     os::unix::{ffi::OsStrExt, fs::MetadataExt},
     path::PathBuf,
+    thread,
 };
 
 use convene_trace::{event::WorkspaceKind, one_line};
@@ -13,7 +14,6 @@ use ignore::WalkBuilder;
 use super::{
     Workspace,
     object::Object,
-    side_by_side,
     store::{self, feed, is_file_at, is_folder, occupant},
     tree_diff::{Entry, Version},
 };
@@ -75,7 +75,7 @@ impl Workspace {
         if !self.is_rehearsal() {
             self.write_files(&head, &commit, &entries)?;
         }
-        self.store.move_branch(&self.location.branch_ref(), &head, &commit)?;
+        self.store.update_ref(&self.location.branch_ref(), &commit, Some(&head))?;
         Ok(Applied::Commit(commit))
     }
 
@@ -130,10 +130,15 @@ impl Workspace {
             refuse_to_overwrite(&probe, head, commit, entries)?;
         }
 
+        if !is_worktree {
+            return check_out_entries(&probe, entries);
+        }
         // The files come from an index of their own, so that they need not wait for a large one.
-        let note_in_worktree =
-            || is_worktree.then(|| set_entries(&self.location.worktree(), entries)).transpose();
-        side_by_side(|| check_out_entries(&probe, entries), note_in_worktree).map(drop)
+        thread::scope(|scope| {
+            let noted = scope.spawn(|| set_entries(&self.location.worktree(), entries));
+            check_out_entries(&probe, entries)?;
+            noted.join().map_err(|_| Error::new("the worktree's index was not written"))?
+        })
     }
 
     fn scratch(&self) -> Result<tempfile::TempDir> {

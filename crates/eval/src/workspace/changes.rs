@@ -2,7 +2,7 @@
 
 use convene_trace::event::{Changes, FileChange, TaskId};
 
-use super::{Workspace, side_by_side};
+use super::Workspace;
 use crate::error::Result;
 
 /// The most of a diff that goes into the trace, in bytes. Its commit has the rest.
@@ -34,10 +34,8 @@ impl Workspace {
             return Ok(no_changes(task, base));
         }
         let commit = self.store.commit(&tree, Some(base), message)?;
-        let keep =
-            || self.store.git.run(["update-ref", &self.location.proposal_ref(label), &commit]);
-        let ((found, patch), _) =
-            side_by_side(|| self.store.diff(&base_tree, &tree, &["-M", "-p"]), keep)?;
+        self.store.update_ref(&self.location.proposal_ref(label), &commit, None)?;
+        let (found, patch) = self.store.diff(&base_tree, &tree, &["-M", "-p"])?;
         let (diff, clipped) = readable(&patch);
         let mut changes = Changes::new(task, base.to_owned(), commit, found.files, diff);
         changes.clipped = clipped;

@@ -4,7 +4,6 @@
 //! and the event that records it. Every step blocks; call it through [`Workspace::with`].
 
 mod apply;
-mod branch;
 mod changes;
 pub(crate) mod clean;
 mod copy;
@@ -13,6 +12,7 @@ mod location;
 mod locks;
 mod object;
 mod prepare;
+mod refs;
 mod repro;
 mod review_copy;
 mod scratch;
@@ -39,7 +39,6 @@ use std::{
     fs::File,
     path::PathBuf,
     sync::{Arc, Mutex},
-    thread,
 };
 
 use convene_trace::event::{self, Event, WorkspaceKind};
@@ -52,8 +51,6 @@ use crate::{
     engine::Run,
     error::{Context, Error, Result},
 };
-
-const CUT_SHORT: &str = "a step in the workspace was cut short";
 
 /// A workspace that this process holds, until the last clone is dropped.
 #[derive(Clone)]
@@ -172,16 +169,5 @@ impl Workspace {
 pub(crate) async fn off_thread<T: Send + 'static>(
     step: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    tokio::task::spawn_blocking(step).await.context(CUT_SHORT)?
-}
-
-/// Takes two steps at once. Much of a step's time goes to waiting for git to start.
-fn side_by_side<A, B: Send>(
-    first: impl FnOnce() -> Result<A>,
-    second: impl FnOnce() -> Result<B> + Send,
-) -> Result<(A, B)> {
-    thread::scope(|scope| {
-        let second = thread::Builder::new().spawn_scoped(scope, second).context(CUT_SHORT)?;
-        Ok((first()?, second.join().map_err(|_| Error::new(CUT_SHORT))??))
-    })
+    tokio::task::spawn_blocking(step).await.context("a step in the workspace was cut short")?
 }

@@ -3,12 +3,13 @@
 //! It only narrows what git is asked about. A path that it is unsure of is always named.
 
 use std::{
-    collections::{BTreeMap, HashSet},
-    ffi::{OsStr, OsString},
-    fs::{self, File},
+    collections::{BTreeMap, HashMap, HashSet},
+    ffi::OsString,
+    fs,
     hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
     io,
     ops::Bound,
+    os::fd::OwnedFd,
     path::{Path, PathBuf},
     thread,
 };
@@ -21,7 +22,8 @@ const FOLDERS_PER_THREAD: usize = 64;
 /// The paths in a copy's index, and how each looked on the disk just before git last compared it.
 pub(super) struct StatCache {
     root: PathBuf,
-    /// The root, and each folder that has a tracked path in it or below it.
+    /// The root, and each folder that has a tracked path in it or below it. Those below a folder
+    /// come right after it.
     folders: BTreeMap<PathBuf, Folder>,
 }
 
@@ -110,7 +112,6 @@ impl StatCache {
             folder.others = None;
         }
         for above in parent.ancestors().filter(|above| above.parent().is_some()) {
-            // A folder's own folders come right after it.
             let mut later =
                 self.folders.range::<Path, _>((Bound::Excluded(above), Bound::Unbounded));
             let has_folders = later.next().is_some_and(|(next, _)| next.starts_with(above));
@@ -124,28 +125,26 @@ impl StatCache {
     /// The tracked paths that may have changed since the last call. The caller must make the index
     /// and the disk agree on each, or else drop the cache.
     pub(super) fn take_edited(&mut self) -> io::Result<Vec<PathBuf>> {
-        let (clock, present) = (&self.clock()?, &self.present_folders());
-        let root = &self.root;
+        let (clock, root) = (&self.clock()?, &self.root);
         let scan = |(path, folder): &mut (&PathBuf, &mut Folder)| {
             let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-            let open = || rustix::fs::open(root.join(*path), flags, Mode::empty()).ok();
-            let handle = present.contains_key(*path).then(open).flatten().map(File::from);
-            let edited = folder.take_edited(handle.as_ref(), clock);
-            edited.map(|name| path.join(name)).collect::<Vec<_>>()
+            let handle = rustix::fs::open(root.join(*path), flags, Mode::empty()).ok();
+            (handle.is_some(), folder.take_edited(path, handle, clock))
         };
         let mut folders: Vec<_> = self.folders.iter_mut().collect();
-        let share = folders.len().div_ceil(thread::available_parallelism().map_or(1, usize::from));
-        thread::scope(|scope| {
-            let scans = folders.chunks_mut(share.max(FOLDERS_PER_THREAD)).map(|chunk| {
-                let scan_all = move || chunk.iter_mut().flat_map(scan).collect::<Vec<_>>();
-                thread::Builder::new().spawn_scoped(scope, scan_all)
-            });
-            let mut edited = Vec::new();
-            for scan in scans.collect::<io::Result<Vec<_>>>()? {
-                edited.extend(scan.join().map_err(|_| io::ErrorKind::Interrupted)?);
+        let scans = map_in_threads(&mut folders, scan)?;
+
+        let (mut edited, mut missing) = (Vec::new(), None);
+        for ((path, folder), (was_opened, found)) in folders.into_iter().zip(scans) {
+            // It may have been reached through a link in the missing folder's place.
+            if missing.is_some_and(|missing| path.starts_with(missing)) {
+                edited.extend(folder.take_edited(path, None, clock));
+            } else {
+                missing = (!was_opened).then_some(path);
+                edited.extend(found);
             }
-            Ok(edited)
-        })
+        }
+        Ok(edited)
     }
 
     /// Every untracked file is one of these paths, or lies below one. Ignored files are among them.
@@ -178,8 +177,8 @@ impl StatCache {
     }
 
     /// The folders that are on the disk, with no link on the way to them.
-    fn present_folders(&self) -> BTreeMap<PathBuf, Stat> {
-        let mut present = BTreeMap::new();
+    fn present_folders(&self) -> HashMap<PathBuf, Stat> {
+        let mut present = HashMap::new();
         for path in self.folders.keys() {
             if path.parent().is_none_or(|parent| present.contains_key(parent))
                 && let Ok(stat) = rustix::fs::lstat(self.root.join(path))
@@ -194,14 +193,10 @@ impl StatCache {
 
 impl Folder {
     /// `handle` is the folder itself, from which a name is found faster than by a whole path.
-    fn take_edited(
-        &mut self,
-        handle: Option<&File>,
-        clock: &Clock,
-    ) -> impl Iterator<Item = &OsStr> {
-        self.tracked.iter_mut().filter_map(move |(name, tracked)| {
+    fn take_edited(&mut self, path: &Path, handle: Option<OwnedFd>, clock: &Clock) -> Vec<PathBuf> {
+        let edited = self.tracked.iter_mut().filter_map(|(name, tracked)| {
             let look = |folder| rustix::fs::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW).ok();
-            let stat = handle.and_then(look);
+            let stat = handle.as_ref().and_then(look);
             let is_same = match tracked {
                 Tracked::Submodule => stat.as_ref().is_some_and(is_folder),
                 Tracked::File(known) => {
@@ -209,8 +204,9 @@ impl Folder {
                     std::mem::replace(known, now).is_some_and(|before| Some(before) == now)
                 }
             };
-            (!is_same).then_some(name.as_os_str())
-        })
+            (!is_same).then(|| path.join(name))
+        });
+        edited.collect()
     }
 
     /// The names in the folder, less `.git` and those that are what the index says they are.
@@ -232,13 +228,36 @@ impl Folder {
     }
 }
 
+fn map_in_threads<T: Send, R: Send>(
+    items: &mut [T],
+    map: impl Fn(&mut T) -> R + Sync,
+) -> io::Result<Vec<R>> {
+    let share = items.len().div_ceil(thread::available_parallelism().map_or(1, usize::from));
+    let map_all = |chunk: &mut [T]| chunk.iter_mut().map(&map).collect::<Vec<_>>();
+    thread::scope(|scope| {
+        let mut chunks = items.chunks_mut(share.max(FOLDERS_PER_THREAD));
+        let own = chunks.next().unwrap_or_default();
+        let others =
+            chunks.map(|chunk| thread::Builder::new().spawn_scoped(scope, || map_all(chunk)));
+        let others = others.collect::<io::Result<Vec<_>>>()?;
+        let mut results = map_all(own);
+        for other in others {
+            results.extend(other.join().map_err(|_| io::ErrorKind::Interrupted)?);
+        }
+        Ok(results)
+    })
+}
+
 fn is_folder(stat: &Stat) -> bool {
     FileType::from_raw_mode(stat.st_mode).is_dir()
 }
 
 #[cfg(test)]
 mod tests {
-    use std::time::{Duration, SystemTime};
+    use std::{
+        fs::File,
+        time::{Duration, SystemTime},
+    };
 
     use super::*;
 

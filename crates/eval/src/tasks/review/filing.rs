@@ -156,8 +156,8 @@ impl ReviewAttempt<'_> {
             if let Some(repro) = old.repro.as_ref().filter(|_| old.is_reproduced() && !is_overruled)
             {
                 has_run_commands = true;
-                if self.still_fails(repro).await {
-                    problems.push(format!("- The repro of {} still fails: `{}`. Name it in `fixed` only if that command is out of date.", old.id, repro.command));
+                if !self.passes_now(repro).await {
+                    problems.push(format!("- The repro of {} still does not pass: `{}`. Name it in `fixed` only if that command is out of date.", old.id, repro.command));
                     continue;
                 }
             }

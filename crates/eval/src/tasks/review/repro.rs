@@ -19,9 +19,9 @@ impl ReviewAttempt<'_> {
         repro
     }
 
-    pub(super) async fn still_fails(&self, repro: &Repro) -> bool {
+    pub(super) async fn passes_now(&self, repro: &Repro) -> bool {
         let head = self.run_on(Some(self.proposal), &repro.command).await;
-        Repro::new(repro.command.clone(), head).fails_at_head()
+        Repro::new(repro.command.clone(), head).passes_at_head()
     }
 
     /// Makes the copy hold the base, with `proposal` on top if there is one.
