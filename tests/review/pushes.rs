@@ -95,6 +95,21 @@ fn a_blocker_is_fixed_once_its_repro_passes() {
 }
 
 #[test]
+fn a_reviewer_overrules_a_failing_repro_only_once_it_has_been_told() {
+    let mut finding = flaw(FLAW);
+    finding["repro"] = "! grep -rq os.system --include=*.py .".into();
+    let id = red(finding.clone(), |_| go()).project.summary()["findings"][0]["id"].clone();
+    let fixed = json!({ "message": "Mended.", "verdict": "go", "fixed": [id] });
+    for (flag, code) in [("--max-turns=1", 1), ("--max-turns=2", 0)] {
+        let fixed = fixed.clone();
+        let gate = red(finding.clone(), move |_| Reply::call("Answer", fixed.clone()));
+        gate.project.write("src/m03.py", "import os\nos.system(other)\n");
+        let run = gate.run("a", &[PREVIOUS, flag]);
+        assert_eq!(run.code, code, "{}", run.result);
+    }
+}
+
+#[test]
 fn a_previous_trace_that_cannot_be_read_is_an_error() {
     let gate = Gate::new(&[], lazy);
     gate.project.write("../previous.ndjson", "not a trace\n{}\n");

@@ -49,6 +49,48 @@ fn a_reviewer_who_was_told_may_call_a_failing_repro_out_of_date() {
 }
 
 #[test]
+fn a_blocker_stands_if_its_repro_crashes_or_its_reviewer_was_not_told_that_it_fails() {
+    let project = team();
+    project.write("test.sh", "! grep -q wrong list.txt");
+    project.commit("Add a test");
+    let (spoils, finding) = (runs("echo wrong >> list.txt"), shows("exec sh test.sh"));
+    project.cycles([&[ASSIGN], &[&spoils], &[&finding]], &[]).exits(1);
+    let id = &project.events(TRACE, "review")[0]["filing"]["findings"][0]["id"];
+    let fixed = format!("Review: {{result: pass, summary: Good., fixed: [{id}]}}");
+
+    let crashes = runs("sed -i s/wrong/two/ list.txt; echo 'kill -KILL $$' > test.sh");
+    for work in [crashes, runs("touch a")] {
+        let reviews = [&finding, PASS, PASS];
+        project.cycles([&[ASSIGN, FIX], &[&spoils, &work], &reviews], &[]).exits(1);
+        assert_eq!(project.fields("review", &["result"]), "fail, fail");
+        assert_has(&project.given_to("reviewer").concat(), "still does not pass");
+    }
+    // On its last turn a Review cannot be sent back.
+    let reviews = [&finding, "Glob: {pattern: a}", &fixed];
+    project
+        .cycles([&[ASSIGN, FIX], &[&spoils, &runs("touch a")], &reviews], &["--max-turns=2"])
+        .exits(1);
+    assert_eq!(project.fields("review", &["result"]), "fail, fail");
+}
+
+#[test]
+fn a_repro_sees_no_ignored_file_but_those_that_prepare_made() {
+    let project = team();
+    let work = runs("echo wrong >> list.txt; touch left.ndjson");
+    let finding =
+        shows(&format!("test -e left.ndjson && exit; touch left.ndjson; {NO_WRONG_LINE}"));
+    let again = shows(&format!("test -e left.ndjson && exit 0; {NO_WRONG_LINE}"));
+    let replies: [&[&str]; 3] = [&[ASSIGN, FIX], &[&work, &runs("touch a")], &[&finding, &again]];
+    project.cycles(replies, &["--prepare=touch deps"]).exits(1);
+    let codes = project.events(TRACE, "review").into_iter().map(|review| {
+        let repro = &review["filing"]["findings"][0]["repro"];
+        format!("{} {}", repro["head"]["exit_code"], repro["base"]["exit_code"])
+    });
+    // The second cycle starts from the first one's flaw.
+    assert_eq!(codes.collect::<Vec<_>>(), ["1 0", "1 1"]);
+}
+
+#[test]
 fn a_finding_whose_repro_passes_may_be_withdrawn_and_the_repro_leaves_nothing() {
     let project = team();
     let work = [runs("echo wrong >> list.txt"), runs("touch a")];

@@ -134,7 +134,7 @@ fn python_that_hides_what_it_loads_or_has_an_old_install_never_passes() {
         "timeout 60 sh test.sh",
         "python3 -W error -I test_app.py",
         "PYTHONPATH=src python3 test_app.py && sh test.sh",
-        "ln -sf \"$(command -v python3)\" src/python3; cd src && ./python3 -I -c pass",
+        "ln -sf \"$(command -v python3)\" src/python3; cd \"$PWD/src\" && ./python3 -I -c pass",
     ] {
         assert_stopped_unpaid(
             &project,
@@ -163,4 +163,16 @@ fn a_pipe_or_a_launcher_does_not_hide_that_a_command_cannot_start() {
         let output = project.cycles([&[STOP], &[], &[]], &["--verify", verify]);
         assert_stopped_unpaid(&project, output, "cannot start in the private copy");
     }
+}
+
+#[test]
+fn an_isolated_python_of_the_copy_s_own_is_found_after_a_cd() {
+    let project = team();
+    project.write("sub/pyproject.toml", "");
+    project.commit("Add a project");
+    let flags = [
+        "--prepare=python3 -m venv --without-pip sub/.venv",
+        "--verify=cd sub && .venv/bin/python -I -c pass",
+    ];
+    project.cycles([&[ASSIGN, STOP], &[&runs("touch a")], &[PASS]], &flags).exits(0);
 }

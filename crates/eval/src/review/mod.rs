@@ -11,6 +11,7 @@ mod page;
 mod parts;
 mod replacement;
 pub(crate) mod reported;
+pub(crate) mod repro;
 #[cfg(test)]
 mod tests;
 

@@ -30,10 +30,6 @@ pub(crate) fn schema() -> Value {
     })
 }
 
-pub(crate) fn repro_schema() -> Value {
-    json!({ "type": "string", "description": "A shell command that fails because of it" })
-}
-
 /// Finds what one agent quotes.
 pub(crate) struct Locator<'a> {
     pub(crate) index: &'a CodeIndex,

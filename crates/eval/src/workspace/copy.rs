@@ -128,7 +128,7 @@ impl PrivateCopy {
         if !self.dir().join(".gitmodules").exists() {
             return Ok(());
         }
-        for (path, tracked) in self.tracked()? {
+        for (path, tracked) in self.tracked(&[])? {
             if matches!(tracked, Tracked::Submodule)
                 && store::occupant(&self.dir(), &path).as_ref() == Some(&path)
             {

@@ -51,7 +51,7 @@ impl PrivateCopy {
             if edited.len() > MOST_NAMED_PATHS {
                 edited = self.edited_among(edited)?;
             }
-            let changed: BTreeSet<_> = edited.into_iter().chain(new).collect();
+            let changed: BTreeSet<_> = edited.iter().chain(&new).cloned().collect();
             let has_changed = !changed.is_empty();
             let (present, gone) = store::update_index(&store::skipping_checksum(&git), changed)?;
             gone.iter().for_each(|path| cache.remove(path));
@@ -60,6 +60,14 @@ impl PrivateCopy {
                 if matches!(cache.get(&path), Some(Tracked::Submodule)) {
                     cache.insert(&path, Tracked::File(None));
                 }
+            }
+            // git passes over a name such as `.GIT`, which stays untracked.
+            if !new.is_empty() {
+                let staged: BTreeSet<_> =
+                    self.tracked(&new)?.into_iter().map(|(path, _)| path).collect();
+                new.iter()
+                    .filter(|path| !staged.contains(*path))
+                    .for_each(|path| cache.remove(path));
             }
             Ok(has_changed)
         })?;
@@ -155,9 +163,10 @@ impl PrivateCopy {
         Ok(paths(&self.git()?.bytes(list, None)?).map(|path| path.components().collect()).collect())
     }
 
-    /// Each path in the index, with its mode.
-    pub(super) fn tracked(&self) -> Result<Vec<(PathBuf, Tracked)>> {
-        let listed = self.git()?.bytes(["ls-files", "-z", "--stage"], None)?;
+    /// The paths in the index. Those outside `among` may be left out, unless that is empty.
+    pub(super) fn tracked(&self, among: &[PathBuf]) -> Result<Vec<(PathBuf, Tracked)>> {
+        let list = ["ls-files", "-z", "--stage"].map(OsString::from).into_iter();
+        let listed = self.git()?.bytes(list.chain(pathspec(among)), None)?;
         let entries = listed.split(|&byte| byte == 0).filter_map(|line| {
             let (about, path) = line.split_at(line.iter().position(|&byte| byte == b'\t')?);
             let mode = str::from_utf8(about).ok()?.split(' ').next()?;
@@ -175,7 +184,7 @@ impl PrivateCopy {
         let mut shared = self.stat_cache.lock().unwrap_or_else(PoisonError::into_inner);
         let mut cache = match shared.take() {
             Some(cache) => cache,
-            None => StatCache::new(self.dir(), self.tracked()?),
+            None => StatCache::new(self.dir(), self.tracked(&[])?),
         };
         let result = step(&mut cache)?;
         *shared = Some(cache);

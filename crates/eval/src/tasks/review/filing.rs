@@ -1,7 +1,5 @@
 //! Turns a call to Review into its event: places the new findings, and settles the earlier ones.
 
-use std::collections::HashSet;
-
 use convene_trace::{
     event::{
         CodeFinding, Event, Filing, Finding, FindingKind, ReviewResult, Ruling, RulingResult,
@@ -20,8 +18,9 @@ use crate::{
     review::{
         Change, CodeIndex, Source,
         reported::{Locator, findings_in, is_named, keep_earlier, problem_with, text, texts},
+        repro,
     },
-    workspace::off_thread,
+    workspace::{Keep, Workspace},
 };
 
 /// In bytes. It bounds every later prompt.
@@ -59,7 +58,7 @@ impl ReviewAttempt<'_> {
         let earlier = state.sent_back_in(&self.conversation);
         let may_send_back =
             earlier.is_none() && !self.run.state().is_last_turn(self.reviewer, &self.conversation);
-        let filed = self.file(call, &reported, earlier, may_send_back, &state).await;
+        let filed = self.file(call, &reported, &state).await;
         let (filing, problems) =
             filed.map_err(|error| self.run.context.tools.clean(&error.message))?;
         if may_send_back && !problems.is_empty() {
@@ -88,11 +87,9 @@ impl ReviewAttempt<'_> {
         &self,
         call: &ToolUse,
         reported: &[Value],
-        sent_back: Option<Vec<CodeFinding>>,
-        may_send_back: bool,
         state: &ReviewState,
     ) -> Result<(Filing, Vec<String>)> {
-        let mut filing = Filing::default();
+        let (mut filing, sent_back) = (Filing::default(), state.sent_back_in(&self.conversation));
         if reported.is_empty() && sent_back.is_none() && state.findings.standing().next().is_none()
         {
             return Ok((filing, Vec::new()));
@@ -107,33 +104,40 @@ impl ReviewAttempt<'_> {
             root: &root,
             env: &self.run.context.env,
         };
-        filing.findings = reported.iter().map(|found| locator.place(found, None)).collect();
-        // The index reads the copy's files, so it has been asked all before a `repro` runs there.
-        let has_changed: HashSet<_> =
-            (state.findings.standing().filter(|old| index.relocate(old).has_changed))
-                .map(|old| &old.id)
-                .collect();
-
-        let sent_back = sent_back.unwrap_or_default();
-        let mut known: Vec<_> = sent_back.iter().filter_map(|old| old.repro.clone()).collect();
-        let mut has_run_commands = false;
-        for (finding, reported) in filing.findings.iter_mut().zip(reported) {
-            let would_block = state.findings.would_block(finding.severity);
-            let Some(command) = text(&reported["repro"]).filter(|_| would_block) else { continue };
-            finding.repro = known.iter().find(|repro| repro.command == command).cloned();
-            if finding.repro.is_none() {
-                finding.repro = Some(self.reproduce(command).await);
-                known.extend(finding.repro.clone());
-                has_run_commands = true;
+        let earlier = sent_back.map(|sent| sent.filing.findings.clone()).unwrap_or_default();
+        for reported in reported {
+            let mut finding = locator.place(reported, None);
+            if state.findings.would_block(finding.severity)
+                && let Some(command) = text(&reported["repro"])
+            {
+                finding.repro =
+                    Some(match repro::known(earlier.iter().chain(&filing.findings), &command) {
+                        Some(repro) => repro,
+                        None => self.reproduce(command).await,
+                    });
             }
+            filing.findings.push(finding);
         }
         let mut problems: Vec<_> = filing.findings.iter().filter_map(problem_with).collect();
-        keep_earlier(&mut filing, sent_back);
+        keep_earlier(&mut filing, earlier);
+        problems.extend(
+            self.settle_earlier(&mut filing, &texts(&call.input["fixed"]), &index, state).await,
+        );
+        Ok((filing, problems))
+    }
 
-        let (own, fixed) =
-            (state.standing_in(self.task, self.review_task), texts(&call.input["fixed"]));
+    /// Rules on the standing findings that were not filed again. Returns a line for each that the
+    /// reviewer has yet to settle.
+    async fn settle_earlier(
+        &self,
+        filing: &mut Filing,
+        fixed: &[String],
+        index: &CodeIndex,
+        state: &ReviewState,
+    ) -> Vec<String> {
+        let (own, mut problems) = (state.standing_in(self.task, self.review_task), Vec::new());
         for old in state.findings.standing() {
-            let (is_own, is_called_fixed) = (own.contains(&old), is_named(old, &fixed));
+            let is_own = own.contains(&old);
             // A loop's later task may mend an earlier one.
             let is_in_view = is_own || self.review_task.is_none();
             // Its diff lacks what that one deleted.
@@ -141,46 +145,37 @@ impl ReviewAttempt<'_> {
             if !is_in_view || !self.is_new || filing.findings.iter().any(|new| new.id == old.id) {
                 continue;
             }
-            let reason = if is_called_fixed {
-                "The work has changed, and its reviewer calls it fixed."
-            } else if can_be_found && has_changed.contains(&old.id) {
-                "Its code has changed, and it was not filed again."
+            let reason = if is_named(old, fixed) {
+                Some("The work has changed, and its reviewer calls it fixed.")
+            } else if can_be_found && index.relocate(old).has_changed {
+                Some("Its code has changed, and it was not filed again.")
+            } else if is_own && old.blocker {
+                None
             } else {
-                problems.extend((is_own && old.blocker).then(|| {
-                    format!("- The code of the earlier finding {} is unchanged. File it again, or name it in `fixed`.", old.id)
-                }));
                 continue;
             };
-            // A reviewer who has been told once has the last word.
-            let is_overruled = is_called_fixed && !may_send_back;
-            if let Some(repro) = old.repro.as_ref().filter(|_| old.is_reproduced() && !is_overruled)
+            if let Some(command) =
+                repro::must_pass(old, fixed, state.sent_back_in(&self.conversation))
+                && self.run_on_work(command).await.exit_code != Some(0)
             {
-                has_run_commands = true;
-                if !self.passes_now(repro).await {
-                    problems.push(format!("- The repro of {} still does not pass: `{}`. Name it in `fixed` only if that command is out of date.", old.id, repro.command));
-                    continue;
-                }
+                problems.push(repro::objection(old, command));
+            } else if let Some(reason) = reason {
+                let (id, agent) = (old.id.clone(), old.agent.clone());
+                filing.rulings.push(Ruling::new(id, agent, RulingResult::Fixed, reason.to_owned()));
+            } else {
+                problems.push(format!("- The code of the earlier finding {} is unchanged. File it again, or name it in `fixed`.", old.id));
             }
-            filing.rulings.push(Ruling::new(
-                old.id.clone(),
-                old.agent.clone(),
-                RulingResult::Fixed,
-                reason.to_owned(),
-            ));
         }
-        // The reviewer may go on in its copy.
-        if has_run_commands && may_send_back && !problems.is_empty() {
-            self.check_out(Some(self.proposal)).await?.prepare(self.run).await?;
-        }
-        Ok((filing, problems))
+        problems
     }
 
     /// The work under review, without what the reviewer's commands have done to it.
     async fn index(&self) -> Result<CodeIndex> {
-        let copy = self.check_out(Some(self.proposal)).await?;
-        let (base, redactor) = (self.base.to_owned(), self.run.context.redactor.clone());
-        let read = move || {
-            let git = copy.git()?;
+        let [copy, base, proposal] = [self.copy, self.base, self.proposal].map(str::to_owned);
+        let redactor = self.run.context.redactor.clone();
+        let read = move |workspace: &Workspace| {
+            workspace.check_out(&copy, &base, Some(&proposal), Keep::Ignored)?;
+            let git = workspace.copy(&copy).git()?;
             let change = Change::read(&Source {
                 git: &git,
                 base: Some(&base),
@@ -192,7 +187,7 @@ impl ReviewAttempt<'_> {
             })?;
             Ok(CodeIndex::new(git, redactor, Some(change)))
         };
-        off_thread(read).await
+        self.workspace.with(read).await
     }
 }
 

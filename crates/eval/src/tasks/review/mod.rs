@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use convene_trace::{
     event::{
         CodeFinding, ConversationId, Event, Filing, Finding, FindingId, FindingStatus, LimitKind,
-        Member, Review, ReviewResult, SessionStart, TaskId, ToolSpec, ToolUse,
+        Member, Review, ReviewResult, SentBack, SessionStart, TaskId, ToolSpec, ToolUse,
     },
     state::Findings,
 };
@@ -19,7 +19,7 @@ use super::{has_first_prompts, required_call::RequiredCall};
 use crate::{
     engine::{Halt, Run, describe_limit},
     participant::{Assignment, tool},
-    review::reported,
+    review::{self, reported},
     workspace::Workspace,
 };
 
@@ -34,8 +34,8 @@ pub(crate) struct ReviewState {
     pub(crate) findings: Findings,
     /// Each finding with the task that it is about, and the review task that filed it.
     filed: HashSet<(FindingId, TaskId, Option<TaskId>)>,
-    /// The findings of a Review that was sent back, until the next is filed.
-    sent_back: Option<(ConversationId, Vec<CodeFinding>)>,
+    /// A Review that was sent back, until the next is filed.
+    sent_back: Option<SentBack>,
 }
 
 impl ReviewState {
@@ -45,11 +45,8 @@ impl ReviewState {
 
     pub(crate) fn apply(&mut self, event: &Event) {
         match event {
-            // They count from the Review on, which says what task they are about.
-            Event::SentBack(answer) => {
-                return self.sent_back =
-                    Some((answer.conversation.clone(), answer.filing.findings.clone()));
-            }
+            // Its findings count from the Review on, which says what task they are about.
+            Event::SentBack(answer) => return self.sent_back = Some(answer.clone()),
             Event::Review(review) => {
                 let ids = review
                     .filing
@@ -96,9 +93,8 @@ impl ReviewState {
         self.findings.merged().into_iter().filter(|found| kept.contains(&found.id)).collect()
     }
 
-    fn sent_back_in(&self, conversation: &ConversationId) -> Option<Vec<CodeFinding>> {
-        let (_, findings) = self.sent_back.as_ref().filter(|(own, _)| own == conversation)?;
-        Some(findings.clone())
+    fn sent_back_in(&self, conversation: &ConversationId) -> Option<&SentBack> {
+        self.sent_back.as_ref().filter(|sent| sent.conversation == *conversation)
     }
 }
 
@@ -150,8 +146,8 @@ impl ReviewAttempt<'_> {
     pub(crate) fn fail_if_missing(&self, cause: &str) -> Result<(), Halt> {
         if (self.recorded)().is_none() {
             let summary = format!("There is no review, which counts as a fail: {cause}");
-            let mut filing = Filing::default();
-            filing.findings = (self.state)().sent_back_in(&self.conversation).unwrap_or_default();
+            let sent_back = (self.state)().sent_back_in(&self.conversation).cloned();
+            let filing = sent_back.map(|sent| sent.filing).unwrap_or_default();
             let mut review = self.review(ReviewResult::Fail, summary, Vec::new(), filing);
             review.result = ReviewResult::Fail;
             self.run.record(Event::Review(review))?;
@@ -213,7 +209,7 @@ fn review_tool(start: &SessionStart) -> ToolSpec {
             "required": ["kind", "severity", "description", "evidence"],
         });
     } else {
-        input["findings"]["items"]["properties"]["repro"] = reported::repro_schema();
+        input["findings"]["items"]["properties"]["repro"] = review::repro::schema();
         input["fixed"] = json!({
             "type": "array", "items": text, "description": "Ids of earlier findings that are mended",
         });

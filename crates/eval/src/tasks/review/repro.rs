@@ -1,44 +1,35 @@
-//! Runs a finding's `repro` in the reviewer's copy, which is checked out anew for each run.
+//! Runs a finding's `repro`. The work and its base each have a copy for this, so that neither sees
+//! the other's build output or the Worker's.
 
 use convene_trace::event::{Repro, ReproRun};
 
 use super::ReviewAttempt;
-use crate::{
-    error::Result,
-    workspace::{Keep, PrivateCopy, run_repro},
-};
+use crate::workspace::{Keep, Workspace, run_repro};
 
 impl ReviewAttempt<'_> {
     /// The base is tried only if the command fails on the work.
     pub(super) async fn reproduce(&self, command: String) -> Repro {
-        let head = self.run_on(Some(self.proposal), &command).await;
+        let head = self.run_on_work(&command).await;
         let mut repro = Repro::new(command, head);
         if repro.fails_at_head() {
-            repro.base = Some(self.run_on(None, &repro.command).await);
+            repro.base = Some(self.run_in_copy("repro-base", None, &repro.command).await);
         }
         repro
     }
 
-    pub(super) async fn passes_now(&self, repro: &Repro) -> bool {
-        let head = self.run_on(Some(self.proposal), &repro.command).await;
-        Repro::new(repro.command.clone(), head).passes_at_head()
+    pub(super) async fn run_on_work(&self, command: &str) -> ReproRun {
+        self.run_in_copy("repro", Some(self.proposal), command).await
     }
 
-    /// Makes the copy hold the base, with `proposal` on top if there is one.
-    pub(super) async fn check_out(&self, proposal: Option<&str>) -> Result<PrivateCopy> {
-        let [copy, base] = [self.copy, self.base].map(str::to_owned);
+    async fn run_in_copy(&self, side: &str, proposal: Option<&str>, command: &str) -> ReproRun {
+        let (name, base) = (format!("{}/{side}", self.copy), self.base.to_owned());
         let proposal = proposal.map(str::to_owned);
-        self.workspace
-            .with(move |workspace| {
-                workspace.check_out(&copy, &base, proposal.as_deref(), Keep::Ignored)?;
-                Ok(workspace.copy(&copy))
-            })
-            .await
-    }
-
-    async fn run_on(&self, proposal: Option<&str>, command: &str) -> ReproRun {
+        let check_out = move |workspace: &Workspace| {
+            workspace.check_out(&name, &base, proposal.as_deref(), Keep::Prepared)?;
+            Ok(workspace.copy(&name))
+        };
         let copy = async {
-            let copy = self.check_out(proposal).await?;
+            let copy = self.workspace.with(check_out).await?;
             copy.prepare_or_stop(self.run).await.map(|()| copy)
         };
         run_repro(self.run, self.reviewer, &self.conversation, command, copy).await

@@ -111,11 +111,14 @@ fn source_folders(copy: &Path) -> Vec<PathBuf> {
 /// can run Python. Any script or recipe may set `PYTHONPATH` anew, which ends the watch.
 fn hidden_python(command: &str) -> Option<(String, bool)> {
     let Ok(parts) = parts(command) else { return Some((USUAL_PYTHON.to_owned(), false)) };
-    let (mut hidden, mut programs) = (None, 0);
+    let (mut hidden, mut programs, mut folder) = (None, 0, PathBuf::new());
     for part in &parts {
         let Part::Command { words, .. } = part else { continue };
         let mut words = words.iter().map(|word| word.literal().unwrap_or_default());
         let path = words.next().unwrap_or_default();
+        if path == "cd" {
+            folder.extend(words.next());
+        }
         if WITHOUT_PYTHON.contains(&path) {
             continue;
         }
@@ -125,11 +128,12 @@ fn hidden_python(command: &str) -> Option<(String, bool)> {
             let mut flags =
                 words.take_while(|word| !["-c", "-m"].contains(word) && !word.ends_with(".py"));
             if flags.any(|flag| flag.starts_with('-') && flag.contains(['I', 'E'])) {
-                hidden = Some(path);
+                let start = if path.contains('/') { folder.as_path() } else { Path::new("") };
+                hidden = Some(start.join(path).to_string_lossy().into_owned());
             }
         } else if !PYTHON_TOOLS.contains(&program) {
-            hidden = hidden.or(Some(USUAL_PYTHON));
+            hidden = hidden.or_else(|| Some(USUAL_PYTHON.to_owned()));
         }
     }
-    hidden.map(|python| (python.to_owned(), programs == 1))
+    hidden.map(|python| (python, programs == 1))
 }

@@ -191,3 +191,13 @@ fn a_file_counts_as_touched_only_if_it_differs_from_the_last_checkout() {
         assert_eq!(listed(&workspace.writes("one", &[])), "");
     }
 }
+
+#[test]
+fn a_name_that_git_refuses_is_not_carried_over() {
+    let scene = Scene::repository();
+    let workspace = scene.worktree();
+    assert_eq!(listed(&workspace.writes("one", &[(".GIT/x", "x"), ("dir/.GIT", "x")])), "");
+    workspace.writes("one", &[]);
+    let copy = workspace.copy("one").dir();
+    assert!(!copy.join(".GIT").exists() && !copy.join("dir/.GIT").exists());
+}

@@ -11,13 +11,18 @@ use convene_trace::event::{
 use serde_json::{Value, json};
 
 use super::Review;
-use crate::participant::ToolOutcome;
-use crate::review::{
-    Part, finding_id,
-    linter::Diagnostic,
-    reported::{
-        self, cut, findings_in, is_named, keep_earlier, mark_correction, problem_with, text, texts,
+use crate::{
+    participant::ToolOutcome,
+    review::{
+        Part, finding_id,
+        linter::Diagnostic,
+        reported::{
+            self, cut, findings_in, is_named, keep_earlier, mark_correction, problem_with, text,
+            texts,
+        },
+        repro,
     },
+    workspace::Revision,
 };
 
 const MOST_CHECK_FINDINGS: usize = 5_000;
@@ -42,7 +47,7 @@ pub(in crate::modes::facilitate) fn add_findings_to_schema(answer: &mut Value, i
     finding["properties"]["replacement"] = text(
         "The code to put in place of the quote, indented as in the file. Only if that is the whole fix",
     );
-    finding["properties"]["repro"] = reported::repro_schema();
+    finding["properties"]["repro"] = repro::schema();
     answer["findings"] = json!({ "type": "array", "items": finding });
     answer["unverified"] = text("What you could not check");
     if is_on_bus {
@@ -91,7 +96,8 @@ impl Review<'_> {
 
     pub(super) async fn file(&self, answer: AnswerCall<'_>, outdated: Vec<CodeFinding>) -> Filed {
         let AnswerCall { member, conversation, call, part } = answer;
-        let earlier = self.session.borrow().review.sent_back.get(conversation).cloned();
+        let sent_back = self.session.borrow().review.sent_back.get(conversation).cloned();
+        let earlier = sent_back.as_ref().map(|sent| sent.filing.findings.clone());
         let mut filing = Filing::default();
         filing.unverified = texts(&call.input["unverified"]).iter().map(|text| cut(text)).collect();
         // Outside a review no findings are asked for, so only what has their shape is one.
@@ -102,8 +108,7 @@ impl Review<'_> {
             let would_block = self.votes().findings.would_block(finding.severity);
             if would_block && let Some(command) = text(&reported["repro"]) {
                 let others = earlier.iter().flatten().chain(&filing.findings);
-                let mut known = others.filter_map(|other| other.repro.as_ref());
-                finding.repro = Some(match known.find(|repro| repro.command == command).cloned() {
+                finding.repro = Some(match repro::known(others, &command) {
                     Some(repro) => repro,
                     None => self.run_repro(member, conversation, command).await,
                 });
@@ -114,11 +119,18 @@ impl Review<'_> {
         let may_send_back =
             earlier.is_none() && !self.run.state().is_last_turn(member, conversation);
         let mut unsettled = Vec::new();
-        for old in outdated.iter().filter(|old| may_send_back && old.is_reproduced()) {
-            let (Some(repro), true) = (&old.repro, is_named(old, &fixed)) else { continue };
-            if self.run_repro(member, conversation, repro.command.clone()).await.is_reproduced() {
+        // Without `--prepare`, a command that also fails at the base may only lack a dependency.
+        let reproduced = outdated.iter().filter(|old| old.is_reproduced());
+        for old in reproduced.filter(|old| filing.findings.iter().all(|new| new.id != old.id)) {
+            let Some(command) = repro::must_pass(old, &fixed, sent_back.as_ref()) else { continue };
+            if self
+                .run_in_copy(member, conversation, command, Revision::WorkingTree)
+                .await
+                .exit_code
+                != Some(0)
+            {
                 fixed.retain(|id| !id.contains(old.id.as_str()));
-                unsettled.push(format!("- The repro of {} still fails, and passes at the base: `{}`. Call it fixed only if that command is out of date.", old.id, repro.command));
+                unsettled.push(repro::objection(old, command));
             }
         }
         unsettled.extend(settle_outdated(&mut filing, outdated, &fixed));

@@ -21,8 +21,8 @@ use std::{
 
 use convene_trace::{
     event::{
-        AgentName, CodeFinding, ConversationId, Event, FindingId, Member, PartAnswer, PartId,
-        Repro, Summary, ToolSpec, ToolUse,
+        AgentName, ConversationId, Event, FindingId, Member, PartAnswer, PartId, Repro, SentBack,
+        Summary, ToolSpec, ToolUse,
     },
     state::{Votes, filing_of},
 };
@@ -52,8 +52,8 @@ pub(super) struct Review<'a> {
 #[derive(Default)]
 pub(super) struct ReviewState {
     part_answers: HashMap<(AgentName, PartId), PartAnswer>,
-    /// The findings of an Answer that was sent back, until its conversation answers again.
-    sent_back: HashMap<ConversationId, Vec<CodeFinding>>,
+    /// An Answer that was sent back, until its conversation answers again.
+    sent_back: HashMap<ConversationId, SentBack>,
     /// Each finding's commands that have run on the current change, and whether they passed.
     repros_run: HashMap<(FindingId, String), bool>,
 }
@@ -64,7 +64,7 @@ impl ReviewState {
             Event::Change(_) => self.repros_run.clear(),
             Event::Repro(rerun) => self.note_run(&rerun.finding, &rerun.repro),
             Event::SentBack(answer) => {
-                self.sent_back.insert(answer.conversation.clone(), answer.filing.findings.clone());
+                self.sent_back.insert(answer.conversation.clone(), answer.clone());
             }
             Event::PartAnswer(answer) => {
                 self.sent_back.remove(&answer.conversation);

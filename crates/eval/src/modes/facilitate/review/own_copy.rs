@@ -27,7 +27,8 @@ impl Review<'_> {
         }
     }
 
-    /// Moves an agent to its copy, if it has one. `grants` holds its grants for that.
+    /// Moves an agent to its copy, if it has one. `grants` is filled with its wider grants, which
+    /// the assignment then borrows.
     pub(in crate::modes::facilitate) async fn move_to_copy<'a>(
         &self,
         assignment: &mut Assignment<'a>,

@@ -27,7 +27,7 @@ impl Review<'_> {
         repro
     }
 
-    async fn run_in_copy(
+    pub(super) async fn run_in_copy(
         &self,
         author: &Member,
         conversation: &ConversationId,
