@@ -30,6 +30,7 @@ pub(crate) use self::{
     base::resolve_base,
     export::Export,
     objects::{Object, Objects},
+    repository::SharedCommonDir,
     root::{find_root, is_repository},
     status::Status,
     tags::{Tag, Tags},
@@ -110,6 +111,7 @@ pub(crate) struct Git {
     env: Arc<Env>,
     variables: BTreeMap<OsString, OsString>,
     requires_filters: bool,
+    shared_common_dir: Option<SharedCommonDir>,
 }
 
 /// Without the environment, which holds secrets.
@@ -132,6 +134,7 @@ impl Git {
             env: Arc::new(env.clone()),
             variables: variables.collect(),
             requires_filters: false,
+            shared_common_dir: None,
         }
     }
 
@@ -139,6 +142,11 @@ impl Git {
     /// repository. Storing that file unfiltered could commit what should have been encrypted.
     pub(crate) fn requiring_filters(&self) -> Self {
         Self { requires_filters: true, ..self.clone() }
+    }
+
+    /// The same git, for a few commands in a row. They see the settings as the first one did.
+    pub(crate) fn sharing(&self, common_dir: &SharedCommonDir) -> Self {
+        Self { shared_common_dir: Some(common_dir.clone()), ..self.clone() }
     }
 
     /// The same git in another directory.
@@ -206,7 +214,7 @@ impl Git {
     }
 
     /// The command, and the folder that must exist for as long as it runs.
-    fn prepare(&self, args: &[OsString]) -> Result<(Command, Option<TempDir>)> {
+    fn prepare(&self, args: &[OsString]) -> Result<(Command, Option<Arc<TempDir>>)> {
         let is =
             |names: &[&str]| args.first().is_some_and(|first| names.iter().any(|n| first == n));
         let mut command = self.command();
@@ -260,9 +268,11 @@ impl Git {
     }
 
     /// Gives `command` a configuration in place of the repository's, in the folder that is returned.
-    fn hide_config(&self, repository: &Repository, command: &mut Command) -> Result<TempDir> {
+    fn hide_config(&self, repository: &Repository, command: &mut Command) -> Result<Arc<TempDir>> {
         let config = self.config(repository)?;
-        let common_dir = repository.with_config(&config, &self.env.temp_dir())?;
+        let make = || repository.with_config(&config, &self.env.temp_dir());
+        let common_dir =
+            self.shared_common_dir.clone().unwrap_or_default().get_or_make(repository, make)?;
         command.env("GIT_COMMON_DIR", common_dir.path());
         // git-lfs would otherwise put its files in the temporary folder.
         let mut lfs_storage = OsString::from("lfs.storage=");
@@ -290,7 +300,7 @@ impl Git {
         &self,
         command: &mut Command,
         stdin: Option<&[u8]>,
-        common_dir: Option<TempDir>,
+        common_dir: Option<Arc<TempDir>>,
     ) -> Result<Output> {
         command.stdin(if stdin.is_some() { Stdio::piped() } else { Stdio::null() });
         command.stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -3,6 +3,7 @@
 use std::{
     io::{self, BufRead, BufReader, Read, Write},
     process::{Child, ChildStdin, ChildStdout, Stdio},
+    sync::Arc,
 };
 
 use tempfile::TempDir;
@@ -17,7 +18,7 @@ pub(crate) struct Objects {
     child: Child,
     requests: ChildStdin,
     replies: BufReader<ChildStdout>,
-    _common_dir: Option<TempDir>,
+    _common_dir: Option<Arc<TempDir>>,
     _group: Group,
 }
 

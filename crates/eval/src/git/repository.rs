@@ -5,12 +5,12 @@
 //! links to the data and a few settings that describe it.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, btree_map::Entry},
     ffi::OsStr,
     fs, io,
     os::unix::{ffi::OsStrExt, fs::symlink},
     path::{Path, PathBuf},
-    sync::{Mutex, PoisonError},
+    sync::{Arc, Mutex, PoisonError},
 };
 
 use tempfile::TempDir;
@@ -47,6 +47,26 @@ pub(super) struct Repository {
     /// Holds what all worktrees share.
     pub(super) common_dir: PathBuf,
     pub(super) work_tree: PathBuf,
+}
+
+/// A temporary `GIT_COMMON_DIR` that several commands use, since it is slow to make and remove.
+#[derive(Clone, Default)]
+pub(crate) struct SharedCommonDir(Arc<Mutex<FoldersByRealOne>>);
+
+type FoldersByRealOne = BTreeMap<PathBuf, Arc<TempDir>>;
+
+impl SharedCommonDir {
+    pub(super) fn get_or_make(
+        &self,
+        repository: &Repository,
+        make: impl FnOnce() -> Result<TempDir>,
+    ) -> Result<Arc<TempDir>> {
+        let mut shared = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        match shared.entry(repository.common_dir.clone()) {
+            Entry::Occupied(made) => Ok(made.get().clone()),
+            Entry::Vacant(place) => Ok(place.insert(make()?.into()).clone()),
+        }
+    }
 }
 
 /// What convene takes from a repository's `config`.

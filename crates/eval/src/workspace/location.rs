@@ -26,7 +26,7 @@ pub(crate) struct WorkspaceLocation {
     pub(super) branch: String,
     pub(super) run: RunId,
     /// git in the run's root.
-    git: Git,
+    pub(super) git: Git,
 }
 
 impl WorkspaceLocation {

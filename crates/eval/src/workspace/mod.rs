@@ -50,6 +50,7 @@ use store::Store;
 use crate::{
     engine::Run,
     error::{Context, Error, Result},
+    git::SharedCommonDir,
 };
 
 /// A workspace that this process holds, until the last clone is dropped.
@@ -131,8 +132,15 @@ impl Workspace {
         &self,
         step: impl FnOnce(&Self) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let workspace = self.clone();
-        off_thread(move || step(&workspace)).await
+        let mut workspace = self.clone();
+        off_thread(move || {
+            let common_dir = SharedCommonDir::default();
+            for git in [&mut workspace.store.git, &mut workspace.location.git] {
+                *git = git.sharing(&common_dir);
+            }
+            step(&workspace)
+        })
+        .await
     }
 
     /// The commit that holds all approved work.

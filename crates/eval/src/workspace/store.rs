@@ -5,7 +5,7 @@ use std::{
     ffi::OsString,
     fs,
     io::{ErrorKind, Write},
-    os::unix::ffi::OsStrExt,
+    os::unix::{ffi::OsStrExt, fs::MetadataExt},
     path::{Path, PathBuf},
     sync::{Arc, Mutex, PoisonError},
 };
@@ -29,6 +29,9 @@ pub(super) const IGNORED: [&str; 3] = ["--exclude-standard", "-x", OWN_FOLDER];
 const LEAST_CONFIG: &str = "[core]\nrepositoryformatversion = 0\n";
 
 const YEAR_2000: Timestamp = Timestamp::constant(946_684_800, 0);
+
+/// The folders of a minimal git directory.
+const GIT_FOLDERS: [&str; 3] = ["info", "objects/info", "refs/heads"];
 
 /// What is checked out in a copy.
 const OWN_BRANCH: &str = "refs/heads/convene-copy";
@@ -93,7 +96,7 @@ impl Store {
 
     /// Makes `dir` anew as a git directory that reads this store's objects and writes its own.
     pub(in crate::workspace) fn clone_with_alternates(&self, dir: PathBuf) -> Result<Self> {
-        remove(&dir)?;
+        clear(&dir, Path::new(""))?;
         lay_out(&dir, &self.config)?;
         let objects = self.dir.join("objects");
         write(
@@ -194,12 +197,26 @@ fn plain_with(git: &Git, more: &[(&str, &str)]) -> Git {
     })
 }
 
+/// Empties a git directory but for the folders that it needs again, which are slow to remove.
+fn clear(dir: &Path, inner: &Path) -> Result<()> {
+    // Without a slash at its end, which would make a link be followed.
+    let path: PathBuf = dir.join(inner).components().collect();
+    let is_usable = |found: fs::Metadata| found.is_dir() && found.mode() & 0o700 == 0o700;
+    let is_needed = GIT_FOLDERS.iter().any(|needed| Path::new(needed).starts_with(inner));
+    if !(is_needed && path.symlink_metadata().is_ok_and(is_usable)) {
+        return remove(&path);
+    }
+    let cannot = || format!("cannot list {}", path.display());
+    let mut entries = fs::read_dir(&path).context(cannot())?;
+    entries.try_for_each(|entry| clear(dir, &inner.join(entry.context(cannot())?.file_name())))
+}
+
 /// Writes a minimal git directory. `git init` would bring the user's template hooks.
 fn lay_out(dir: &Path, config: &str) -> Result<()> {
     if dir.join("HEAD").metadata().is_ok_and(|head| head.len() > 0) {
         return Ok(());
     }
-    for folder in ["objects/info", "refs/heads"] {
+    for folder in GIT_FOLDERS {
         make_folder(&dir.join(folder))?;
     }
     write(&dir.join("config"), config)?;

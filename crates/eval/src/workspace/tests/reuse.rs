@@ -201,3 +201,27 @@ fn a_name_that_git_refuses_is_not_carried_over() {
     let copy = workspace.copy("one").dir();
     assert!(!copy.join(".GIT").exists() && !copy.join("dir/.GIT").exists());
 }
+
+#[test]
+fn the_agent_s_git_directory_is_new_and_nothing_is_removed_through_a_link_in_it() {
+    let scene = Scene::repository();
+    let workspace = scene.worktree();
+    for (number, linked) in [".git", ".git/refs", ".git/objects/info"].into_iter().enumerate() {
+        let moved = scene.outside.join(number.to_string());
+        workspace.work("one", |copy| {
+            put(copy, &[(".git/info/attributes", "* -diff"), (".git/refs/heads/old/x", "")]);
+            make(&Edit::ReplaceWithLink(linked), copy, &moved).unwrap();
+            put(&moved, &[("mine", "mine")]);
+        });
+        workspace.work("one", |copy| {
+            let git = scene.git.at(copy);
+            assert_eq!(
+                git.run(["for-each-ref", "--format=%(refname)"]).unwrap(),
+                "refs/heads/convene-copy"
+            );
+            assert!(!copy.join(".git/info/attributes").exists() && !copy.join(linked).is_symlink());
+            assert!(!copy.join(".git/refs/heads/old").exists());
+        });
+        assert!(moved.join("mine").exists());
+    }
+}
