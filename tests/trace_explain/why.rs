@@ -263,7 +263,7 @@ fn a_loop_is_explained_from_its_last_cycle() {
      #NN  the run ended
             │ It cannot spell.
             │
-            │ Task 1 (completed): Greet
+            │ Task 1 (blocked, since the verification fails): Greet
             │     Wrote it.
             │
             │ 1 commit on convene/[RUN]. To merge: git merge convene/[RUN]
