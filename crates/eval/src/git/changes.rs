@@ -24,6 +24,7 @@ const MOST_FILES_OUTSIDE_GIT: usize = 50_000;
 pub(crate) const LINK: u32 = 0o120_000;
 pub(crate) const SUBMODULE: u32 = 0o160_000;
 
+#[derive(Clone)]
 pub(crate) struct ChangedPath {
     pub(crate) path: PathBuf,
     pub(crate) kind: FileChangeKind,
@@ -33,7 +34,7 @@ pub(crate) struct ChangedPath {
 }
 
 /// One side of a changed file.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Version {
     /// As git writes it. 0 if the file is not there.
     pub(crate) mode: u32,
@@ -60,8 +61,7 @@ pub(crate) fn list(
         let options = ["--raw", "-z", "--no-abbrev", "-M", "-l1000", "--ignore-submodules=dirty"];
         let raw = git.bytes(["diff"].iter().chain(&options).chain(&[&base, "--"]), None)?;
         let others = git.bytes(["ls-files", "--others", "--exclude-standard", "-z"], None)?;
-        let unreadable = || Error::new("git listed the changed files in an unknown form");
-        (read_raw_diff(&raw).ok_or_else(unreadable)?, paths(&others).collect())
+        (read_raw_diff(&raw).ok_or_else(unreadable_diff)?, paths(&others).collect())
     } else {
         (Vec::new(), files_outside_git(git.dir()).collect::<Vec<_>>())
     };
@@ -130,7 +130,11 @@ pub(crate) fn read_raw_diff(raw: &[u8]) -> Option<Vec<ChangedPath>> {
     Some(changed)
 }
 
-fn mode_on_disk(path: &Path) -> u32 {
+pub(crate) fn unreadable_diff() -> Error {
+    Error::new("git listed the changed files in an unknown form")
+}
+
+pub(crate) fn mode_on_disk(path: &Path) -> u32 {
     match path.symlink_metadata() {
         Ok(found) if found.is_symlink() => LINK,
         // git lists a folder only if it is a repository of its own.

@@ -1,25 +1,25 @@
 //! Applies an approved proposal to the workspace, without overwriting a person's files.
 
-use std::{
-    collections::BTreeSet,
-    fs,
-    os::unix::{ffi::OsStrExt, fs::MetadataExt},
-    path::PathBuf,
-    thread,
-};
+use std::{collections::BTreeSet, fs, os::unix::ffi::OsStrExt, path::PathBuf, thread};
 
-use convene_trace::{event::WorkspaceKind, one_line};
+use convene_trace::{
+    event::{FileChangeKind, WorkspaceKind},
+    one_line,
+};
 use ignore::WalkBuilder;
 
 use super::{
     Workspace,
     object::Object,
     store::{self, feed, is_file_at, is_folder, occupant},
-    tree_diff::{Entry, Version},
 };
 use crate::{
     error::{Context, Error, Result},
-    git::{Git, paths},
+    git::{
+        Git,
+        changes::{ChangedPath, LINK, mode_on_disk},
+        paths,
+    },
     text,
 };
 
@@ -121,7 +121,7 @@ impl Workspace {
         }
     }
 
-    fn write_files(&self, head: &str, commit: &str, entries: &[Entry]) -> Result<()> {
+    fn write_files(&self, head: &str, commit: &str, entries: &[ChangedPath]) -> Result<()> {
         let root = &self.location.dir;
         let scratch = self.scratch()?;
         let probe = self.store.over(root, &scratch.path().join("index"));
@@ -147,11 +147,12 @@ impl Workspace {
     }
 }
 
-fn check_out_entries(git: &Git, entries: &[Entry]) -> Result<()> {
+fn check_out_entries(git: &Git, entries: &[ChangedPath]) -> Result<()> {
     let root = git.dir();
     set_entries(git, entries)?;
-    let (gone, kept): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.new.is_none());
-    for Entry { path, .. } in gone {
+    let (gone, kept): (Vec<_>, Vec<_>) =
+        entries.iter().partition(|entry| entry.kind == FileChangeKind::Delete);
+    for ChangedPath { path, .. } in gone {
         if is_file_at(root, path) {
             store::remove(&root.join(path))?;
             // Only an empty folder can be removed this way.
@@ -165,16 +166,15 @@ fn check_out_entries(git: &Git, entries: &[Entry]) -> Result<()> {
 
 /// Whether all that stands in the way is the ordinary files that the entries replace. This is the
 /// usual case, and it needs no index, which in a large tree is slow to make.
-fn replaces_only_old_files(git: &Git, entries: &[Entry]) -> bool {
+fn replaces_only_old_files(git: &Git, entries: &[ChangedPath]) -> bool {
     let (mut names, mut expected) = (String::new(), String::new());
-    for Entry { path, old, .. } in entries {
+    for ChangedPath { path, old, .. } in entries {
         if occupant(git.dir(), path).is_none() {
             continue;
         }
-        let Some(Version { mode, object }) = old else { return false };
-        let found = git.dir().join(path).symlink_metadata().ok().filter(|found| found.is_file());
-        let found = found.map(|found| if found.mode() & 0o100 == 0 { "100644" } else { "100755" });
-        if found != Some(mode) || !is_file_at(git.dir(), path) {
+        let Some(object) = &old.object else { return false };
+        let is_as_before = old.mode != LINK && old.mode == mode_on_disk(&git.dir().join(path));
+        if !(is_as_before && is_file_at(git.dir(), path)) {
             return false;
         }
         let contents = text::read_bytes(&git.dir().join(path), LARGEST_HASHED_FILE);
@@ -193,7 +193,12 @@ fn replaces_only_old_files(git: &Git, entries: &[Entry]) -> bool {
 }
 
 /// Fails if writing `entries` would replace a file that neither commit holds, even an ignored one.
-fn refuse_to_overwrite(probe: &Git, head: &str, commit: &str, entries: &[Entry]) -> Result<()> {
+fn refuse_to_overwrite(
+    probe: &Git,
+    head: &str,
+    commit: &str,
+    entries: &[ChangedPath],
+) -> Result<()> {
     let root = probe.dir();
     let mut in_the_way = BTreeSet::new();
     for found in entries.iter().filter_map(|entry| occupant(root, &entry.path)) {
@@ -241,15 +246,13 @@ fn refuse_to_overwrite(probe: &Git, head: &str, commit: &str, entries: &[Entry])
     .hint("move those files away or undo their edits, then resume"))
 }
 
-fn set_entries(git: &Git, entries: &[Entry]) -> Result<()> {
+fn set_entries(git: &Git, entries: &[ChangedPath]) -> Result<()> {
     let mut list = Vec::new();
-    for Entry { path, old, new } in entries {
+    for ChangedPath { path, old, new, .. } in entries {
         // The mode 0 removes a path, and git wants an object's id with it all the same.
-        let Some(Version { mode, object }) = new.as_ref().or(old.as_ref()) else { continue };
-        let mode = if new.is_some() { mode } else { "0" };
-        list.extend(
-            [format!("{mode} {object}\t").as_bytes(), path.as_os_str().as_bytes(), b"\0"].concat(),
-        );
+        let Some(object) = new.object.as_ref().or(old.object.as_ref()) else { continue };
+        let about = format!("{:o} {object}\t", new.mode);
+        list.extend([about.as_bytes(), path.as_os_str().as_bytes(), b"\0"].concat());
     }
     git.bytes(["update-index", "-z", "--index-info"], Some(&list)).map(drop)
 }

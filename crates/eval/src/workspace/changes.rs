@@ -1,9 +1,11 @@
 //! What a private copy holds that its base does not.
 
+use std::path::PathBuf;
+
 use convene_trace::event::{Changes, FileChange, TaskId};
 
 use super::Workspace;
-use crate::error::Result;
+use crate::{error::Result, git::changes::ChangedPath};
 
 /// The most of a diff that goes into the trace, in bytes. Its commit has the rest.
 const LONGEST_DIFF: usize = 200_000;
@@ -17,7 +19,9 @@ impl Workspace {
 
     /// The files in which a copy differs from `base` at this moment.
     pub(crate) fn changed_in(&self, name: &str, base: &str) -> Result<Vec<FileChange>> {
-        Ok(self.store.diff(&self.tree_of(base)?, &self.copy(name).stage()?, &["-M"])?.0.files)
+        let (changed, _) =
+            self.store.diff(&self.tree_of(base)?, &self.copy(name).stage()?, &["-M"])?;
+        Ok(for_trace(&changed))
     }
 
     /// Keeps a copy as it is now in a commit on no branch, under the ref for `label`.
@@ -35,9 +39,9 @@ impl Workspace {
         }
         let commit = self.store.commit(&tree, Some(base), message)?;
         self.store.update_ref(&self.location.proposal_ref(label), &commit, None)?;
-        let (found, patch) = self.store.diff(&base_tree, &tree, &["-M", "-p"])?;
+        let (changed, patch) = self.store.diff(&base_tree, &tree, &["-M", "-p"])?;
         let (diff, clipped) = readable(&patch);
-        let mut changes = Changes::new(task, base.to_owned(), commit, found.files, diff);
+        let mut changes = Changes::new(task, base.to_owned(), commit, for_trace(&changed), diff);
         changes.clipped = clipped;
         Ok(changes)
     }
@@ -45,6 +49,17 @@ impl Workspace {
 
 pub(crate) fn no_changes(task: TaskId, base: &str) -> Changes {
     Changes::new(task, base.to_owned(), base.to_owned(), Vec::new(), String::new())
+}
+
+/// A trace has no place for a name that is not Unicode.
+fn for_trace(changed: &[ChangedPath]) -> Vec<FileChange> {
+    let as_text = |path: &PathBuf| PathBuf::from(&*path.to_string_lossy());
+    let file = |ChangedPath { path, kind, from, .. }: &ChangedPath| {
+        let mut file = FileChange::new(as_text(path), *kind);
+        file.from = from.as_ref().map(as_text);
+        file
+    };
+    changed.iter().map(file).collect()
 }
 
 /// A diff without its object ids, whose length differs between clones, and whether it was cut.

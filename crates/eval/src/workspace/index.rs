@@ -37,42 +37,43 @@ impl PrivateCopy {
         self.end_preparing()?;
         let (git, before) = (self.git()?, self.read(beside::TREE));
         self.forget(beside::TREE)?;
-        let has_changed = self.with_stat_cache(|cache| {
-            let new = match self.untracked_pathspec(cache)? {
-                Some(among) => {
-                    let options = self.exclusions().into_iter().map(OsString::from).chain(among);
-                    store::new_files(&git, Nested::Flatten, &options.collect::<Vec<_>>())?
-                }
-                None => Vec::new(),
-            };
-            new.iter().for_each(|path| cache.insert(path, Tracked::File(None)));
-            let mut edited = cache.take_edited().context(self.cannot_scan())?;
-            // A new cache names every file, and git is quicker to rule them out than to stage them.
-            if edited.len() > MOST_NAMED_PATHS {
-                edited = self.edited_among(edited)?;
-            }
-            let changed: BTreeSet<_> = edited.iter().chain(&new).cloned().collect();
-            let has_changed = !changed.is_empty();
-            let (present, gone) = store::update_index(&store::skipping_checksum(&git), changed)?;
-            gone.iter().for_each(|path| cache.remove(path));
-            for path in present {
-                // A file may have taken a submodule's place.
-                if matches!(cache.get(&path), Some(Tracked::Submodule)) {
-                    cache.insert(&path, Tracked::File(None));
-                }
-            }
-            // git passes over a name such as `.GIT`, which stays untracked.
-            if !new.is_empty() {
-                let staged: BTreeSet<_> =
-                    self.tracked(&new)?.into_iter().map(|(path, _)| path).collect();
-                new.iter()
-                    .filter(|path| !staged.contains(*path))
-                    .for_each(|path| cache.remove(path));
-            }
-            Ok(has_changed)
-        })?;
+        let has_changed = self.with_stat_cache(|cache| self.update_index(&git, cache))?;
         let tree = before.filter(|_| !has_changed).map_or_else(|| git.run(["write-tree"]), Ok)?;
         self.write(beside::TREE, &tree).map(|()| tree)
+    }
+
+    /// Brings the index and the cache up to date. Returns whether there was anything to do.
+    fn update_index(&self, git: &Git, cache: &mut StatCache) -> Result<bool> {
+        let new = match self.untracked_pathspec(cache)? {
+            Some(among) => {
+                let options = self.exclusions().into_iter().map(OsString::from).chain(among);
+                store::new_files(git, Nested::Flatten, &options.collect::<Vec<_>>())?
+            }
+            None => Vec::new(),
+        };
+        new.iter().for_each(|path| cache.insert(path, Tracked::File(None)));
+        let mut edited = cache.take_edited().context(self.cannot_scan())?;
+        // A new cache names every file, and git is quicker to rule them out than to stage them.
+        if edited.len() > MOST_NAMED_PATHS {
+            edited = self.edited_among(edited)?;
+        }
+        let changed: BTreeSet<_> = edited.iter().chain(&new).cloned().collect();
+        let has_changed = !changed.is_empty();
+        let (present, gone) = store::update_index(&store::skipping_checksum(git), changed)?;
+        gone.iter().for_each(|path| cache.remove(path));
+        for path in present {
+            // A file may have taken a submodule's place.
+            if matches!(cache.get(&path), Some(Tracked::Submodule)) {
+                cache.insert(&path, Tracked::File(None));
+            }
+        }
+        // git passes over a name such as `.GIT`, which stays untracked.
+        if !new.is_empty() {
+            let staged: BTreeSet<_> =
+                self.tracked(&new)?.into_iter().map(|(path, _)| path).collect();
+            new.iter().filter(|path| !staged.contains(*path)).for_each(|path| cache.remove(path));
+        }
+        Ok(has_changed)
     }
 
     /// The tree that was last staged or checked out.
@@ -143,9 +144,9 @@ impl PrivateCopy {
                 }
             }
             for entry in self.store.entries_between(&staged, tree)? {
-                match entry.new {
-                    Some(new) => cache.insert(&entry.path, Tracked::of_mode(&new.mode)),
-                    None => cache.remove(&entry.path),
+                match entry.new.mode {
+                    0 => cache.remove(&entry.path),
+                    mode => cache.insert(&entry.path, Tracked::of_mode(mode)),
                 }
             }
             self.write(beside::TREE, tree)
@@ -169,7 +170,8 @@ impl PrivateCopy {
         let listed = self.git()?.bytes(list.chain(pathspec(among)), None)?;
         let entries = listed.split(|&byte| byte == 0).filter_map(|line| {
             let (about, path) = line.split_at(line.iter().position(|&byte| byte == b'\t')?);
-            let mode = str::from_utf8(about).ok()?.split(' ').next()?;
+            let mode =
+                u32::from_str_radix(str::from_utf8(about).ok()?.split(' ').next()?, 8).ok()?;
             Some((paths(path.get(1..)?).next()?, Tracked::of_mode(mode)))
         });
         Ok(entries.collect())

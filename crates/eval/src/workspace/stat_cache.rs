@@ -16,6 +16,8 @@ use std::{
 
 use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat};
 
+use crate::git::changes::SUBMODULE;
+
 /// Fewer folders than this are not worth a thread.
 const FOLDERS_PER_THREAD: usize = 64;
 
@@ -69,8 +71,8 @@ impl Clock {
 
 impl Tracked {
     /// What git's mode stands for, before it has been looked at.
-    pub(super) fn of_mode(mode: &str) -> Self {
-        if mode == "160000" { Self::Submodule } else { Self::File(None) }
+    pub(super) fn of_mode(mode: u32) -> Self {
+        if mode == SUBMODULE { Self::Submodule } else { Self::File(None) }
     }
 }
 
