@@ -1,43 +1,61 @@
 //! What a finding's `repro` decides, wherever it is run.
 
-use convene_trace::event::{CodeFinding, Repro, SentBack};
+use convene_trace::event::{CodeFinding, Repro, ReproRun, SentBack};
 use serde_json::{Value, json};
 
 use super::reported::is_named;
 
+/// How a mode runs one reviewer's commands.
+pub(crate) trait ReproRunner {
+    async fn run_at_head(&self, command: &str) -> ReproRun;
+
+    /// `None` if there is no base.
+    async fn run_at_base(&self, command: &str) -> Option<ReproRun>;
+
+    /// The base is tried only if the command fails at the head.
+    async fn reproduce(&self, command: &str) -> Repro {
+        let mut repro = Repro::new(command.to_owned(), self.run_at_head(command).await);
+        if repro.fails_at_head() {
+            repro.base = self.run_at_base(command).await;
+        }
+        repro
+    }
+
+    /// The same, unless the command has run for one of `others`.
+    async fn reproduce_once(
+        &self,
+        command: &str,
+        others: impl Iterator<Item = &CodeFinding>,
+    ) -> Repro {
+        let mut known = others.filter_map(|other| other.repro.as_ref());
+        match known.find(|repro| repro.command == command) {
+            Some(repro) => repro.clone(),
+            None => self.reproduce(command).await,
+        }
+    }
+
+    /// What to tell the reviewer, if the command that showed `old` still does not pass. A reviewer
+    /// who has been told so, and still names the finding in `fixed`, has the last word.
+    async fn objection(
+        &self,
+        old: &CodeFinding,
+        fixed: &[String],
+        sent_back: Option<&SentBack>,
+    ) -> Option<String> {
+        let command = &old.repro.as_ref().filter(|repro| repro.fails_at_head())?.command;
+        let objection = format!("- The repro of {} still does not pass", old.id);
+        let was_told = sent_back.is_some_and(|sent| sent.reason.contains(&objection));
+        if was_told && is_named(old, fixed) {
+            return None;
+        }
+        (self.run_at_head(command).await.exit_code != Some(0)).then(|| {
+            format!(
+                "{objection}: `{command}`. Name it in `fixed` only if that command is out of date."
+            )
+        })
+    }
+}
+
 pub(crate) fn schema() -> Value {
     json!({ "type": "string", "description": "A shell command that fails because of it" })
-}
-
-/// How `command` ended for another of `findings`, so that it need not run again.
-pub(crate) fn known<'a>(
-    mut findings: impl Iterator<Item = &'a CodeFinding>,
-    command: &str,
-) -> Option<Repro> {
-    findings.find_map(|other| other.repro.clone().filter(|repro| repro.command == command))
-}
-
-/// The command that must pass before the finding it showed counts as fixed. There is none once its
-/// reviewer has been told that it does not pass, and still names the finding in `fixed`.
-pub(crate) fn must_pass<'a>(
-    old: &'a CodeFinding,
-    fixed: &[String],
-    sent_back: Option<&SentBack>,
-) -> Option<&'a str> {
-    let was_told = sent_back.is_some_and(|sent| sent.reason.contains(&does_not_pass(old)));
-    let is_overruled = was_told && is_named(old, fixed);
-    let repro = old.repro.as_ref().filter(|repro| repro.fails_at_head() && !is_overruled);
-    repro.map(|repro| repro.command.as_str())
-}
-
-/// What its reviewer is told of that command.
-pub(crate) fn objection(old: &CodeFinding, command: &str) -> String {
-    format!(
-        "{}: `{command}`. Name it in `fixed` only if that command is out of date.",
-        does_not_pass(old)
-    )
-}
-
-fn does_not_pass(old: &CodeFinding) -> String {
-    format!("- The repro of {} still does not pass", old.id)
 }

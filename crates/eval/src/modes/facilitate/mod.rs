@@ -27,7 +27,7 @@ use self::{
 use super::{Ending, ModeDriver};
 use crate::{
     config,
-    engine::{Halt, Observer, ParticipantKind, Run, State, describe_limit, is_agent},
+    engine::{Halt, Observer, ParticipantKind, Run, State, describe_limit},
     error::{Error, Result},
     participant::{self, Assignment, CheckOutcome, CheckResult, WakeOutcome},
 };
@@ -175,7 +175,10 @@ impl Facilitation {
 
     async fn run_round(&self, run: &Run) -> Result<(), Halt> {
         let woken = self.session.borrow().woken.clone();
-        if woken.iter().any(|(seat, _)| self.wakes_agent(run, *seat)) {
+        if woken
+            .iter()
+            .any(|(seat, _)| matches!(self.kind_now(run, *seat), Ok(ParticipantKind::Agent)))
+        {
             self.review(run).try_prepare().await?;
         }
         // A call in flight is paid for, so one agent's halt does not cut the others short.
@@ -201,10 +204,12 @@ impl Facilitation {
         Ok(self.deliver(run)?)
     }
 
-    /// Whether a model or an outside agent answers for `seat` in this round.
-    fn wakes_agent(&self, run: &Run, seat: Seat) -> bool {
-        let is_replaced = seat == Seat::LEAD && chair::replaces_model(run, &self.session.borrow());
-        is_agent(self.member(seat)) && !is_replaced
+    /// What answers for `seat` in this round. The chair may do so in place of a lead that is a model.
+    fn kind_now(&self, run: &Run, seat: Seat) -> Result<ParticipantKind<'_>> {
+        if seat == Seat::LEAD && chair::replaces_model(run, &self.session.borrow()) {
+            return Ok(ParticipantKind::Chair);
+        }
+        ParticipantKind::of(self.member(seat))
     }
 
     async fn act(&self, run: &Run, seat: Seat, mail: String) -> Result<(), Halt> {
@@ -213,10 +218,7 @@ impl Facilitation {
             let reason = "nothing in the change concerns it";
             return self.answer_for(run, seat, StandIn::NotApplicable, reason);
         }
-        if seat == Seat::LEAD && chair::replaces_model(run, &self.session.borrow()) {
-            return chair::preside(run, &self.session);
-        }
-        match ParticipantKind::of(member)? {
+        match self.kind_now(run, seat)? {
             ParticipantKind::Chair => chair::preside(run, &self.session),
             ParticipantKind::Check(check) => self.answer_by_command(run, seat, check).await,
             ParticipantKind::Agent => self.wake_agent(run, seat, mail).await,

@@ -18,7 +18,7 @@ use crate::{
     review::{
         Change, CodeIndex, Source,
         reported::{Locator, findings_in, is_named, keep_earlier, problem_with, text, texts},
-        repro,
+        repro::ReproRunner,
     },
     workspace::{Keep, Workspace},
 };
@@ -110,11 +110,8 @@ impl ReviewAttempt<'_> {
             if state.findings.would_block(finding.severity)
                 && let Some(command) = text(&reported["repro"])
             {
-                finding.repro =
-                    Some(match repro::known(earlier.iter().chain(&filing.findings), &command) {
-                        Some(repro) => repro,
-                        None => self.reproduce(command).await,
-                    });
+                let others = earlier.iter().chain(&filing.findings);
+                finding.repro = Some(self.reproduce_once(&command, others).await);
             }
             filing.findings.push(finding);
         }
@@ -154,11 +151,9 @@ impl ReviewAttempt<'_> {
             } else {
                 continue;
             };
-            if let Some(command) =
-                repro::must_pass(old, fixed, state.sent_back_in(&self.conversation))
-                && self.run_on_work(command).await.exit_code != Some(0)
-            {
-                problems.push(repro::objection(old, command));
+            let sent_back = state.sent_back_in(&self.conversation);
+            if let Some(objection) = self.objection(old, fixed, sent_back).await {
+                problems.push(objection);
             } else if let Some(reason) = reason {
                 let (id, agent) = (old.id.clone(), old.agent.clone());
                 filing.rulings.push(Ruling::new(id, agent, RulingResult::Fixed, reason.to_owned()));

@@ -10,7 +10,7 @@ use convene_trace::event::{
 };
 use serde_json::{Value, json};
 
-use super::Review;
+use super::{Review, repro::ReproCopies};
 use crate::{
     participant::ToolOutcome,
     review::{
@@ -20,9 +20,8 @@ use crate::{
             self, cut, findings_in, is_named, keep_earlier, mark_correction, problem_with, text,
             texts,
         },
-        repro,
+        repro::{self, ReproRunner},
     },
-    workspace::Revision,
 };
 
 const MOST_CHECK_FINDINGS: usize = 5_000;
@@ -96,6 +95,7 @@ impl Review<'_> {
 
     pub(super) async fn file(&self, answer: AnswerCall<'_>, outdated: Vec<CodeFinding>) -> Filed {
         let AnswerCall { member, conversation, call, part } = answer;
+        let copies = ReproCopies { run: self.run, author: member, conversation };
         let sent_back = self.session.borrow().review.sent_back.get(conversation).cloned();
         let earlier = sent_back.as_ref().map(|sent| sent.filing.findings.clone());
         let mut filing = Filing::default();
@@ -108,10 +108,7 @@ impl Review<'_> {
             let would_block = self.votes().findings.would_block(finding.severity);
             if would_block && let Some(command) = text(&reported["repro"]) {
                 let others = earlier.iter().flatten().chain(&filing.findings);
-                finding.repro = Some(match repro::known(others, &command) {
-                    Some(repro) => repro,
-                    None => self.run_repro(member, conversation, command).await,
-                });
+                finding.repro = Some(copies.reproduce_once(&command, others).await);
             }
             filing.findings.push(finding);
         }
@@ -122,15 +119,9 @@ impl Review<'_> {
         // Without `--prepare`, a command that also fails at the base may only lack a dependency.
         let reproduced = outdated.iter().filter(|old| old.is_reproduced());
         for old in reproduced.filter(|old| filing.findings.iter().all(|new| new.id != old.id)) {
-            let Some(command) = repro::must_pass(old, &fixed, sent_back.as_ref()) else { continue };
-            if self
-                .run_in_copy(member, conversation, command, Revision::WorkingTree)
-                .await
-                .exit_code
-                != Some(0)
-            {
+            if let Some(objection) = copies.objection(old, &fixed, sent_back.as_ref()).await {
                 fixed.retain(|id| !id.contains(old.id.as_str()));
-                unsettled.push(repro::objection(old, command));
+                unsettled.push(objection);
             }
         }
         unsettled.extend(settle_outdated(&mut filing, outdated, &fixed));

@@ -1,52 +1,50 @@
 //! Runs a finding's `repro` in throwaway copies.
 
-use convene_trace::event::{ConversationId, Event, Member, Repro, ReproRerun, ReproRun};
+use convene_trace::event::{ConversationId, Event, Member, ReproRerun, ReproRun};
 
 use super::{Review, verifier::blockers_to_test};
 use crate::{
+    engine::Run,
     error::Result,
+    review::repro::ReproRunner,
     workspace::{Revision, off_thread, review_copy, run_repro},
 };
 
-impl Review<'_> {
-    /// The base is tried only if the command fails at the head.
-    pub(super) async fn run_repro(
-        &self,
-        author: &Member,
-        conversation: &ConversationId,
-        command: String,
-    ) -> Repro {
-        let head = self.run_in_copy(author, conversation, &command, Revision::WorkingTree).await;
-        let mut repro = Repro::new(command, head);
-        if repro.fails_at_head()
-            && let Some(commit) = self.run.start.base.as_ref().and_then(|base| base.commit.clone())
-        {
-            let base = Revision::Commit(commit);
-            repro.base = Some(self.run_in_copy(author, conversation, &repro.command, base).await);
-        }
-        repro
+pub(super) struct ReproCopies<'a> {
+    pub(super) run: &'a Run,
+    pub(super) author: &'a Member,
+    pub(super) conversation: &'a ConversationId,
+}
+
+impl ReproRunner for ReproCopies<'_> {
+    async fn run_at_head(&self, command: &str) -> ReproRun {
+        self.run_in_copy(Revision::WorkingTree, command).await
     }
 
-    pub(super) async fn run_in_copy(
-        &self,
-        author: &Member,
-        conversation: &ConversationId,
-        command: &str,
-        revision: Revision,
-    ) -> ReproRun {
+    async fn run_at_base(&self, command: &str) -> Option<ReproRun> {
+        let commit = self.run.start.base.as_ref()?.commit.clone()?;
+        Some(self.run_in_copy(Revision::Commit(commit), command).await)
+    }
+}
+
+impl ReproCopies<'_> {
+    async fn run_in_copy(&self, revision: Revision, command: &str) -> ReproRun {
+        let Self { run, author, conversation } = *self;
         // The parts of one reviewer are answered side by side, and share its copies.
-        let _turn = self.run.review_copies.lock().await;
+        let _turn = run.review_copies.lock().await;
         let (name, mut used) = (format!("repro/{}", author.name), None);
         let copy = async {
-            review_copy(self.run, &name, revision, true).await.inspect(|it| used = Some(it.clone()))
+            review_copy(run, &name, revision, true).await.inspect(|it| used = Some(it.clone()))
         };
-        let ended = run_repro(self.run, author, conversation, command, copy).await;
-        if let Some(copy) = used.filter(|_| self.run.start.prepare.is_none()) {
+        let ended = run_repro(run, author, conversation, command, copy).await;
+        if let Some(copy) = used.filter(|_| run.start.prepare.is_none()) {
             let _ = off_thread(move || copy.discard()).await;
         }
         ended
     }
+}
 
+impl Review<'_> {
     /// Runs the `repro` of each blocker that was filed on another tree, which may have been mended
     /// without touching its lines.
     pub(super) async fn rerun_repros(&self) -> Result<()> {
@@ -61,7 +59,9 @@ impl Review<'_> {
             }
         }
         for (author, id, command) in due {
-            let repro = self.run_repro(author, &author.name.as_str().into(), command).await;
+            let conversation = &author.name.as_str().into();
+            let repro =
+                ReproCopies { run: self.run, author, conversation }.reproduce(&command).await;
             self.run.record(Event::Repro(ReproRerun::new(id, repro)))?;
         }
         Ok(())
