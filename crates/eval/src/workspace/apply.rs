@@ -1,6 +1,6 @@
 //! Applies an approved proposal to the workspace, without overwriting a person's files.
 
-use std::{collections::BTreeSet, fs, os::unix::ffi::OsStrExt, path::PathBuf, thread};
+use std::{collections::BTreeSet, fs, os::unix::ffi::OsStrExt, path::PathBuf};
 
 use convene_trace::{
     event::{FileChangeKind, WorkspaceKind},
@@ -12,6 +12,7 @@ use super::{
     Workspace,
     object::Object,
     store::{self, feed, is_file_at, is_folder, occupant},
+    threads,
 };
 use crate::{
     error::{Context, Error, Result},
@@ -134,11 +135,8 @@ impl Workspace {
             return check_out_entries(&probe, entries);
         }
         // The files come from an index of their own, so that they need not wait for a large one.
-        thread::scope(|scope| {
-            let noted = scope.spawn(|| set_entries(&self.location.worktree(), entries));
-            check_out_entries(&probe, entries)?;
-            noted.join().map_err(|_| Error::new("the worktree's index was not written"))?
-        })
+        let update_index = || set_entries(&self.location.worktree(), entries);
+        threads::join(update_index, || check_out_entries(&probe, entries)).map(drop)
     }
 
     fn scratch(&self) -> Result<tempfile::TempDir> {

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use convene_trace::event::{Changes, FileChange, TaskId};
+use convene_trace::event::{Changes, FileChange, Report, TaskId};
 
-use super::Workspace;
+use super::{Workspace, threads};
 use crate::{error::Result, git::changes::ChangedPath};
 
 /// The most of a diff that goes into the trace, in bytes. Its commit has the rest.
@@ -20,26 +20,34 @@ impl Workspace {
     /// The files in which a copy differs from `base` at this moment.
     pub(crate) fn changed_in(&self, name: &str, base: &str) -> Result<Vec<FileChange>> {
         let (changed, _) =
-            self.store.diff(&self.tree_of(base)?, &self.copy(name).stage()?, &["-M"])?;
+            self.store.diff(&self.tree_of(base)?, &self.copy(name).stage(&[])?, &["-M"])?;
         Ok(for_trace(&changed))
     }
 
-    /// Keeps a copy as it is now in a commit on no branch, under the ref for `label`.
+    /// Keeps a copy as it is now in a commit on no branch, under the ref for `label`. What
+    /// `report` lists only makes this faster.
     pub(crate) fn propose(
         &self,
         name: &str,
         base: &str,
-        task: TaskId,
+        report: &Report,
         label: &str,
         message: &str,
     ) -> Result<Changes> {
-        let (tree, base_tree) = (self.copy(name).stage()?, self.tree_of(base)?);
+        let reported: Vec<_> = report.files_changed.iter().map(PathBuf::from).collect();
+        let (tree, base_tree) = (self.copy(name).stage(&reported)?, self.tree_of(base)?);
+        let task = report.task.clone();
         if tree == base_tree {
             return Ok(no_changes(task, base));
         }
-        let commit = self.store.commit(&tree, Some(base), message)?;
-        self.store.update_ref(&self.location.proposal_ref(label), &commit, None)?;
-        let (changed, patch) = self.store.diff(&base_tree, &tree, &["-M", "-p"])?;
+        let keep = || {
+            let commit = self.store.commit(&tree, Some(base), message)?;
+            self.store
+                .update_ref(&self.location.proposal_ref(label), &commit, None)
+                .map(|()| commit)
+        };
+        let ((changed, patch), commit) =
+            threads::join(|| self.store.diff(&base_tree, &tree, &["-M", "-p"]), keep)?;
         let (diff, clipped) = readable(&patch);
         let mut changes = Changes::new(task, base.to_owned(), commit, for_trace(&changed), diff);
         changes.clipped = clipped;

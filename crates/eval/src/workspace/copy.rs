@@ -12,7 +12,7 @@ use convene_trace::event::WorkspaceKind;
 
 use super::{
     Workspace,
-    index::SharedStatCache,
+    index::{self, SharedStatCache},
     stat_cache::Tracked,
     store::{self, Store},
 };
@@ -128,7 +128,7 @@ impl PrivateCopy {
         if !self.dir().join(".gitmodules").exists() {
             return Ok(());
         }
-        for (path, tracked) in self.tracked(&[])? {
+        for (path, tracked) in index::tracked(&self.git()?, &[])? {
             if matches!(tracked, Tracked::Submodule)
                 && store::occupant(&self.dir(), &path).as_ref() == Some(&path)
             {

@@ -12,6 +12,7 @@ use super::{
     copy::beside,
     stat_cache::{StatCache, Tracked},
     store::{self, Nested},
+    threads,
 };
 use crate::{
     error::{Context, Result},
@@ -24,26 +25,48 @@ const MOST_NAMED_PATHS: usize = 200;
 /// What this process knows of one copy. It is empty until first used, and after any failure.
 pub(super) type SharedStatCache = Arc<Mutex<Option<StatCache>>>;
 
+/// The paths in which a copy may differ from its index.
+struct Unstaged {
+    new: Vec<PathBuf>,
+    /// Those that are gone are among them.
+    edited: Vec<PathBuf>,
+}
+
 impl PrivateCopy {
     /// git for the copy's files, with convene's own index.
     pub(crate) fn git(&self) -> Result<Git> {
-        // Only this process uses the index, so a lock on it was left by a kill.
+        // Only this step uses the index, so a lock on it was left by a kill.
         store::remove(&self.home.join(beside::INDEX).with_extension("lock"))?;
         Ok(self.store.over(&self.dir(), &self.home.join(beside::INDEX)))
     }
 
-    /// The tree of the copy's files as they are now.
-    pub(super) fn stage(&self) -> Result<String> {
+    /// The tree of the copy's files as they are now. It is found sooner if `expected` are the files
+    /// that have changed, since git stages those while the others are looked at.
+    pub(super) fn stage(&self, expected: &[PathBuf]) -> Result<String> {
         self.end_preparing()?;
-        let (git, before) = (self.git()?, self.read(beside::TREE));
+        let (git, before) = (&self.git()?, self.read(beside::TREE));
         self.forget(beside::TREE)?;
-        let has_changed = self.with_stat_cache(|cache| self.update_index(&git, cache))?;
-        let tree = before.filter(|_| !has_changed).map_or_else(|| git.run(["write-tree"]), Ok)?;
+        let write_tree = || git.run(["write-tree"]);
+        let tree = self.with_stat_cache(|cache| {
+            let expected = cache.take_expected(expected).context(self.cannot_scan())?;
+            let stage_expected = || {
+                if expected.is_empty() {
+                    return Ok(before);
+                }
+                store::update_index(&store::skipping_checksum(git), expected)?;
+                write_tree().map(Some)
+            };
+            let (tree, rest) = threads::join(stage_expected, || self.unstaged(git, cache))?;
+            match tree {
+                Some(tree) if rest.new.is_empty() && rest.edited.is_empty() => Ok(tree),
+                _ => update_index(git, cache, rest).and_then(|()| write_tree()),
+            }
+        })?;
         self.write(beside::TREE, &tree).map(|()| tree)
     }
 
-    /// Brings the index and the cache up to date. Returns whether there was anything to do.
-    fn update_index(&self, git: &Git, cache: &mut StatCache) -> Result<bool> {
+    /// The cache counts these as staged from now on.
+    fn unstaged(&self, git: &Git, cache: &mut StatCache) -> Result<Unstaged> {
         let new = match self.untracked_pathspec(cache)? {
             Some(among) => {
                 let options = self.exclusions().into_iter().map(OsString::from).chain(among);
@@ -55,30 +78,14 @@ impl PrivateCopy {
         let mut edited = cache.take_edited().context(self.cannot_scan())?;
         // A new cache names every file, and git is quicker to rule them out than to stage them.
         if edited.len() > MOST_NAMED_PATHS {
-            edited = self.edited_among(edited)?;
+            edited = edited_among(git, edited)?;
         }
-        let changed: BTreeSet<_> = edited.iter().chain(&new).cloned().collect();
-        let has_changed = !changed.is_empty();
-        let (present, gone) = store::update_index(&store::skipping_checksum(git), changed)?;
-        gone.iter().for_each(|path| cache.remove(path));
-        for path in present {
-            // A file may have taken a submodule's place.
-            if matches!(cache.get(&path), Some(Tracked::Submodule)) {
-                cache.insert(&path, Tracked::File(None));
-            }
-        }
-        // git passes over a name such as `.GIT`, which stays untracked.
-        if !new.is_empty() {
-            let staged: BTreeSet<_> =
-                self.tracked(&new)?.into_iter().map(|(path, _)| path).collect();
-            new.iter().filter(|path| !staged.contains(*path)).for_each(|path| cache.remove(path));
-        }
-        Ok(has_changed)
+        Ok(Unstaged { new, edited })
     }
 
     /// The tree that was last staged or checked out.
     pub(super) fn staged_tree(&self) -> Result<String> {
-        self.read(beside::TREE).map_or_else(|| self.stage(), Ok)
+        self.read(beside::TREE).map_or_else(|| self.stage(&[]), Ok)
     }
 
     /// Takes every file in a new copy's folder as tracked.
@@ -113,7 +120,8 @@ impl PrivateCopy {
         let git = self.git()?;
         let overwrite = |cache: &mut StatCache| {
             // git would look through a link in a folder's place, and find its files unchanged.
-            cache.missing_folders().try_for_each(|path| store::remove(&self.dir().join(path)))?;
+            let mut missing = cache.missing_folders().context(self.cannot_scan())?;
+            missing.try_for_each(|path| store::remove(&self.dir().join(path)))?;
             git.run(["read-tree", "--reset", "-u", tree])
         };
         let Some(staged) = self.read(beside::TREE) else {
@@ -127,7 +135,7 @@ impl PrivateCopy {
             } else {
                 cache.take_edited().context(self.cannot_scan())?
             };
-            let edited = self.edited_among(suspects)?;
+            let edited = edited_among(&git, suspects)?;
             if edited.is_empty() && staged == tree {
                 return Ok(());
             }
@@ -164,19 +172,6 @@ impl PrivateCopy {
         Ok(paths(&self.git()?.bytes(list, None)?).map(|path| path.components().collect()).collect())
     }
 
-    /// The paths in the index. Those outside `among` may be left out, unless that is empty.
-    pub(super) fn tracked(&self, among: &[PathBuf]) -> Result<Vec<(PathBuf, Tracked)>> {
-        let list = ["ls-files", "-z", "--stage"].map(OsString::from).into_iter();
-        let listed = self.git()?.bytes(list.chain(pathspec(among)), None)?;
-        let entries = listed.split(|&byte| byte == 0).filter_map(|line| {
-            let (about, path) = line.split_at(line.iter().position(|&byte| byte == b'\t')?);
-            let mode =
-                u32::from_str_radix(str::from_utf8(about).ok()?.split(' ').next()?, 8).ok()?;
-            Some((paths(path.get(1..)?).next()?, Tracked::of_mode(mode)))
-        });
-        Ok(entries.collect())
-    }
-
     pub(super) fn drop_stat_cache(&self) {
         *self.stat_cache.lock().unwrap_or_else(PoisonError::into_inner) = None;
     }
@@ -186,22 +181,11 @@ impl PrivateCopy {
         let mut shared = self.stat_cache.lock().unwrap_or_else(PoisonError::into_inner);
         let mut cache = match shared.take() {
             Some(cache) => cache,
-            None => StatCache::new(self.dir(), self.tracked(&[])?),
+            None => StatCache::new(self.dir(), tracked(&self.git()?, &[])?),
         };
         let result = step(&mut cache)?;
         *shared = Some(cache);
         Ok(result)
-    }
-
-    /// Those of `suspects` that git does not know to be as the index has them.
-    fn edited_among(&self, mut suspects: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
-        if !suspects.is_empty() {
-            let list = ["diff-files", "-z", "--name-only"].map(OsString::from).into_iter();
-            let listed = self.git()?.bytes(list.chain(pathspec(&suspects)), None)?;
-            let edited: BTreeSet<_> = paths(&listed).collect();
-            suspects.retain(|path| edited.contains(path));
-        }
-        Ok(suspects)
     }
 
     /// Where git must look for untracked files, unless there are none.
@@ -213,6 +197,51 @@ impl PrivateCopy {
     fn cannot_scan(&self) -> String {
         format!("cannot look for changes in {}", self.dir().display())
     }
+}
+
+fn update_index(
+    git: &Git,
+    cache: &mut StatCache,
+    Unstaged { new, edited }: Unstaged,
+) -> Result<()> {
+    let changed: BTreeSet<_> = edited.iter().chain(&new).cloned().collect();
+    let (present, gone) = store::update_index(&store::skipping_checksum(git), changed)?;
+    gone.iter().for_each(|path| cache.remove(path));
+    for path in present {
+        // A file may have taken a submodule's place.
+        if matches!(cache.get(&path), Some(Tracked::Submodule)) {
+            cache.insert(&path, Tracked::File(None));
+        }
+    }
+    // git passes over a name such as `.GIT`, which stays untracked.
+    if !new.is_empty() {
+        let staged: BTreeSet<_> = tracked(git, &new)?.into_iter().map(|(path, _)| path).collect();
+        new.iter().filter(|path| !staged.contains(*path)).for_each(|path| cache.remove(path));
+    }
+    Ok(())
+}
+
+/// The paths in the index. Those outside `among` may be left out, unless that is empty.
+pub(super) fn tracked(git: &Git, among: &[PathBuf]) -> Result<Vec<(PathBuf, Tracked)>> {
+    let list = ["ls-files", "-z", "--stage"].map(OsString::from).into_iter();
+    let listed = git.bytes(list.chain(pathspec(among)), None)?;
+    let entries = listed.split(|&byte| byte == 0).filter_map(|line| {
+        let (about, path) = line.split_at(line.iter().position(|&byte| byte == b'\t')?);
+        let mode = u32::from_str_radix(str::from_utf8(about).ok()?.split(' ').next()?, 8).ok()?;
+        Some((paths(path.get(1..)?).next()?, Tracked::of_mode(mode)))
+    });
+    Ok(entries.collect())
+}
+
+/// Those of `suspects` that git does not know to be as the index has them.
+fn edited_among(git: &Git, mut suspects: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+    if !suspects.is_empty() {
+        let list = ["diff-files", "-z", "--name-only"].map(OsString::from).into_iter();
+        let listed = git.bytes(list.chain(pathspec(&suspects)), None)?;
+        let edited: BTreeSet<_> = paths(&listed).collect();
+        suspects.retain(|path| edited.contains(path));
+    }
+    Ok(suspects)
 }
 
 /// The last arguments of a command that need look only at `paths`. It may look at others too.

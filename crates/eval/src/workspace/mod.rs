@@ -21,6 +21,7 @@ pub(super) mod store;
 mod supervised;
 #[cfg(test)]
 pub(super) mod tests;
+mod threads;
 mod tree_diff;
 
 pub(crate) use self::{
@@ -31,6 +32,7 @@ pub(crate) use self::{
     review_copy::{Revision, review_copy},
     scratch::scratch_copy,
     store::make_own_folder,
+    threads::off_thread,
 };
 pub(crate) use supervised::SupervisedCopy;
 
@@ -49,7 +51,7 @@ use store::Store;
 
 use crate::{
     engine::Run,
-    error::{Context, Error, Result},
+    error::{Error, Result},
     git::SharedCommonDir,
 };
 
@@ -172,10 +174,4 @@ impl Workspace {
     fn is_rehearsal(&self) -> bool {
         matches!(*self.hold, Lock::Rehearsal(_))
     }
-}
-
-pub(crate) async fn off_thread<T: Send + 'static>(
-    step: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    tokio::task::spawn_blocking(step).await.context("a step in the workspace was cut short")?
 }

@@ -111,7 +111,7 @@ impl PrivateCopy {
 
     fn begin_preparing(&self) -> Result<()> {
         // An agent's unfinished edits must not be taken for the command's.
-        self.stage()?;
+        self.stage(&[])?;
         self.forget_preparation()?;
         let untracked = self.untracked(&[])?;
         self.write(

@@ -9,17 +9,14 @@ use std::{
     hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
     io,
     ops::Bound,
-    os::fd::OwnedFd,
+    os::fd::{AsFd, OwnedFd},
     path::{Path, PathBuf},
-    thread,
 };
 
-use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat};
+use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, Stat};
 
+use super::{store::is_file_at, threads};
 use crate::git::changes::SUBMODULE;
-
-/// Fewer folders than this are not worth a thread.
-const FOLDERS_PER_THREAD: usize = 64;
 
 /// The paths in a copy's index, and how each looked on the disk just before git last compared it.
 pub(super) struct StatCache {
@@ -127,14 +124,13 @@ impl StatCache {
     /// The tracked paths that may have changed since the last call. The caller must make the index
     /// and the disk agree on each, or else drop the cache.
     pub(super) fn take_edited(&mut self) -> io::Result<Vec<PathBuf>> {
-        let (clock, root) = (&self.clock()?, &self.root);
+        let (clock, root) = (&self.clock()?, &open_folder(CWD, &self.root)?);
         let scan = |(path, folder): &mut (&PathBuf, &mut Folder)| {
-            let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-            let handle = rustix::fs::open(root.join(*path), flags, Mode::empty()).ok();
+            let handle = open_folder(root, path).ok();
             (handle.is_some(), folder.take_edited(path, handle, clock))
         };
         let mut folders: Vec<_> = self.folders.iter_mut().collect();
-        let scans = map_in_threads(&mut folders, scan)?;
+        let scans = threads::map_all(&mut folders, scan)?;
 
         let (mut edited, mut missing) = (Vec::new(), None);
         for ((path, folder), (was_opened, found)) in folders.into_iter().zip(scans) {
@@ -149,9 +145,32 @@ impl StatCache {
         Ok(edited)
     }
 
+    /// Like [`Self::take_edited`], for `files` alone. It takes none unless they could be all that a
+    /// scan would name: each is a tracked file that has changed, and no other is in doubt.
+    pub(super) fn take_expected(&mut self, files: &[PathBuf]) -> io::Result<Vec<PathBuf>> {
+        let mut all = self.folders.values().flat_map(|folder| folder.tracked.values());
+        if files.is_empty() || all.any(|tracked| matches!(tracked, Tracked::File(None))) {
+            return Ok(Vec::new());
+        }
+        let clock = self.clock()?;
+        let new_stamp = |path: &PathBuf| {
+            let Tracked::File(known) = self.get(path)? else { return None };
+            let now = clock.stamp(&rustix::fs::lstat(self.root.join(path)).ok()?)?;
+            (known != Some(now) && is_file_at(&self.root, path)).then_some(now)
+        };
+        let Some(stamps) = files.iter().map(new_stamp).collect::<Option<Vec<_>>>() else {
+            return Ok(Vec::new());
+        };
+        files
+            .iter()
+            .zip(stamps)
+            .for_each(|(path, now)| self.insert(path, Tracked::File(Some(now))));
+        Ok(files.iter().map(|path| path.components().collect()).collect())
+    }
+
     /// Every untracked file is one of these paths, or lies below one. Ignored files are among them.
     pub(super) fn untracked(&mut self) -> io::Result<Vec<PathBuf>> {
-        let (clock, present) = (self.clock()?, self.present_folders());
+        let (clock, present) = (self.clock()?, self.present_folders()?);
         let mut untracked = HashSet::new();
         for (path, folder) in &mut self.folders {
             let Some(stat) = present.get(path) else { continue };
@@ -166,11 +185,11 @@ impl StatCache {
     }
 
     /// The topmost folders that are gone, or whose place a file or a link has taken.
-    pub(super) fn missing_folders(&self) -> impl Iterator<Item = &PathBuf> {
-        let present = self.present_folders();
-        self.folders.keys().filter(move |path| {
+    pub(super) fn missing_folders(&self) -> io::Result<impl Iterator<Item = &PathBuf>> {
+        let present = self.present_folders()?;
+        Ok(self.folders.keys().filter(move |path| {
             !present.contains_key(*path) && path.parent().is_some_and(|it| present.contains_key(it))
-        })
+        }))
     }
 
     /// The clock is read outside the copy, so as not to change it.
@@ -179,17 +198,17 @@ impl StatCache {
     }
 
     /// The folders that are on the disk, with no link on the way to them.
-    fn present_folders(&self) -> HashMap<PathBuf, Stat> {
-        let mut present = HashMap::new();
+    fn present_folders(&self) -> io::Result<HashMap<PathBuf, Stat>> {
+        let (root, mut present) = (open_folder(CWD, &self.root)?, HashMap::new());
         for path in self.folders.keys() {
             if path.parent().is_none_or(|parent| present.contains_key(parent))
-                && let Ok(stat) = rustix::fs::lstat(self.root.join(path))
+                && let Ok(stat) = rustix::fs::statat(&root, or_dot(path), AtFlags::SYMLINK_NOFOLLOW)
                 && is_folder(&stat)
             {
                 present.insert(path.clone(), stat);
             }
         }
-        present
+        Ok(present)
     }
 }
 
@@ -230,24 +249,14 @@ impl Folder {
     }
 }
 
-fn map_in_threads<T: Send, R: Send>(
-    items: &mut [T],
-    map: impl Fn(&mut T) -> R + Sync,
-) -> io::Result<Vec<R>> {
-    let share = items.len().div_ceil(thread::available_parallelism().map_or(1, usize::from));
-    let map_all = |chunk: &mut [T]| chunk.iter_mut().map(&map).collect::<Vec<_>>();
-    thread::scope(|scope| {
-        let mut chunks = items.chunks_mut(share.max(FOLDERS_PER_THREAD));
-        let own = chunks.next().unwrap_or_default();
-        let others =
-            chunks.map(|chunk| thread::Builder::new().spawn_scoped(scope, || map_all(chunk)));
-        let others = others.collect::<io::Result<Vec<_>>>()?;
-        let mut results = map_all(own);
-        for other in others {
-            results.extend(other.join().map_err(|_| io::ErrorKind::Interrupted)?);
-        }
-        Ok(results)
-    })
+fn open_folder(from: impl AsFd, path: &Path) -> io::Result<OwnedFd> {
+    let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    Ok(rustix::fs::openat(from, or_dot(path), flags, Mode::empty())?)
+}
+
+/// The root's path in the cache is empty, which the system does not take.
+fn or_dot(path: &Path) -> &Path {
+    if path.as_os_str().is_empty() { Path::new(".") } else { path }
 }
 
 fn is_folder(stat: &Stat) -> bool {
@@ -258,6 +267,7 @@ fn is_folder(stat: &Stat) -> bool {
 mod tests {
     use std::{
         fs::File,
+        thread,
         time::{Duration, SystemTime},
     };
 
@@ -270,16 +280,35 @@ mod tests {
         (StatCache::new(root.clone(), vec![(name.clone(), Tracked::File(None))]), root.join(name))
     }
 
+    /// A file is in doubt until the clock has ticked.
+    fn soon(mut is_so: impl FnMut() -> bool) -> bool {
+        (0..500).any(|_| {
+            thread::sleep(Duration::from_millis(10));
+            is_so()
+        })
+    }
+
+    #[test]
+    fn an_expected_edit_is_named_once_and_a_later_one_again() {
+        let home = tempfile::tempdir().unwrap();
+        let (mut cache, file) = cache_of_one_file(home.path());
+        let expected = [PathBuf::from("dir/a")];
+        assert!(soon(|| cache.take_edited().unwrap().is_empty()));
+        assert!(cache.take_expected(&expected).unwrap().is_empty());
+
+        fs::write(&file, "new").unwrap();
+        assert!(soon(|| cache.take_expected(&expected).unwrap() == expected));
+        assert!(cache.take_edited().unwrap().is_empty());
+        fs::write(&file, "end").unwrap();
+        assert_eq!(cache.take_edited().unwrap(), expected);
+    }
+
     #[test]
     fn an_edit_is_named_though_its_size_and_time_are_as_before() {
         let home = tempfile::tempdir().unwrap();
         let (mut cache, file) = cache_of_one_file(home.path());
-        // The file is named until the clock has ticked.
-        let is_settled = (0..500).any(|_| {
-            thread::sleep(Duration::from_millis(10));
-            cache.take_edited().unwrap().is_empty()
-        });
-        assert!(is_settled && cache.untracked().unwrap().is_empty());
+        assert!(soon(|| cache.take_edited().unwrap().is_empty()));
+        assert!(cache.untracked().unwrap().is_empty());
 
         let before = file.metadata().unwrap().modified().unwrap();
         fs::write(&file, "new").unwrap();

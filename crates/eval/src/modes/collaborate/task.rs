@@ -160,11 +160,11 @@ impl PlanContext<'_> {
         );
         let (label, message) = (format!("{id}-{number}"), message.replace("\n\n\n\n", "\n\n"));
         let propose = move |workspace: &Workspace| {
-            workspace.propose(&copy, &attempt.base, id.clone(), &label, &message)
+            let mut changes = workspace.propose(&copy, &attempt.base, &report, &label, &message)?;
+            changes.disagreements = report::disagreements(&report, &changes.files);
+            Ok(changes)
         };
-        let mut changes = workspace.with(propose).await?;
-        changes.disagreements = report::disagreements(&report, &changes.files);
-        self.record(Event::Changes(changes))
+        self.record(Event::Changes(workspace.with(propose).await?))
     }
 }
 

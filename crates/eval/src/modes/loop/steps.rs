@@ -195,7 +195,7 @@ impl CycleSteps<'_> {
         );
         let (id, label) = (task.id.clone(), format!("cycle-{number}"));
         let commit = move |workspace: &Workspace| {
-            let mut changes = workspace.propose(COPY, &base, id.clone(), &label, &message)?;
+            let mut changes = workspace.propose(COPY, &base, &report, &label, &message)?;
             changes.disagreements = report::disagreements(&report, &changes.files);
             if changes.files.is_empty() {
                 return Ok(changes);

@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-use convene_trace::event::{Changes, WorkSettings};
+use convene_trace::event::{Changes, Report, ReportStatus, WorkSettings};
 
 use super::*;
 use crate::{env::Env, git::Git};
@@ -64,7 +64,7 @@ impl Workspace {
         let base = self.head().unwrap();
         self.check_out(name, &base, None, Keep::Ignored).unwrap();
         edit(&self.copy(name).dir());
-        self.propose(name, &base, name.into(), name, name).unwrap()
+        self.propose(name, &base, &report(name, &[]), name, name).unwrap()
     }
 
     fn writes(&self, name: &str, files: &[(&str, &str)]) -> Changes {
@@ -78,6 +78,13 @@ impl Workspace {
     fn read(&self, path: &str) -> String {
         fs::read_to_string(self.location.dir.join(path)).unwrap()
     }
+}
+
+fn report(task: &str, files: &[&str]) -> Report {
+    let mut report =
+        Report::new("agent".into(), task.into(), ReportStatus::Completed, "Done".into());
+    report.files_changed = files.iter().map(|file| (*file).to_owned()).collect();
+    report
 }
 
 fn listed(changes: &Changes) -> String {
@@ -300,8 +307,9 @@ fn a_rehearsal_shows_agents_the_same_history_and_changes_nothing() {
             let base = workspace.head().unwrap();
             workspace.check_out("one", &base, None, Keep::Ignored).unwrap();
             put(&workspace.copy("one").dir(), &[("new", "new\n")]);
-            workspace
-                .approve(&workspace.propose("one", &base, "one".into(), "one", pause).unwrap());
+            workspace.approve(
+                &workspace.propose("one", &base, &report("one", &[]), "one", pause).unwrap(),
+            );
             workspace.check_out("two", &workspace.head().unwrap(), None, Keep::Ignored).unwrap();
             scene.git.at(workspace.copy("two").dir()).run(["log", "--stat", "--decorate"]).unwrap()
         };

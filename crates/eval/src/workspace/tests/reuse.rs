@@ -26,7 +26,8 @@ enum Edit {
 #[derive(Clone, Debug)]
 enum Step {
     Edit(Edit),
-    Propose,
+    /// With a report that lists this many of the files that were written last.
+    Propose(usize),
     /// With an index into the commits so far, and whether to keep ignored files.
     CheckOut(prop::sample::Index, bool),
 }
@@ -45,9 +46,16 @@ fn step() -> impl Strategy<Value = Step> {
     ];
     prop_oneof![
         4 => edit.prop_map(Step::Edit),
-        2 => Just(Step::Propose),
+        2 => (0..3_usize).prop_map(Step::Propose),
         1 => any::<(prop::sample::Index, bool)>().prop_map(|(at, keep)| Step::CheckOut(at, keep)),
     ]
+}
+
+fn written(step: &Step) -> Option<&'static str> {
+    match step {
+        Step::Edit(Edit::Write(path, _) | Edit::WriteFromOutside(path, _)) => Some(path),
+        _ => None,
+    }
 }
 
 /// An edit that does not fit what is there fails, and leaves the copy in some other state.
@@ -108,17 +116,18 @@ proptest! {
         for (number, step) in steps.iter().enumerate() {
             match step {
                 Step::Edit(edit) => _ = make(edit, &copy.dir(), &scene.outside.join(number.to_string())),
-                Step::Propose => {
+                Step::Propose(count) => {
                     // So that the edits are older than the clock's tick, and their stamps are kept.
                     sleep(Duration::from_millis(5));
                     let expected = tree_by_git(&scene, &workspace, &staged, &["add", "-A"]);
-                    staged = workspace.propose("one", &commits[0], "one".into(), "one", "One").unwrap().commit;
+                    let reported: Vec<_> = steps[..number].iter().rev().filter_map(written).take(*count).collect();
+                    staged = workspace.propose("one", &commits[0], &report("one", &reported), "one", "One").unwrap().commit;
                     prop_assert_eq!(workspace.tree_of(&staged).unwrap(), expected);
                     commits.push(staged.clone());
                 }
                 Step::CheckOut(at, keeps_ignored) => {
                     staged = at.get(&commits).clone();
-                    if matches!(steps[..number], [.., Step::Propose]) {
+                    if matches!(steps[..number], [.., Step::Propose(_)]) {
                         workspace.set_aside("one");
                     }
                     let (keep, add) = if *keeps_ignored { (Keep::Ignored, "-A") } else { (Keep::Nothing, "-Af") };
@@ -149,6 +158,36 @@ fn more_changes_than_git_is_told_by_name_are_all_found_and_all_undone() {
     assert_eq!(listed(&workspace.writes("one", &[])), "");
     edit_all(&workspace.copy("one").dir());
     assert_eq!(listed(&workspace.writes("one", &[("a.txt", "x\n")])), "edit a.txt");
+}
+
+#[test]
+fn what_a_report_lists_makes_no_difference_to_the_proposal() {
+    let scene = Scene::repository();
+    let workspace = scene.worktree();
+    let (base, copy) = (workspace.head().unwrap(), workspace.copy("one").dir());
+    let others = [
+        (None, "edit dir/b.txt"),
+        (Some(Edit::Write("a.txt", 1)), "edit a.txt, edit dir/b.txt"),
+        (Some(Edit::Write("dir/new", 1)), "edit dir/b.txt, create dir/new"),
+        (Some(Edit::Remove("c.txt")), "delete c.txt, edit dir/b.txt"),
+        (Some(Edit::ReplaceWithLink("dir")), "create dir, delete dir/b.txt"),
+    ];
+    let lists = [&["dir/b.txt"][..], &["dir/./b.txt", "dir//b.txt"], &["c.txt", "../index", "dir"]];
+    for (number, list) in lists.into_iter().enumerate() {
+        for (other, expected) in &others {
+            workspace.check_out("one", &base, None, Keep::Ignored).unwrap();
+            // The list is used only once every file has a stamp.
+            sleep(Duration::from_millis(12));
+            assert!(workspace.changed_in("one", &base).unwrap().is_empty());
+            put(&copy, &[("dir/b.txt", "B\n")]);
+            if let Some(edit) = other {
+                make(edit, &copy, &scene.outside.join(number.to_string())).unwrap();
+            }
+            sleep(Duration::from_millis(12));
+            let changes = workspace.propose("one", &base, &report("one", list), "one", "One");
+            assert_eq!(listed(&changes.unwrap()), *expected, "{list:?}");
+        }
+    }
 }
 
 #[test]
