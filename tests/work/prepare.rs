@@ -20,6 +20,21 @@ fn it_gets_no_provider_key_and_nothing_that_it_makes_is_proposed() {
 }
 
 #[test]
+fn what_it_makes_is_kept_and_not_proposed_though_gitignore_allows_it_by_name() {
+    let project = team();
+    project.write(".gitignore", "*\n!*/\n!*.py\n!.gitignore\n");
+    project.commit("Allow only some files");
+    let prepare = "--prepare=mkdir -p deps; touch version.py deps/a.py; git init -q deps/cloned";
+    // With so many new files, git is asked about the whole copy.
+    let many = "for n in $(seq 300); do touch $n.pyc; done; touch one.py";
+    let work = [runs(many), runs("ls -d version.py deps/a.py deps/cloned/.git && touch two.py")];
+    project
+        .cycles([&[ASSIGN, ASSIGN, STOP], &[&work[0], &work[1]], &[PASS; 2]], &[prepare])
+        .exits(0);
+    assert_eq!(project.changed(), "one.py two.py");
+}
+
+#[test]
 fn it_runs_again_only_when_an_input_has_changed() {
     let project = team();
     let work = ["touch code", "touch deps.lock", "touch schema.sql", "touch setup.sh"].map(runs);

@@ -26,7 +26,7 @@ pub(super) mod beside {
     pub(in crate::workspace) const TREE: &str = "tree";
     /// What `--prepare` has made, in gitignore's syntax.
     pub(in crate::workspace) const MADE: &str = "made";
-    /// The tree on which `--prepare` last passed, and on the next line the command.
+    /// A tree with the inputs on which `--prepare` last passed, and on the next line the command.
     pub(in crate::workspace) const PREPARED: &str = "prepared";
     /// There while `--prepare` runs. It lists what was untracked before.
     pub(in crate::workspace) const PREPARING: &str = "preparing";
@@ -110,12 +110,8 @@ impl PrivateCopy {
     }
 
     fn remove_untracked(&self, keep: Keep) -> Result<()> {
-        let spared = match keep {
-            Keep::Ignored => self.exclusions(),
-            Keep::Prepared | Keep::Nothing => Vec::from_iter(self.made_option()),
-        };
         loop {
-            let untracked = self.untracked(&spared)?;
+            let untracked = self.untracked(keep)?;
             untracked.iter().try_for_each(|path| store::remove(&self.dir().join(path)))?;
             if !untracked.iter().any(|path| path.ends_with(".gitignore")) {
                 return Ok(());
@@ -137,16 +133,6 @@ impl PrivateCopy {
             }
         }
         Ok(())
-    }
-
-    /// The options of `ls-files` that leave out what is never proposed.
-    pub(super) fn exclusions(&self) -> Vec<String> {
-        let usual = store::IGNORED.into_iter().chain(["--no-empty-directory"]);
-        usual.map(String::from).chain(self.made_option()).collect()
-    }
-
-    fn made_option(&self) -> Option<String> {
-        self.home.join(beside::MADE).exists().then(|| format!("--exclude-from=../{}", beside::MADE))
     }
 
     pub(super) fn read(&self, name: &str) -> Option<String> {

@@ -8,11 +8,10 @@ use std::{
 };
 
 use super::{
-    PrivateCopy,
+    Keep, PrivateCopy,
     copy::beside,
     stat_cache::{StatCache, Tracked},
-    store::{self, Nested},
-    threads,
+    store, threads,
 };
 use crate::{
     error::{Context, Result},
@@ -59,7 +58,10 @@ impl PrivateCopy {
             let (tree, rest) = threads::join(stage_expected, || self.unstaged(git, cache))?;
             match tree {
                 Some(tree) if rest.new.is_empty() && rest.edited.is_empty() => Ok(tree),
-                _ => update_index(git, cache, rest).and_then(|()| write_tree()),
+                _ => {
+                    update_index(git, cache, &rest)?;
+                    Ok(threads::join(write_tree, || forget_refused(git, cache, &rest.new))?.0)
+                }
             }
         })?;
         self.write(beside::TREE, &tree).map(|()| tree)
@@ -67,13 +69,7 @@ impl PrivateCopy {
 
     /// The cache counts these as staged from now on.
     fn unstaged(&self, git: &Git, cache: &mut StatCache) -> Result<Unstaged> {
-        let new = match self.untracked_pathspec(cache)? {
-            Some(among) => {
-                let options = self.exclusions().into_iter().map(OsString::from).chain(among);
-                store::new_files(git, Nested::Flatten, &options.collect::<Vec<_>>())?
-            }
-            None => Vec::new(),
-        };
+        let new = self.new_files(git, cache)?;
         new.iter().for_each(|path| cache.insert(path, Tracked::File(None)));
         let mut edited = cache.take_edited().context(self.cannot_scan())?;
         // A new cache names every file, and git is quicker to rule them out than to stage them.
@@ -95,23 +91,22 @@ impl PrivateCopy {
 
     /// Whether each of `files` has changed since the copy was last staged. It looks at no other.
     pub(super) fn has_touched(&self, files: &[String]) -> Result<bool> {
-        let (git, mut rest) = (self.git()?, files.to_vec());
-        self.with_stat_cache(|cache| {
-            rest.retain(|file| !cache.is_resized(Path::new(file)));
-            Ok(())
+        let git = self.git()?;
+        let (mut tracked, mut new): (Vec<_>, Vec<_>) = self.with_stat_cache(|cache| {
+            let unsure = files.iter().map(PathBuf::from).filter(|path| !cache.is_resized(path));
+            Ok(unsure.partition(|path| cache.get(path).is_some()))
         })?;
-        // `ls-files --modified` would look at every file before it applies the paths.
-        let edited = ["diff", "-z", "--name-only", "--no-renames"].map(String::from).to_vec();
-        let new =
-            [&["ls-files", "-z", "--others"].map(String::from)[..], &self.exclusions()].concat();
-        for list in [edited, new] {
-            if !rest.is_empty() {
-                let args = list.into_iter().map(OsString::from).chain(pathspec(&rest));
-                let touched: Vec<_> = paths(&git.bytes(args, None)?).collect();
-                rest.retain(|file| !touched.iter().any(|path| path == Path::new(file)));
-            }
+        if !tracked.is_empty() {
+            // `ls-files --modified` would look at every file before it applies the paths.
+            let list = ["diff", "-z", "--name-only", "--no-renames"].map(OsString::from);
+            let listed = git.bytes(list.into_iter().chain(pathspec(&tracked)), None)?;
+            let edited: BTreeSet<_> = paths(&listed).collect();
+            tracked.retain(|path| !edited.contains(path));
         }
-        Ok(rest.is_empty())
+        let created =
+            BTreeSet::from_iter(self.exclusions(Keep::Ignored).list(&git, &[], new.clone())?);
+        new.retain(|path| !created.contains(path));
+        Ok(tracked.is_empty() && new.is_empty())
     }
 
     /// Makes the tracked files those of `tree`. `is_untouched` means that nothing has run in the
@@ -161,23 +156,15 @@ impl PrivateCopy {
         })
     }
 
-    /// A folder with no tracked file stands for all that it holds.
-    pub(super) fn untracked(&self, options: &[String]) -> Result<Vec<PathBuf>> {
-        let Some(among) = self.with_stat_cache(|cache| self.untracked_pathspec(cache))? else {
-            return Ok(Vec::new());
-        };
-        let list = ["ls-files", "-z", "--others", "--directory"].map(OsString::from).into_iter();
-        let list = list.chain(options.iter().map(OsString::from)).chain(among);
-        // Without the slash at its end, which would make a link to a folder be followed.
-        Ok(paths(&self.git()?.bytes(list, None)?).map(|path| path.components().collect()).collect())
-    }
-
     pub(super) fn drop_stat_cache(&self) {
         *self.stat_cache.lock().unwrap_or_else(PoisonError::into_inner) = None;
     }
 
     /// A step that fails may leave the cache ahead of the index, so the cache is then dropped.
-    fn with_stat_cache<T>(&self, step: impl FnOnce(&mut StatCache) -> Result<T>) -> Result<T> {
+    pub(super) fn with_stat_cache<T>(
+        &self,
+        step: impl FnOnce(&mut StatCache) -> Result<T>,
+    ) -> Result<T> {
         let mut shared = self.stat_cache.lock().unwrap_or_else(PoisonError::into_inner);
         let mut cache = match shared.take() {
             Some(cache) => cache,
@@ -188,13 +175,7 @@ impl PrivateCopy {
         Ok(result)
     }
 
-    /// Where git must look for untracked files, unless there are none.
-    fn untracked_pathspec(&self, cache: &mut StatCache) -> Result<Option<Vec<OsString>>> {
-        let untracked = cache.untracked().context(self.cannot_scan())?;
-        Ok((!untracked.is_empty()).then(|| pathspec(&untracked)))
-    }
-
-    fn cannot_scan(&self) -> String {
+    pub(super) fn cannot_scan(&self) -> String {
         format!("cannot look for changes in {}", self.dir().display())
     }
 }
@@ -202,9 +183,9 @@ impl PrivateCopy {
 fn update_index(
     git: &Git,
     cache: &mut StatCache,
-    Unstaged { new, edited }: Unstaged,
+    Unstaged { new, edited }: &Unstaged,
 ) -> Result<()> {
-    let changed: BTreeSet<_> = edited.iter().chain(&new).cloned().collect();
+    let changed: BTreeSet<_> = edited.iter().chain(new).cloned().collect();
     let (present, gone) = store::update_index(&store::skipping_checksum(git), changed)?;
     gone.iter().for_each(|path| cache.remove(path));
     for path in present {
@@ -213,9 +194,13 @@ fn update_index(
             cache.insert(&path, Tracked::File(None));
         }
     }
-    // git passes over a name such as `.GIT`, which stays untracked.
+    Ok(())
+}
+
+/// git passes over a name such as `.GIT`, which stays untracked.
+fn forget_refused(git: &Git, cache: &mut StatCache, new: &[PathBuf]) -> Result<()> {
     if !new.is_empty() {
-        let staged: BTreeSet<_> = tracked(git, &new)?.into_iter().map(|(path, _)| path).collect();
+        let staged: BTreeSet<_> = tracked(git, new)?.into_iter().map(|(path, _)| path).collect();
         new.iter().filter(|path| !staged.contains(*path)).for_each(|path| cache.remove(path));
     }
     Ok(())
@@ -245,7 +230,7 @@ fn edited_among(git: &Git, mut suspects: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
 }
 
 /// The last arguments of a command that need look only at `paths`. It may look at others too.
-fn pathspec(paths: &[impl AsRef<Path>]) -> Vec<OsString> {
+pub(super) fn pathspec(paths: &[impl AsRef<Path>]) -> Vec<OsString> {
     if paths.len() > MOST_NAMED_PATHS {
         return Vec::new();
     }

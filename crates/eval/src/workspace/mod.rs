@@ -23,6 +23,7 @@ mod supervised;
 pub(super) mod tests;
 mod threads;
 mod tree_diff;
+mod untracked;
 
 pub(crate) use self::{
     changes::no_changes,

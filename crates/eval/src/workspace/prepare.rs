@@ -1,9 +1,7 @@
 //! `--prepare`: when it runs in a copy, and how what it makes is kept out of every proposal.
 
 use std::{
-    collections::HashSet,
     fs,
-    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
 
@@ -12,7 +10,12 @@ use convene_trace::{
     one_line,
 };
 
-use super::{PrivateCopy, copy::beside, off_thread, store};
+use super::{
+    Keep, PrivateCopy,
+    copy::beside,
+    off_thread, store,
+    untracked::{pattern, patterns},
+};
 use crate::{
     config::Globs,
     engine::Run,
@@ -93,16 +96,22 @@ impl PrivateCopy {
         if before == now {
             return Ok(Some(Vec::new()));
         }
-        let compare = ["diff-tree", "-r", "-z", "--name-only", "--no-renames", &before, &now];
         // git may have pruned the earlier tree during a long pause.
-        let Ok(listed) = self.store.git.bytes(compare, None) else { return Ok(None) };
+        let Ok(entries) = self.store.entries_between(&before, &now) else { return Ok(None) };
         let usual = INPUTS.iter().map(|glob| (*glob).to_owned());
         let globs = Globs::new(&usual.chain(settings.inputs.clone()).collect::<Vec<_>>())?;
         let is_input = |path: &PathBuf| globs.matches(path) || names(&settings.command, path);
-        Ok(Some(paths(&listed).filter(is_input).collect()))
+        let mut changed: Vec<_> =
+            entries.into_iter().map(|entry| entry.path).filter(is_input).collect();
+        changed.sort();
+        if changed.is_empty() {
+            // The next comparison is then that of the next proposal, which git has made already.
+            self.note_prepared(&settings.command)?;
+        }
+        Ok(Some(changed))
     }
 
-    /// The tree on which `command` last passed here.
+    /// A tree with the inputs on which `command` last passed here.
     fn prepared_tree(&self, command: &str) -> Option<String> {
         let note = self.read(beside::PREPARED)?;
         let (tree, earlier) = note.split_once('\n')?;
@@ -113,7 +122,7 @@ impl PrivateCopy {
         // An agent's unfinished edits must not be taken for the command's.
         self.stage(&[])?;
         self.forget_preparation()?;
-        let untracked = self.untracked(&[])?;
+        let untracked = self.untracked(Keep::Nothing)?;
         self.write(
             beside::PREPARING,
             untracked.iter().flat_map(|path| pattern(path)).collect::<Vec<_>>(),
@@ -128,13 +137,13 @@ impl PrivateCopy {
         let changed: Vec<_> = paths(&git.bytes(["ls-files", "-z", "--modified"], None)?).collect();
         store::feed(&git, &["checkout-index", "--force", "--index"], &changed)?;
 
-        let before: HashSet<_> = before.split_inclusive(|byte| *byte == b'\n').collect();
+        let before = patterns(&before);
         let mut made = fs::read(self.home.join(beside::MADE)).unwrap_or_default();
-        let all = self.untracked(&[])?.into_iter().map(|path| pattern(&path));
-        made.extend(all.filter(|line| !before.contains(line.as_slice())).flatten());
+        let all = self.untracked(Keep::Nothing)?.into_iter().map(|path| pattern(&path));
+        made.extend(all.filter(|line| !before.contains(line)).flatten());
         self.write(beside::MADE, &made)?;
         // These lie in a folder that held only ignored files before.
-        let rest = self.untracked(&self.exclusions())?;
+        let rest = self.untracked(Keep::Ignored)?;
         made.extend(rest.iter().flat_map(|path| pattern(path)));
         self.write(beside::MADE, &made)?;
         self.hide_made_from_agent()?;
@@ -163,20 +172,6 @@ impl PrivateCopy {
         store::remove(&exclude)?;
         store::write(&exclude, [&earlier[..], b"\n", &made].concat())
     }
-}
-
-/// The line of a gitignore file that matches one path.
-fn pattern(path: &Path) -> Vec<u8> {
-    let mut line = vec![b'/'];
-    for &byte in path.as_os_str().as_bytes() {
-        match byte {
-            b'\n' | b'\r' => line.push(b'?'),
-            b'\\' | b'*' | b'?' | b'[' | b' ' => line.extend([b'\\', byte]),
-            _ => line.push(byte),
-        }
-    }
-    line.push(b'\n');
-    line
 }
 
 /// Whether a command has a word that ends in the file's name, as in `sh scripts/setup.sh`.

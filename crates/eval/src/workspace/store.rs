@@ -2,7 +2,6 @@
 
 use std::{
     collections::HashMap,
-    ffi::OsString,
     fs,
     io::{ErrorKind, Write},
     os::unix::{ffi::OsStrExt, fs::MetadataExt},
@@ -59,15 +58,6 @@ pub(in crate::workspace) struct Store {
     trees: Arc<Mutex<HashMap<String, String>>>,
     /// Kept for the same reason: a proposal is compared with its base again when it is applied.
     pub(super) last_diff: Arc<Mutex<TreeDiff>>,
-}
-
-/// What to do with a repository that lies among the files to be staged.
-#[derive(Clone, Copy, PartialEq)]
-pub(in crate::workspace) enum Nested {
-    /// The user's own nested repository, which is left alone.
-    LeaveOut,
-    /// An agent made it. Without its `.git`, its files count like any others.
-    Flatten,
 }
 
 impl Store {
@@ -225,25 +215,14 @@ fn lay_out(dir: &Path, config: &str) -> Result<()> {
 
 /// Fills a new index with the files that `ls-files` lists under `options`, and returns their tree.
 pub(super) fn stage_all(git: &Git, options: &[&str]) -> Result<String> {
-    let options: Vec<_> = options.iter().map(OsString::from).collect();
-    update_index(git, new_files(git, Nested::LeaveOut, &options)?)?;
+    let listed = git.bytes(["ls-files", "-z", "--others"].iter().chain(options), None)?;
+    update_index(git, paths(&listed).filter(|path| !is_nested_repository(path)))?;
     git.run(["write-tree"])
 }
 
-/// The untracked files that `ls-files` lists under `options`.
-pub(super) fn new_files(git: &Git, nested: Nested, options: &[OsString]) -> Result<Vec<PathBuf>> {
-    let list = [&["ls-files", "-z", "--others"].map(OsString::from)[..], options].concat();
-    loop {
-        let listed = git.bytes(&list, None)?;
-        let (repositories, files): (Vec<_>, Vec<_>) =
-            paths(&listed).partition(|path| path.as_os_str().as_bytes().ends_with(b"/"));
-        let inner = repositories.iter().map(|path| git.dir().join(path).join(".git"));
-        let inner: Vec<_> = inner.filter(|path| path.symlink_metadata().is_ok()).collect();
-        if nested == Nested::LeaveOut || inner.is_empty() {
-            return Ok(files);
-        }
-        inner.iter().try_for_each(|path| remove(path))?;
-    }
+/// `ls-files --others` lists a repository in place of its files, with a slash at the end.
+pub(super) fn is_nested_repository(listed: &Path) -> bool {
+    listed.as_os_str().as_bytes().ends_with(b"/")
 }
 
 /// Stages `files` as they are. Returns those that are there, and those that are gone.
