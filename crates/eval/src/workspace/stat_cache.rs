@@ -168,7 +168,8 @@ impl StatCache {
         Ok(files.iter().map(|path| path.components().collect()).collect())
     }
 
-    /// Every untracked file is one of these paths, or lies below one. Ignored files are among them.
+    /// Every untracked file is one of these paths, or lies below one. Ignored files are among
+    /// them, and each `.git` but the copy's own.
     pub(super) fn untracked(&mut self) -> io::Result<Vec<PathBuf>> {
         let (clock, present) = (self.clock()?, self.present_folders()?);
         let mut untracked = HashSet::new();
@@ -180,7 +181,7 @@ impl StatCache {
                 Err(_) => untracked.extend([Path::new(".").join(path)]),
             }
         }
-        untracked.retain(|path| !present.contains_key(path));
+        untracked.retain(|path| !present.contains_key(path) && path != Path::new(".git"));
         Ok(Vec::from_iter(untracked))
     }
 
@@ -230,7 +231,7 @@ impl Folder {
         edited.collect()
     }
 
-    /// The names in the folder, less `.git` and those that are what the index says they are.
+    /// The names in the folder, less those that are what the index says they are.
     fn others(&mut self, path: &Path, stamp: Option<Stamp>) -> io::Result<Vec<OsString>> {
         if let Some((_, names)) = self.others.as_ref().filter(|(known, _)| Some(*known) == stamp) {
             return Ok(names.clone());
@@ -242,7 +243,7 @@ impl Folder {
                 Some(Tracked::File(_)) => !entry.file_type()?.is_dir(),
                 tracked => tracked.is_some(),
             };
-            names.extend(Some(entry.file_name()).filter(|name| !is_tracked && name != ".git"));
+            names.extend((!is_tracked).then(|| entry.file_name()));
         }
         self.others = stamp.map(|stamp| (stamp, names.clone()));
         Ok(names)

@@ -39,10 +39,12 @@ const OWN_BRANCH: &str = "refs/heads/convene-copy";
 const PLAIN: &[(&str, &str)] = &[
     // A larger file counts as binary, so that no diff outgrows the memory.
     ("core.bigFileThreshold", "8m"),
+    ("core.checkStat", "default"),
     ("core.ignoreStat", "false"),
     ("core.safecrlf", "false"),
     ("core.sparseCheckout", "false"),
     ("core.splitIndex", "false"),
+    ("core.trustctime", "true"),
     ("core.untrackedCache", "false"),
     ("index.sparse", "false"),
     ("merge.directoryRenames", "false"),

@@ -28,6 +28,15 @@ impl Exclusions {
         path.components().as_path().ancestors().any(|path| self.made.contains(&pattern(path)))
     }
 
+    /// git never lists a `.git` that lies beside tracked files.
+    fn git_dirs(&self, places: &[PathBuf]) -> Vec<PathBuf> {
+        places
+            .iter()
+            .filter(|path| path.ends_with(".git") && !self.is_made(path))
+            .cloned()
+            .collect()
+    }
+
     /// The arguments of `ls-files` that look at `places`, unless nothing there could be listed.
     fn arguments(&self, mut places: Vec<PathBuf>) -> Option<Vec<OsString>> {
         places.retain(|path| !self.is_made(path));
@@ -64,9 +73,11 @@ impl PrivateCopy {
     /// What `keep` does not keep. A folder with no tracked file stands for all that it holds.
     pub(super) fn untracked(&self, keep: Keep) -> Result<Vec<PathBuf>> {
         let places = self.with_stat_cache(|cache| cache.untracked().context(self.cannot_scan()))?;
-        let listed = self.exclusions(keep).list(&self.git()?, &["--directory"], places)?;
+        let exclusions = self.exclusions(keep);
+        let git_dirs = exclusions.git_dirs(&places);
+        let listed = exclusions.list(&self.git()?, &["--directory"], places)?;
         // Without the slash at its end, which would make a link to a folder be followed.
-        Ok(listed.iter().map(|path| path.components().collect()).collect())
+        Ok(listed.iter().map(|path| path.components().collect()).chain(git_dirs).collect())
     }
 
     /// The untracked files that belong in a proposal. A repository that an agent made loses its
@@ -74,16 +85,20 @@ impl PrivateCopy {
     pub(super) fn new_files(&self, git: &Git, cache: &mut StatCache) -> Result<Vec<PathBuf>> {
         let (places, exclusions) =
             (cache.untracked().context(self.cannot_scan())?, self.exclusions(Keep::Ignored));
+        let remove = |git_dirs: Vec<PathBuf>| {
+            git_dirs.iter().try_for_each(|path| store::remove(&self.dir().join(path)))
+        };
+        remove(exclusions.git_dirs(&places))?;
         loop {
             let listed = exclusions.list(git, &[], places.clone())?;
             let (repositories, files): (Vec<_>, Vec<_>) =
                 listed.into_iter().partition(|path| store::is_nested_repository(path));
-            let inner = repositories.iter().map(|path| self.dir().join(path).join(".git"));
-            let inner: Vec<_> = inner.filter(|path| path.symlink_metadata().is_ok()).collect();
-            if inner.is_empty() {
+            let mut git_dirs: Vec<_> = repositories.iter().map(|path| path.join(".git")).collect();
+            git_dirs.retain(|path| self.dir().join(path).symlink_metadata().is_ok());
+            if git_dirs.is_empty() {
                 return Ok(files);
             }
-            inner.iter().try_for_each(|path| store::remove(path))?;
+            remove(git_dirs)?;
         }
     }
 }

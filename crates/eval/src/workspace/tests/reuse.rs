@@ -232,6 +232,39 @@ fn a_file_counts_as_touched_only_if_it_differs_from_the_last_checkout() {
 }
 
 #[test]
+fn a_git_directory_beside_tracked_files_is_not_carried_over() {
+    let scene = Scene::repository();
+    let workspace = scene.worktree();
+    let copy = workspace.copy("one").dir();
+    assert_eq!(listed(&workspace.writes("one", &[("dir/.git/config", "")])), "");
+    assert!(!copy.join("dir/.git").exists());
+    put(&copy, &[("dir/.git", "gitdir: elsewhere")]);
+    workspace.check_out("one", &workspace.head().unwrap(), None, Keep::Ignored).unwrap();
+    assert!(!copy.join("dir/.git").exists() && copy.join(".git/HEAD").exists());
+}
+
+#[test]
+fn no_setting_of_the_user_s_hides_an_edit_that_keeps_size_and_time() {
+    let mut scene = Scene::repository();
+    put(&scene.outside, &[(".gitconfig", "[core]\ntrustctime = false\ncheckStat = minimal\n")]);
+    scene.env.variables.insert("HOME".into(), scene.outside.clone().into());
+    let workspace = scene.worktree();
+    let (base, file) = (workspace.head().unwrap(), workspace.copy("one").dir().join("c.txt"));
+    workspace.check_out("one", &base, None, Keep::Ignored).unwrap();
+    for text in ["1\n", "2\n"] {
+        fs::write(&file, text).unwrap();
+        fs::File::open(&file)
+            .unwrap()
+            .set_modified(std::time::UNIX_EPOCH + Duration::from_secs(1))
+            .unwrap();
+        let changes = workspace.propose("one", &base, &report("one", &[]), "one", "One").unwrap();
+        assert!(changes.diff.contains(&format!("+{text}")), "{}", changes.diff);
+        // git may keep whole seconds only.
+        sleep(Duration::from_millis(1_100));
+    }
+}
+
+#[test]
 fn a_name_that_git_refuses_is_not_carried_over() {
     let scene = Scene::repository();
     let workspace = scene.worktree();
