@@ -72,6 +72,22 @@ fn a_blocker_whose_code_changed_must_be_filed_again_or_called_fixed() {
 }
 
 #[test]
+fn a_lesser_finding_on_the_same_code_does_not_close_a_blocker() {
+    let mut lesser = flaw(FLAW);
+    (lesser["severity"], lesser["description"]) = ("low".into(), "A poor name".into());
+    let has_filed = AtomicBool::new(false);
+    let gate = Gate::new(&[], move |_| match has_filed.swap(true, Ordering::Relaxed) {
+        false => object(&[flaw(FLAW), lesser.clone()]),
+        true => go(),
+    });
+    gate.plant_flaw();
+    assert_eq!(gate.run("a", &[]).code, 1);
+    gate.project.write("src/m03.py", "os.popen(host)\n");
+    let run = gate.run("a", &[PREVIOUS]);
+    assert_eq!((run.code, run.findings()), (1, vec!["src/m03.py:null high open".to_owned()]));
+}
+
+#[test]
 fn a_reverted_change_fixes_its_findings_with_no_call() {
     let gate = red(flaw(FLAW), |_| go());
     std::fs::remove_dir_all(gate.project.path("src")).unwrap();

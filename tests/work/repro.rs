@@ -1,6 +1,9 @@
 //! The `repro` of a finding in a loop or a plan.
 
-use super::*;
+use super::{
+    dependencies::{NODE, PYTHON},
+    *,
+};
 use crate::support::team::assert_has;
 
 const NO_WRONG_LINE: &str = "test -e deps && ! grep -qi wrong list.txt";
@@ -102,4 +105,53 @@ fn a_finding_whose_repro_passes_may_be_withdrawn_and_the_repro_leaves_nothing() 
     assert_eq!(given[2].trim(), "M list.txt");
     assert_eq!(project.fields("review", &["result"]), "pass, pass");
     assert_eq!(project.changed(), "a list.txt");
+}
+
+#[test]
+fn a_lesser_finding_on_the_same_code_does_not_close_a_blocker() {
+    let project = team();
+    let work = ["echo wrong >> list.txt", "sed -i s/wrong/WRONG/ list.txt"].map(runs);
+    let lesser = "}, {file: list.txt, quote: wrong, severity: low, description: A poor name}]";
+    let both = shows("! grep -qi wrong list.txt").replace("}]", lesser);
+    project.cycles([&[ASSIGN, FIX], &[&work[0], &work[1]], &[&both, PASS, PASS]], &[]).exits(1);
+    assert_eq!(project.fields("review", &["result"]), "fail, fail");
+}
+
+#[test]
+fn a_blocker_is_fixed_once_its_repro_passes_though_its_line_is_unchanged() {
+    let project = team();
+    let work = ["echo wrong >> list.txt", "touch guard"].map(runs);
+    let finding = shows("test -e guard || ! grep -q wrong list.txt");
+    // A reviewer who files it again is told that it passes, and withdraws it.
+    for reviews in [&[&*finding, PASS][..], &[&finding, &finding, PASS]] {
+        project.cycles([&[ASSIGN, FIX, STOP], &[&work[0], &work[1]], reviews], &[]).exits(0);
+        assert_eq!(project.summary()["findings"][0]["status"], "fixed");
+    }
+}
+
+#[test]
+fn a_repro_never_sees_what_prepare_built_from_other_work() {
+    let project = team();
+    let work = ["echo wrong >> list.txt", "sed -i s/wrong/two/ list.txt"].map(runs);
+    let reviews = [&shows("! grep -q wrong built"), PASS];
+    let replies: [&[&str]; 3] = [&[ASSIGN, FIX, STOP], &[&work[0], &work[1]], &reviews];
+    project.cycles(replies, &["--prepare=cat l*.txt > built"]).exits(0);
+    assert_eq!(project.fields("review", &["result"]), "fail, pass");
+}
+
+#[test]
+fn a_repro_that_loads_the_checkout_s_code_cannot_withdraw_a_blocker() {
+    let spoils_package = "sed -i s/Upper/Lower/ vendor/shout/index.js";
+    let cases = [(PYTHON, PYTHON.spoil, "python test_app.py"), (NODE, spoils_package, NODE.test)];
+    for (stack, spoil, command) in cases {
+        let mut project = stack.project();
+        let bin = project.path(".venv/bin");
+        project.set_env("PATH", &format!("{}:{}", bin.display(), std::env::var("PATH").unwrap()));
+        let work = runs(&format!("{spoil}; echo wrong > list.txt"));
+        project.cycles([&[ASSIGN], &[&work], &[&shows(command), PASS]], &[]).exits(1);
+        let review = &project.events(TRACE, "review")[0];
+        let head = &review["filing"]["findings"][0]["repro"]["head"];
+        assert_eq!((review["result"].as_str(), head["exit_code"].as_i64()), (Some("fail"), None));
+        assert_has(head["output"].as_str().unwrap(), "of your checkout");
+    }
 }

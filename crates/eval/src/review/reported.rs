@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use convene_trace::event::{CodeFinding, Filing, Member, Ruling, RulingResult, Severity};
+use convene_trace::event::{
+    CodeFinding, Filing, FindingId, Member, Ruling, RulingResult, Severity,
+};
 use serde_json::{Value, json};
 
 use super::{Code, CodeIndex, Part, finding_id, replacement::replacement_lines};
@@ -203,6 +205,23 @@ pub(crate) fn keep_earlier(filing: &mut Filing, earlier: Vec<CodeFinding>) {
     }
     filing.findings.append(&mut repeated);
     filing.findings.append(&mut new);
+}
+
+/// Takes the earlier findings that are not settled, each with what its reviewer is told, and returns
+/// those lines. A ruling closes all of an agent's findings on the same code, so none is made there.
+pub(crate) fn keep_unsettled(
+    filing: &mut Filing,
+    unsettled: Vec<(FindingId, String)>,
+) -> Vec<String> {
+    let (ids, lines): (Vec<_>, _) = unsettled.into_iter().unzip();
+    filing
+        .rulings
+        .retain(|ruling| ruling.result != RulingResult::Fixed || !ids.contains(&ruling.finding));
+    lines
+}
+
+pub(crate) fn ruling_as_fixed(finding: &CodeFinding, reason: &str) -> Ruling {
+    Ruling::new(finding.id.clone(), finding.agent.clone(), RulingResult::Fixed, reason.to_owned())
 }
 
 pub(crate) fn cut(text: &str) -> String {

@@ -5,6 +5,15 @@ use serde_json::{Value, json};
 
 use super::reported::is_named;
 
+/// What the command that once showed a finding says of it now.
+pub(crate) enum Rerun {
+    /// There is no such command, or its reviewer has overruled it.
+    NotRun,
+    Passes,
+    /// With what to tell the reviewer.
+    Fails(String),
+}
+
 /// How a mode runs one reviewer's commands.
 pub(crate) trait ReproRunner {
     async fn run_at_head(&self, command: &str) -> ReproRun;
@@ -34,25 +43,28 @@ pub(crate) trait ReproRunner {
         }
     }
 
-    /// What to tell the reviewer, if the command that showed `old` still does not pass. A reviewer
-    /// who has been told so, and still names the finding in `fixed`, has the last word.
-    async fn objection(
+    /// A reviewer who has been told that it fails, and still names `old` in `fixed`, has the last word.
+    async fn rerun(
         &self,
         old: &CodeFinding,
         fixed: &[String],
         sent_back: Option<&SentBack>,
-    ) -> Option<String> {
-        let command = &old.repro.as_ref().filter(|repro| repro.fails_at_head())?.command;
+    ) -> Rerun {
+        let Some(Repro { command, .. }) = old.repro.as_ref().filter(|repro| repro.fails_at_head())
+        else {
+            return Rerun::NotRun;
+        };
         let objection = format!("- The repro of {} still does not pass", old.id);
         let was_told = sent_back.is_some_and(|sent| sent.reason.contains(&objection));
         if was_told && is_named(old, fixed) {
-            return None;
+            return Rerun::NotRun;
         }
-        (self.run_at_head(command).await.exit_code != Some(0)).then(|| {
-            format!(
+        match self.run_at_head(command).await.exit_code {
+            Some(0) => Rerun::Passes,
+            _ => Rerun::Fails(format!(
                 "{objection}: `{command}`. Name it in `fixed` only if that command is out of date."
-            )
-        })
+            )),
+        }
     }
 }
 

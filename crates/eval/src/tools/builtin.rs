@@ -6,6 +6,7 @@ use convene_trace::event::{Grants, ToolSpec, ToolUse};
 use super::{
     OutputSanitizer, ToolRuntime, WorkDir,
     call::{Arguments, Outcome, Refusal},
+    environment::Variables,
     files::{self, PathAccess},
     shell::Bash,
     toolbox::ToolSource,
@@ -17,6 +18,8 @@ pub(super) struct BuiltinTools<'a> {
     work_dir: WorkDir,
     grants: Grants,
     permissions: Permissions,
+    /// For Bash.
+    pub(super) variables: Variables,
 }
 
 #[async_trait(?Send)]
@@ -46,7 +49,7 @@ impl ToolSource for BuiltinTools<'_> {
         if let Some(reason) = &call.malformed {
             return Err(Refusal::error(format_args!("The arguments could not be read: {reason}")));
         }
-        let Self { runtime, work_dir, grants, permissions } = self;
+        let Self { runtime, work_dir, grants, permissions, variables } = self;
         let arguments = Arguments(call.input.clone());
         let access =
             PathAccess::new(runtime, work_dir, grants, permissions.clone(), sanitizer.clone());
@@ -62,7 +65,9 @@ impl ToolSource for BuiltinTools<'_> {
             })?;
         }
         let work = match tool {
-            Tool::Bash => return Bash { runtime, grants, access: &access }.run(&arguments).await,
+            Tool::Bash => {
+                return Bash { runtime, grants, access: &access }.run(&arguments, variables).await;
+            }
             Tool::Read => files::read,
             Tool::Grep => files::grep,
             Tool::Glob => files::glob,
@@ -82,7 +87,8 @@ impl ToolSource for BuiltinTools<'_> {
 
 impl<'a> BuiltinTools<'a> {
     pub(super) fn new(runtime: &'a ToolRuntime, work_dir: WorkDir, grants: &Grants) -> Self {
-        Self { runtime, work_dir, grants: grants.clone(), permissions: Permissions::new(grants) }
+        let permissions = Permissions::new(grants);
+        Self { runtime, work_dir, grants: grants.clone(), permissions, variables: Vec::new() }
     }
 
     /// A tool's description with its limits, since finding a limit by trial costs a model call.

@@ -1,6 +1,6 @@
 //! A command's environment: the variables that convene adds, and the secrets that it withholds.
 
-use std::{path::Path, process::Command};
+use std::{ffi::OsString, path::Path, process::Command};
 
 use convene_trace::Redactor;
 
@@ -9,6 +9,9 @@ use crate::{
     config::provider::{self, Provider},
     process::shell_command,
 };
+
+/// What convene sets for one command. A later entry overrides an earlier one.
+pub(super) type Variables = Vec<(&'static str, OsString)>;
 
 /// Words in the names of variables that are for models alone.
 const PROVIDERS: &[&str] =

@@ -11,6 +11,7 @@ use super::{
     builtin::BuiltinTools,
     call::{Outcome, Refusal},
     clip,
+    environment::Variables,
     files::{self, PathAccess},
     mcp::McpTools,
     skill::SkillTool,
@@ -78,6 +79,13 @@ impl<'a> Toolbox<'a> {
         Self { runtime, work_dir, grants: grants.clone(), sources: vec![Box::new(builtin)] }
     }
 
+    /// The built-in tools alone, whose Bash gets `variables` too.
+    pub(super) fn with_variables(self, variables: Variables) -> Self {
+        let mut builtin = BuiltinTools::new(self.runtime, self.work_dir.clone(), &self.grants);
+        builtin.variables = variables;
+        Self { sources: vec![Box::new(builtin)], ..self }
+    }
+
     /// Adds the skills and the MCP servers that the grants name, whose files `config` has.
     pub(crate) fn with_extensions(mut self, config: &'a ConfigRoot) -> Self {
         let Self { runtime, work_dir, grants, sources } = &mut self;
@@ -109,7 +117,7 @@ impl<'a> Toolbox<'a> {
     }
 
     /// Runs `command` as the agent's Bash tool would, under its rules and its sandbox.
-    pub(crate) async fn run_command(&self, command: &str) -> CommandResult {
+    pub(super) async fn run_command(&self, command: &str) -> CommandResult {
         let call = ToolUse::new("".into(), Tool::Bash.to_string(), json!({"command": command}));
         let outcome = self.outcome(&call).await;
         CommandResult {

@@ -39,7 +39,7 @@ pub(super) mod beside {
 pub(crate) enum Keep {
     /// Ignored files, such as build output, and what `--prepare` made.
     Ignored,
-    /// Only what `--prepare` made.
+    /// Only what `--prepare` made, and only for the same tree, since it may have built that tree.
     Prepared,
     /// As in a fresh clone.
     Nothing,
@@ -96,6 +96,7 @@ impl PrivateCopy {
         self.end_preparing()?;
         self.forget(beside::HOLDER)?;
         let is_same_tree = self.read(beside::TREE).as_deref() == Some(tree);
+        let keep = if keep == Keep::Prepared && !is_same_tree { Keep::Nothing } else { keep };
         self.read_tree(tree, is_untouched)?;
         if keep == Keep::Nothing {
             self.forget(beside::PREPARED)?;

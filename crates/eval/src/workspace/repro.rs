@@ -30,6 +30,6 @@ pub(crate) async fn run_repro(
     // Tests write caches, and what they write is thrown away.
     let mut grants = author.grants.clone();
     grants.writable.push(copy);
-    let result = tools.toolbox(place, &grants).run_command(command).await;
+    let result = tools.run_command_in_copy(place, &grants, command).await;
     ReproRun::new(result.exit_code, result.output)
 }

@@ -1,10 +1,7 @@
 //! Turns a call to Review into its event: places the new findings, and settles the earlier ones.
 
 use convene_trace::{
-    event::{
-        CodeFinding, Event, Filing, Finding, FindingKind, ReviewResult, Ruling, RulingResult,
-        SentBack, ToolUse,
-    },
+    event::{CodeFinding, Event, Filing, Finding, FindingKind, ReviewResult, SentBack, ToolUse},
     one_line,
 };
 use serde::Deserialize;
@@ -17,8 +14,11 @@ use crate::{
     participant::read_input,
     review::{
         Change, CodeIndex, Source,
-        reported::{Locator, findings_in, is_named, keep_earlier, problem_with, text, texts},
-        repro::ReproRunner,
+        reported::{
+            Locator, findings_in, is_named, keep_earlier, keep_unsettled, problem_with,
+            ruling_as_fixed, text, texts,
+        },
+        repro::{ReproRunner, Rerun},
     },
     workspace::{Keep, Workspace},
 };
@@ -132,7 +132,7 @@ impl ReviewAttempt<'_> {
         index: &CodeIndex,
         state: &ReviewState,
     ) -> Vec<String> {
-        let (own, mut problems) = (state.standing_in(self.task, self.review_task), Vec::new());
+        let (own, mut unsettled) = (state.standing_in(self.task, self.review_task), Vec::new());
         for old in state.findings.standing() {
             let is_own = own.contains(&old);
             // A loop's later task may mend an earlier one.
@@ -152,16 +152,21 @@ impl ReviewAttempt<'_> {
                 continue;
             };
             let sent_back = state.sent_back_in(&self.conversation);
-            if let Some(objection) = self.objection(old, fixed, sent_back).await {
-                problems.push(objection);
-            } else if let Some(reason) = reason {
-                let (id, agent) = (old.id.clone(), old.agent.clone());
-                filing.rulings.push(Ruling::new(id, agent, RulingResult::Fixed, reason.to_owned()));
-            } else {
-                problems.push(format!("- The code of the earlier finding {} is unchanged. File it again, or name it in `fixed`.", old.id));
+            let reason = match (self.rerun(old, fixed, sent_back).await, reason) {
+                (Rerun::Fails(objection), _) => Err(objection),
+                (_, Some(reason)) => Ok(reason),
+                (Rerun::Passes, None) => Ok("Its repro passes now, and it was not filed again."),
+                (Rerun::NotRun, None) => Err(format!(
+                    "- The code of the earlier finding {} is unchanged. File it again, or name it in `fixed`.",
+                    old.id
+                )),
+            };
+            match reason {
+                Ok(reason) => filing.rulings.push(ruling_as_fixed(old, reason)),
+                Err(line) => unsettled.push((old.id.clone(), line)),
             }
         }
-        problems
+        keep_unsettled(filing, unsettled)
     }
 
     /// The work under review, without what the reviewer's commands have done to it.

@@ -10,15 +10,18 @@ mod watch;
 
 use std::{
     env::{join_paths, split_paths},
-    ffi::{OsStr, OsString},
+    ffi::OsStr,
     path::{Path, PathBuf},
 };
 
-use convene_trace::event::{Check, CheckRun};
+use convene_trace::event::{Check, CheckRun, Grants};
 
 pub(crate) use self::{python::PYTHON_TOOLS, unusable::Unusable};
 use self::{python::Sources, unusable::could_not_start, watch::keeping_watch};
-use super::{CheckCall, ToolRuntime, WorkDir, files::real_path, sanitize};
+use super::{
+    CheckCall, ToolRuntime, WorkDir, environment::Variables, files::real_path, sanitize,
+    toolbox::CommandResult,
+};
 use crate::env::absolute;
 
 /// The variables that say where programs and libraries are found.
@@ -47,7 +50,7 @@ impl ToolRuntime {
             return (not_run(), String::new(), Some(named));
         }
         let mut variables = self.search_paths_in_copy(&call.place.root, |_| true);
-        let watch = match self.watch_loads(&mut variables) {
+        let watch = match self.watch_loads(self.temp.path().to_owned(), &mut variables) {
             Ok(watch) => watch,
             Err(error) => return (not_run(), self.clean(&format!("not run: {error}")), None),
         };
@@ -69,13 +72,37 @@ impl ToolRuntime {
         (ended, output, unusable)
     }
 
+    /// Runs `command` in a private copy as an agent's Bash would. It has no exit code if it loaded
+    /// another version of the copy's code.
+    pub(crate) async fn run_command_in_copy(
+        &self,
+        place: WorkDir,
+        grants: &Grants,
+        command: &str,
+    ) -> CommandResult {
+        let no_result =
+            |output: String| CommandResult { exit_code: None, output: self.clean(&output) };
+        let (copy, mut variables) =
+            (place.root.clone(), self.search_paths_in_copy(&place.root, Path::exists));
+        // The sandbox lets the command write to its own temporary folder.
+        let watch = match self.watch_loads(self.temp.folder(&place.owner), &mut variables) {
+            Ok(watch) => watch,
+            Err(error) => return no_result(format!("Not run: {error}")),
+        };
+        let result =
+            self.toolbox(place, grants).with_variables(variables).run_command(command).await;
+        self.differing_code(&watch::loaded(&watch), &copy).map_or(result, |why| {
+            no_result(format!("It does not count, since it {}; {}", why.problem(), why.remedy()))
+        })
+    }
+
     /// The search paths that lead into the checkout, as an activated virtualenv's do, with the
     /// same places in the copy instead. `is_wanted` is asked about each new place.
     pub(crate) fn search_paths_in_copy(
         &self,
         copy: &Path,
         is_wanted: fn(&Path) -> bool,
-    ) -> Vec<(&'static str, OsString)> {
+    ) -> Variables {
         let moved = |entry: &PathBuf| {
             let inside = entry.is_absolute().then(|| self.in_checkout(&real_path(entry), copy))?;
             Some(copy.join(inside?).components().collect()).filter(|new: &PathBuf| is_wanted(new))

@@ -52,7 +52,7 @@ impl<'a> Sources<'a> {
             self.folders().iter().map(|folder| folder.join(&module)).find(|own| own.is_file())?;
         // A tool may itself depend on a released version of the project.
         let is_tested = loaded.iter().any(|other| other.file == own);
-        (!is_tested && fs::read(&own).ok() != fs::read(&used.file).ok())
+        (!is_tested && used.differs_from(&own))
             .then(|| own.strip_prefix(self.copy).unwrap_or(&own).to_owned())
     }
 }

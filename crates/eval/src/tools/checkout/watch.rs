@@ -14,8 +14,11 @@ use tempfile::TempDir;
 use super::{Unusable, python::Sources};
 use crate::{
     process::shell::REVISION_VARIABLES,
-    tools::{CheckCall, ToolRuntime, real_path, temp::create_private},
+    text,
+    tools::{CheckCall, ToolRuntime, environment::Variables, real_path, temp::create_private},
 };
+
+const MOST_LOG_BYTES: u64 = 1 << 30;
 
 pub(super) struct Loaded {
     pub(super) file: PathBuf,
@@ -31,10 +34,14 @@ impl Loaded {
             .into_iter()
             .find(|it| self.file.ends_with(it))
     }
+
+    pub(super) fn differs_from(&self, other: &Path) -> bool {
+        fs::read(other).ok() != fs::read(&self.file).ok()
+    }
 }
 
 pub(super) fn loaded(watch: &TempDir) -> Vec<Loaded> {
-    let log = fs::read(watch.path().join("loaded")).unwrap_or_default();
+    let log = text::read_bytes(&watch.path().join("loaded"), MOST_LOG_BYTES).unwrap_or_default();
     let log = String::from_utf8_lossy(&log);
     let entries = log.lines().collect::<BTreeSet<_>>().into_iter().map(|line| {
         let mut fields = line.split('\0');
@@ -45,12 +52,13 @@ pub(super) fn loaded(watch: &TempDir) -> Vec<Loaded> {
 }
 
 impl ToolRuntime {
-    /// Has Python and Node append the files that they load to `loaded` in the returned folder.
+    /// Has Python and Node append the files that they load to `loaded` in a new folder in `parent`.
     pub(super) fn watch_loads(
         &self,
-        variables: &mut Vec<(&'static str, OsString)>,
+        parent: PathBuf,
+        variables: &mut Variables,
     ) -> io::Result<TempDir> {
-        let folder = TempDir::new_in(create_private(self.temp.path().to_owned())?)?;
+        let folder = TempDir::new_in(create_private(parent)?)?;
         let preload = folder.path().join("watch.cjs");
         fs::write(folder.path().join("sitecustomize.py"), include_str!("sitecustomize.py"))?;
         fs::write(&preload, include_str!("watch.cjs"))?;
@@ -81,6 +89,19 @@ impl ToolRuntime {
         let mut files = loaded.iter().filter(|it| !is_script(it));
         let used = files.clone().find_map(|it| self.in_checkout(&it.file, copy));
         used.map(Unusable::UsesCheckout).or_else(|| {
+            files.find_map(|it| sources.differing_from(it, loaded)).map(Unusable::UsesInstalled)
+        })
+    }
+
+    /// The first loaded file of which the copy has another version. Unlike [`Self::foreign_code`]
+    /// it allows the checkout's dependencies, and its code where that is the same as the copy's.
+    pub(super) fn differing_code(&self, loaded: &[Loaded], copy: &Path) -> Option<Unusable> {
+        let in_checkout = |it: &Loaded| {
+            let path = self.in_checkout(&it.file, copy)?;
+            (copy.join(&path).is_file() && it.differs_from(&copy.join(&path))).then_some(path)
+        };
+        let (sources, mut files) = (Sources::of(copy), loaded.iter());
+        files.clone().find_map(in_checkout).map(Unusable::UsesCheckout).or_else(|| {
             files.find_map(|it| sources.differing_from(it, loaded)).map(Unusable::UsesInstalled)
         })
     }

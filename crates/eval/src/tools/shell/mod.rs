@@ -11,6 +11,7 @@ use super::{
     ToolRuntime,
     call::{Arguments, Outcome, Refusal},
     check, clip,
+    environment::Variables,
     files::PathAccess,
     temp::create_private,
 };
@@ -30,7 +31,11 @@ pub(super) struct Bash<'a> {
 }
 
 impl Bash<'_> {
-    pub(super) async fn run(&self, arguments: &Arguments) -> Result<Outcome, Refusal> {
+    pub(super) async fn run(
+        &self,
+        arguments: &Arguments,
+        variables: &Variables,
+    ) -> Result<Outcome, Refusal> {
         let script = arguments.text("command")?;
         let limit = arguments.number("timeout")?.filter(|ms| *ms > 0);
         let limit =
@@ -47,7 +52,9 @@ impl Bash<'_> {
 
         let PathAccess { cwd, root, temp, sanitizer, .. } = self.access;
         let mut shell = self.runtime.shell(script, cwd, temp, sanitizer);
-        shell.envs(self.runtime.search_paths_in_copy(root, Path::exists));
+        shell
+            .envs(self.runtime.search_paths_in_copy(root, Path::exists))
+            .envs(variables.iter().cloned());
         let withheld = self.withhold_secrets(&mut shell);
         let cannot_start =
             |error: io::Error| Refusal::error(format_args!("The command could not start: {error}"));

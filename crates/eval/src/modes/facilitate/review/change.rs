@@ -15,13 +15,13 @@ use convene_trace::{
 };
 use tokio::task::spawn_blocking;
 
-use super::{Review, filing::ruling_as_fixed};
+use super::Review;
 use crate::{
     config::Globs,
     engine::{Halt, OwnFiles, Replies, is_agent},
     error::{Context, Result},
     modes::finish::list_files,
-    review::{Change, CodeIndex, Part, Source},
+    review::{Change, CodeIndex, Part, Source, reported::ruling_as_fixed},
 };
 
 /// Code takes fewer, so an estimate by this is a lower bound.

@@ -5,9 +5,7 @@ use std::{
     path::PathBuf,
 };
 
-use convene_trace::event::{
-    CodeFinding, ConversationId, Event, Filing, Member, Ruling, RulingResult, SentBack, ToolUse,
-};
+use convene_trace::event::{CodeFinding, ConversationId, Event, Filing, Member, SentBack, ToolUse};
 use serde_json::{Value, json};
 
 use super::{Review, repro::ReproCopies};
@@ -17,10 +15,10 @@ use crate::{
         Part, finding_id,
         linter::Diagnostic,
         reported::{
-            self, cut, findings_in, is_named, keep_earlier, mark_correction, problem_with, text,
-            texts,
+            self, cut, findings_in, is_named, keep_earlier, keep_unsettled, mark_correction,
+            problem_with, ruling_as_fixed, text, texts,
         },
-        repro::{self, ReproRunner},
+        repro::{self, ReproRunner, Rerun},
     },
 };
 
@@ -119,7 +117,7 @@ impl Review<'_> {
         // Without `--prepare`, a command that also fails at the base may only lack a dependency.
         let reproduced = outdated.iter().filter(|old| old.is_reproduced());
         for old in reproduced.filter(|old| filing.findings.iter().all(|new| new.id != old.id)) {
-            if let Some(objection) = copies.objection(old, &fixed, sent_back.as_ref()).await {
+            if let Rerun::Fails(objection) = copies.rerun(old, &fixed, sent_back.as_ref()).await {
                 fixed.retain(|id| !id.contains(old.id.as_str()));
                 unsettled.push(objection);
             }
@@ -213,18 +211,18 @@ fn settle_outdated(
         } else if mark_correction(&mut filing.findings, &old) {
             continue;
         } else if old.blocker {
-            unsettled.push(format!("- Your earlier finding {} is not settled. File it again with the code as it is now, or name it in `fixed`.", old.id));
+            let line = format!(
+                "- Your earlier finding {} is not settled. File it again with the code as it is now, or name it in `fixed`.",
+                old.id
+            );
+            unsettled.push((old.id, line));
             continue;
         } else {
             "Its code has changed, and it was not filed again."
         };
         filing.rulings.push(ruling_as_fixed(&old, reason));
     }
-    unsettled
-}
-
-pub(super) fn ruling_as_fixed(finding: &CodeFinding, reason: &str) -> Ruling {
-    Ruling::new(finding.id.clone(), finding.agent.clone(), RulingResult::Fixed, reason.to_owned())
+    keep_unsettled(filing, unsettled)
 }
 
 fn send_back(answer: AnswerCall<'_>, problems: &[String], filing: Filing) -> SentBack {
