@@ -31,7 +31,7 @@ fn git_ends_when_convene_is_killed_and_the_run_goes_on() {
     let git = project.shell("command -v git").stdout;
     let stalls = format!(
         "#!/bin/sh\ncase \"$*\" in *write-tree) mkdir \"$0.once\" && {{\n\
-         trap 'touch \"$0.ended\"; exit 1' TERM; sleep 1; kill -9 $PPID; sleep 100; }} 2>/dev/null;; esac\n\
+         trap 'touch \"$0.ended\"; exit 1' TERM; sleep 100 & sleep 1; kill -9 $PPID; wait; }} 2>/dev/null;; esac\n\
          exec {} \"$@\"\n",
         git.trim()
     );
