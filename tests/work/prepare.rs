@@ -74,6 +74,18 @@ fn what_a_worker_deletes_is_installed_again() {
 }
 
 #[test]
+fn what_goes_with_a_folder_s_last_tracked_file_is_made_again() {
+    let project = team();
+    project.write("old/last", "");
+    project.commit("Add a folder");
+    let work = [runs("rm old/last"), runs("cp old/version copied")];
+    let reviews = ["Bash: {command: touch old/stray}", PASS, PASS];
+    let prepare = "--prepare=mkdir -p old; touch old/version";
+    project.cycles([&[ASSIGN, ASSIGN, STOP], &[&work[0], &work[1]], &reviews], &[prepare]).exits(0);
+    assert_has(&project.git(&["ls-tree", "--name-only", &project.branch()]), "copied");
+}
+
+#[test]
 fn a_trace_from_elsewhere_does_not_bring_its_own_command() {
     let project = team();
     let script = format!("task/1: {}", writes("a", "a"));

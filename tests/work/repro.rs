@@ -8,6 +8,12 @@ use crate::support::team::assert_has;
 
 const NO_WRONG_LINE: &str = "test -e deps && ! grep -qi wrong list.txt";
 
+const LESSER: &str = "{file: list.txt, quote: wrong, severity: low, description: A poor name}";
+
+fn passes_with(finding: &str) -> String {
+    format!("Review: {{result: pass, summary: Good., findings: [{finding}]}}")
+}
+
 fn shows(command: &str) -> String {
     finds("fail", "list.txt", "wrong")
         .replace("severity:", &format!("repro: {command:?}, severity:"))
@@ -111,10 +117,14 @@ fn a_finding_whose_repro_passes_may_be_withdrawn_and_the_repro_leaves_nothing() 
 fn a_lesser_finding_on_the_same_code_does_not_close_a_blocker() {
     let project = team();
     let work = ["echo wrong >> list.txt", "sed -i s/wrong/WRONG/ list.txt"].map(runs);
-    let lesser = "}, {file: list.txt, quote: wrong, severity: low, description: A poor name}]";
-    let both = shows("! grep -qi wrong list.txt").replace("}]", lesser);
+    let both = shows("! grep -qi wrong list.txt").replace("}]", &format!("}}, {LESSER}]"));
     project.cycles([&[ASSIGN, FIX], &[&work[0], &work[1]], &[&both, PASS, PASS]], &[]).exits(1);
     assert_eq!(project.fields("review", &["result"]), "fail, fail");
+
+    // The Review is sent back for a bad quote, and the next has only the corrected finding.
+    let (first, lesser) = (both.replace("quote: wrong", "quote: wrnog"), passes_with(LESSER));
+    project.cycles([&[ASSIGN], &[&work[0]], &[&first, &lesser]], &[]).exits(1);
+    assert_eq!(project.fields("review", &["result"]), "fail");
 }
 
 #[test]
@@ -127,6 +137,19 @@ fn a_blocker_is_fixed_once_its_repro_passes_though_its_line_is_unchanged() {
         project.cycles([&[ASSIGN, FIX, STOP], &[&work[0], &work[1]], reviews], &[]).exits(0);
         assert_eq!(project.summary()["findings"][0]["status"], "fixed");
     }
+    let reviews = [&*finding, &passes_with(LESSER)];
+    project.cycles([&[ASSIGN, FIX, STOP], &[&work[0], &work[1]], &reviews], &[]).exits(0);
+
+    // Later tasks: one that leaves the flaw, which costs no second Review, and one that mends it.
+    let other = |title: &str| {
+        format!(
+            "Decide: {{action: assign, reason: On., task: {{title: {title}, acceptance: [Done]}}}}"
+        )
+    };
+    let manager = [ASSIGN, &other("Second"), &other("Third"), STOP];
+    let work = [&*work[0], &runs("touch a"), &work[1]];
+    project.cycles([&manager, &work, &[&finding, PASS, PASS]], &[]).exits(0);
+    assert!(project.events(TRACE, "sent_back").is_empty());
 }
 
 #[test]
@@ -142,7 +165,14 @@ fn a_repro_never_sees_what_prepare_built_from_other_work() {
 #[test]
 fn a_repro_that_loads_the_checkout_s_code_cannot_withdraw_a_blocker() {
     let spoils_package = "sed -i s/Upper/Lower/ vendor/shout/index.js";
-    let cases = [(PYTHON, PYTHON.spoil, "python test_app.py"), (NODE, spoils_package, NODE.test)];
+    let cases = [
+        (PYTHON, PYTHON.spoil, "python test_app.py"),
+        (PYTHON, PYTHON.spoil, "PYTHONPATH=. python test_app.py"),
+        // The code is the same, but it could read data that is not.
+        (PYTHON, "touch src/data", "python test_app.py"),
+        (PYTHON, PYTHON.spoil, "grep hi! $CONVENE_CHECKOUT/src/app.py"),
+        (NODE, spoils_package, NODE.test),
+    ];
     for (stack, spoil, command) in cases {
         let mut project = stack.project();
         let bin = project.path(".venv/bin");

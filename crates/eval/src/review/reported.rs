@@ -184,13 +184,30 @@ pub(crate) fn mark_correction(findings: &mut [CodeFinding], old: &CodeFinding) -
     findings.iter_mut().find(corrects).map(|new| new.replaces = Some(old.id.clone())).is_some()
 }
 
+/// Whether `new` says all that `old` does. The same id is not enough, since it names only the code.
+fn supersedes(new: &CodeFinding, old: &CodeFinding) -> bool {
+    let failing = |found: &CodeFinding| {
+        found
+            .repro
+            .as_ref()
+            .filter(|repro| repro.fails_at_head())
+            .map(|repro| repro.command.clone())
+    };
+    is_filed_again(new, old) && failing(old).is_none_or(|command| failing(new) == Some(command))
+}
+
+/// A lesser finding on the same code does not count.
+pub(crate) fn is_filed_again(new: &CodeFinding, old: &CodeFinding) -> bool {
+    new.id == old.id && new.severity >= old.severity
+}
+
 /// Adds the findings of the Answer that was sent back, unless this one corrects or withdraws them.
 pub(crate) fn keep_earlier(filing: &mut Filing, earlier: Vec<CodeFinding>) {
     let (mut repeated, mut new): (Vec<_>, Vec<_>) = std::mem::take(&mut filing.findings)
         .into_iter()
         .partition(|new| earlier.iter().any(|old| old.id == new.id));
     for old in earlier {
-        if repeated.iter().any(|again| again.id == old.id)
+        if repeated.iter().any(|again| supersedes(again, &old))
             || (old.line.is_none() && mark_correction(&mut new, &old))
         {
             continue;
@@ -207,17 +224,12 @@ pub(crate) fn keep_earlier(filing: &mut Filing, earlier: Vec<CodeFinding>) {
     filing.findings.append(&mut new);
 }
 
-/// Takes the earlier findings that are not settled, each with what its reviewer is told, and returns
-/// those lines. A ruling closes all of an agent's findings on the same code, so none is made there.
-pub(crate) fn keep_unsettled(
-    filing: &mut Filing,
-    unsettled: Vec<(FindingId, String)>,
-) -> Vec<String> {
-    let (ids, lines): (Vec<_>, _) = unsettled.into_iter().unzip();
-    filing
-        .rulings
-        .retain(|ruling| ruling.result != RulingResult::Fixed || !ids.contains(&ruling.finding));
-    lines
+/// A ruling closes all of an agent's findings on the same code, so none is made on code that has an
+/// unsettled one.
+pub(crate) fn keep_unsettled(filing: &mut Filing, unsettled: &[FindingId]) {
+    filing.rulings.retain(|ruling| {
+        ruling.result != RulingResult::Fixed || !unsettled.contains(&ruling.finding)
+    });
 }
 
 pub(crate) fn ruling_as_fixed(finding: &CodeFinding, reason: &str) -> Ruling {

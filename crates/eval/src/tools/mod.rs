@@ -35,7 +35,7 @@ use convene_trace::{
 use self::{base_dir::BaseDir, sanitize::OutputSanitizer, temp::TempRoot};
 pub(crate) use self::{
     check::CheckCall,
-    checkout::{PYTHON_TOOLS, Unusable},
+    checkout::{CopyOf, PYTHON_TOOLS, Unusable},
     files::real_path,
     outside::{AgentProcess, Containment, Wish},
     reach::credentials_in,

@@ -111,8 +111,13 @@ impl PrivateCopy {
     }
 
     fn remove_untracked(&self, keep: Keep) -> Result<()> {
+        let exclusions = self.exclusions(keep);
         loop {
             let untracked = self.untracked(keep)?;
+            // A folder that has lost its last tracked file goes whole.
+            if untracked.iter().any(|path| exclusions.is_made_below(path)) {
+                self.forget_preparation()?;
+            }
             untracked.iter().try_for_each(|path| store::remove(&self.dir().join(path)))?;
             if !untracked.iter().any(|path| path.ends_with(".gitignore")) {
                 return Ok(());

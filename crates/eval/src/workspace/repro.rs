@@ -3,7 +3,11 @@
 use convene_trace::event::{ConversationId, Member, ReproRun};
 
 use super::PrivateCopy;
-use crate::{engine::Run, error::Result, tools::has_bash};
+use crate::{
+    engine::Run,
+    error::Result,
+    tools::{CopyOf, has_bash},
+};
 
 /// Runs `command` with its author's grants. `copy` is awaited only if the command may run.
 pub(crate) async fn run_repro(
@@ -11,6 +15,7 @@ pub(crate) async fn run_repro(
     author: &Member,
     conversation: &ConversationId,
     command: &str,
+    holds: CopyOf,
     copy: impl Future<Output = Result<PrivateCopy>>,
 ) -> ReproRun {
     let tools = &run.context.tools;
@@ -30,6 +35,6 @@ pub(crate) async fn run_repro(
     // Tests write caches, and what they write is thrown away.
     let mut grants = author.grants.clone();
     grants.writable.push(copy);
-    let result = tools.run_command_in_copy(place, &grants, command).await;
+    let result = tools.run_command_in_copy(place, holds, &grants, command).await;
     ReproRun::new(result.exit_code, result.output)
 }

@@ -28,6 +28,13 @@ impl Exclusions {
         path.components().as_path().ancestors().any(|path| self.made.contains(&pattern(path)))
     }
 
+    pub(super) fn is_made_below(&self, folder: &Path) -> bool {
+        let mut start = pattern(folder);
+        start.pop();
+        start.push(b'/');
+        self.made.iter().any(|line| line.starts_with(&start))
+    }
+
     /// git never lists a `.git` that lies beside tracked files.
     fn git_dirs(&self, places: &[PathBuf]) -> Vec<PathBuf> {
         places

@@ -15,8 +15,8 @@ use crate::{
     review::{
         Change, CodeIndex, Source,
         reported::{
-            Locator, findings_in, is_named, keep_earlier, keep_unsettled, problem_with,
-            ruling_as_fixed, text, texts,
+            Locator, findings_in, is_filed_again, is_named, keep_earlier, keep_unsettled,
+            problem_with, ruling_as_fixed, text, texts,
         },
         repro::{ReproRunner, Rerun},
     },
@@ -132,27 +132,31 @@ impl ReviewAttempt<'_> {
         index: &CodeIndex,
         state: &ReviewState,
     ) -> Vec<String> {
-        let (own, mut unsettled) = (state.standing_in(self.task, self.review_task), Vec::new());
+        let own = state.standing_in(self.task, self.review_task);
+        let (mut unsettled, mut problems) = (Vec::new(), Vec::new());
         for old in state.findings.standing() {
             let is_own = own.contains(&old);
             // A loop's later task may mend an earlier one.
             let is_in_view = is_own || self.review_task.is_none();
             // Its diff lacks what that one deleted.
             let can_be_found = is_own || !old.deleted;
-            if !is_in_view || !self.is_new || filing.findings.iter().any(|new| new.id == old.id) {
+            if !is_in_view
+                || !self.is_new
+                || filing.findings.iter().any(|new| is_filed_again(new, old))
+            {
                 continue;
             }
             let reason = if is_named(old, fixed) {
                 Some("The work has changed, and its reviewer calls it fixed.")
             } else if can_be_found && index.relocate(old).has_changed {
                 Some("Its code has changed, and it was not filed again.")
-            } else if is_own && old.blocker {
+            } else if old.blocker {
                 None
             } else {
                 continue;
             };
             let sent_back = state.sent_back_in(&self.conversation);
-            let reason = match (self.rerun(old, fixed, sent_back).await, reason) {
+            let settled = match (self.rerun(old, fixed, sent_back).await, reason) {
                 (Rerun::Fails(objection), _) => Err(objection),
                 (_, Some(reason)) => Ok(reason),
                 (Rerun::Passes, None) => Ok("Its repro passes now, and it was not filed again."),
@@ -161,12 +165,17 @@ impl ReviewAttempt<'_> {
                     old.id
                 )),
             };
-            match reason {
+            match settled {
                 Ok(reason) => filing.rulings.push(ruling_as_fixed(old, reason)),
-                Err(line) => unsettled.push((old.id.clone(), line)),
+                Err(problem) => {
+                    unsettled.push(old.id.clone());
+                    // Another task's blocker may stand untouched, and that is worth no model call.
+                    problems.extend((is_own || reason.is_some()).then_some(problem));
+                }
             }
         }
-        keep_unsettled(filing, unsettled)
+        keep_unsettled(filing, &unsettled);
+        problems
     }
 
     /// The work under review, without what the reviewer's commands have done to it.

@@ -6,6 +6,7 @@ use convene_trace::event::ReproRun;
 use super::ReviewAttempt;
 use crate::{
     review::repro::ReproRunner,
+    tools::CopyOf,
     workspace::{Keep, Workspace, run_repro},
 };
 
@@ -31,6 +32,7 @@ impl ReviewAttempt<'_> {
             let copy = self.workspace.with(check_out).await?;
             copy.prepare_or_stop(self.run).await.map(|()| copy)
         };
-        run_repro(self.run, self.reviewer, &self.conversation, command, copy).await
+        run_repro(self.run, self.reviewer, &self.conversation, command, CopyOf::OtherFiles, copy)
+            .await
     }
 }

@@ -39,6 +39,14 @@ const SEARCH_PATHS: &[&str] = &[
     "VIRTUAL_ENV",
 ];
 
+/// What a private copy holds.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum CopyOf {
+    /// The checkout's files as they are, so that it makes no difference which of the two is used.
+    Checkout,
+    OtherFiles,
+}
+
 impl ToolRuntime {
     /// Runs a check whose place is a private copy, and says if its result is unusable.
     pub(crate) async fn run_check_in_copy(
@@ -72,16 +80,25 @@ impl ToolRuntime {
         (ended, output, unusable)
     }
 
-    /// Runs `command` in a private copy as an agent's Bash would. It has no exit code if it loaded
+    /// Runs `command` in a private copy as an agent's Bash would. It has no exit code if it used
     /// another version of the copy's code.
     pub(crate) async fn run_command_in_copy(
         &self,
         place: WorkDir,
+        holds: CopyOf,
         grants: &Grants,
         command: &str,
     ) -> CommandResult {
         let no_result =
             |output: String| CommandResult { exit_code: None, output: self.clean(&output) };
+        let void = |why: Unusable| {
+            no_result(format!("It does not count, since it {}; {}", why.problem(), why.remedy()))
+        };
+        if holds == CopyOf::OtherFiles
+            && let Some(named) = self.checkout_named_in(command, &place)
+        {
+            return void(named);
+        }
         let (copy, mut variables) =
             (place.root.clone(), self.search_paths_in_copy(&place.root, Path::exists));
         // The sandbox lets the command write to its own temporary folder.
@@ -89,11 +106,9 @@ impl ToolRuntime {
             Ok(watch) => watch,
             Err(error) => return no_result(format!("Not run: {error}")),
         };
-        let result =
-            self.toolbox(place, grants).with_variables(variables).run_command(command).await;
-        self.differing_code(&watch::loaded(&watch), &copy).map_or(result, |why| {
-            no_result(format!("It does not count, since it {}; {}", why.problem(), why.remedy()))
-        })
+        let toolbox = self.toolbox(place, grants).with_variables(variables);
+        let result = toolbox.run_command(&keeping_watch(command)).await;
+        self.foreign_source(&watch::loaded(&watch), &copy, holds).map_or(result, void)
     }
 
     /// The search paths that lead into the checkout, as an activated virtualenv's do, with the

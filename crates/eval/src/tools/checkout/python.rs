@@ -41,8 +41,16 @@ impl<'a> Sources<'a> {
         self.folders.get_or_init(|| source_folders(self.copy))
     }
 
+    pub(super) fn first_differing<'l>(
+        &self,
+        mut used: impl Iterator<Item = &'l Loaded>,
+        loaded: &[Loaded],
+    ) -> Option<Unusable> {
+        used.find_map(|it| self.differing_from(it, loaded)).map(Unusable::UsesInstalled)
+    }
+
     /// The copy's own file for a module that was loaded from elsewhere, if the two differ.
-    pub(super) fn differing_from(&self, used: &Loaded, loaded: &[Loaded]) -> Option<PathBuf> {
+    fn differing_from(&self, used: &Loaded, loaded: &[Loaded]) -> Option<PathBuf> {
         let is_installed = used.file.iter().any(|part| part == "site-packages");
         if used.file.starts_with(self.copy) && !is_installed {
             return None;
@@ -52,7 +60,7 @@ impl<'a> Sources<'a> {
             self.folders().iter().map(|folder| folder.join(&module)).find(|own| own.is_file())?;
         // A tool may itself depend on a released version of the project.
         let is_tested = loaded.iter().any(|other| other.file == own);
-        (!is_tested && used.differs_from(&own))
+        (!is_tested && fs::read(&own).ok() != fs::read(&used.file).ok())
             .then(|| own.strip_prefix(self.copy).unwrap_or(&own).to_owned())
     }
 }

@@ -11,7 +11,7 @@ use std::{
 use regex::Regex;
 use tempfile::TempDir;
 
-use super::{Unusable, python::Sources};
+use super::{CopyOf, Unusable, python::Sources};
 use crate::{
     process::shell::REVISION_VARIABLES,
     text,
@@ -33,10 +33,6 @@ impl Loaded {
         [path.with_extension("py"), path.join("__init__.py")]
             .into_iter()
             .find(|it| self.file.ends_with(it))
-    }
-
-    pub(super) fn differs_from(&self, other: &Path) -> bool {
-        fs::read(other).ok() != fs::read(&self.file).ok()
     }
 }
 
@@ -86,24 +82,23 @@ impl ToolRuntime {
     ) -> Option<Unusable> {
         let (copy, scripts) = (&call.place.root, self.script_folders(call));
         let is_script = |it: &&Loaded| scripts.iter().any(|folder| it.file.starts_with(folder));
-        let mut files = loaded.iter().filter(|it| !is_script(it));
+        let files = loaded.iter().filter(|it| !is_script(it));
         let used = files.clone().find_map(|it| self.in_checkout(&it.file, copy));
-        used.map(Unusable::UsesCheckout).or_else(|| {
-            files.find_map(|it| sources.differing_from(it, loaded)).map(Unusable::UsesInstalled)
-        })
+        used.map(Unusable::UsesCheckout).or_else(|| sources.first_differing(files, loaded))
     }
 
-    /// The first loaded file of which the copy has another version. Unlike [`Self::foreign_code`]
-    /// it allows the checkout's dependencies, and its code where that is the same as the copy's.
-    pub(super) fn differing_code(&self, loaded: &[Loaded], copy: &Path) -> Option<Unusable> {
-        let in_checkout = |it: &Loaded| {
-            let path = self.in_checkout(&it.file, copy)?;
-            (copy.join(&path).is_file() && it.differs_from(&copy.join(&path))).then_some(path)
-        };
-        let (sources, mut files) = (Sources::of(copy), loaded.iter());
-        files.clone().find_map(in_checkout).map(Unusable::UsesCheckout).or_else(|| {
-            files.find_map(|it| sources.differing_from(it, loaded)).map(Unusable::UsesInstalled)
-        })
+    /// Like [`Self::foreign_code`], but it allows the checkout's dependencies, which the copy lacks.
+    pub(super) fn foreign_source(
+        &self,
+        loaded: &[Loaded],
+        copy: &Path,
+        holds: CopyOf,
+    ) -> Option<Unusable> {
+        let in_checkout =
+            |it: &Loaded| self.in_checkout(&it.file, copy).filter(|path| copy.join(path).is_file());
+        let used = loaded.iter().find_map(in_checkout).filter(|_| holds == CopyOf::OtherFiles);
+        used.map(Unusable::UsesCheckout)
+            .or_else(|| Sources::of(copy).first_differing(loaded.iter(), loaded))
     }
 
     /// Each script that a command names through [`REVISION_VARIABLES`], with the files beside it

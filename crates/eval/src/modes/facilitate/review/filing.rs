@@ -222,7 +222,9 @@ fn settle_outdated(
         };
         filing.rulings.push(ruling_as_fixed(&old, reason));
     }
-    keep_unsettled(filing, unsettled)
+    let (ids, lines): (Vec<_>, _) = unsettled.into_iter().unzip();
+    keep_unsettled(filing, &ids);
+    lines
 }
 
 fn send_back(answer: AnswerCall<'_>, problems: &[String], filing: Filing) -> SentBack {

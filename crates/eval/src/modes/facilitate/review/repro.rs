@@ -7,6 +7,7 @@ use crate::{
     engine::Run,
     error::Result,
     review::repro::ReproRunner,
+    tools::CopyOf,
     workspace::{Revision, off_thread, review_copy, run_repro},
 };
 
@@ -33,10 +34,14 @@ impl ReproCopies<'_> {
         // The parts of one reviewer are answered side by side, and share its copies.
         let _turn = run.review_copies.lock().await;
         let (name, mut used) = (format!("repro/{}", author.name), None);
+        let holds = match revision {
+            Revision::WorkingTree => CopyOf::Checkout,
+            Revision::Commit(_) => CopyOf::OtherFiles,
+        };
         let copy = async {
             review_copy(run, &name, revision, true).await.inspect(|it| used = Some(it.clone()))
         };
-        let ended = run_repro(run, author, conversation, command, copy).await;
+        let ended = run_repro(run, author, conversation, command, holds, copy).await;
         if let Some(copy) = used.filter(|_| run.start.prepare.is_none()) {
             let _ = off_thread(move || copy.discard()).await;
         }
