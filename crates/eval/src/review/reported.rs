@@ -186,14 +186,13 @@ pub(crate) fn mark_correction(findings: &mut [CodeFinding], old: &CodeFinding) -
 
 /// Whether `new` says all that `old` does. The same id is not enough, since it names only the code.
 fn supersedes(new: &CodeFinding, old: &CodeFinding) -> bool {
-    let failing = |found: &CodeFinding| {
-        found
-            .repro
-            .as_ref()
-            .filter(|repro| repro.fails_at_head())
-            .map(|repro| repro.command.clone())
-    };
-    is_filed_again(new, old) && failing(old).is_none_or(|command| failing(new) == Some(command))
+    is_filed_again(new, old)
+        && failing_repro(old).is_none_or(|command| failing_repro(new) == Some(command))
+}
+
+/// The command of a finding's repro, if it failed at the head.
+pub(crate) fn failing_repro(found: &CodeFinding) -> Option<&str> {
+    found.repro.as_ref().filter(|repro| repro.fails_at_head()).map(|repro| repro.command.as_str())
 }
 
 /// A lesser finding on the same code does not count.

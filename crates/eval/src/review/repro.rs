@@ -3,7 +3,7 @@
 use convene_trace::event::{CodeFinding, Repro, ReproRun, SentBack};
 use serde_json::{Value, json};
 
-use super::reported::is_named;
+use super::reported::{failing_repro, is_named};
 
 /// What the command that once showed a finding says of it now.
 pub(crate) enum Rerun {
@@ -50,10 +50,7 @@ pub(crate) trait ReproRunner {
         fixed: &[String],
         sent_back: Option<&SentBack>,
     ) -> Rerun {
-        let Some(Repro { command, .. }) = old.repro.as_ref().filter(|repro| repro.fails_at_head())
-        else {
-            return Rerun::NotRun;
-        };
+        let Some(command) = failing_repro(old) else { return Rerun::NotRun };
         let objection = format!("- The repro of {} still does not pass", old.id);
         let was_told = sent_back.is_some_and(|sent| sent.reason.contains(&objection));
         if was_told && is_named(old, fixed) {

@@ -113,7 +113,7 @@ impl PrivateCopy {
     fn remove_untracked(&self, keep: Keep) -> Result<()> {
         let exclusions = self.exclusions(keep);
         loop {
-            let untracked = self.untracked(keep)?;
+            let untracked = self.untracked(&exclusions)?;
             // A folder that has lost its last tracked file goes whole.
             if untracked.iter().any(|path| exclusions.is_made_below(path)) {
                 self.forget_preparation()?;

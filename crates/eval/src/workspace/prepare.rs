@@ -122,7 +122,7 @@ impl PrivateCopy {
         // An agent's unfinished edits must not be taken for the command's.
         self.stage(&[])?;
         self.forget_preparation()?;
-        let untracked = self.untracked(Keep::Nothing)?;
+        let untracked = self.untracked(&self.exclusions(Keep::Nothing))?;
         self.write(
             beside::PREPARING,
             untracked.iter().flat_map(|path| pattern(path)).collect::<Vec<_>>(),
@@ -139,11 +139,12 @@ impl PrivateCopy {
 
         let before = patterns(&before);
         let mut made = fs::read(self.home.join(beside::MADE)).unwrap_or_default();
-        let all = self.untracked(Keep::Nothing)?.into_iter().map(|path| pattern(&path));
+        let all =
+            self.untracked(&self.exclusions(Keep::Nothing))?.into_iter().map(|path| pattern(&path));
         made.extend(all.filter(|line| !before.contains(line)).flatten());
         self.write(beside::MADE, &made)?;
         // These lie in a folder that held only ignored files before.
-        let rest = self.untracked(Keep::Ignored)?;
+        let rest = self.untracked(&self.exclusions(Keep::Ignored))?;
         made.extend(rest.iter().flat_map(|path| pattern(path)));
         self.write(beside::MADE, &made)?;
         self.hide_made_from_agent()?;

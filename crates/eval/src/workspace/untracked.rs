@@ -77,10 +77,9 @@ impl PrivateCopy {
         Exclusions { options, made: patterns(&made.unwrap_or_default()) }
     }
 
-    /// What `keep` does not keep. A folder with no tracked file stands for all that it holds.
-    pub(super) fn untracked(&self, keep: Keep) -> Result<Vec<PathBuf>> {
+    /// A folder with no tracked file stands for all that it holds.
+    pub(super) fn untracked(&self, exclusions: &Exclusions) -> Result<Vec<PathBuf>> {
         let places = self.with_stat_cache(|cache| cache.untracked().context(self.cannot_scan()))?;
-        let exclusions = self.exclusions(keep);
         let git_dirs = exclusions.git_dirs(&places);
         let listed = exclusions.list(&self.git()?, &["--directory"], places)?;
         // Without the slash at its end, which would make a link to a folder be followed.

@@ -15,8 +15,8 @@ use crate::{
     review::{
         Change, CodeIndex, Source,
         reported::{
-            Locator, findings_in, is_filed_again, is_named, keep_earlier, keep_unsettled,
-            problem_with, ruling_as_fixed, text, texts,
+            Locator, failing_repro, findings_in, is_filed_again, is_named, keep_earlier,
+            keep_unsettled, problem_with, ruling_as_fixed, text, texts,
         },
         repro::{ReproRunner, Rerun},
     },
@@ -221,7 +221,6 @@ pub(super) fn in_words(found: &CodeFinding) -> Finding {
     let fix = found.fix.as_ref().map(|fix| format!(" Fix: {fix}")).unwrap_or_default();
     let mut evidence =
         format!("{}: {} (finding {})", found.place(), one_line(&found.code, 200), found.id);
-    let failing = found.repro.as_ref().filter(|repro| repro.fails_at_head());
-    evidence.extend(failing.map(|repro| format!(". This fails: {}", repro.command)));
+    evidence.extend(failing_repro(found).map(|command| format!(". This fails: {command}")));
     Finding::new(FindingKind::Bug, found.severity, found.description.clone() + &fix, evidence)
 }

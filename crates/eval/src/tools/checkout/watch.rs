@@ -96,7 +96,10 @@ impl ToolRuntime {
     ) -> Option<Unusable> {
         let in_checkout =
             |it: &Loaded| self.in_checkout(&it.file, copy).filter(|path| copy.join(path).is_file());
-        let used = loaded.iter().find_map(in_checkout).filter(|_| holds == CopyOf::OtherFiles);
+        let used = match holds {
+            CopyOf::Checkout => None,
+            CopyOf::OtherFiles => loaded.iter().find_map(in_checkout),
+        };
         used.map(Unusable::UsesCheckout)
             .or_else(|| Sources::of(copy).first_differing(loaded.iter(), loaded))
     }
